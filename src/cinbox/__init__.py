@@ -1,0 +1,43 @@
+"""Compile small languages to native code and run them in a sandbox.
+
+Public names load on first use, so that a cached run imports only what it needs.
+"""
+
+from __future__ import annotations
+
+__version__ = "0.1.0"
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .api.program import Program as Program
+    from .api.program import Result as Result
+    from .api.program import compile as compile
+    from .api.program import load as load
+    from .base.errors import CompileError as CompileError
+    from .base.errors import Error as Error
+    from .base.errors import HeapExhaustedError as HeapExhaustedError
+    from .base.errors import InstructionLimitError as InstructionLimitError
+    from .base.errors import LimitError as LimitError
+    from .base.errors import OutputLimitError as OutputLimitError
+    from .base.errors import RunError as RunError
+    from .base.errors import StackOverflowError as StackOverflowError
+    from .base.errors import TimeLimitError as TimeLimitError
+
+_HOMES = {
+    "api.program": "Program Result compile load",
+    "base.errors": "Error CompileError RunError LimitError HeapExhaustedError InstructionLimitError "
+    "OutputLimitError StackOverflowError TimeLimitError",
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
+__all__ = sorted(_HOME_OF)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOME_OF:
+        raise AttributeError(f"module 'cinbox' has no attribute {name!r}")
+    value = globals()[name] = getattr(__import__(f"cinbox.{_HOME_OF[name]}", fromlist=[name]), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

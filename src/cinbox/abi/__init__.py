@@ -1,0 +1,1 @@
+"""What the compile side and the run side agree on."""

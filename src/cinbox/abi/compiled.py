@@ -1,0 +1,81 @@
+"""What the compiler is asked for, and what it hands to the machine."""
+
+from __future__ import annotations
+
+import marshal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .signatures import Signature
+
+    # A place where code can stop: (fault or "", its constant operands or None, calls innermost first as
+    # (function, span), the function that holds the code, the function called or -1).
+    Site = tuple[str, tuple[int | None, ...], tuple[tuple[str, int], ...], int, int]
+
+COLLECTORS = ("mark-sweep", "refcount", "arena")
+LANGUAGES = {".cin": "cin", ".cms": "cms", ".chl": "chill", ".asm": "asm", ".pl": "pl", ".bin": "bin"}
+
+# Exports that no guest function can be named.
+START, MAIN = "<start>", "<main>"
+
+
+def language_of(name: str) -> str:
+    """By the suffix, in any case. A file with none that we know is taken for CIN."""
+    return LANGUAGES.get(name[name.rfind(".") :].lower(), "cin")
+
+
+class Sources:
+    """A program in portable form: its main file, and every answer that the disk gave while it was compiled."""
+
+    def __init__(self, name: str, language: str, data: bytes, folder: str | None) -> None:
+        self.name = name
+        self.language = language
+        self.data = data
+        self.folder = folder  # Where relative imports start; None if nowhere.
+        self.confine_to: tuple[str, ...] | None = None  # The folders that imports may reach; None for any.
+        self.packages: tuple[str, ...] = ()  # The folders of CIN_PATH.
+        self.host_names: tuple[str, ...] = ()
+        self.bounds_check = True
+        self.strict = False
+        self.imported: dict[str, tuple[str, bytes] | None] = {}  # Path as asked to (real path, content).
+
+
+class Variant:
+    """The choices that change the code built from the same sources."""
+
+    def __init__(
+        self,
+        optimize: int = 2,
+        collector: str = COLLECTORS[0],
+        counted: bool = False,
+        wide: bool = False,
+        callable: bool = False,
+    ) -> None:
+        self.optimize = optimize
+        self.collector = collector
+        self.counted = counted  # Counts steps and polls the host, for limits and interrupts.
+        self.wide = wide  # 64-bit addresses.
+        self.callable = callable  # Exports the program's functions, not only its entry.
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        return tuple(vars(self).values())
+
+
+class Compiled:
+    """One variant of a program. It holds only what `marshal` can store."""
+
+    def __init__(self) -> None:
+        self.code = b""
+        self.segments: list[tuple[int, bytes]] = []  # Initial memory, at engine addresses.
+        self.data_end = 0  # A program address.
+        self.control: dict[str, int] = {}  # Control words that the layout of the data decides.
+        self.exports: dict[str, tuple[int, Signature]] = {}
+        self.imports: list[tuple[str, Signature]] = []
+        self.externs: dict[str, int] = {}  # What the embedder must supply, each with the span of a use.
+        self.files: list[tuple[str, str, str, int, bool]] = []  # Name, path, owner, base, whether it has text.
+        self.packed_sites = b""  # Code offset to Site, unpacked only after an error.
+
+    def sites(self) -> dict[int, Site]:
+        sites: dict[int, Site] = marshal.loads(self.packed_sites)
+        return sites

@@ -1,0 +1,55 @@
+"""Why compiled code stops. Each row becomes the intrinsic `fail#NAME(condition, operands...)`.
+
+A message shows operand N as `{N}` (signed), `{N:u}` (unsigned), `{N:x}` (hexadecimal) or `{N:s}` (a string),
+and the failing `file:line` as `{@}`.
+"""
+
+from __future__ import annotations
+
+from ..base.errors import HeapExhaustedError, RunError, StackOverflowError
+
+
+class Fault:
+    def __init__(self, message: str, error: type[RunError] = RunError, if_negative: str | None = None) -> None:
+        self.message = message
+        self.error = error
+        self.if_negative = if_negative  # The message instead, when operand 0 is negative.
+
+
+_OUT_OF_BOUNDS = "Address 0x{0:x} out of bounds (memory size 0x{1:x}, access width {2})"
+_SIZE_ADVICE = "Try --mem-size (default 1073741824) or"
+_HEAP_FIGURES = "need {0:u} bytes, free {1} bytes (heap 0x{2:x}-0x{3:x}). " + _SIZE_ADVICE + " reduce allocations"
+
+FAULTS = {
+    "exit": Fault("exit status {0}"),  # Not an error: the program ends.
+    "host": Fault("stopped by the host"),  # The host holds the real cause.
+    "error": Fault("{0:s}"),
+    "index": Fault(
+        "Runtime abort: bounds-check: index >= length ({1}): the index is {0}",
+        if_negative="Runtime abort: bounds-check: negative array index: {0}",
+    ),
+    "assert": Fault("Runtime abort: {@}: assertion failed"),
+    "assert_message": Fault("Runtime abort: [assert {@}] {0:s}"),
+    "array_size": Fault("array size must be 0 or more, not {0}"),
+    "division": Fault("Division by zero"),
+    "float_division": Fault("Float division by zero"),
+    "not_a_number": Fault('expected a number, found "{0:s}"'),
+    "no_number_left": Fault("expected a number, found the end of the input"),
+    "address": Fault(
+        _OUT_OF_BOUNDS, if_negative=_OUT_OF_BOUNDS + " (negative address: stack overflow or bad pointer?)"
+    ),
+    "frame": Fault(
+        "Stack overflow: frame needs {0} bytes, stack headroom only {1} bytes "
+        "(SP 0x{2:x}, guard 0x{3:x}, memory {4} bytes). " + _SIZE_ADVICE + " smaller local arrays",
+        StackOverflowError,
+    ),
+    "collision": Fault("Stack overflow (collides with heap)", StackOverflowError),
+    "heap": Fault("Heap exhausted: " + _HEAP_FIGURES, HeapExhaustedError),
+    "heap_concat": Fault("Heap exhausted (string concat): " + _HEAP_FIGURES, HeapExhaustedError),
+    "heap_string": Fault("Heap exhausted (string operation): " + _HEAP_FIGURES, HeapExhaustedError),
+}
+
+
+def operand_styles(message: str) -> dict[int, str]:
+    """Operand number to its style letter, "" for signed decimal."""
+    return {int(field[0]): field[2 : field.index("}")] for field in message.split("{")[1:] if field[0] != "@"}

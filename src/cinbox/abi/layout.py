@@ -1,0 +1,115 @@
+"""The engine's memory, as compiled code and the host both see it.
+
+    0        control words, the runtime's own data, input and output buffers
+    ORIGIN   the program's [0, mem_size): data, heap, stack
+    after    side tables that grow with mem_size: dirty map, heap block tables
+
+A reference is an address in the engine's memory. Program address `a` is at `ORIGIN + a`.
+The first words stay zero, so that the null string and the null view read as empty.
+"""
+
+from __future__ import annotations
+
+WORD = 8
+ORIGIN = 1 << 19
+ENGINE_PAGE = 1 << 16
+
+DEFAULT_MEM_SIZE = 1 << 30
+MIN_MEM_SIZE = 256
+MAX_MEM_SIZE = 1 << 40
+GUARD_BYTES = 4096
+
+BUFFER_BYTES = 1 << 16
+_BUFFER_SLACK = 4096  # A number is formatted in place before the buffer is tested for room.
+INPUT_BUFFER = ORIGIN - BUFFER_BYTES - _BUFFER_SLACK
+OUTPUT_BUFFER = INPUT_BUFFER - BUFFER_BYTES - _BUFFER_SLACK
+
+DIRTY_UNIT_BITS = 16
+HEAP_BLOCK_BITS = 10
+HEAP_BLOCK_ENTRY_BYTES = 16
+HEAP_REGION_BITS = 20
+
+# A string is a reference to its length, then a reference to its bytes.
+STRING_BYTES_OFFSET = 8
+STRING_HEADER = 16
+
+# Words that both sides use. The runtime sees each as a global int of this name.
+_CONTROL_WORDS = (
+    "export_number",  # What the entry function is to call.
+    "import_number",  # What the host is to do.
+    "host_failed",  # Set by the host to stop the guest when a host call returns.
+    "fuel",  # Steps granted or left, while the host has control.
+    "stack_pointer",
+    "stack_top",
+    "stack_layout",  # ANY_WORD, or RAW_WORDS if the program keeps program addresses in its frames.
+    "stack_floor",  # A frame at or above it needs no further check.
+    "stack_low",  # The lowest frame so far.
+    "memory_size",
+    "heap_base",
+    "heap_end",
+    "heap_high",  # The highest heap_end so far.
+    "heap_busy",  # The heap is inconsistent, so a stop should wait.
+    "dirty_map",  # A byte per unit of the program's memory, set by raw stores.
+    "block_table",
+    "region_table",
+    "constants_start",  # The read-only data, in program addresses.
+    "constants_end",
+    "global_roots",  # (address, bytes, layout) of each datum that holds references, then 0.
+    "output_used",
+    "output_limit",  # The buffer is flushed once it holds more than this.
+    "input_next",
+    "input_end",
+    "random_state",
+    "random_seeded",
+    "collect_always",  # For tests: collect at every allocation.
+    "collections",
+    "allocated_bytes",
+    "live_bytes",
+)
+_FIRST_CONTROL_WORD = 8
+CONTROL = {name: _FIRST_CONTROL_WORD + index for index, name in enumerate(_CONTROL_WORDS)}  # Word indexes.
+
+FAULT_OPERANDS = _FIRST_CONTROL_WORD + len(CONTROL)
+MAX_FAULT_OPERANDS = 5
+MAILBOX = FAULT_OPERANDS + MAX_FAULT_OPERANDS  # Arguments and results that cross the boundary.
+MAILBOX_WORDS = 64
+RUNTIME_DATA = (MAILBOX + MAILBOX_WORDS) * WORD
+
+# Which words of an object hold references: a bit per word of one element, under a leading 1.
+NO_REFERENCES = 0
+ANY_WORD = 1  # An element too long for a mask: whatever looks like a reference counts.
+RAW_WORDS = 2  # The same, and a word may also be a program address.
+MAX_LAYOUT_WORDS = 28
+REFERENCE_MASK = (1 << 48) - 1  # The collector ignores the bits above, so a language may keep a tag there.
+
+
+def reference_layout(element_words: int, reference_words: list[int]) -> int:
+    if not reference_words:
+        return NO_REFERENCES
+    if element_words > MAX_LAYOUT_WORDS:
+        return ANY_WORD
+    return 1 << element_words | sum(1 << word for word in reference_words)
+
+
+def round_up(size: int, unit: int) -> int:
+    return -(-size // unit) * unit
+
+
+def clamp_mem_size(size: int) -> int:
+    return max(MIN_MEM_SIZE, min(size, MAX_MEM_SIZE))
+
+
+class MemoryMap:
+    """Where everything is for one `mem_size`. `heap_base` and `sp_init` are program addresses."""
+
+    def __init__(self, mem_size: int, data_end: int = 0) -> None:
+        self.mem_size = mem_size
+        self.data_end = data_end
+        self.heap_base = mem_size // 2 if data_end <= mem_size // 2 else round_up(data_end, 16)
+        self.sp_init = (mem_size - WORD) & ~7
+        self.dirty_map = ORIGIN + round_up(mem_size + WORD, 4096)
+        self.region_table = self.dirty_map + round_up((mem_size >> DIRTY_UNIT_BITS) + 2, WORD)
+        self.block_table = self.region_table + ((mem_size >> HEAP_REGION_BITS) + 2) * WORD
+        tables_end = self.block_table + ((mem_size >> HEAP_BLOCK_BITS + 1) + 2) * HEAP_BLOCK_ENTRY_BYTES
+        self.engine_pages = round_up(tables_end, ENGINE_PAGE) // ENGINE_PAGE
+        self.wide = self.engine_pages * ENGINE_PAGE >= 1 << 32

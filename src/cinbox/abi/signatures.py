@@ -1,0 +1,24 @@
+"""The types of values that cross between guest and host, as plain data that `marshal` can store.
+
+A kind is a tuple whose first item names it:
+
+    ("int",) ("float",) ("bool",) ("string",) ("void",)   one word, or none
+    ("buffer",) ("bytes",)       two words: a reference and a count of bytes; "bytes" is only read
+    ("view", element)            two words: a reference and a count of elements
+    ("array", element, length)   in place; only inside a struct or another array
+    ("struct", name, size, ((field, offset, kind), ...))
+                                 passed by reference; a result is written through a hidden first argument
+
+A signature is (parameter kinds, result kind).
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Kind = tuple[Any, ...]
+    Signature = tuple[tuple[Kind, ...], Kind]
+
+INT, FLOAT, BOOL, STRING, VOID = ("int",), ("float",), ("bool",), ("string",), ("void",)

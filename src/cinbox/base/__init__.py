@@ -1,0 +1,1 @@
+"""Source text, errors and options: what every other layer may import."""

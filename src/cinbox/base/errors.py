@@ -1,0 +1,98 @@
+"""Errors as values. Only the command line prints them."""
+
+from __future__ import annotations
+
+
+class Location:
+    """A place in a source file. Lines and columns count from 1; 0 means unknown."""
+
+    def __init__(self, file: str, line: int = 0, column: int = 0, length: int = 0, text: str = "") -> None:
+        self.file = file
+        self.line = line
+        self.column = column
+        self.length = length
+        self.text = text  # The whole source line.
+
+    def __str__(self) -> str:
+        return ":".join([self.file, *(str(number) for number in (self.line, self.column) if number)])
+
+    def __repr__(self) -> str:
+        return f"<Location {self}>"
+
+
+class Frame:
+    """One call on the guest's stack. Without a location, it stands for calls that the engine did not report."""
+
+    def __init__(self, function: str, location: Location | None) -> None:
+        self.function = function
+        self.location = location
+
+    def __repr__(self) -> str:
+        return f"<Frame {self.function} at {self.location}>"
+
+
+class Error(Exception):
+    """The base of every error that cinbox raises about a program or a file."""
+
+    def __init__(self, message: str, location: Location | None = None, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.location = location
+        self.hint = hint
+
+    @property
+    def file(self) -> str | None:
+        return self.location.file if self.location else None
+
+    @property
+    def line(self) -> int | None:
+        return self.location.line if self.location else None
+
+    @property
+    def column(self) -> int | None:
+        return self.location.column if self.location else None
+
+    def __str__(self) -> str:
+        place = f"{self.location}: " if self.location else ""
+        return place + self.message + (f" ({self.hint})" if self.hint else "")
+
+
+class CompileError(Error):
+    """The program is not valid. This is its first error; `errors` lists all that were found."""
+
+    others: tuple[CompileError, ...] = ()
+
+    @property
+    def errors(self) -> tuple[CompileError, ...]:
+        return (self, *self.others)
+
+
+class RunError(Error):
+    """The program stopped. `stack` holds its calls, innermost first; `stdout` what `Program.run` had captured."""
+
+    stack: tuple[Frame, ...] = ()
+    stdout = b""
+
+
+class LimitError(RunError):
+    """The program used up something that its host had limited."""
+
+
+class InstructionLimitError(LimitError):
+    """`max_instructions` is used up."""
+
+
+class TimeLimitError(LimitError):
+    """`timeout` has passed."""
+
+
+class OutputLimitError(LimitError):
+    """The program wrote more than `max_output`."""
+
+
+class StackOverflowError(LimitError):
+    """Calls are too deep, or a frame is too large."""
+
+
+class HeapExhaustedError(LimitError):
+    """The live data does not fit in `mem_size`."""

@@ -1,0 +1,1 @@
+"""The typed register IR, whose text form is CMS."""

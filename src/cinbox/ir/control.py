@@ -1,0 +1,41 @@
+"""Code that reads and writes the words shared with the host."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..abi.layout import CONTROL, MAILBOX, WORD
+from .builder import Builder
+from .intrinsics.memory import LOADS
+from .model import Const, Operand, Reg, integer
+from .types import BOOL, F64, I64, REF, STR, Type
+
+
+def read_word(b: Builder, word: str | int, type: Type = I64) -> Reg:
+    """A control word by its name, or any word by its index."""
+    index = CONTROL[word] if isinstance(word, str) else word
+    value = b.call(LOADS[I64 if type is BOOL else type], Const(REF, index * WORD), integer(0))
+    return b.call("cms#int64#!=", value, integer(0)) if type is BOOL else value
+
+
+def write_word(b: Builder, word: str | int, value: Operand) -> None:
+    index = CONTROL[word] if isinstance(word, str) else word
+    store_bits(b, Const(REF, index * WORD), 0, value)
+
+
+def store_bits(b: Builder, address: Operand, offset: int, value: Operand) -> None:
+    """Stores any value as a word, without telling the collector."""
+    if value.type is STR:
+        value = b.call("cms#string#->ref", value)
+    if value.type is REF or value.type is BOOL:
+        value = b.call(f"{value.type.name}#->int64", value)
+    b.call(f"cms#ref#store#{'float64' if value.type is F64 else 'int64'}", address, integer(offset), value)
+
+
+def read_mailbox(b: Builder, types: Sequence[Type]) -> list[Reg]:
+    return [read_word(b, MAILBOX + position, type) for position, type in enumerate(types)]
+
+
+def write_mailbox(b: Builder, values: Sequence[Operand]) -> None:
+    for position, value in enumerate(values):
+        write_word(b, MAILBOX + position, value)

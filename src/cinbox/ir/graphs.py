@@ -1,0 +1,77 @@
+"""Graph algorithms that serve both control flow and the call graph."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+
+from .model import Datum, Function, FunctionRef
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    Node = TypeVar("Node")
+
+
+def components(roots: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> Iterator[list[Node]]:
+    """Tarjan's strongly connected components, each after all that it reaches."""
+    low: dict[Node, float] = {}
+    stack: list[Node] = []
+    for root in roots:
+        if root in low:
+            continue
+        low[root] = 0
+        stack.append(root)
+        path = [(root, 0, iter(successors(root)))]
+        while path:
+            node, position, children = path[-1]
+            for child in children:
+                if child not in low:
+                    low[child] = len(stack)
+                    path.append((child, len(stack), iter(successors(child))))
+                    stack.append(child)
+                    break
+                low[node] = min(low[node], low[child])
+            else:
+                path.pop()
+                if low[node] == position:
+                    component = stack[position:]
+                    del stack[position:]
+                    low.update(dict.fromkeys(component, float("inf")))
+                    yield component
+                else:
+                    low[path[-1][0]] = min(low[path[-1][0]], low[node])
+
+
+def callees(function: Function) -> list[Function]:
+    return list(dict.fromkeys(instr.op for instr in function.instrs() if isinstance(instr.op, Function)))
+
+
+class Reach:
+    """The functions and data that some roots lead to. Pending bodies are built on the way."""
+
+    def __init__(
+        self, roots: Iterable[Function | Datum], enters: Callable[[Function], bool] = lambda function: True
+    ) -> None:
+        self.functions: list[Function] = []
+        self.data: list[Datum] = []
+        self.numbered: dict[Function, int] = {}  # Those that a FunctionRef names.
+        waiting = list(dict.fromkeys(roots))
+        seen: set[object] = set(waiting)
+        for node in waiting:
+            if isinstance(node, Datum):
+                self.data.append(node)
+                named: list[object] = [target for target, _ in node.links.values()]
+            elif enters(node):
+                node.complete()
+                self.functions.append(node)
+                named = [*callees(node), *(arg for arg in node.operands() if isinstance(arg, Datum | FunctionRef))]
+            else:
+                continue
+            for other in named:
+                if isinstance(other, FunctionRef):
+                    self.numbered.setdefault(other.function, len(self.numbered) + 1)
+                    other = other.function
+                if other not in seen and isinstance(other, Function | Datum):
+                    seen.add(other)
+                    waiting.append(other)

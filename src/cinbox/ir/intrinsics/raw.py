@@ -1,0 +1,62 @@
+"""Program addresses, for the languages that can see them: checked against the exact `mem_size`."""
+
+from __future__ import annotations
+
+from ...abi.layout import CONTROL, DIRTY_UNIT_BITS, MIN_MEM_SIZE, ORIGIN, WORD
+from ..model import FAILS, WRITES, Const, Operand, integer
+from ..types import I64, REF
+from .row import Intrinsic
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..builder import Builder
+
+
+def fixed_word(b: Builder, name: str) -> Operand:
+    """A control word that is set once, before the program starts."""
+    return b.call("cms#ref#fixed", Const(REF, CONTROL[name] * WORD), integer(0))
+
+
+def _readable(b: Builder, address: Operand, width: Operand) -> Operand:
+    size = fixed_word(b, "memory_size")
+    outside = b.call("cms#int64#u>", address, b.call("cms#int64#-", size, width))
+    if not (isinstance(width, Const) and 0 <= width.value <= MIN_MEM_SIZE):
+        outside = b.call("cms#bool#or", outside, b.call("cms#int64#u>", width, size))
+    b.fail_if(outside, "address", address, size, width)
+    return b.call("cms#ref#+", Const(REF, ORIGIN), address)
+
+
+def _writable(b: Builder, address: Operand, width: Operand) -> Operand:
+    reference = _readable(b, address, width)
+    dirty_map = b.call("cms#int64#->ref", fixed_word(b, "dirty_map"))
+    first = b.call("cms#int64#>>>", address, integer(DIRTY_UNIT_BITS))
+    if isinstance(width, Const) and 0 < width.value <= MIN_MEM_SIZE:
+        b.call("cms#ref#store#uint8", dirty_map, first, integer(1))
+    else:
+        last = b.call("cms#int64#>>>", b.call("cms#int64#+", address, width), integer(DIRTY_UNIT_BITS))
+        units = b.call("cms#int64#+", b.call("cms#int64#-", last, first), integer(1))
+        b.call("cms#ref#fill", b.call("cms#ref#+", dirty_map, first), integer(1), units)
+    return reference
+
+
+ROWS = [
+    Intrinsic(
+        "cms#memory#read",
+        (I64, I64),
+        REF,
+        FAILS,
+        _readable,
+        "A reference to that many bytes at a program address, or `out of bounds`.",
+        alias="readable",
+    ),
+    # A short store marks only the unit where it starts, so it may spill MIN_MEM_SIZE bytes into the next.
+    Intrinsic(
+        "cms#memory#write",
+        (I64, I64),
+        REF,
+        FAILS | WRITES,
+        _writable,
+        "The same, for a store: the bytes count as written.",
+        alias="writable",
+    ),
+]

@@ -1,0 +1,231 @@
+"""Functions, blocks and instructions.
+
+Every instruction is a call, to an intrinsic, a function or an import. Registers may be assigned many times,
+and must be written before they are read. Failed checks do not split blocks: `fail#...` is an instruction.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from enum import Enum
+
+from ..abi.layout import ANY_WORD, NO_REFERENCES, STRING_BYTES_OFFSET, STRING_HEADER, WORD
+from ..base.source import NO_SPAN, Span
+from .types import BOOL, F64, I64, KIND_WORDS, REF, STR, VOID, Type
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..abi.signatures import Signature
+
+# What a call may do besides giving a result.
+PURE, READS, WRITES, FAILS = 0, 1, 2, 4
+ANYTHING = READS | WRITES | FAILS
+
+
+class Operand:
+    __slots__ = ("type",)
+    type: Type
+
+
+class Reg(Operand):
+    __slots__ = ("name",)
+
+    def __init__(self, type: Type, name: str = "") -> None:
+        self.type = type
+        self.name = name  # The variable that it holds, if any.
+
+
+class Const(Operand):
+    """A float for F64; otherwise a signed 64-bit integer, 0 or 1 for BOOL."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, type: Type, value: int | float) -> None:
+        self.type = type
+        self.value = value
+
+
+class Datum(Operand):
+    """Static memory. As an operand it is its own address."""
+
+    __slots__ = ("address", "content", "layout", "links", "name", "private", "size", "writable")
+
+    def __init__(self, name: str, size: int, private: bool, writable: bool = True, type: Type = REF) -> None:
+        self.type = type
+        self.name = name
+        self.size = size
+        self.private = private  # The runtime's: outside the program's memory.
+        self.writable = writable
+        self.layout = NO_REFERENCES
+        self.content: dict[int, bytes] = {}  # By offset; the rest is zero.
+        self.links: dict[int, tuple[Datum | FunctionRef, int]] = {}  # Words that hold another's address, plus some.
+        self.address = -1
+
+
+class Slot(Operand):
+    """Memory in the function's frame, not cleared. As an operand it is its own address."""
+
+    __slots__ = ("name", "size", "traced")
+
+    def __init__(self, name: str, size: int, traced: bool) -> None:
+        self.type = REF
+        self.name = name
+        self.size = size
+        self.traced = traced  # Whether it may hold references.
+
+
+class FunctionRef(Operand):
+    """The number by which `cms#call` finds a function. Never 0."""
+
+    __slots__ = ("function",)
+
+    def __init__(self, function: Function) -> None:
+        self.type = I64
+        self.function = function
+
+
+def integer(value: int) -> Const:
+    return Const(I64, value)
+
+
+def zero(type: Type) -> Const:
+    return Const(type, 0.0 if type is F64 else 0)
+
+
+TRUE, FALSE = Const(BOOL, 1), Const(BOOL, 0)
+
+
+class Callee:
+    __slots__ = ("effect", "name", "parameter_types", "result")
+
+    def __init__(self, name: str, parameter_types: Sequence[Type], result: Type, effect: int) -> None:
+        self.name = name
+        self.parameter_types = tuple(parameter_types)
+        self.result = result
+        self.effect = effect
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class Import(Callee):
+    """A function of the host: `system#NAME`, `host#NAME` for a host builtin, or `extern#NAME`."""
+
+    __slots__ = ("signature",)
+
+    def __init__(self, name: str, signature: Signature) -> None:
+        super().__init__(name, *machine_signature(signature), ANYTHING)
+        self.signature = signature
+
+
+def machine_signature(signature: Signature) -> tuple[list[Type], Type]:
+    """A result of two words returns the other through `cms#second#set`."""
+    parameters, result = signature
+    words = [word for kind in parameters for word in KIND_WORDS[kind[0]]]
+    if result[0] == "struct":
+        return [REF, *words], VOID
+    return words, (*KIND_WORDS[result[0]], VOID)[0]
+
+
+class Inlined:
+    """The call that an instruction's function was inlined at."""
+
+    __slots__ = ("call", "function", "outer")
+
+    def __init__(self, function: str, call: Span, outer: Inlined | None) -> None:
+        self.function = function
+        self.call = call
+        self.outer = outer
+
+
+class Instr:
+    __slots__ = ("args", "dst", "inlined", "op", "span")
+
+    def __init__(
+        self, op: Callee, dst: Reg | None, args: Sequence[Operand], span: Span, inlined: Inlined | None = None
+    ) -> None:
+        self.op = op
+        self.dst = dst
+        self.args = args
+        self.span = span
+        self.inlined = inlined
+
+
+class Exit(Enum):
+    JUMP = "jump"  # To the only target.
+    BRANCH = "branch"  # To the first target if the value is true, else to the second.
+    SWITCH = "switch"  # To the target that the value numbers, or else to the last.
+    RETURN = "return"
+    STOP = "stop"  # Not reached: the last instruction fails.
+
+
+class Block:
+    __slots__ = ("cold", "exit", "instrs", "span", "targets", "value")
+
+    def __init__(self, cold: bool = False) -> None:
+        self.instrs: list[Instr] = []
+        self.exit = Exit.STOP
+        self.value: Operand | None = None
+        self.targets: list[Block] = []
+        self.cold = cold  # Seldom reached.
+        self.span = NO_SPAN  # Of a loop's header: where a limit that strikes in an empty loop is reported.
+
+    def end(self, exit: Exit, value: Operand | None = None, targets: Sequence[Block] = ()) -> None:
+        self.exit, self.value, self.targets = exit, value, list(targets)
+
+    def retarget(self, old: Block, new: Block) -> None:
+        self.targets = [new if target is old else target for target in self.targets]
+
+
+class Function(Callee):
+    """The first block is the entry, and nothing jumps to it."""
+
+    __slots__ = ("blocks", "cold", "inline", "parameters", "pending", "runtime", "signature", "span")
+
+    def __init__(self, name: str, parameters: Sequence[Reg], result: Type, span: Span = NO_SPAN) -> None:
+        super().__init__(name, [parameter.type for parameter in parameters], result, ANYTHING)
+        self.parameters = list(parameters)
+        self.span = span
+        self.blocks: list[Block] = []
+        self.pending: Callable[[], None] | None = None  # Builds the body, if anything ever reaches the function.
+        self.signature: Signature | None = None  # For callers in Python and in other languages.
+        self.runtime = False
+        self.inline = False
+        self.cold = False
+
+    def complete(self) -> None:
+        build, self.pending = self.pending, None
+        if build:
+            build()
+
+    def instrs(self) -> Iterator[Instr]:
+        for block in self.blocks:
+            yield from block.instrs
+
+    def operands(self) -> Iterator[Operand]:
+        for block in self.blocks:
+            for instr in block.instrs:
+                yield from instr.args
+            if block.value is not None:
+                yield block.value
+
+
+class Module:
+    """A program's own code and data. What it reaches from here is linked in."""
+
+    def __init__(self, private: bool = False) -> None:
+        self.private = private
+        self.start: list[Function] = []  # Run in order when an instance is made.
+        self.main: Function | None = None  # Takes nothing; an I64 result is the exit status.
+        self.exports: dict[str, Function] = {}
+        self.externs: dict[str, Span] = {}  # What the embedder must supply, reached or not.
+        self.stack_layout = ANY_WORD
+        self.data: list[Datum] = []  # Placed first and in this order, whether or not code reaches it.
+        self._strings: dict[bytes, Datum] = {}
+
+    def string(self, text: bytes) -> Datum:
+        if text not in self._strings:
+            datum = self._strings[text] = Datum("", STRING_HEADER + len(text), self.private, False, STR)
+            datum.content = {0: len(text).to_bytes(WORD, "little"), STRING_HEADER: text}
+            datum.links = {STRING_BYTES_OFFSET: (datum, STRING_HEADER)}
+        return self._strings[text]
