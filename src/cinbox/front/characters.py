@@ -1,0 +1,33 @@
+"""Explains a character that starts no token, in any language."""
+
+from __future__ import annotations
+
+from ..base.source import Span
+from .unit import Problem
+
+_LOOKS_LIKE = {
+    **dict.fromkeys("“”„«»", '"'),
+    **dict.fromkeys("‘’´`", "'"),
+    **dict.fromkeys("–—−‐‑", "-"),
+    **dict(zip("。、【】×÷≤≥≠", [".", ",", "[", "]", "*", "/", "<=", ">=", "!="], strict=True)),
+}
+
+
+def unexpected_character(character: str, span: Span) -> Problem:
+    import unicodedata
+
+    if 0xDC80 <= ord(character) <= 0xDCFF:
+        byte = ord(character) - 0xDC00
+        return Problem(span, f"Unexpected character: byte 0x{byte:02X} is not UTF-8", "save the file as UTF-8")
+    if character == "\0":
+        return Problem(span, "Unexpected character U+0000", "if the file is saved as UTF-16, save it as UTF-8")
+    if character.isascii() and character.isprintable():
+        return Problem(span, f"Unexpected character '{character}'")
+    described = f"U+{ord(character):04X} {unicodedata.name(character, '')}".strip()
+    meant = _LOOKS_LIKE.get(character) or unicodedata.normalize("NFKC", character)
+    if meant == " ":
+        hint = "replace it with an ordinary space ' '"
+    else:
+        hint = f"replace it with the ASCII '{meant}'" if meant.isascii() and meant.isprintable() else "delete it"
+    shown = f"'{character}' " if character.isprintable() else ""
+    return Problem(span, f"Unexpected character {shown}({described})", hint)

@@ -1,0 +1,1 @@
+"""The CIN front end: parse, declare, check, lower."""

@@ -1,0 +1,126 @@
+"""The functions that need no declaration."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ...abi.host_calls import HOST_CALLS
+from ...base.source import RUNTIME, Span
+from ...ir.intrinsics import INTRINSICS
+from ..unit import Problem, Unit
+from . import typed
+from .conversions import apply, arithmetic, convert, pieces, text
+from .typed import Expression
+from .types import FLOAT, INT, NUMBERS, OF_IR, OF_KIND, STRING, VOID
+
+# These take their signature from the intrinsic or the runtime function.
+_PLAIN = {
+    "input": "input#read_line_int",
+    "read_word": "input#read_word",
+    "read_int": "input#read_int",
+    "read_float": "input#read_float",
+    "at_eof": "input#at_eof",
+    "exit": "process#exit",
+    "time": "process#time",
+    "sqrt": "cms#float64#sqrt",
+    "floor": "cms#float64#floor",
+    "ceil": "cms#float64#ceil",
+    "round": "cin#float64#round",
+    "pow": "power#pow",
+    "sin": "trigonometry#sin",
+    "cos": "trigonometry#cos",
+    "tan": "trigonometry#tan",
+    "int_to_str": "digits#int_text",
+    "itoa": "digits#int_text",
+    "float_to_str": "float_text#float_text",
+    "ftoa": "float_text#float_text",
+    "bool_to_str": "string#bool_text",
+    "atoi": "digits#atoi",
+    "strlen": "cms#string#size",
+    "strcmp": "string#compare",
+    "strcpy": "string#not_null",
+    "rand": "random#rand",
+    "srand": "random#srand",
+}
+# Here a number will do for a string.
+_OF_TEXT = {name: f"text#{name}" for name in ("substr", "indexof", "upper", "lower", "trim", "ltrim", "rtrim")}
+
+_ALIASES = {row.alias: row.name for row in INTRINSICS.values() if row.alias}
+
+
+def check_count(span: Span, name: str, wanted: int, given: int) -> None:
+    if wanted != given:
+        raise Problem(span, f"{name}() expects {wanted} argument{'s' * (wanted != 1)}, got {given}")
+
+
+def _extreme(span: Span, name: str, a: Expression, b: Expression) -> Expression:
+    if STRING in (a.type, b.type):
+        raise Problem(span, f"{name}() does not accept string operands")
+    return arithmetic(span, name, a, b)
+
+
+def _idiv(span: Span, name: str, a: Expression, b: Expression) -> Expression:
+    for value in (a, b):
+        if value.type in (FLOAT, STRING):
+            raise Problem(value.span, f"idiv() requires integer operands, not {value.type}")
+    return arithmetic(span, "/", a, b)
+
+
+def _to_number(span: Span, name: str, value: Expression) -> Expression:
+    if value.type not in NUMBERS:
+        hint = "atoi(s) reads an int from a string" if value.type is STRING else None
+        raise Problem(value.span, f"{name}() expects a numeric argument, not {value.type}", hint)
+    return convert(value, INT if name == "to_int" else FLOAT)
+
+
+_GENERIC: dict[str, tuple[int, Callable[..., Expression]]] = {
+    "abs": (1, arithmetic),
+    "min": (2, _extreme),
+    "max": (2, _extreme),
+    "idiv": (2, _idiv),
+    "to_int": (1, _to_number),
+    "to_float": (1, _to_number),
+}
+
+NAMES = ["print", "println", *_PLAIN, *_OF_TEXT, *_GENERIC, *HOST_CALLS]
+
+ADVICE = {
+    "int": "CIN has no casts: write to_int(x)",
+    "float": "CIN has no casts: write to_float(x)",
+    "printf": 'CIN has no printf: write println("x = ", x)',
+    "puts": "write println(s)",
+    "scanf": "CIN has no scanf: use read_int(), read_float() or read_word()",
+    "sizeof": "a.length is the length of an array",
+    "len": "a.length is the length of an array, and strlen(s) that of a string",
+    "malloc": "new T[n] makes an array, and the collector frees it",
+    "str": 'write "" + x for the text of a number',
+}
+
+
+def call_builtin(unit: Unit, owner: str, span: Span, name: str, arguments: list[Expression]) -> Expression | None:
+    """None if there is no such builtin for a file of this owner."""
+    if name in ("print", "println"):
+        groups = [pieces(unit, argument) for argument in arguments]
+        if name == "println" or not arguments:
+            groups.append([typed.Literal(span, STRING, b"\n")])
+        return typed.Print(span, VOID, groups)
+    if name in _GENERIC:
+        count, build = _GENERIC[name]
+        check_count(span, name, count, len(arguments))
+        return build(span, name, *arguments)
+    target = _PLAIN.get(name) or _OF_TEXT.get(name) or (f"host#{name}" if name in HOST_CALLS else None)
+    if not target and owner == RUNTIME:
+        target = _ALIASES.get(name)
+    callee = unit.callee(target or name) if target or "#" in name else None
+    if not callee:
+        return None
+    if name in HOST_CALLS:
+        types = [OF_KIND[kind[0]] for kind in HOST_CALLS[name].signature[0]]
+    else:
+        types = [OF_IR[type] for type in callee.parameter_types]
+    check_count(span, name, len(types), len(arguments))
+    converted = [
+        text(unit, argument) if type is STRING and name in _OF_TEXT else convert(argument, type)
+        for argument, type in zip(arguments, types, strict=True)
+    ]
+    return apply(span, callee, *converted)

@@ -1,0 +1,213 @@
+"""Settles the names, types and conversions of expressions."""
+
+from __future__ import annotations
+
+from ...base.source import USER
+from ...ir.types import wrap64
+from ..unit import Problem, Unit, did_you_mean
+from . import builtins, constants, syntax, typed
+from .conversions import apply, arithmetic, binary, bind, condition, convert, mismatch, number, origins
+from .declarations import check_element, named_type
+from .symbols import Constant, Function, Global, Local, Namespace
+from .typed import Expression
+from .types import ADDRESS, FLOAT, INT, NUMBERS, STRING, Sequence, Struct, Type, in_memory
+
+# A local whose declaration was in error: its uses report nothing further.
+BROKEN = Local("", INT, 0)
+
+
+class ExpressionChecker:
+    def __init__(self, unit: Unit, home: Namespace) -> None:
+        self.unit = unit
+        self.home = home
+        self.depth = 0
+        self.locals: dict[str, Local | Constant] = {}
+        self.called: list[Function] = []
+
+    def lookup(self, name: str) -> Local | Constant | Global | None:
+        return self.locals.get(name) or self.home.value(name)
+
+    def expression(self, node: syntax.Node, is_statement: bool = False) -> Expression:
+        match node:
+            case syntax.Name():
+                return self._name(node)
+            case syntax.Literal():
+                return _literal(node, constants.type_of(node.value), node.value)
+            case syntax.Binary():
+                spine = syntax.left_spine(node)
+                value = self.expression(spine[0].left)
+                for each in spine:
+                    value = binary(self.unit, each, each.operator, value, self.expression(each.right))
+                return value
+            case syntax.Index():
+                return self._index(node)
+            case syntax.Assignment():
+                target = self._target(node.target, is_statement)
+                value = self.expression(node.value)
+                if node.operator:
+                    return self._update(node, node.operator, target, value, False)
+                return self._assign(node, target, value)
+            case syntax.Call():
+                return self._call(node)
+            case syntax.Member():
+                return self._member(node)
+            case syntax.Step():
+                target = self._target(node.target, is_statement)
+                if target.type not in NUMBERS:
+                    raise Problem(node.span, f"Cannot apply '{node.operator * 2}' to {target.type}")
+                return self._update(node, node.operator, target, number(node.span, 1), node.postfix)
+            case syntax.Unary():
+                return self._unary(node)
+            case syntax.Conditional():
+                return self._conditional(node)
+            case syntax.New():
+                type = named_type(self.home, node.element)
+                for _ in node.sizes:
+                    type = type.view
+                sizes = [convert(self.expression(size), INT) for size in node.sizes]
+                return typed.New(node.span, check_element(node, type), sizes, [])
+        raise Problem(node.span, "Unexpected token: braces give values only to variables")
+
+    def _name(self, node: syntax.Name) -> Expression:
+        symbol = self.lookup(node.name)
+        if symbol is None:
+            hint = _C_NAMES.get(node.name) or did_you_mean(node.name, [*self.locals, *self.home.values])
+            if node.name in self.home.functions:
+                hint = f"{node.name} is a function: call it as {node.name}(...)"
+            raise Problem(node.span, f"Undefined variable: {node.name}", hint)
+        if symbol is BROKEN:
+            raise Problem(node.span, "")
+        if isinstance(symbol, Constant):
+            return _literal(node, symbol.type, symbol.value)
+        if isinstance(symbol, Global) and not symbol.defined:
+            raise Problem(node.span, f"Undefined label: {node.name}", "it is declared extern, but never defined")
+        return typed.Read(node.span, symbol.type, symbol)
+
+    def _index(self, node: syntax.Index) -> Expression:
+        array = self.expression(node.array)
+        if array.type is not STRING and not isinstance(array.type, Sequence):
+            raise Problem(node.array.span, f"Indexing non-array type {array.type}")
+        element = array.type.element if isinstance(array.type, Sequence) else INT
+        return typed.Element(node.span, element, array, convert(self.expression(node.index), INT))
+
+    def _member(self, node: syntax.Member) -> Expression:
+        owner, name = self.expression(node.owner), node.field.name
+        if isinstance(owner.type, Sequence) and name == "length":
+            return typed.Word(node.span, INT, owner, 1)
+        if not isinstance(owner.type, Struct):
+            hint = "strlen(s) is the length of a string" if owner.type is STRING else None
+            raise Problem(node.span, f"Member access on non-struct type {owner.type}", hint)
+        if name not in owner.type.fields:
+            hint = did_you_mean(name, owner.type.fields)
+            raise Problem(node.field.span, f"Struct {owner.type} has no field '{name}'", hint)
+        offset, type = owner.type.fields[name]
+        return typed.Member(node.span, type, owner, offset)
+
+    def _unary(self, node: syntax.Unary) -> Expression:
+        value = self.expression(node.operand)
+        if node.operator == "!":
+            return apply(node.span, "cms#bool#not", condition(value))
+        if node.operator == "-":
+            return arithmetic(node.span, "-", number(node.span, 0), value)
+        if value.type in (FLOAT, STRING):
+            raise Problem(node.span, f"Bitwise NOT needs an integer, not {value.type}")
+        return arithmetic(node.span, "xor", value, number(node.span, -1))
+
+    def _conditional(self, node: syntax.Conditional) -> Expression:
+        test = condition(self.expression(node.condition))
+        first, second = self.expression(node.if_true), self.expression(node.if_false)
+        types = (first.type, second.type)
+        if first.type in NUMBERS and second.type in NUMBERS:
+            type = FLOAT if FLOAT in types else INT
+        elif STRING in types and (first.type in NUMBERS or second.type in NUMBERS):
+            raise Problem(node.span, "Cannot mix string and numeric values in '?:'")
+        elif isinstance(first.type, Sequence) and isinstance(second.type, Sequence):
+            type = first.type.element.view
+        elif first.type is second.type and first.type.words:
+            type = first.type
+        else:
+            raise Problem(node.span, f"Type mismatch: '?:' cannot choose between {first.type} and {second.type}")
+        return typed.Choice(node.span, type, test, convert(first, type), convert(second, type))
+
+    def _target(self, node: syntax.Node, is_statement: bool) -> Expression:
+        if isinstance(node, syntax.Name) and isinstance(symbol := self.lookup(node.name), Constant):
+            raise Problem(node.span, f"Cannot assign to {'enum member' if symbol.is_member else 'const'} {node.name}")
+        target = self.expression(node)
+        if isinstance(target, typed.Element) and target.array.type is STRING:
+            raise Problem(node.span, "Cannot assign to string element", "strings never change: build a new one")
+        place = target
+        while isinstance(place, typed.Member):
+            place = place.struct
+        is_place = isinstance(node, syntax.Name | syntax.Index | syntax.Member)
+        if not is_place or not isinstance(place, typed.Read | typed.Element | typed.Choice):
+            raise Problem(node.span, "Invalid assignment target")
+        if isinstance(target, typed.Read) and isinstance(target.variable, Local) and not is_statement:
+            target.variable.volatile = True
+        return target
+
+    def _assign(self, node: syntax.Assignment, target: Expression, value: Expression) -> Expression:
+        if value.type is not target.type and isinstance(value.type, Struct):
+            raise Problem(node.span, f"Cannot assign struct {value.type} to {target.type}")
+        if value.type is not target.type and isinstance(target.type, Struct):
+            raise Problem(node.span, f"Cannot assign value of type {value.type} to struct {target.type}")
+        holder = target.variable if isinstance(target, typed.Read) and isinstance(target.variable, Local) else None
+        return typed.Assign(node.span, target.type, target, bind(holder, convert(value, target.type)))
+
+    def _update(
+        self, node: syntax.Node, operator: str, target: Expression, value: Expression, yields_old: bool
+    ) -> Expression:
+        type, span = target.type, node.span
+        old = Local("", type, self.depth)
+        before = typed.Read(span, type, old)
+        if type in (STRING, ADDRESS) and operator == "+":
+            return typed.Update(span, type, target, None, None, old, binary(self.unit, node, "+", before, value), False)
+        if type not in NUMBERS or (type is FLOAT and operator not in "+-*/"):
+            raise Problem(span, f"Cannot apply '{operator}=' to {type}")
+        if value.type not in NUMBERS:
+            raise mismatch(value, "a number")
+        in_floats = type is FLOAT or (value.type is FLOAT and operator in "*/")
+        operand = value = convert(value, FLOAT if in_floats else INT)
+        given = None if isinstance(value, typed.Literal) else Local("", value.type, self.depth)
+        if given:
+            value = typed.Read(span, value.type, given)
+        if operator == "/" and not in_floats:
+            combined = arithmetic(span, "/", before, value)
+        else:
+            combined = binary(self.unit, node, operator, before, value)
+        return typed.Update(span, type, target, operand, given, old, convert(combined, type), yields_old)
+
+    def _call(self, node: syntax.Call) -> Expression:
+        name = node.function.name
+        function = self.home.function(name)
+        if not function and name in builtins.ADVICE:
+            raise Problem(node.function.span, f"Unknown function: {name}", builtins.ADVICE[name])
+        arguments = [self.expression(argument) for argument in node.arguments]
+        if not function:
+            if call := builtins.call_builtin(self.unit, self.home.owner, node.span, name, arguments):
+                return call
+            hint = did_you_mean(name, [*self.home.functions, *builtins.NAMES])
+            raise Problem(node.function.span, f"Unknown function: {name}", hint)
+        builtins.check_count(node.span, name, len(function.parameters), len(arguments))
+        for position, parameter in enumerate(function.parameters):
+            argument = arguments[position] = convert(arguments[position], parameter.type)
+            for origin in origins(argument):
+                parameter.may_view(origin, across_call=True)
+        if function.is_extern and self.home.owner == USER:
+            self.unit.module.externs.setdefault(name, node.function.span)
+        self.called.append(function)
+        result = Local("", function.result, self.depth) if in_memory(function.result) else None
+        return typed.Call(node.span, function.result, function, arguments, result)
+
+
+def _literal(node: syntax.Node, type: Type, value: constants.Value) -> Expression:
+    return typed.Literal(node.span, type, wrap64(value) if isinstance(value, int) else value)
+
+
+_C_NAMES = {
+    "NULL": "the null string or view is written 0",
+    "null": "the null string or view is written 0",
+    "cout": 'write println("x = ", x)',
+    "cin": "use read_int(), read_float() or read_word()",
+    "True": "write true",
+    "False": "write false",
+}

@@ -1,0 +1,109 @@
+"""Constant expressions. Their integers are exact, which is why they do not share the run-time folds' wrapping."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+
+from ...ir.intrinsics.checked import truncate
+from ...ir.intrinsics.numbers import quotient, remainder
+from ..unit import Problem
+from . import syntax
+from .symbols import Constant
+from .types import BOOL, FLOAT, INT, STRING, Type
+
+Value = int | float | bytes
+
+MAX_BITS = 1 << 16
+MAX_STRING_BYTES = 1 << 24
+MAX_SHIFT = 1023
+
+_ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+_INTEGER: dict[str, Callable[[int, int], int]] = {
+    **_ARITHMETIC,
+    **{"/": quotient, "%": remainder, "<<": operator.lshift, ">>": operator.rshift},
+    **{"&": operator.and_, "|": operator.or_, "^": operator.xor},
+}
+
+
+class NotConstant(Problem):
+    pass
+
+
+def evaluate(node: syntax.Node, lookup: Callable[[str], object], for_float: bool = False) -> Value:
+    match node:
+        case syntax.Literal():
+            return node.value
+        case syntax.Name():
+            if isinstance(found := lookup(node.name), Constant):
+                return found.value
+            hint = "for a size known only at run time, use new T[n]" if found else "it must be declared earlier"
+            raise NotConstant(node.span, f"non-constant name '{node.name}' in a constant expression", hint)
+        case syntax.Unary(operator="-"):
+            return _combine(node, "-", 0, evaluate(node.operand, lookup, for_float), for_float)
+        case syntax.Unary(operator="~"):
+            if not isinstance(value := evaluate(node.operand, lookup, for_float), int):
+                raise Problem(node.span, "Bitwise NOT needs an integer")
+            return ~int(value)
+        case syntax.Unary():
+            raise NotConstant(node.span, "Operator '!' is not allowed in a constant expression")
+        case syntax.Binary():
+            spine = syntax.left_spine(node)
+            if refused := next((each for each in spine if each.operator not in _INTEGER), None):
+                raise NotConstant(
+                    refused.span, f"Operator '{refused.operator}' is not allowed in a constant expression"
+                )
+            value = evaluate(spine[0].left, lookup, for_float)
+            for each in spine:
+                value = _combine(each, each.operator, value, evaluate(each.right, lookup, for_float), for_float)
+            return value
+    raise NotConstant(node.span, "Not a constant expression")
+
+
+def _combine(node: syntax.Node, operator: str, left: Value, right: Value, for_float: bool) -> Value:
+    if isinstance(left, bytes) or isinstance(right, bytes):
+        if not (operator == "+" and isinstance(left, bytes) and isinstance(right, bytes)):
+            raise NotConstant(node.span, "Not a constant expression: a string can only be joined to a string")
+        if len(left) + len(right) > MAX_STRING_BYTES:
+            raise Problem(node.span, f"Constant too large: the limit for a string is {MAX_STRING_BYTES} bytes")
+        return left + right
+    if operator in ("/", "%") and right == 0:
+        raise Problem(node.span, "Constant expression divides by zero")
+    if isinstance(left, int) and isinstance(right, int) and not (operator == "/" and for_float):
+        if operator in ("<<", ">>") and not 0 <= right <= MAX_SHIFT:
+            raise Problem(node.span, f"A shift count in a constant expression must be in 0..{MAX_SHIFT}")
+        if (result := _INTEGER[operator](int(left), int(right))).bit_length() > MAX_BITS:
+            raise Problem(node.span, f"Constant too large: the limit for an integer is {MAX_BITS} bits")
+        return result
+    if operator not in _ARITHMETIC:
+        raise integers_only(node, operator, FLOAT)
+    return float(_ARITHMETIC[operator](_to_float(left), _to_float(right)))
+
+
+def integers_only(node: syntax.Node, operator: str, given: Type) -> Problem:
+    if operator == "%" and given is FLOAT:
+        return Problem(node.span, "Float modulo not supported", "'/' gives a float; idiv(a, b) divides integers")
+    return Problem(node.span, f"'{operator}' requires integer operands, not {given}")
+
+
+def _to_float(value: int | float) -> float:
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf
+
+
+def type_of(value: Value) -> Type:
+    return {bool: BOOL, int: INT, float: FLOAT, bytes: STRING}[type(value)]
+
+
+def convert(value: Value, target: Type) -> Value | None:
+    """None if the value does not convert."""
+    if isinstance(value, bytes):
+        return value if target is STRING else None
+    if target is INT:
+        return truncate(value) if isinstance(value, float) else int(value)
+    if target is FLOAT:
+        return _to_float(value)
+    return value != 0 if target is BOOL else None

@@ -1,0 +1,244 @@
+"""Implicit conversions and operators: which intrinsic each use of them means."""
+
+from __future__ import annotations
+
+from ...base.source import Span
+from ...ir.intrinsics import INTRINSICS, Intrinsic
+from ...ir.model import Callee
+from ..unit import Problem, Unit
+from . import syntax, typed
+from .constants import integers_only
+from .symbols import FOREVER, Local
+from .typed import Expression
+from .types import (
+    ADDRESS,
+    BOOL,
+    BUFFER,
+    BYTES,
+    FLOAT,
+    INT,
+    NUMBERS,
+    OF_IR,
+    STRING,
+    Array,
+    Sequence,
+    Struct,
+    Type,
+    View,
+    in_memory,
+)
+
+_NUMBER_CONVERSIONS = {
+    (INT, FLOAT): ["cms#int64#->float64"],
+    (INT, BOOL): ["cms#int64#->bool"],
+    (FLOAT, INT): ["cin#float64#->int64"],
+    (FLOAT, BOOL): ["cms#float64#->bool"],
+    (BOOL, INT): ["cms#bool#->int64"],
+    (BOOL, FLOAT): ["cms#bool#->int64", "cms#int64#->float64"],
+    (INT, ADDRESS): ["cms#int64#->ref"],
+}
+_COMPARISONS = {"==": "=", "!=": "!=", "<": "<", ">": ">", "<=": "<=", ">=": ">="}
+_INTEGER_OPERATORS = {"%": "%", "&": "and", "|": "or", "^": "xor", "<<": "<<", ">>": ">>"}
+_TO_TEXT = {INT: "digits#int_text", FLOAT: "float_text#float_text", BOOL: "string#bool_text"}
+
+
+def apply(span: Span, callee: Callee | str, *arguments: Expression) -> Expression:
+    op = INTRINSICS[callee] if isinstance(callee, str) else callee
+    if isinstance(op, Intrinsic) and op.fold and type(arguments[0]) is typed.Literal:
+        values = [each.value for each in arguments if isinstance(each, typed.Literal) and each.value is not None]
+        if len(values) == len(arguments) and (folded := op.fold(*values)) is not None:
+            return typed.Literal(span, OF_IR[op.result], folded)
+    return typed.Apply(span, OF_IR[op.result], op, list(arguments))
+
+
+def number(span: Span, value: int) -> Expression:
+    return typed.Literal(span, INT, value)
+
+
+def is_null(value: Expression) -> bool:
+    return isinstance(value, typed.Literal) and value.type is INT and value.value == 0
+
+
+def mismatch(value: Expression, wanted: object) -> Problem:
+    hint = None
+    if value.type is STRING and wanted in NUMBERS:
+        hint = "atoi(s) reads a number from a string, and 'a' in single quotes is a character's code"
+    elif value.type in NUMBERS and wanted is STRING:
+        hint = 'write "" + x for the text of a number'
+    return Problem(value.span, f"Type mismatch: expected {wanted}, found {value.type}", hint)
+
+
+def convert(value: Expression, target: Type) -> Expression:
+    source = value.type
+    if source is target:
+        return value
+    if steps := _NUMBER_CONVERSIONS.get((source, target)):
+        for step in steps:
+            value = apply(value.span, step, value)
+        return value
+    if is_null(value) and (target in (STRING, BUFFER, BYTES) or isinstance(target, View)):
+        return typed.Literal(value.span, target, None)
+    if isinstance(source, Sequence):
+        if target is ADDRESS:
+            return typed.Word(value.span, ADDRESS, value, 0)
+        if view := _as_view(value, source, target):
+            return view
+    if source is STRING and target is BYTES:
+        return typed.Recast(value.span, target, value, 1)
+    raise mismatch(value, "an array of numbers" if target in (BUFFER, BYTES) else target)
+
+
+def _as_view(array: Expression, source: Sequence, target: Type) -> Expression | None:
+    wanted = target.element if isinstance(target, View) else None
+    element, scale = source.element, 1
+    while element is not wanted and isinstance(element, Array):
+        scale, element = scale * element.length, element.element
+    if element is wanted or (element is BOOL and wanted is INT):
+        return typed.Recast(array.span, target, array, scale)
+    if target in (BUFFER, BYTES) and element in NUMBERS:
+        return typed.Recast(array.span, target, array, source.element.size)
+    if isinstance(wanted, View) and isinstance(source.element, Array):
+        row = Local("", source.element, 0)
+        if converted := _as_view(typed.Read(array.span, row.type, row), source.element, wanted):
+            escape(array)
+            return typed.Table(array.span, target, array, row, converted)
+    return None
+
+
+def origins(value: Expression) -> list[Local]:
+    """The locals whose elements a value may refer to. What is read from memory has escaped already."""
+    match value:
+        case typed.Read(variable=Local() as local) if isinstance(value.type, Sequence | Struct):
+            return [local]
+        case typed.Element() if in_memory(value.type):
+            return origins(value.array)
+        case typed.Member() if in_memory(value.type):
+            return origins(value.struct)
+        case typed.Recast():
+            return origins(value.array)
+        case typed.Choice():
+            return origins(value.if_true) + origins(value.if_false)
+        case typed.Assign():
+            return origins(value.target)
+        case typed.Call(result=Local() as result):
+            return [result]
+    return []
+
+
+def escape(value: Expression) -> None:
+    for origin in origins(value):
+        origin.outlive(FOREVER)
+
+
+def bind(holder: Local | None, value: Expression) -> Expression:
+    """Notes that a value is stored in a local, or else somewhere that may last."""
+    if isinstance(value.type, View):
+        if holder is None:
+            escape(value)
+        else:
+            for origin in origins(value):
+                holder.may_view(origin)
+    return value
+
+
+def _bits(value: Expression) -> Expression:
+    if value.type is STRING:
+        value = apply(value.span, "cms#string#->ref", value)
+    return convert(value, ADDRESS)
+
+
+def _negate(value: Expression) -> Expression:
+    return apply(value.span, "cms#bool#not", value)
+
+
+def condition(value: Expression) -> Expression:
+    if value.type in NUMBERS:
+        return convert(value, BOOL)
+    if value.type in (STRING, ADDRESS) or isinstance(value.type, Sequence):
+        return _negate(apply(value.span, "cms#ref#=", _bits(value), typed.Literal(value.span, ADDRESS, None)))
+    raise mismatch(value, "a condition")
+
+
+def text(unit: Unit, value: Expression) -> Expression:
+    if value.type is STRING:
+        return value
+    if value.type not in NUMBERS:
+        raise mismatch(value, "a string or a number")
+    return apply(value.span, unit.require(_TO_TEXT[value.type]), value)
+
+
+def pieces(unit: Unit, value: Expression) -> list[Expression]:
+    """A value's text as strings and ints, which the runtime joins or writes without making a string of each."""
+    if isinstance(value, typed.Join):
+        return value.pieces
+    if isinstance(value, typed.Apply) and value.callee.name == _TO_TEXT[INT]:
+        return [*value.arguments]
+    return [value if value.type is INT else text(unit, value)]
+
+
+def common_number(*values: Expression) -> Type:
+    for value in values:
+        if value.type not in NUMBERS:
+            raise mismatch(value, "a number")
+    return FLOAT if any(value.type is FLOAT for value in values) else INT
+
+
+def arithmetic(span: Span, name: str, *values: Expression) -> Expression:
+    """Applies the float intrinsic of that name if any value is a float, else the int one."""
+    type = INT if values[0].type is INT is values[-1].type else common_number(*values)
+    return apply(span, f"{type.words[0].name}#{name}", *[convert(value, type) for value in values])
+
+
+def binary(unit: Unit, node: syntax.Node, operator: str, left: Expression, right: Expression) -> Expression:
+    span = node.span
+    if operator in ("&&", "||"):
+        is_and = operator == "&&"
+        operands = left.operands if isinstance(left, typed.Logical) and left.is_and == is_and else [condition(left)]
+        operands.append(condition(right))
+        return typed.Logical(span, BOOL, is_and, operands)
+    if operator in _COMPARISONS:
+        return _compare(unit, span, operator, left, right)
+    if operator in _INTEGER_OPERATORS:
+        for side in (left, right):
+            if side.type is FLOAT or (side.type is STRING and operator != "%"):
+                raise integers_only(node, operator, side.type)
+        return arithmetic(span, _INTEGER_OPERATORS[operator], left, right)
+    if operator == "+" and STRING in (left.type, right.type):
+        joined = pieces(unit, left)
+        joined += pieces(unit, right)
+        return typed.Join(span, STRING, joined)
+    if operator == "+" and left.type is ADDRESS:
+        return apply(span, "cms#ref#+", left, convert(right, INT))
+    if operator == "/":
+        common_number(left, right)
+        return apply(span, "cin#float64#/", convert(left, FLOAT), convert(right, FLOAT))
+    return arithmetic(span, operator, left, right)
+
+
+def _compare(unit: Unit, span: Span, operator: str, left: Expression, right: Expression) -> Expression:
+    if left.type in NUMBERS and right.type in NUMBERS:
+        return arithmetic(span, _COMPARISONS[operator], left, right)
+    both_strings = left.type is STRING is right.type
+    if operator not in ("==", "!="):
+        if not both_strings:
+            raise Problem(span, f"Type mismatch: '{operator}' cannot compare {left.type} with {right.type}")
+        difference = apply(span, unit.require("string#compare"), left, right)
+        return arithmetic(span, operator, difference, number(span, 0))
+    if both_strings:
+        same = apply(span, unit.require("string#equal"), left, right)
+    elif isinstance(left.type, Struct) and left.type is right.type:
+        same = typed.SameFields(span, BOOL, left, right)
+    elif _have_addresses(left, right) or _have_addresses(right, left):
+        same = apply(span, "cms#ref#=", _bits(left), _bits(right))
+    else:
+        hint = "a character is written in single quotes: 'a'" if {left.type, right.type} == {INT, STRING} else None
+        raise Problem(span, f"Type mismatch: '{operator}' cannot compare {left.type} with {right.type}", hint)
+    return same if operator == "==" else _negate(same)
+
+
+def _have_addresses(one: Expression, other: Expression) -> bool:
+    if is_null(other):
+        return one.type in (STRING, ADDRESS) or isinstance(one.type, Sequence)
+    if isinstance(one.type, Sequence) and isinstance(other.type, Sequence):
+        return _as_view(one, one.type, other.type.element.view) is not None
+    return one.type is ADDRESS is other.type

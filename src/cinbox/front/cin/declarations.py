@@ -1,0 +1,223 @@
+"""Resolves written types, constants and signatures, and enters top-level declarations in a namespace."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ...base.source import RUNTIME
+from ...ir.types import wrap64
+from ..unit import Problem, Unit, did_you_mean
+from . import constants, syntax, typed
+from .conversions import mismatch
+from .initialisers import Initialiser
+from .symbols import Constant, Function, Global, Local, Namespace
+from .types import FLOAT, INT, NAMED, NUMBERS, STRING, VOID, Array, Sequence, Struct, Type, View, innermost
+
+Lookup = Callable[[str], object]
+
+MAX_PARAMETERS = 255
+MAX_OBJECT_BYTES = 1 << 52
+_C_TYPES = {"double": "float is already 64 bits wide", "boolean": "write bool", "auto": "name the type"}
+
+
+def named_type(home: Namespace, written: syntax.TypeName) -> Type:
+    type = NAMED.get(written.name) or home.type(written.name)
+    if not type:
+        hint = _C_TYPES.get(written.name) or did_you_mean(written.name, [*NAMED, *home.types])
+        raise Problem(written.span, f"Unknown type: {written.name}", hint)
+    for _ in range(written.views):
+        type = type.view
+    return type
+
+
+def check_element(node: syntax.Node, type: Type) -> Type:
+    if innermost(type) is VOID:
+        raise Problem(node.span, "Type mismatch: void is only a return type")
+    if isinstance(innermost(type), Struct) and isinstance(type, Sequence) and isinstance(type.element, Sequence):
+        raise Problem(node.span, "A multi-dimensional struct array is not supported", "index one array by y * w + x")
+    return type
+
+
+def declared_type(home: Namespace, lookup: Lookup, declarator: syntax.Declarator) -> Type:
+    type = named_type(home, declarator.type)
+    for dimension in reversed(declarator.dimensions):
+        length = constants.evaluate(dimension, lookup) if dimension else 0
+        if not isinstance(length, int) or length < 0:
+            raise Problem((dimension or declarator).span, "An array size must be an integer of 0 or more")
+        type = type.array(length) if length else type.view
+        if type.size > MAX_OBJECT_BYTES:
+            raise Problem(declarator.span, f"An array size must be at most {MAX_OBJECT_BYTES} bytes")
+    return check_element(declarator, type)
+
+
+def constant(home: Namespace, lookup: Lookup, declarator: syntax.Declarator) -> Constant:
+    type = named_type(home, declarator.type)
+    if declarator.dimensions or (type not in NUMBERS and type is not STRING):
+        raise Problem(declarator.span, "A const needs a scalar type: int, float, bool or string")
+    assert declarator.value
+    value = constants.convert(constants.evaluate(declarator.value, lookup, type is FLOAT), type)
+    if value is None:
+        wanted = "string" if type is STRING else "number"
+        raise Problem(declarator.value.span, f"const {declarator.name} must be initialized with a {wanted}")
+    return Constant(type, value)
+
+
+def signature(home: Namespace, node: syntax.Function) -> Function:
+    parameters: dict[str, Local] = {}
+    for declarator in node.parameters:
+        if declarator.name in parameters:
+            raise Problem(declarator.span, f"Duplicate parameter: {declarator.name}")
+        type = declared_type(home, home.value, declarator)
+        local = parameters[declarator.name] = Local(declarator.name, type, 0)
+        if isinstance(type, Array):
+            local.type, local.range_count = type.element.view, type.length
+    if len(parameters) > MAX_PARAMETERS:
+        raise Problem(node.span, f"Too many parameters: the limit is {MAX_PARAMETERS}")
+    result = named_type(home, node.result) if node.result else VOID
+    if node.result and result is not VOID:
+        check_element(node.result, result)
+    function = Function(node.name, node.span, list(parameters.values()), result, home)
+    function.source, function.is_extern = node.body, node.body is None
+    return function
+
+
+class Declarer:
+    """Takes declarations in the order of the text, after `announce` has seen them all."""
+
+    def __init__(self, unit: Unit, home: Namespace) -> None:
+        self.unit = unit
+        self.home = home
+        self.functions: list[Function] = []  # Replaced ones too: they are still checked.
+        self._initialisers: list[tuple[Global, syntax.Node]] = []
+
+    def announce(self, node: syntax.Node, library: Namespace | None = None) -> None:
+        if isinstance(node, syntax.Struct | syntax.Enum):
+            is_struct = isinstance(node, syntax.Struct)
+            if node.name in self.home.types:
+                message = "Duplicate struct: {}" if is_struct else "Invalid enum name: {} is already a type"
+                self.unit.report(Problem(node.span, message.format(node.name)))
+                self.unit.stop_if_failed()
+            self.home.types[node.name] = (
+                library.types[node.name] if library else Struct(node.name) if is_struct else INT
+            )
+
+    def adopt(self, place: syntax.Node, library: Namespace, exported: list[syntax.Node]) -> None:
+        """Shares the constants and globals that a library module exports."""
+        names = [name.name for node in exported if isinstance(node, syntax.Enum) for name, _ in node.members]
+        names += [each.name for node in exported if isinstance(node, syntax.Variables) for each in node.declarators]
+        for name in names:
+            try:
+                library.values[name] = self._add_value(place, name, library.values[name])
+            except Problem as problem:
+                self.unit.report(problem)
+
+    def declare(self, node: syntax.Node) -> None:
+        try:
+            match node:
+                case syntax.Function():
+                    self._function(node)
+                case syntax.Struct():
+                    self._struct(node)
+                case syntax.Enum():
+                    self._enum(node)
+                case syntax.Variables():
+                    for declarator in node.declarators:
+                        self._variable(declarator, node.keyword)
+        except Problem as problem:
+            self.unit.report(problem)
+
+    def finish(self) -> None:
+        for variable, value in self._initialisers:
+            try:
+                variable.initial = _StaticInitialiser(self.home).items(variable.type, value)
+            except Problem as problem:
+                self.unit.report(problem)
+
+    def _add_value(self, node: syntax.Node, name: str, symbol: Constant | Global) -> Constant | Global:
+        """Returns what the name now stands for: two globals of one type are one variable."""
+        old = self.home.values.setdefault(name, symbol)
+        if old is symbol:
+            return symbol
+        if isinstance(old, Global) and isinstance(symbol, Global):
+            if old.type is not symbol.type:
+                raise Problem(node.span, f"Type mismatch: global {name} is already declared as {old.type}")
+            old.defined |= symbol.defined
+            return old
+        if isinstance(old, Global):
+            message = f"{name} is already a global variable"
+        elif isinstance(symbol, Global):
+            message = f"{name} is already used as an enum member" if old.is_member else f"{name} is already a const"
+        elif old.is_member:
+            message = f"Duplicate enum member: {name}" if symbol.is_member else f"{name} is already an enum member"
+        else:
+            message = f"{name} is already a const" if symbol.is_member else f"Duplicate const: {name}"
+        raise Problem(node.span, message)
+
+    def _function(self, node: syntax.Function) -> None:
+        function = signature(self.home, node)
+        self.functions.append(function)
+        if node.body or node.name not in self.home.functions:
+            self.home.functions[node.name] = function
+
+    def _struct(self, node: syntax.Struct) -> None:
+        struct = self.home.types[node.name]
+        assert isinstance(struct, Struct)
+        for field in node.fields:
+            base = NAMED.get(field.type.name) or self.home.type(field.type.name)
+            type = declared_type(self.home, self.home.value, field) if base else None
+            if not type or (isinstance(type, Struct) and not type.complete):
+                hint = f"define it first, or hold a view: {field.type.name}[] {field.name}"
+                raise Problem(field.type.span, f"Struct field of unknown type: {field.type.name}", hint)
+            if isinstance(type, Array) and isinstance(type.element, Struct):
+                raise Problem(field.span, "A struct array field is not supported", f"hold a view: {type.element}[]")
+            if field.name in struct.fields:
+                raise Problem(field.span, f"Duplicate field: {field.name}")
+            struct.add_field(field.name, type)
+            if struct.size > MAX_OBJECT_BYTES:
+                raise Problem(field.span, f"A struct's size must be at most {MAX_OBJECT_BYTES} bytes")
+        struct.complete = True
+
+    def _enum(self, node: syntax.Enum) -> None:
+        number = -1
+        for name, written in node.members:
+            try:
+                value = constants.evaluate(written, self.home.value) if written else number + 1
+            except constants.NotConstant as problem:
+                message = f"An enum initializer must be an integer constant: {problem.message}"
+                raise Problem(problem.span, message) from None
+            if not isinstance(value, int):
+                raise Problem(name.span, "An enum initializer must be an integer constant")
+            if not -(1 << 63) <= value < 1 << 63:
+                raise Problem(name.span, f"Enum member {name.name} is out of 64-bit range")
+            number = int(value)
+            self._add_value(name, name.name, Constant(INT, number, is_member=True))
+
+    def _variable(self, declarator: syntax.Declarator, keyword: str) -> None:
+        if keyword == "const":
+            self._add_value(declarator, declarator.name, constant(self.home, self.home.value, declarator))
+            return
+        type = declared_type(self.home, self.home.value, declarator)
+        fresh = Global(declarator.name, type, declarator.span, private=self.home.owner == RUNTIME)
+        fresh.defined = keyword != "extern"
+        variable = self._add_value(declarator, declarator.name, fresh)
+        if declarator.value and isinstance(variable, Global):
+            self._initialisers.append((variable, declarator.value))
+
+
+class _StaticInitialiser(Initialiser):
+    def __init__(self, home: Namespace) -> None:
+        self.home = home
+
+    def type_of(self, item: syntax.Node) -> Type | None:
+        return None
+
+    def value(self, item: syntax.Node, type: Type) -> typed.Expression:
+        try:
+            exact = constants.evaluate(item, self.home.value, type is FLOAT)
+        except constants.NotConstant as problem:
+            raise Problem(problem.span, "Non-constant global initializer", "assign it at the start of main") from None
+        value = constants.convert(exact, type)
+        is_null = isinstance(item, syntax.Literal) and constants.type_of(exact) is INT and exact == 0
+        if value is None and not (is_null and (type is STRING or isinstance(type, View))):
+            raise mismatch(typed.Literal(item.span, constants.type_of(exact), exact), type)
+        return typed.Literal(item.span, type, wrap64(value) if isinstance(value, int) else value)

@@ -1,0 +1,197 @@
+"""Typed statements and functions to IR. A body is built only when something reaches its function."""
+
+from __future__ import annotations
+
+from ...base.source import RUNTIME
+from ...ir import model
+from ...ir import types as ir
+from ...ir.builder import Builder
+from ...ir.model import Block, Callee, Import, Module, Reg, Slot, integer, zero
+from ..switches import build_switch
+from ..unit import Unit
+from . import typed
+from .check import check_functions
+from .lower_expressions import ExpressionLowerer
+from .symbols import FOREVER, Function, Local
+from .types import FLOAT, INT, NUMBERS, VOID, Type, View, in_memory
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ...abi.signatures import Signature
+
+
+class Lowering:
+    """Turns the functions of the program and library, or those of the runtime, into callees."""
+
+    def __init__(self, unit: Unit, module: Module) -> None:
+        self.unit = unit
+        self.module = module
+
+    def callee(self, function: Function) -> Callee:
+        if not function.callee:
+            function.callee = self._import(function) if function.is_extern else self._define(function)
+        return function.callee
+
+    def entry(self, main: Function) -> model.Function:
+        """Calls `main` with default arguments, and returns its result as an exit status."""
+        entry = model.Function("<main>", [], ir.I64, main.span)
+        lowerer = _Lowerer(self, entry, INT)
+        variables = [Local("", parameter.type, 0) for parameter in main.parameters]
+        for variable in variables:
+            variable.outlive(FOREVER)
+        arguments: list[typed.Expression] = [typed.Read(main.span, each.type, each) for each in variables]
+        result = Local("", main.result, 0) if in_memory(main.result) else None
+        lowerer.statements([typed.Declare(main.span, variable, []) for variable in variables])
+        status = lowerer.one(typed.Call(main.span, main.result, main, arguments, result))
+        if main.result not in NUMBERS:
+            status = integer(0)
+        elif main.result is not INT:
+            status = lowerer.b.call("cin#float64#->int64" if main.result is FLOAT else "cms#bool#->int64", status)
+        lowerer.b.ret(status)
+        entry.runtime = True
+        return entry
+
+    def _import(self, function: Function) -> Import:
+        name = f"{'system' if function.home.owner == RUNTIME else 'extern'}#{function.name}"
+        imported = self.unit.share(Import(name, _signature(function)))
+        imported.parameter_types = tuple(word for parameter in function.parameters for word in parameter.type.words)
+        if in_memory(function.result):
+            imported.parameter_types = (ir.REF, *imported.parameter_types)
+        return imported
+
+    def _define(self, function: Function) -> model.Function:
+        parameters = [[Reg(word, local.name) for word in local.type.words] for local in function.parameters]
+        hidden = [Reg(ir.REF, "result")] if in_memory(function.result) else []
+        result = ir.VOID if hidden or function.result is VOID else function.result.words[0]
+        target = model.Function(function.name, [*hidden, *(w for ws in parameters for w in ws)], result, function.span)
+        target.runtime = self.module.private
+        target.inline, target.cold = "inline" in function.modifiers, "cold" in function.modifiers
+        target.signature = _signature(function)
+
+        def build() -> None:
+            check_functions(self.unit, [function])
+            self.unit.stop_if_failed()
+            lowerer = _Lowerer(self, target, function.result)
+            lowerer.storage.update(
+                {local: [*words] for local, words in zip(function.parameters, parameters, strict=True)}
+            )
+            body, function.body = function.body, []
+            lowerer.statements(body)
+            lowerer.leave_function(None)
+
+        target.pending = build
+        return target
+
+
+def _signature(function: Function) -> Signature:
+    return tuple(parameter.type.kind for parameter in function.parameters), function.result.kind
+
+
+class _Lowerer(ExpressionLowerer):
+    def __init__(self, lowering: Lowering, target: model.Function, result: Type) -> None:
+        super().__init__(lowering.unit, Builder(target), lowering.module, lowering.callee)
+        self.result = result
+        self._exits: dict[str, list[Block]] = {"break": [], "continue": []}
+
+    def statements(self, nodes: list[typed.Statement]) -> None:
+        for node in nodes:
+            self.b.span = node.span
+            match node:
+                case typed.Expression():
+                    self.words(node)
+                case typed.Declare():
+                    self._declare(node.variable, node.items)
+                case typed.If():
+                    self._if(node)
+                case typed.Leave(keyword="return"):
+                    self.leave_function(node.value)
+                case typed.Leave():
+                    self.b.jump(self._exits[node.keyword][-1])
+                case typed.Loop():
+                    self._loop(node)
+                case typed.Switch():
+                    self._switch(node)
+                case typed.Assert():
+                    self._assert(node)
+
+    def _declare(self, local: Local, items: typed.Items) -> None:
+        if in_memory(local.type):
+            address = self.allocate(local)
+            if isinstance(address, Slot) and not (items and items[0][1].type is local.type):
+                self.clear(local.type, address)
+            self.fill(address, items)
+            return
+        words = self.words(items[0][1] if items else typed.Literal(self.b.span, local.type, None))
+        if local not in self.storage:
+            self.storage[local] = [Reg(word, local.name or "_") for word in local.type.words]
+        self.set_registers(self.storage[local], words)
+
+    def leave_function(self, value: typed.Expression | None) -> None:
+        b, type = self.b, self.result
+        if in_memory(type):
+            if value is None:
+                default = Local("", type, 0)
+                self._declare(default, [])
+            source = self.words(value) if value else self.storage[default]
+            self.store(type, (b.function.parameters[0], integer(0)), source)
+            b.ret()
+            return
+        words = self.words(value) if value else [zero(word) for word in type.words]
+        if isinstance(type, View):
+            b.call("cms#second#set", words[1])
+        b.ret(*words[:1])
+
+    def _if(self, node: typed.If) -> None:
+        b = self.b
+        after = b.new_block()
+        for condition, body in node.arms:
+            inside, following = b.new_block(), b.new_block()
+            self.branch(condition, inside, following)
+            b.block = inside
+            self.statements(body)
+            b.jump(after)
+            b.block = following
+        self.statements(node.otherwise)
+        b.continue_in(after)
+
+    def _loop(self, node: typed.Loop) -> None:
+        """The test stands before the loop and again at its end, so a trip takes one branch."""
+        b = self.b
+        body, step, after = b.new_block(), b.new_block(), b.new_block()
+        if node.tests_first:
+            self.branch(node.condition, body, after)
+        else:
+            b.jump(body)
+        b.block = body
+        self._exits["break"].append(after)
+        self._exits["continue"].append(step)
+        self.statements(node.body)
+        self._exits["break"].pop()
+        self._exits["continue"].pop()
+        b.continue_in(step)
+        self.statements(node.step)
+        self.branch(node.condition, body, after)
+        body.span = node.span
+        b.block = after
+
+    def _switch(self, node: typed.Switch) -> None:
+        b = self.b
+        subject = self.one(node.subject)
+        starts = [b.new_block() for _ in range(len(node.groups) + 1)]
+        build_switch(b, subject, [(low, high, starts[group]) for low, high, group in node.labels], starts[node.default])
+        self._exits["break"].append(starts[-1])
+        for start, group in zip(starts, node.groups, strict=False):
+            b.continue_in(start)
+            self.statements(group)
+        self._exits["break"].pop()
+        b.continue_in(starts[-1])
+
+    def _assert(self, node: typed.Assert) -> None:
+        b = self.b
+        holds, fails = b.new_block(), b.new_block(cold=True)
+        self.branch(node.condition, holds, fails)
+        b.block = fails
+        message = self.words(node.message) if node.message else []
+        b.span = node.span
+        b.fail("assert_message" if message else "assert", *message)
+        b.block = holds

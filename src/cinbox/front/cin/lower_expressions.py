@@ -1,0 +1,295 @@
+"""Typed expressions to IR. A value is a list of words: one, two for a view, or the address of a struct or array."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ...ir import types as ir
+from ...ir.builder import Builder
+from ...ir.intrinsics import Intrinsic
+from ...ir.model import FALSE, TRUE, Block, Callee, Const, Module, Operand, Reg, Slot, integer, zero
+from ..unit import Unit
+from . import typed
+from .check import DEFAULT_VIEW_LENGTH
+from .lower_memory import Memory, Place, Words, static_data
+from .symbols import Function, Global, Local
+from .typed import Expression
+from .types import INT, NUMBERS, STRING, Array, Sequence, Type, View, in_memory
+
+_TEMPLATE_ITEMS = 16  # From here on, the constant items of an initialiser are copied from static data.
+
+
+class ExpressionLowerer(Memory):
+    def __init__(self, unit: Unit, b: Builder, module: Module, callee_of: Callable[[Function], Callee]) -> None:
+        super().__init__(unit, b)
+        self.module = module
+        self.callee_of = callee_of
+        self.checks_indexes = unit.program.bounds_check and not module.private
+        self.storage: dict[Local, Words] = {}
+
+    def one(self, node: Expression) -> Operand:
+        return self.words(node)[0]
+
+    def words(self, node: Expression) -> Words:
+        match node:
+            case typed.Read(variable=Local() as local):
+                words = self.storage[local]
+                return [self.b.copy(word) for word in words] if local.volatile and not in_memory(node.type) else words
+            case typed.Literal():
+                return self._literal(node)
+            case typed.Apply():
+                return [self._apply(node)]
+            case typed.Element() if node.array.type is STRING:
+                return [self._byte(node)]
+            case typed.Read() | typed.Member() | typed.Element():
+                return self._read(node)
+            case typed.Assign():
+                return self._assign(node)
+            case typed.Update():
+                return self._update(node)
+            case typed.Call():
+                return self._call(node)
+            case typed.Print():
+                return self._print(node)
+            case typed.Recast():
+                address, length = self._sequence(node.array)
+                return [address, self.scale(length, node.scale)]
+            case typed.Word():
+                return [self._sequence(node.array)[node.number]]
+            case typed.Join():
+                return [self._join(node)]
+            case typed.Logical():
+                return self._choose(node, node.type, lambda: [TRUE], lambda: [FALSE])
+            case typed.Choice():
+                first, second = node.if_true, node.if_false
+                return self._choose(node.condition, node.type, lambda: self.words(first), lambda: self.words(second))
+            case typed.New():
+                return self._new(node)
+            case typed.Table():
+                return self._table(node)
+        assert isinstance(node, typed.SameFields)
+        return [self.same_fields(node.left.type, self.one(node.left), self.one(node.right))]
+
+    def branch(self, node: Expression, if_true: Block, if_false: Block) -> None:
+        b = self.b
+        if isinstance(node, typed.Logical):
+            for operand in node.operands[:-1]:
+                following = b.new_block()
+                self.branch(operand, *((following, if_false) if node.is_and else (if_true, following)))
+                b.block = following
+            self.branch(node.operands[-1], if_true, if_false)
+        elif isinstance(node, typed.Apply) and node.callee.name == "cms#bool#not":
+            self.branch(node.arguments[0], if_false, if_true)
+        elif isinstance(node, typed.Literal):
+            b.jump(if_true if node.value else if_false)
+        else:
+            b.branch(self.one(node), if_true, if_false)
+
+    def _literal(self, node: typed.Literal) -> Words:
+        if node.value is None:
+            return [zero(word) for word in node.type.words]
+        if isinstance(node.value, bytes):
+            return [self.module.string(node.value)]
+        word = node.type.words[0]
+        return [Const(word, node.value if word is ir.F64 else int(node.value))]
+
+    def _apply(self, node: typed.Apply) -> Operand:
+        spine = [node]  # `a + b + c ...` nests to the left without limit.
+        while (arguments := spine[-1].arguments) and isinstance(arguments[0], typed.Apply):
+            spine.append(arguments[0])
+        words = self.words(arguments[0]) if arguments else []
+        for each in reversed(spine):
+            for argument in each.arguments[1:]:
+                words = words + self.words(argument)
+            self.b.span = each.span
+            words = [self.b.call(each.callee, *words)]
+        return words[0]
+
+    def _call(self, node: typed.Call) -> Words:
+        words = [word for argument in node.arguments for word in self.words(argument)]
+        self.b.span = node.span
+        callee = self.callee_of(node.function)
+        if node.result:
+            destination = self.allocate(node.result)
+            self.b.call(callee, destination, *words)
+            return [destination]
+        first = self.b.call(callee, *words)
+        return [first, self.b.call("cms#second#get")] if isinstance(node.type, View) else [first]
+
+    def allocate(self, local: Local) -> Operand:
+        """Room for a struct or fixed array: cleared if it is on the heap, else not."""
+        if local not in self.storage:
+            self.storage[local] = [
+                Reg(ir.REF, local.name) if local.on_heap else Slot(local.name, local.type.size, local.type.traced)
+            ]
+        home = self.storage[local][0]
+        if isinstance(home, Reg):
+            self.b.move(home, self.new(local.type, integer(1)))
+        return home
+
+    def fill(self, address: Operand, items: typed.Items) -> None:
+        """Stores the items of an initialiser in cleared memory."""
+        fixed = [item for item in items if isinstance(item[1], typed.Literal) and item[1].type in NUMBERS]
+        if len(fixed) >= _TEMPLATE_ITEMS:
+            size = fixed[-1][0] + INT.size
+            template = static_data(self.module, "", INT, size, fixed, self.module.private)
+            self.runtime("bytes#copy", address, template, integer(size))
+            items = [item for item in items if not (isinstance(item[1], typed.Literal) and item[1].type in NUMBERS)]
+        for offset, item in items:
+            self.store(item.type, (address, integer(offset)), self.words(item))
+
+    def _sequence(self, node: Expression) -> Words:
+        words = self.words(node)
+        if node.type is STRING:
+            return [self.b.call("cms#string#bytes", *words), self.b.call("cms#string#size", *words)]
+        return [words[0], integer(node.type.length)] if isinstance(node.type, Array) else words
+
+    def _place(self, node: Expression) -> Place:
+        if isinstance(node, typed.Element):
+            address, length = self._sequence(node.array)
+            index = self.one(node.index)
+            self.b.span = node.span
+            known = isinstance(index, Const) and isinstance(length, Const) and 0 <= index.value < length.value
+            if self.checks_indexes and not known:
+                self.b.call("cin#check#index", index, length)
+            return address, self.scale(index, node.type.size)
+        if isinstance(node, typed.Member):
+            return self.further(self._place(node.struct), node.offset)
+        if isinstance(node, typed.Read) and isinstance(node.variable, Global):
+            return self._global(node.variable), integer(0)
+        return self.one(node), integer(0)
+
+    def _global(self, variable: Global) -> Operand:
+        if not variable.address:
+            type, module = variable.type, self.module
+            variable.address = static_data(module, variable.name, type, type.size, variable.initial, variable.private)
+        return variable.address
+
+    def _read(self, node: Expression) -> Words:
+        place = self._place(node)
+        words = self.load(node.type, place)
+        if isinstance(node, typed.Element) and isinstance(node.type, View):  # A row appears when it is first read.
+            with self.b.when(self.b.call("cms#ref#=", words[0], zero(ir.REF)), cold=True):
+                length = integer(DEFAULT_VIEW_LENGTH)
+                self.set_registers(words, [self.new(node.type.element, length), length])
+                self.store(node.type, place, words)
+        return words
+
+    def _byte(self, node: typed.Element) -> Operand:
+        string, index = self.one(node.array), self.one(node.index)
+        self.b.span = node.span
+        if self.checks_indexes:
+            self.b.call("cin#check#string", string, index)
+        return self.b.call("cin#string#at", string, index)
+
+    def set_registers(self, registers: Words, words: Words) -> None:
+        instrs = self.b.block.instrs
+        for register, word in zip(registers, words, strict=True):
+            assert isinstance(register, Reg)
+            is_fresh = len(words) == 1 and instrs and instrs[-1].dst is word and isinstance(word, Reg) and not word.name
+            if is_fresh and isinstance(instrs[-1].op, Intrinsic):
+                instrs[-1].dst = register
+            else:
+                self.b.move(register, word)
+
+    def _registers(self, target: Expression) -> Words | None:
+        if isinstance(target, typed.Read) and isinstance(target.variable, Local) and not in_memory(target.type):
+            return self.storage[target.variable]
+        return None
+
+    def _assign(self, node: typed.Assign) -> Words:
+        words = self.words(node.value)
+        if registers := self._registers(node.target):
+            self.set_registers(registers, words)
+            return self.words(node.target)
+        place = self._place(node.target)
+        self.b.span = node.span
+        self.store(node.type, place, words)
+        return [self.address(place)] if in_memory(node.type) else words
+
+    def _update(self, node: typed.Update) -> Words:
+        registers = self._registers(node.target)
+        place = None if registers else self._place(node.target)
+        if node.operand and node.given:
+            self.storage[node.given] = self.words(node.operand)
+        old = self.storage[node.old] = self.load(node.type, place) if place else self.words(node.target)
+        new = self.words(node.combined)
+        if place:
+            self.store(node.type, place, new)
+        elif registers:
+            self.set_registers(registers, new)
+        return old if node.yields_old else new if place else self.words(node.target)
+
+    def _choose(
+        self, condition: Expression, type: Type, if_true: Callable[[], Words], if_false: Callable[[], Words]
+    ) -> Words:
+        b = self.b
+        result = [Reg(word) for word in type.words]
+        first, second, after = b.new_block(), b.new_block(), b.new_block()
+        self.branch(condition, first, second)
+        for block, arm in ((first, if_true), (second, if_false)):
+            b.block = block
+            for register, word in zip(result, arm(), strict=True):
+                b.move(register, word)
+            b.jump(after)
+        b.block = after
+        return [*result]
+
+    def _print(self, node: typed.Print) -> Words:
+        for group in node.groups:
+            values = [self.one(piece) for piece in group]
+            self.b.span = node.span
+            for piece, value in zip(group, values, strict=True):
+                if isinstance(piece, typed.Literal) and isinstance(piece.value, bytes) and len(piece.value) == 1:
+                    self.runtime("output#write_byte", integer(piece.value[0]))
+                else:
+                    self.runtime("output#write_int" if piece.type is INT else "output#write_string", value)
+        return []
+
+    def _join(self, node: typed.Join) -> Operand:
+        """Makes room for the whole text after the first string, then fills it."""
+        b = self.b
+        values = [self.one(piece) for piece in node.pieces]
+        b.span = node.span
+        first = values.pop(0) if values[0].type is ir.STR else zero(ir.STR)
+        if len(values) == 1 and values[0].type is ir.STR:
+            return self.runtime("string#concat", first, values[0])
+        extra: Operand = integer(0)
+        for value in values:
+            size = self.runtime("cms#string#size" if value.type is ir.STR else "digits#int_length", value)
+            extra = size if isinstance(extra, Const) else b.call("cms#int64#+", extra, size)
+        joined = self.runtime("string#extend", first, extra)
+        end = b.call("cms#ref#+", b.call("cms#string#bytes", joined), b.call("cms#string#size", first))
+        for value in values:
+            end = self.runtime("string#put" if value.type is ir.STR else "digits#put_int", end, value)
+        return joined
+
+    def _new(self, node: typed.New) -> Words:
+        sizes = [self.one(size) for size in node.sizes]
+        self.b.span = node.span
+        for size in sizes:
+            if not isinstance(size, Const) or size.value < 0:
+                self.b.fail_if(self.b.call("cms#int64#<", size, integer(0)), "array_size", size)
+        view = self._new_rows(node.type, sizes)
+        self.fill(view[0], node.items)
+        return view
+
+    def _new_rows(self, type: Type, sizes: Words) -> Words:
+        assert isinstance(type, View)
+        address = self.new(type.element, sizes[0])
+        if sizes[1:]:
+            with self.b.count(sizes[0]) as index:
+                row = self._new_rows(type.element, sizes[1:])
+                self.store(type.element, (address, self.scale(index, type.element.size)), row)
+        return [address, sizes[0]]
+
+    def _table(self, node: typed.Table) -> Words:
+        assert isinstance(node.type, Sequence)
+        source, length = self._sequence(node.array)
+        self.b.span = node.span
+        row_type = node.type.element
+        table = self.new(row_type, length)
+        with self.b.count(length) as index:
+            self.storage[node.row] = [self.address((source, self.scale(index, node.row.type.size)))]
+            self.store(row_type, (table, self.scale(index, row_type.size)), self.words(node.converted))
+        return [table, length]

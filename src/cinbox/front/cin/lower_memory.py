@@ -1,0 +1,130 @@
+"""Loads, stores, copies and comparisons of CIN values in memory, and the static data of globals."""
+
+from __future__ import annotations
+
+import struct
+
+from ...abi.layout import WORD
+from ...ir import types as ir
+from ...ir.builder import Builder
+from ...ir.intrinsics.memory import LOADS, STORES
+from ...ir.model import FALSE, TRUE, Block, Const, Datum, Module, Operand, Reg, integer, zero
+from ..unit import Unit
+from . import typed
+from .initialisers import written_length
+from .types import BOOL, FLOAT, STRING, Array, Struct, Type, View, in_memory
+
+Words = list[Operand]
+Place = tuple[Operand, Operand]  # A reference and an offset from it.
+
+_UNROLLED_BYTES = 16 * WORD  # Up to here an object is handled field by field, which lets it live in registers.
+
+
+def static_data(module: Module, name: str, type: Type, size: int, items: typed.Items, private: bool) -> Datum:
+    datum = Datum(name, max(size, WORD), private)
+    datum.layout = type.layout
+    for offset, item in items:
+        if isinstance(item, typed.New) and isinstance(item.type, View):
+            element, length = item.type.element, written_length(item)
+            datum.links[offset] = (static_data(module, "", element, length * element.size, item.items, private), 0)
+            datum.content[offset + WORD] = struct.pack("<q", length)
+        elif isinstance(item, typed.Literal) and isinstance(item.value, bytes):
+            datum.links[offset] = (module.string(item.value), 0)
+        elif isinstance(item, typed.Literal) and item.value is not None:
+            datum.content[offset] = struct.pack("<d" if item.type is FLOAT else "<q", item.value)
+    return datum
+
+
+class Memory:
+    def __init__(self, unit: Unit, b: Builder) -> None:
+        self.unit = unit
+        self.b = b
+
+    def runtime(self, name: str, *arguments: Operand) -> Reg:
+        return self.b.call(self.unit.require(name), *arguments)
+
+    def scale(self, index: Operand, size: int) -> Operand:
+        if isinstance(index, Const):
+            return integer(ir.wrap64(int(index.value) * size))
+        if size & (size - 1):
+            return self.b.call("cms#int64#*", index, integer(size))
+        return index if size == 1 else self.b.call("cms#int64#<<", index, integer(size.bit_length() - 1))
+
+    def address(self, place: Place) -> Operand:
+        base, offset = place
+        return base if isinstance(offset, Const) and not offset.value else self.b.call("cms#ref#+", base, offset)
+
+    def further(self, place: Place, distance: int) -> Place:
+        base, offset = place
+        if isinstance(offset, Const):
+            return base, integer(ir.wrap64(int(offset.value) + distance))
+        return (self.address(place), integer(distance)) if distance else place
+
+    def load(self, type: Type, place: Place) -> Words:
+        if in_memory(type):
+            return [self.address(place)]
+        if type is BOOL:
+            return [self.b.call("cms#int64#!=", self.b.call(LOADS[ir.I64], *place), integer(0))]
+        return [self.b.call(LOADS[word], *self.further(place, WORD * n)) for n, word in enumerate(type.words)]
+
+    def store(self, type: Type, place: Place, words: Words) -> None:
+        if in_memory(type):
+            self._copy(type, place, words[0])
+            return
+        if type is BOOL:
+            flag = words[0]
+            words = [integer(int(flag.value)) if isinstance(flag, Const) else self.b.call("cms#bool#->int64", flag)]
+        for number, word in enumerate(words):
+            self.b.call(STORES[word.type], *self.further(place, WORD * number), word)
+
+    def _copy(self, type: Type, place: Place, source: Operand) -> None:
+        if type.size <= _UNROLLED_BYTES:
+            target = (self.address(place), integer(0))
+            for offset, leaf in type.leaves():
+                for number, word in enumerate((ir.I64,) if leaf is BOOL else leaf.words):
+                    at = offset + WORD * number
+                    self.b.call(STORES[word], *self.further(target, at), self.b.call(LOADS[word], source, integer(at)))
+        elif type.traced:
+            self.runtime("heap#copy_references", self.address(place), source, integer(type.size), integer(type.layout))
+        else:
+            self.runtime("bytes#copy", self.address(place), source, integer(type.size))
+
+    def clear(self, type: Type, address: Operand) -> None:
+        """For the frame only: the collector is not told."""
+        if type.size > _UNROLLED_BYTES:
+            self.runtime("bytes#clear_frame", address, integer(type.size))
+            return
+        for offset, leaf in type.leaves():
+            self.store(leaf, (address, integer(offset)), [zero(word) for word in leaf.words])
+
+    def new(self, element: Type, length: Operand) -> Reg:
+        return self.runtime("heap#new_array", length, integer(element.size), integer(element.layout))
+
+    def same_fields(self, type: Type, left: Operand, right: Operand) -> Reg:
+        b, same = self.b, Reg(ir.BOOL)
+        different = b.new_block()
+        b.move(same, FALSE)
+        self._branch_if_different(type, (left, integer(0)), (right, integer(0)), different)
+        b.move(same, TRUE)
+        b.continue_in(different)
+        return same
+
+    def _branch_if_different(self, type: Type, left: Place, right: Place, different: Block) -> None:
+        b = self.b
+        if isinstance(type, Struct):
+            for offset, field in type.fields.values():
+                self._branch_if_different(field, self.further(left, offset), self.further(right, offset), different)
+        elif isinstance(type, Array):
+            one, other = self.address(left), self.address(right)
+            with b.count(integer(type.length)) as index:
+                step = self.scale(index, type.element.size)
+                self._branch_if_different(type.element, (one, step), (other, step), different)
+        else:
+            one, other = self.load(type, left)[0], self.load(type, right)[0]
+            following = b.new_block()
+            if type is BOOL:
+                b.branch(b.call("cms#bool#xor", one, other), different, following)
+            else:
+                test = "string#equal" if type is STRING else f"{one.type.name}#="
+                b.branch(self.runtime(test, one, other), following, different)
+            b.block = following

@@ -1,0 +1,298 @@
+"""The grammar of statements and declarations. After an error it goes on with the next line."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ...base.source import MAX_NESTING
+from ..unit import Problem
+from . import syntax
+from .lexer import END, NAME, NEWLINE, NUMBER, RESERVED, STRING
+from .parse_expressions import TYPE_WORDS, ExpressionParser
+from .syntax import Node
+
+_CPU_OPERATORS = {"set": "", "add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
+_CPU_STEPS = {"increment": "+", "decrement": "-"}
+
+
+class Parser(ExpressionParser):
+    def program(self) -> list[Node]:
+        return self._sequence(self.declaration, (END,))
+
+    def _sequence(self, item: Callable[[], Node], ends: tuple[str, ...]) -> list[Node]:
+        items: list[Node] = []
+        depth = self.depth
+        while True:
+            while self.token.kind in (NEWLINE, ";"):
+                self.take()
+            if self.token.kind in ends or self.token.kind == END:
+                return items
+            try:
+                items.append(item())
+            except Problem as problem:
+                self.unit.report(problem)
+                self.depth = depth
+                self._skip_statement(ends)
+
+    def _skip_statement(self, ends: tuple[str, ...]) -> None:
+        if self.token.kind in (END, "function") and ends != (END,):
+            self.unit.stop_if_failed()  # A brace is missing, so whatever follows would be misread.
+        braces = 0
+        while self.token.kind != END and (braces > 0 or self.token.kind not in (NEWLINE, *ends)):
+            kind = self.take().kind
+            braces += (kind == "{") - (kind == "}")
+            if self.token.kind == NEWLINE and self.peek().kind in ("{", "else"):
+                self.take()
+
+    def declaration(self) -> Node:
+        token = self.token
+        if token.kind == "function":
+            return self._function(has_body=True)
+        if token.kind == "struct":
+            return self._struct()
+        if token.kind == NAME and token.value == "enum":
+            return self._enum()
+        if token.kind == NAME and token.value == "import":
+            self.take()
+            path = self.expect(STRING)
+            return syntax.Import(path.span, path.value.decode("utf-8", "surrogateescape"))
+        if token.kind == NAME and token.value == "extern" and self.peek().kind == "function":
+            self.take()
+            return self._function(has_body=False)
+        if self._starts_variables() or token.value == "extern":
+            return self._variables()
+        raise self.expected("a declaration", "statements belong inside a function, such as main")
+
+    def _function(self, has_body: bool) -> Node:
+        self.take()
+        name = self.name()
+        self.expect("(")
+        parameters = []
+        while self.token.kind != ")":
+            parameters.append(self._declarator(self.type(), self.name()))
+            if not self.accept(","):
+                break
+        self.expect(")")
+        result = self.type() if self.accept("->") else None
+        return syntax.Function(name.span, name.name, parameters, result, self._block() if has_body else None)
+
+    def _struct(self) -> Node:
+        self.take()
+        name = self.name()
+        fields = self._braced(lambda: self._declarator(self.type(), self.field_name()))
+        return syntax.Struct(name.span, name.name, [field for field in fields if isinstance(field, syntax.Declarator)])
+
+    def _enum(self) -> Node:
+        self.take()
+        if self.token.kind in RESERVED or self.token.value in TYPE_WORDS:
+            raise self.refuse(f"Invalid enum name: {self.token.value} is a keyword")
+        name = self.name()
+        self.skip_newlines()
+        self.expect("{")
+        self.skip_newlines()
+        members = []
+        while self.token.kind != "}":
+            members.append((self.name(), self.expression() if self.accept("=") else None))
+            self.skip_newlines()
+            if not self.accept(","):
+                break
+        self.expect("}")
+        if not members:
+            raise Problem(name.span, f"Empty enum: {name.name}")
+        return syntax.Enum(name.span, name.name, members)
+
+    def _starts_variables(self) -> bool:
+        token = self.token
+        if token.kind != NAME:
+            return token.kind == "unsigned"
+        following = self.peek().kind
+        if token.value in TYPE_WORDS or token.value == "const":
+            return following != "("
+        return following == NAME or (following == "[" and self.peek(2).kind == "]")
+
+    def _variables(self) -> syntax.Variables:
+        start = self.token.span
+        keyword = self.take().value if self.token.value in ("const", "extern") else ""
+        type = self.type()
+        declarators: list[syntax.Declarator] = []
+        while not declarators or self.accept(","):
+            if self.token.kind == "*":
+                raise self.expected("a name", "CIN has no pointers: use string, or a view such as int[]")
+            declarator = self._declarator(type, self.name())
+            if self.token.kind == "(":
+                written = f"function {declarator.name}(...) -> {type.name}"
+                raise self.expected("'=' or the end of the line", f"a function is written {written} {{ ... }}")
+            if keyword == "const" and self.token.kind != "=":
+                raise self.expected("'=' and the constant's value")
+            if keyword != "extern" and self.accept("="):
+                declarator.value = self._initialiser()
+            declarators.append(declarator)
+        return syntax.Variables(start, declarators, keyword)
+
+    def _declarator(self, type: syntax.TypeName, name: syntax.Name) -> syntax.Declarator:
+        dimensions: list[Node | None] = []
+        while len(dimensions) < MAX_NESTING and self.accept("["):
+            dimensions.append(None if self.token.kind == "]" else self.expression())
+            self.expect("]")
+        return syntax.Declarator(name.span, type, name.name, dimensions, None)
+
+    def _initialiser(self) -> Node:
+        if self.token.kind != "{":
+            return self.expression()
+        start = self.take().span
+        self.descend()
+        items = []
+        while self.token.kind != "}":
+            items.append(self._initialiser())
+            if not self.accept(","):
+                break
+        self.expect("}")
+        self.depth -= 1
+        return syntax.Braces(self.since(start), items)
+
+    def _braced(self, item: Callable[[], Node]) -> list[Node]:
+        self.skip_newlines()
+        opening = self.expect("{").span
+        items = self._sequence(item, ("}",))
+        if self.token.kind == END:
+            place = self.unit.sources.locate(opening)
+            raise self.expected("'}'", f"the '{{' of line {place and place.line} is still open")
+        self.take()
+        return items
+
+    def _block(self) -> syntax.Block:
+        return syntax.Block(self.token.span, self._braced(self._statement))
+
+    def _body(self) -> Node:
+        self.skip_newlines()
+        return self._statement()
+
+    def _statement(self) -> Node:
+        self.descend()
+        rule = _COMPOUND_STATEMENTS.get(self.token.kind)
+        if rule:
+            statement = rule(self)
+        else:
+            statement = self._simple_statement()
+            self.accept(";")
+        self.depth -= 1
+        return statement
+
+    def _simple_statement(self) -> Node:
+        token = self.token
+        if token.kind == NAME:
+            if (token.value in _CPU_OPERATORS or token.value in _CPU_STEPS) and self.peek().kind == NAME:
+                return self._cpu_statement()
+            if token.value == "assert":
+                return self._assert()
+        elif token.kind == ";":
+            return syntax.Block(token.span, [])
+        elif token.kind in ("break", "continue", "return"):
+            self.take()
+            has_value = token.kind == "return" and self.token.kind not in (NEWLINE, ";", "}")
+            return syntax.Leave(token.span, token.kind, self.expression() if has_value else None)
+        elif token.kind == "do":
+            return self._do()
+        return self._variables() if self._starts_variables() else self.expression()
+
+    def _cpu_statement(self) -> Node:
+        word = self.take()
+        target = self.name()
+        if word.value in _CPU_STEPS:
+            return syntax.Step(self.since(word.span), _CPU_STEPS[word.value], target, True)
+        sign = self.token.span
+        negated = self.accept("-")
+        if self.token.kind not in (NAME, NUMBER, STRING, "true", "false"):
+            raise self.expected("a literal or a name")
+        value = self.name() if self.token.kind == NAME else self.primary()
+        if negated:
+            value = syntax.Unary(self.since(sign), "-", value)
+        return syntax.Assignment(self.since(word.span), _CPU_OPERATORS[word.value], target, value)
+
+    def _assert(self) -> Node:
+        start = self.take().span
+        self.expect("(")
+        condition = self.expression()
+        message = self.expression() if self.accept(",") else None
+        self.expect(")")
+        return syntax.Assert(self.since(start), condition, message)
+
+    def _condition(self) -> Node:
+        self.expect("(")
+        condition = self.expression()
+        self.expect(")")
+        return condition
+
+    def _if(self) -> Node:
+        statement = syntax.If(self.token.span, [], None)
+        while self.accept("if"):
+            statement.arms.append((self._condition(), self._body()))
+            if self.token.kind == NEWLINE and self.peek().kind == "else":
+                self.take()
+            if not self.accept("else"):
+                return statement
+            self.skip_newlines()
+        statement.otherwise = self._statement()
+        return statement
+
+    def _while(self) -> Node:
+        return syntax.Loop(self.take().span, None, self._condition(), None, self._body(), True)
+
+    def _do(self) -> Node:
+        start = self.take().span
+        body = self._body()
+        self.skip_newlines()
+        if not self.accept("while"):
+            raise self.expected("'while' after do body")
+        return syntax.Loop(start, None, self._condition(), None, body, False)
+
+    def _for(self) -> Node:
+        span = self.take().span
+        self.expect("(")
+        start: Node | None = None
+        if self._starts_variables():
+            start = self._variables()
+            variable = start.declarators[0]
+            if self.token.kind == ":" and len(start.declarators) == 1 and not variable.value:
+                self.take()
+                array = self.expression()
+                self.expect(")")
+                return syntax.RangeFor(span, variable, array, self._body())
+        elif self.token.kind != ";":
+            start = self.expression()
+        self.expect(";")
+        condition = None if self.token.kind == ";" else self.expression()
+        self.expect(";")
+        step = None if self.token.kind == ")" else self.expression()
+        if self.token.kind == ",":
+            raise self.expected("')'", "CIN has no comma operator: move the other step into the body")
+        self.expect(")")
+        return syntax.Loop(span, start, condition, step, self._body(), True)
+
+    def _switch(self) -> Node:
+        span = self.take().span
+        subject = self._condition()
+        items = self._braced(self._group)
+        if not items:
+            raise Problem(span, "Empty switch")
+        return syntax.Switch(span, subject, [item for item in items if isinstance(item, syntax.Group)])
+
+    def _group(self) -> Node:
+        if self.token.kind not in ("case", "default"):
+            raise self.refuse("Statement before first case")
+        keyword = self.take()
+        labels: list[tuple[Node, Node]] = []
+        while keyword.kind == "case" and (not labels or self.accept(",")):
+            low = self.expression()
+            labels.append((low, self.expression() if self.accept("..") else low))
+        self.expect(":")
+        return syntax.Group(keyword.span, labels, self._sequence(self._statement, ("case", "default", "}")))
+
+
+_COMPOUND_STATEMENTS: dict[str, Callable[[Parser], Node]] = {
+    "{": Parser._block,
+    "if": Parser._if,
+    "while": Parser._while,
+    "for": Parser._for,
+    "switch": Parser._switch,
+}

@@ -1,0 +1,174 @@
+"""CIN's types, and how their values lie in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...abi.layout import ANY_WORD, MAX_LAYOUT_WORDS, NO_REFERENCES, WORD, reference_layout
+from ...ir import types as ir
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ...abi.signatures import Kind
+
+
+class Type:
+    """Types are interned, so `is` compares them."""
+
+    def __init__(self, name: str, *words: ir.Type) -> None:
+        self.name = name
+        self.words = words  # The registers that hold a value; for a struct or fixed array, its address.
+        self._arrays: dict[int, Array] = {}
+        self._view: View | None = None
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def size(self) -> int:
+        return WORD * len(self.words)
+
+    @property
+    def traced(self) -> bool:
+        return self.words[0].traced
+
+    @property
+    def kind(self) -> Kind:
+        return ("int",) if self is ADDRESS else (self.name,)
+
+    @property
+    def view(self) -> View:
+        self._view = self._view or View(self)
+        return self._view
+
+    def array(self, length: int) -> Array:
+        return self._arrays.get(length) or self._arrays.setdefault(length, Array(self, length))
+
+    def leaves(self, offset: int = 0) -> Iterator[tuple[int, Type]]:
+        """Each number, string and view inside, with its offset."""
+        yield offset, self
+
+    @property
+    def layout(self) -> int:
+        """For the collector: where an array of these holds references."""
+        if not self.traced:
+            return NO_REFERENCES
+        if self.size > MAX_LAYOUT_WORDS * WORD:
+            return ANY_WORD
+        return reference_layout(self.size // WORD, [offset // WORD for offset, leaf in self.leaves() if leaf.traced])
+
+
+class Sequence(Type):
+    element: Type
+
+    def __str__(self) -> str:
+        brackets = []
+        type: Type = self
+        while isinstance(type, Sequence):
+            brackets.append(f"[{type.length}]" if isinstance(type, Array) else "[]")
+            type = type.element
+        return type.name + "".join(brackets)
+
+
+class View(Sequence):
+    def __init__(self, element: Type) -> None:
+        super().__init__("", ir.REF, ir.I64)
+        self.element = element
+
+    @property
+    def kind(self) -> Kind:
+        # A struct that holds a view of itself would have no finite description.
+        element = self.element
+        return (
+            "view",
+            ("opaque", element.name) if isinstance(element, Struct) and element.traced_views else element.kind,
+        )
+
+
+class Array(Sequence):
+    def __init__(self, element: Type, length: int) -> None:
+        super().__init__("", ir.REF)
+        self.element = element
+        self.length = length
+
+    @property
+    def size(self) -> int:
+        return self.length * self.element.size
+
+    @property
+    def traced(self) -> bool:
+        return self.element.traced
+
+    @property
+    def kind(self) -> Kind:
+        return ("array", self.element.kind, self.length)
+
+    @property
+    def layout(self) -> int:
+        return self.element.layout
+
+    def leaves(self, offset: int = 0) -> Iterator[tuple[int, Type]]:
+        for index in range(self.length):
+            yield from self.element.leaves(offset + index * self.element.size)
+
+
+class Struct(Type):
+    def __init__(self, name: str) -> None:
+        super().__init__(name, ir.REF)
+        self.fields: dict[str, tuple[int, Type]] = {}  # Name to offset and type.
+        self.complete = False
+        self.traced_views = False  # Whether a view of structs is somewhere inside.
+        self._size = 0
+        self._traced = False
+        self._kind: Kind | None = None
+
+    def add_field(self, name: str, type: Type) -> None:
+        self.fields[name] = (self._size, type)
+        self._size += type.size
+        self._traced |= type.traced
+        inner = innermost(type)
+        self.traced_views |= isinstance(inner, Struct) and (inner is not type or inner.traced_views)
+
+    @property
+    def size(self) -> int:
+        return self._size or WORD  # Each element of an array needs an address of its own.
+
+    @property
+    def traced(self) -> bool:
+        return self._traced
+
+    @property
+    def kind(self) -> Kind:
+        if not self._kind:
+            fields = tuple((name, offset, type.kind) for name, (offset, type) in self.fields.items())
+            self._kind = ("struct", self.name, self.size, fields)
+        return self._kind
+
+    def leaves(self, offset: int = 0) -> Iterator[tuple[int, Type]]:
+        for field_offset, type in self.fields.values():
+            yield from type.leaves(offset + field_offset)
+
+
+def innermost(type: Type) -> Type:
+    while isinstance(type, Sequence):
+        type = type.element
+    return type
+
+
+def in_memory(type: Type) -> bool:
+    return isinstance(type, Struct | Array)
+
+
+INT = Type("int", ir.I64)
+FLOAT = Type("float", ir.F64)
+BOOL = Type("bool", ir.BOOL)
+STRING = Type("string", ir.STR)
+VOID = Type("void")
+ADDRESS = Type("address", ir.REF)  # Only the runtime can name it.
+BUFFER = Type("buffer", ir.REF, ir.I64)  # What host builtins take: an array's raw bytes.
+BYTES = Type("bytes", ir.REF, ir.I64)  # A buffer that is only read, so a string will do.
+
+NUMBERS = (INT, FLOAT, BOOL)
+NAMED = {type.name: type for type in (INT, FLOAT, BOOL, STRING, VOID)}
+OF_KIND = {**NAMED, "buffer": BUFFER, "bytes": BYTES}
+OF_IR = {ir.I64: INT, ir.F64: FLOAT, ir.BOOL: BOOL, ir.STR: STRING, ir.REF: ADDRESS, ir.VOID: VOID}

@@ -1,0 +1,61 @@
+"""Jumps on an integer: a table where the cases are dense, a binary search where they are not."""
+
+from __future__ import annotations
+
+import heapq
+
+from ..ir.builder import Builder
+from ..ir.model import Block, Operand, integer
+
+Case = tuple[int, int, Block]  # Both ends are included.
+
+_FEWEST_IN_TABLE = 4
+_TABLE_ENTRIES_PER_CASE = 16
+
+
+def build_switch(b: Builder, subject: Operand, cases: list[Case], otherwise: Block) -> None:
+    """Where cases overlap, the first wins."""
+    _search(b, subject, _disjoint(cases), otherwise)
+
+
+def _disjoint(cases: list[Case]) -> list[Case]:
+    edges = sorted({edge for low, high, _ in cases for edge in (low, high + 1)})
+    unopened = sorted(range(len(cases)), key=lambda number: -cases[number][0])
+    opened: list[int] = []
+    ranges = []
+    for low, following in zip(edges, edges[1:], strict=False):
+        while unopened and cases[unopened[-1]][0] == low:
+            heapq.heappush(opened, unopened.pop())
+        while opened and cases[opened[0]][1] < low:
+            heapq.heappop(opened)
+        if opened:
+            ranges.append((low, following - 1, cases[opened[0]][2]))
+    return ranges
+
+
+def _search(b: Builder, subject: Operand, cases: list[Case], otherwise: Block) -> None:
+    if len(cases) < _FEWEST_IN_TABLE:
+        for low, high, target in cases:
+            following = b.new_block()
+            if low == high:
+                b.branch(b.call("cms#int64#=", subject, integer(low)), target, following)
+            else:
+                above = b.call("cms#int64#>=", subject, integer(low))
+                below = b.call("cms#int64#<=", subject, integer(high))
+                b.branch(b.call("cms#bool#and", above, below), target, following)
+            b.block = following
+        b.jump(otherwise)
+        return
+    first, last = cases[0][0], cases[-1][1]
+    if last - first < min(_TABLE_ENTRIES_PER_CASE * len(cases), 1 << 15):
+        table = [otherwise] * (last - first + 1)
+        for low, high, target in cases:
+            table[low - first : high - first + 1] = [target] * (high - low + 1)
+        b.switch(b.call("cms#int64#-", subject, integer(first)), table, otherwise)
+        return
+    middle = len(cases) // 2
+    lower, upper = b.new_block(), b.new_block()
+    b.branch(b.call("cms#int64#<", subject, integer(cases[middle][0])), lower, upper)
+    for block, half in ((lower, cases[:middle]), (upper, cases[middle:])):
+        b.block = block
+        _search(b, subject, half, otherwise)

@@ -1,0 +1,103 @@
+"""One compilation, as every front end sees it: its files, its errors, and what it can call."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+
+from ..abi.compiled import Sources
+from ..abi.host_calls import HOST_CALLS
+from ..base.errors import CompileError
+from ..base.files import read_import
+from ..base.source import Source, SourceMap, Span, decode, span_start
+from ..ir.intrinsics import INTRINSICS
+from ..ir.model import Callee, Function, Import, Module
+
+MAX_ERRORS = 20
+
+
+class Problem(Exception):
+    """A compile error on its way to `Unit.report`. Without a message, it follows from one already reported."""
+
+    def __init__(self, span: Span, message: str, hint: str | None = None) -> None:
+        self.span = span
+        self.message = message
+        self.hint = hint
+
+
+def did_you_mean(name: str, names: Iterable[str]) -> str | None:
+    import difflib
+
+    by_lower = {candidate.lower(): candidate for candidate in names}
+    close = difflib.get_close_matches(name.lower(), by_lower, 1, 0.65) if len(name) < 100 else []
+    return f"did you mean {by_lower[close[0]]}?" if close else None
+
+
+class Unit:
+    """A front end is a function `translate(unit, source, is_main)` that adds to `module` and returns its exports."""
+
+    # The compiler supplies these two, which keeps the languages apart.
+    runtime_export: Callable[[str], Function | None]
+    translate_import: Callable[[Source], dict[str, Function]]
+
+    def __init__(self, program: Sources) -> None:
+        self.program = program
+        self.sources = SourceMap()
+        self.module = Module()
+        self._problems: list[Problem] = []
+        self._files: dict[str, Source] = {}
+        self._imports: dict[str, Import] = {}
+
+    def open_main(self) -> Source:
+        name, folder = self.program.name, self.program.folder
+        path = os.path.realpath(os.path.join(folder, os.path.basename(name))) if folder is not None else ""
+        self._files[path] = self.sources.add(name, path, decode(self.program.data, name))
+        return self._files[path]
+
+    def open_import(self, importer: Source, relative: str) -> Source | None:
+        """A file named from the importer's folder, or absolutely. One file is always the same Source."""
+        folder = self.program.folder if importer is self.sources.sources[0] else os.path.dirname(importer.path)
+        if folder is None and not os.path.isabs(relative):
+            return None
+        path = os.path.join(folder or "", relative)
+        if path not in self.program.imported:
+            self.program.imported[path] = read_import(path, self.program.confine_to)
+        if not (found := self.program.imported[path]):
+            return None
+        real, data = found
+        if real not in self._files:
+            name = os.path.normpath(os.path.join(os.path.dirname(importer.name), relative))
+            self._files[real] = self.sources.add(name, real, decode(data, name))
+        return self._files[real]
+
+    def callee(self, name: str) -> Callee | None:
+        """An intrinsic, a host builtin (`host#NAME`) or an export of the runtime (`FILE#NAME`)."""
+        if name in INTRINSICS:
+            return INTRINSICS[name]
+        if name.startswith("host#") and (call := HOST_CALLS.get(name.removeprefix("host#"))):
+            if "#" in call.home:
+                return self.runtime_export(call.home)
+            return self.share(Import(name, call.signature))
+        return self.runtime_export(name)
+
+    def require(self, name: str) -> Callee:
+        callee = self.callee(name)
+        assert callee, name
+        return callee
+
+    def share(self, imported: Import) -> Import:
+        return self._imports.setdefault(imported.name, imported)
+
+    def report(self, problem: Problem) -> None:
+        if problem.message:
+            self._problems.append(problem)
+        if len(self._problems) >= MAX_ERRORS:
+            self.stop_if_failed()
+
+    def stop_if_failed(self) -> None:
+        unique = {(span_start(problem.span), problem.message): problem for problem in self._problems}
+        problems = [unique[key] for key in sorted(unique, key=lambda key: key[0])]
+        errors = [CompileError(each.message, self.sources.locate(each.span), each.hint) for each in problems]
+        if errors:
+            errors[0].others = tuple(errors[1:])
+            raise errors[0] from None
