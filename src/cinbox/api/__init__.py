@@ -1,0 +1,1 @@
+"""The embedding API; the package re-exports its names."""

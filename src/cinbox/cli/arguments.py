@@ -1,0 +1,113 @@
+"""The command line's options, as one table. argparse would cost a cached run a third of its time."""
+
+from __future__ import annotations
+
+from ..abi.compiled import COLLECTORS
+from ..abi.host_calls import CAPABILITIES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any
+
+
+class UsageError(Exception):
+    pass
+
+
+def size(text: str) -> int:
+    """Bytes, or a size such as 64M."""
+    digits = text.upper().removesuffix("B").removesuffix("I")
+    power = "KMGT".find(digits[-1:]) + 1 if digits else 0
+    return int(digits[:-1]) << 10 * power if power else int(text)
+
+
+def seconds(text: str) -> float:
+    if not (value := float(text)) > 0:
+        raise ValueError(text)
+    return value
+
+
+class Option:
+    """A switch if it has no `value`; otherwise `value` names what follows, and `read` is a parser or the choices."""
+
+    def __init__(self, names: str, value: str, read: Callable[[str], Any] | Sequence[str] | None, help: str) -> None:
+        self.names = names.split()
+        self.value = value
+        self.read = read
+        self.help = help
+
+    def parse(self, text: str) -> Any:
+        try:
+            if callable(self.read):
+                return self.read(text)
+            return next(choice for choice in self.read or () if choice.lower() == text.lower())
+        except (ValueError, StopIteration):
+            wanted = self.value if callable(self.read) else f"one of {', '.join(self.read or ())}"
+            raise UsageError(f"{self.names[-1]} takes {wanted}, not '{text}'") from None
+
+
+GROUPS = {
+    "Limits": [
+        Option("--mem-size", "BYTES", size, "memory, from 256 bytes to 1T (default 1G); it costs only what is used"),
+        Option("--timeout", "SECONDS", seconds, "stop after this long"),
+        Option("--max-instructions", "N", int, "stop after this many steps; the count is deterministic"),
+        Option("--max-output", "BYTES", size, "stop after this much output"),
+        Option("--sandbox", "", None, "no files, network, processes or imports from other folders"),
+        Option("--allow", "CAPABILITY", CAPABILITIES, f"grant one under --sandbox: {', '.join(CAPABILITIES)}"),
+    ],
+    "Running": [
+        Option("--optimize", "0-3", int, "how hard to optimise (default 2)"),
+        Option("--gc", "COLLECTOR", COLLECTORS, f"{', '.join(COLLECTORS)} (default {COLLECTORS[0]})"),
+        Option("--bounds-check", "", None, "check every array index (the default)"),
+        Option("--no-bounds-check", "", None, "leave the index checks out"),
+        Option("--seed", "N", int, "start the random numbers as srand(N) would"),
+        Option("--no-cache", "", None, "neither read nor write the cache, which CINBOX_CACHE_DIR moves"),
+    ],
+    "Instead of running": [
+        Option("--check", "", None, "report errors"),
+        Option("-h --help", "", None, "show this"),
+        Option("-V --version", "", None, "show the version"),
+    ],
+    "Diagnosis": [
+        Option("--debug", "", None, "log everything, and show the traceback of an internal error"),
+        Option("--collect-always", "", None, "collect garbage at every allocation, to test a compiler or collector"),
+    ],
+}
+
+
+class CommandLine:
+    def __init__(self, words: list[str], groups: dict[str, list[Option]] = GROUPS) -> None:
+        self.values: dict[str, Any] = {}  # By the long name, without its dashes; the last one given.
+        self.given: list[tuple[str, Any]] = []
+        self.positional: list[str] = []
+        self.stray: list[str] = []  # What looks like an option, but goes to the program.
+        known = {name: option for group in groups.values() for option in group for name in option.names}
+        rest = iter(words)
+        for word in rest:
+            name, has_value, text = word.partition("=") if word.startswith("--") else (word, "", "")
+            if word == "--":
+                self.positional += rest
+            elif option := known.get(name):
+                if has_value and not option.value:
+                    raise UsageError(f"{name} takes no value")
+                following = text if has_value else next(rest, None) if option.value else ""
+                if following is None:
+                    raise UsageError(f"{name} needs a value: {option.value}")
+                self.given.append((option.names[-1][2:], option.parse(following) if option.value else True))
+            else:
+                self._take_word(word, known)
+        self.values = dict(self.given)
+
+    def _take_word(self, word: str, known: dict[str, Option]) -> None:
+        if word.startswith("-") and word[1:2] not in "0123456789.":
+            if not self.positional:
+                import difflib
+
+                close = difflib.get_close_matches(word, known, 1)
+                raise UsageError(f"unknown option {word}" + (f" (did you mean {close[0]}?)" if close else ""))
+            self.stray.append(word)
+        self.positional.append(word)
+
+    def all(self, name: str) -> list[Any]:
+        return [value for key, value in self.given if key == name]

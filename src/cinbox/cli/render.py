@@ -1,0 +1,93 @@
+"""Errors for people: the place, the source line with the span marked, and the call stack."""
+
+from __future__ import annotations
+
+import os
+import sys
+import unicodedata
+from itertools import groupby
+
+from ..base.errors import CompileError, Error, Frame, Location, RunError
+
+_RED, _BOLD, _BLUE, _PLAIN = "\x1b[1;31m", "\x1b[1m", "\x1b[1;34m", "\x1b[0m"
+_LONGEST_LINE = 160
+_LONGEST_CYCLE = 10
+
+
+def printable(text: str) -> str:
+    """A program's text cannot move the cursor, recolour the terminal or reorder the line."""
+    return text if text.isprintable() else "".join(map(_printable_character, text))
+
+
+def _printable_character(character: str) -> str:
+    if character.isprintable() or unicodedata.category(character) == "Zs":
+        return character
+    return "\ufffd" if 0xDC80 <= ord(character) <= 0xDCFF else ascii(character)[1:-1]
+
+
+def show(error: Error) -> None:
+    in_colour = sys.stderr.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    errors = error.errors if isinstance(error, CompileError) else (error,)
+    text = "\n".join(render(each, in_colour) for each in errors)
+    sys.stderr.write(text + (f"\n{len(errors)} errors\n" if len(errors) > 1 else ""))
+
+
+def render(error: Error, in_colour: bool = False) -> str:
+    red, bold, blue, plain = (_RED, _BOLD, _BLUE, _PLAIN) if in_colour else ("", "", "", "")
+    place = f"{printable(str(error.location))}: " if error.location else "cinbox: "
+    message = "\n    ".join(printable(line.expandtabs(4)) for line in error.message.split("\n"))
+    lines = [f"{bold}{place}{red}error: {plain}{bold}{message}{plain}"]
+    if error.location and error.location.text.strip():
+        number = f"{error.location.line:>5}"
+        line, indent, width = _excerpt(error.location)
+        lines.append(f"{blue}{number} |{plain} {line}")
+        lines.append(f"{blue}{' ' * len(number)} |{plain} {' ' * indent}{red}{'^' * width}{plain}")
+    if error.hint:
+        lines.append(f"{blue}  help:{plain} {printable(error.hint)}")
+    if isinstance(error, RunError) and len(error.stack) > 1:
+        lines += [f"{blue}  call stack, innermost first:{plain}", *_folded([_call(frame) for frame in error.stack])]
+    return "\n".join(lines) + "\n"
+
+
+def _excerpt(location: Location) -> tuple[str, int, int]:
+    """The line, cut around the span if it is long, and where the marks go."""
+    text, start = location.text, max(location.column - 1, 0)
+    end = start + location.length if location.column else len(text)
+    first = max(0, start - _LONGEST_LINE // 2) if len(text) > _LONGEST_LINE else 0
+    last = first + _LONGEST_LINE
+    before, marked, after = (
+        printable(part.replace("\t", "    "))
+        for part in (text[first:start], text[start : min(end, last)], text[end:last])
+    )
+    before = "..." * (first > 0) + before
+    return before + marked + after + "..." * (len(text) > last), _width(before), max(1, _width(marked))
+
+
+def _width(text: str) -> int:
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+
+
+def _call(frame: Frame) -> str:
+    if not frame.location:
+        return "    ... more calls"
+    return printable(f"    {frame.function} at {frame.location.file}:{frame.location.line}")
+
+
+def _folded(calls: list[str]) -> list[str]:
+    """Shows a run of the same few calls once."""
+    lines: list[str] = []
+    position = 0
+    while position < len(calls):
+        period, times = 1, 1
+        for length in range(1, _LONGEST_CYCLE + 1):
+            chunks = (calls[at : at + length] for at in range(position, len(calls), length))
+            repeats = sum(1 for _ in next(groupby(chunks))[1])
+            if repeats > 2 and length * repeats > period * times:
+                period, times = length, repeats
+        lines += calls[position : position + period]
+        if times > 1:
+            lines.append(
+                f"    ... {'that call' if period == 1 else f'those {period} calls'} repeated {times - 1} more times"
+            )
+        position += period * times
+    return lines

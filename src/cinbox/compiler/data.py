@@ -1,0 +1,74 @@
+"""Gives each datum its address, and builds the initial memory."""
+
+from __future__ import annotations
+
+from ..abi.compiled import Compiled
+from ..abi.layout import ORIGIN, OUTPUT_BUFFER, RUNTIME_DATA, WORD, round_up
+from ..ir.graphs import Reach
+from ..ir.model import Datum, Module
+
+_CACHE_LINE = 64
+_SEGMENT_GAP = 1024  # Pieces closer than this are copied as one.
+
+
+def place_data(module: Module, reach: Reach, compiled: Compiled) -> None:
+    declared = set(module.data)
+    others = sorted((each for each in reach.data if each not in declared), key=lambda datum: datum.size)
+    program = [*module.data, *(datum for datum in others if not datum.private)]
+    constants = [datum for datum in program if not datum.writable]
+    if module.data and module.data[0].writable:  # It stays at address 0.
+        start = _place([datum for datum in program if datum.writable], ORIGIN)
+        end = compiled_end = _place(constants, start)
+    else:
+        start, end = ORIGIN, _place(constants, ORIGIN)
+        compiled_end = _place([datum for datum in program if datum.writable], end)
+    compiled.data_end = compiled_end - ORIGIN
+
+    roots = _root_table([datum for datum in reach.data if datum.layout])
+    private = [datum for datum in others if datum.private]
+    if roots.size < WORD * 1024:
+        private.insert(0, roots)
+    else:  # Thousands of globals: the table counts as their memory.
+        compiled.data_end = _place([roots], compiled_end) - ORIGIN
+    assert _place(private, RUNTIME_DATA) <= OUTPUT_BUFFER, "the runtime's data does not fit below its buffers"
+    compiled.control = {
+        "global_roots": roots.address,
+        "stack_layout": module.stack_layout,
+        "constants_start": start - ORIGIN,
+        "constants_end": end - ORIGIN,
+    }
+    compiled.segments = _segments([*program, *(each for each in private if each is not roots), roots], reach)
+
+
+def _place(data: list[Datum], address: int) -> int:
+    for datum in data:
+        datum.address = round_up(address, _CACHE_LINE if datum.size >= 16 * _CACHE_LINE else WORD)
+        address = datum.address + datum.size
+    return address
+
+
+def _root_table(traced: list[Datum]) -> Datum:
+    table = Datum("roots", WORD * (3 * len(traced) + 1), private=True)
+    for row, datum in enumerate(traced):
+        table.links[3 * WORD * row] = (datum, 0)
+        table.content[3 * WORD * row + WORD] = _word(datum.size) + _word(datum.layout)
+    return table
+
+
+def _word(value: int) -> bytes:
+    return value.to_bytes(WORD, "little", signed=True)
+
+
+def _segments(data: list[Datum], reach: Reach) -> list[tuple[int, bytes]]:
+    pieces = [(datum.address + offset, content) for datum in data for offset, content in datum.content.items()]
+    for datum in data:
+        for offset, (target, extra) in datum.links.items():
+            value = target.address if isinstance(target, Datum) else reach.numbered[target.function]
+            pieces.append((datum.address + offset, _word(value + extra)))
+    segments: list[tuple[int, bytearray]] = []
+    for address, content in sorted(pieces, key=lambda piece: piece[0]):
+        if not segments or address - segments[-1][0] - len(segments[-1][1]) > _SEGMENT_GAP:
+            segments.append((address, bytearray()))
+        start, segment = segments[-1]
+        segment += bytes(address - start - len(segment)) + content
+    return [(address, bytes(segment)) for address, segment in segments]

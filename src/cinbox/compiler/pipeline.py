@@ -1,0 +1,95 @@
+"""From a translated program to the code for an engine."""
+
+from __future__ import annotations
+
+import marshal
+import os
+
+from ..abi import signatures
+from ..abi.compiled import MAIN, START, Compiled, Sources, Variant
+from ..ir.builder import Builder
+from ..ir.graphs import Reach
+from ..ir.linked import Linked
+from ..ir.model import Function, Module
+from ..ir.types import VOID
+from ..passes.barriers import add_barriers
+from ..passes.boundary import HostCalls, can_cross, entry_function
+from ..passes.count import count_steps
+from ..passes.expand import expand
+from ..passes.frames import add_frames, collecting
+from ..passes.optimise import optimise
+from ..passes.reducible import make_reducible
+from ..wasm.module import ModuleEncoder
+from .data import place_data
+from .translation import Translation, compiling
+
+
+def build(sources: Sources, variant: Variant) -> Compiled:
+    with compiling():
+        compiled = Compiled()
+        translation = Translation(sources, variant)
+        compiled.code, sites = ModuleEncoder(link(translation, variant, compiled)).encode()
+        compiled.packed_sites = marshal.dumps(sites)
+        return compiled
+
+
+def link(translation: Translation, variant: Variant, compiled: Compiled) -> Linked:
+    """Adds the runtime and runs the passes. Fills in all of `compiled` but its code."""
+    module, runtime = translation.unit.module, translation.runtime_function
+    exports = _exports(module, variant)
+    entry = entry_function(list(exports.values()), variant.counted)
+    host_calls = HostCalls(runtime)
+    barrier = translation.runtime.function("collector#write_reference", exported_only=False)
+
+    def prepare(function: Function) -> bool:
+        function.complete()
+        _check(function, "its front end")
+        expand(function)
+        if barrier:
+            add_barriers(function, barrier)
+        host_calls.redirect(function)
+        make_reducible(function)
+        return True
+
+    refuel = [runtime("system#refuel")] if variant.counted else []
+    deepen = runtime("stack#deepen")
+    optimise(Reach([entry, deepen, *refuel, *module.data], prepare).functions, variant.optimize, _check)
+
+    functions = Reach([entry, *module.data]).functions
+    collects = collecting(functions)
+    if refuel:
+        count_steps(functions[1:], refuel[0])
+    for function in functions:
+        add_frames(function, collects, deepen)
+        _check(function, "counting and frames")
+
+    reach = Reach([entry, *module.data])
+    place_data(module, reach, compiled)
+    compiled.exports = {name: (n, f.signature or ((), signatures.VOID)) for n, (name, f) in enumerate(exports.items())}
+    compiled.imports = [(imported.name, imported.signature) for imported in host_calls.stubs]
+    compiled.externs = module.externs
+    compiled.files = [(f.name, f.path, f.owner, f.base, f.text is not None) for f in translation.unit.sources.sources]
+    return Linked(reach.functions, reach.numbered, variant.wide)
+
+
+def _exports(module: Module, variant: Variant) -> dict[str, Function]:
+    exports = {}
+    if module.start:
+        start = exports[START] = Function(START, [], VOID)
+        b = Builder(start)
+        for function in module.start:
+            b.call(function)
+        b.ret()
+    if module.main:
+        exports[MAIN] = module.main
+        module.main.signature = ((), signatures.VOID if module.main.result is VOID else signatures.INT)
+    if variant.callable:
+        exports |= {name: each for name, each in module.exports.items() if each.signature and can_cross(each)}
+    return exports
+
+
+def _check(function: Function, after: str) -> None:
+    if os.environ.get("CINBOX_VERIFY_IR"):
+        from ..ir.verify import verify
+
+        verify(function, after)

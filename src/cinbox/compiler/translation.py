@@ -1,0 +1,55 @@
+"""The first stage: source files to the program's own IR, with the runtime at hand but not yet linked."""
+
+from __future__ import annotations
+
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+
+from ..abi.compiled import Sources, Variant, language_of
+from ..base.source import MAX_NESTING, Source
+from ..front.cin.translate import Runtime
+from ..front.unit import Problem, Unit
+from ..ir.model import Function
+
+# The package of `front/` whose `translate` module reads each language.
+_FRONT_ENDS = {"cin": "cin"}
+_FRAMES_PER_LEVEL = 16
+
+
+class Translation:
+    def __init__(self, sources: Sources, variant: Variant) -> None:
+        self.unit = unit = Unit(sources)
+        self.runtime = Runtime(unit, {"collector": f"collectors/{variant.collector}", "system": "system/host"})
+        unit.runtime_export = self.runtime.function
+        unit.translate_import = lambda source: self._translate(source, language_of(source.name), is_main=False)
+        unit.module.exports = self._translate(unit.open_main(), sources.language, is_main=True)
+
+    def _translate(self, source: Source, language: str, is_main: bool) -> dict[str, Function]:
+        front = import_module(f"cinbox.front.{_FRONT_ENDS[language]}.translate")
+        try:
+            exports: dict[str, Function] = front.translate(self.unit, source, is_main)
+        except Problem as problem:
+            self.unit.report(problem)
+        self.unit.stop_if_failed()
+        return exports
+
+    def runtime_function(self, name: str) -> Function:
+        function = self.runtime.function(name, exported_only=False)
+        assert function, name
+        return function
+
+
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Lets the stages recurse as deep as code may nest, and pauses Python's collector, which only costs time."""
+    limit, was_collecting = sys.getrecursionlimit(), gc.isenabled()
+    sys.setrecursionlimit(max(limit, _FRAMES_PER_LEVEL * MAX_NESTING + 2000))  # Never lowered: threads share it.
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()

@@ -1,0 +1,1 @@
+"""Host builtins, a module per capability, loaded when a program first calls one."""

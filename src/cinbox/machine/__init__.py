@@ -1,0 +1,1 @@
+"""Runs compiled programs: the only code that touches an engine."""

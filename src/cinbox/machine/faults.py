@@ -1,0 +1,137 @@
+"""Turns a stopped guest into an exception with its message, its place and its call stack."""
+
+from __future__ import annotations
+
+from ..abi.faults import FAULTS
+from ..abi.layout import FAULT_OPERANDS, MemoryMap
+from ..base.errors import Frame, Location, RunError, StackOverflowError
+from ..base.files import read_source
+from ..base.source import RUNTIME, USER, Source, decode, span_start
+from .instance import Executable, Exited, Instance
+from .wasmtime import MOST_TRAP_FRAMES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from ..abi.compiled import Site
+    from .engine import Stop
+
+
+class Places:
+    """Finds the file and line of a span, reading each file at most once."""
+
+    def __init__(self, executable: Executable) -> None:
+        self._program = executable.sources
+        self._files = executable.compiled.files
+        self._opened: dict[int, Source] = {}
+
+    def source(self, span: int) -> Source | None:
+        number = sum(base <= span_start(span) for _, _, _, base, _ in self._files) - 1
+        if number < 0:
+            return None
+        if number not in self._opened:
+            name, path, owner, base, has_text = self._files[number]
+            text = decode(self._content(number, path, owner), name) if has_text else None
+            self._opened[number] = Source(name, path, owner, base, text)
+        return self._opened[number]
+
+    def _content(self, number: int, path: str, owner: str) -> bytes:
+        if owner != USER:
+            return read_source(path) if owner != RUNTIME else b""
+        return dict(filter(None, self._program.imported.values()))[path] if number else self._program.data
+
+    def locate(self, span: int) -> Location:
+        source = self.source(span)
+        return source.locate(span) if source else Location(self._program.name)
+
+
+def explain(instance: Instance, stop: Stop | None, failure: BaseException | None) -> BaseException:
+    table = instance.executable.compiled.sites() if stop else {}
+    sites = [table.get(key) or table[function] for key, function in stop.sites] if stop else []
+    fault, constants = sites[0][:2] if sites else ("", ())
+    operands = [instance.words[FAULT_OPERANDS + n] if known is None else known for n, known in enumerate(constants)]
+    if fault == "exit" and not failure:
+        return Exited(operands[0])
+    if failure and (not isinstance(failure, RunError) or failure.location):
+        return failure
+    stack, location = _stack(instance.executable, sites, table)
+    error = failure or _error(instance, stop, fault, operands, location)
+    assert isinstance(error, RunError)
+    error.stack, error.location = stack, location
+    return error
+
+
+def _error(instance: Instance, stop: Stop | None, fault: str, operands: list[int], location: Location) -> RunError:
+    if stop and stop.out_of_stack:
+        return StackOverflowError(
+            FAULTS["collision"].message, hint="the calls nest too deeply: is the recursion endless?"
+        )
+    if not fault:
+        return RunError(f"Memory access out of bounds (memory size 0x{instance.map.mem_size:x})")
+    row = FAULTS[fault]
+    template = row.if_negative if row.if_negative and operands[0] < 0 else row.message
+    return row.error(fill(template, operands, f"{location.file}:{location.line}", instance.string_at))
+
+
+def fill(template: str, operands: list[int], place: str = "", string_at: Callable[[int], bytes] = bytes) -> str:
+    first, *fields = template.split("{")
+    pieces = [first]
+    for field in fields:
+        inside, _, after = field.partition("}")
+        value = operands[int(inside[0])] if inside != "@" else 0
+        match inside[2:]:
+            case "s":
+                shown = string_at(value).decode(errors="replace")
+            case "u" | "x" as style:
+                shown = format(value % (1 << 64), "x" if style == "x" else "d")
+            case _:
+                shown = place if inside == "@" else str(value)
+        pieces += [shown, after]
+    return "".join(pieces)
+
+
+def data_does_not_fit(executable: Executable, where: MemoryMap) -> RunError:
+    message = fill(FAULTS["address"].message, [0, where.mem_size, where.data_end])
+    return RunError(message, Location(executable.sources.name), "the program's data needs a larger --mem-size")
+
+
+def _stack(executable: Executable, sites: list[Site], table: dict[int, Site]) -> tuple[tuple[Frame, ...], Location]:
+    """The calls outside the runtime, and the innermost place in the user's own code."""
+    places = Places(executable)
+    calls: list[tuple[str, int] | None] = [call for site in sites for call in site[2]]
+    if len(sites) >= MOST_TRAP_FRAMES and sites[-1][3]:
+        calls += [None, *(call for site in _only_way_in(sites[-1][3], table) for call in site[2])]
+    frames, location = [], None
+    for call in calls:
+        source = places.source(call[1]) if call else None
+        if not call:
+            frames.append(Frame("", None))
+        elif source and source.owner != RUNTIME and not call[0].startswith("<main"):
+            frames.append(Frame(call[0], source.locate(call[1])))
+            location = location or (frames[-1].location if source.owner == USER else None)
+    return tuple(frames), location or Location(executable.sources.name)
+
+
+def _only_way_in(function: int, table: dict[int, Site]) -> list[Site]:
+    """The engine reports only the innermost calls. The outermost are known as far as the entry has one path to them."""
+    calls = [site for site in table.values() if site[4] >= 0]
+    callers: dict[int, list[int]] = {}
+    for site in calls:
+        callers.setdefault(site[4], []).append(site[3])
+    leading = {function}
+    waiting = [function]
+    while waiting:
+        fresh = set(callers.get(waiting.pop(), ())) - leading
+        leading |= fresh
+        waiting += fresh
+    onward: dict[int, list[Site]] = {}
+    for site in calls:
+        if site[4] in leading:
+            onward.setdefault(site[3], []).append(site)
+    path: list[Site] = []
+    current = 0
+    while current != function and len(choices := onward.pop(current, [])) == 1:
+        path.append(choices[0])
+        current = choices[0][4]
+    return path[::-1]

@@ -1,0 +1,107 @@
+"""The host's side of guest/runtime/system/host.cin. Each call finds its arguments in the mailbox."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from ..abi.layout import BUFFER_BYTES, CONTROL, MAILBOX, OUTPUT_BUFFER
+from ..base.errors import OutputLimitError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    from .instance import Instance
+    from .limits import Limits
+
+_USED, _LIMIT = CONTROL["output_used"], CONTROL["output_limit"]
+
+
+class Console:
+    """A program's standard streams and arguments. `read` fills a buffer and returns the count, 0 at the end."""
+
+    def __init__(
+        self,
+        read: Callable[[memoryview, Limits], int],
+        write: Callable[[memoryview], object],
+        arguments: Sequence[bytes] = (),
+        unbuffered: bool = False,
+    ) -> None:
+        self.read = read
+        self.write = write
+        self.arguments = arguments
+        self.unbuffered = unbuffered
+
+
+class System:
+    def __init__(self, instance: Instance) -> None:
+        self.instance = instance
+        self.words = instance.words
+        self.console = instance.console
+        self.tick = instance.limits.tick
+        self._output_left = instance.options.max_output
+        self._set_output_limit()
+
+    def _set_output_limit(self) -> None:
+        room = 0 if self.console.unbuffered else BUFFER_BYTES
+        self.words[_LIMIT] = room if self._output_left is None else min(room, self._output_left)
+
+    def _emit(self, data: memoryview) -> None:
+        if self._output_left is None:
+            self.console.write(data)
+            return
+        allowed = data[: self._output_left]
+        self._output_left -= len(allowed)
+        self._set_output_limit()
+        self.console.write(allowed)
+        if len(allowed) < len(data):
+            raise OutputLimitError(f"output limit reached ({self.instance.options.max_output} bytes)")
+
+    def flush(self) -> None:
+        used, self.words[_USED] = self.words[_USED], 0
+        if used:
+            self._emit(self.instance.checked(OUTPUT_BUFFER, used))
+
+    def flush_at_end(self) -> Exception | None:
+        try:
+            self.flush()
+        except Exception as error:
+            return error
+        return None
+
+    def _memory_argument(self) -> memoryview:
+        return self.instance.checked(self.words[MAILBOX], self.words[MAILBOX + 1])
+
+    def write(self) -> None:
+        data = self._memory_argument()
+        self.instance.limits.charge(len(data) >> 3)
+        self._emit(data)
+        self.instance.limits.check_time()
+
+    def read(self) -> None:
+        buffer = self._memory_argument()
+        self.flush()
+        self.words[MAILBOX] = self.console.read(buffer, self.instance.limits)
+
+    def argument_count(self) -> None:
+        self.words[MAILBOX] = len(self.console.arguments)
+
+    def argument(self) -> None:
+        number, arguments = self.words[MAILBOX], self.console.arguments
+        self.instance.return_string(arguments[number] if 0 <= number < len(arguments) else b"")
+
+    def clock_ns(self) -> None:
+        self.words[MAILBOX] = time.time_ns()
+
+    def entropy(self) -> None:
+        self.words[MAILBOX] = int.from_bytes(os.urandom(8), signed=True)
+
+    def discard(self) -> None:
+        from .pages import discard
+
+        discard(self.instance.guest.base + self.words[MAILBOX], len(self._memory_argument()))
+
+    def take_string(self) -> None:
+        text, self.instance.waiting_string = self.instance.waiting_string, b""
+        self.instance.checked(self.words[MAILBOX], len(text))[:] = text

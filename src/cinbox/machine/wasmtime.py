@@ -1,0 +1,112 @@
+"""The few functions of wasmtime's C API that cinbox uses, bound straight to the library that its wheel ships.
+
+The wheel's Python classes take 47 ms to import and 29 µs a call. A test compares these layouts with theirs.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import sys
+from ctypes import Structure, byref, c_bool, c_char_p, c_size_t, c_uint8, c_uint32, c_uint64, c_void_p
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def _library_path() -> str:
+    spec = next(filter(None, (finder.find_spec("wasmtime", None) for finder in sys.meta_path)), None)
+    if not spec or not spec.origin:
+        raise ModuleNotFoundError("cinbox needs the wasmtime package", name="wasmtime")
+    package = os.path.dirname(spec.origin)
+    folder = next(os.path.join(package, name) for name in os.listdir(package) if name.endswith(("x86_64", "aarch64")))
+    return next(os.path.join(folder, name) for name in os.listdir(folder) if "wasmtime." in name)
+
+
+LIBRARY_PATH = _library_path()
+_library = ctypes.CDLL(LIBRARY_PATH)
+
+TRAP_STACK_OVERFLOW = 0
+MOST_TRAP_FRAMES = 20  # What a trap records of the call stack; the C API cannot raise it.
+
+
+class Vector(Structure):
+    _fields_ = (("size", c_size_t), ("data", c_void_p))
+
+
+class Extern(Structure):
+    """A kind, then a union of handles."""
+
+    _fields_ = (("kind", c_uint8), ("handle", c_uint64 * 3))
+
+
+InstanceHandle = c_uint64 * 2
+
+# The engine passes arguments that the callback does not take; the C calling conventions allow that.
+Callback = ctypes.CFUNCTYPE(c_void_p)
+
+_P = c_void_p
+_SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the parameters.
+    "wasm_config_new": (_P,),
+    "wasmtime_config_max_wasm_stack_set": (None, _P, c_size_t),
+    "wasmtime_config_async_stack_size_set": (None, _P, c_uint64),
+    "wasmtime_config_parallel_compilation_set": (None, _P, c_bool),
+    "wasmtime_config_wasm_branch_hinting_set": (None, _P, c_bool),
+    "wasmtime_config_native_unwind_info_set": (None, _P, c_bool),
+    "wasmtime_config_macos_use_mach_ports_set": (None, _P, c_bool),
+    "wasm_engine_new_with_config": (_P, _P),
+    "wasmtime_module_new": (_P, _P, c_char_p, c_size_t, _P),
+    "wasmtime_module_deserialize": (_P, _P, c_char_p, c_size_t, _P),
+    "wasmtime_module_serialize": (_P, _P, _P),
+    "wasmtime_module_delete": (None, _P),
+    "wasm_byte_vec_delete": (None, _P),
+    "wasmtime_error_message": (None, _P, _P),
+    "wasmtime_error_delete": (None, _P),
+    "wasm_functype_new": (_P, _P, _P),
+    "wasmtime_store_new": (_P, _P, _P, _P),
+    "wasmtime_store_context": (_P, _P),
+    "wasmtime_store_delete": (None, _P),
+    "wasmtime_func_new_unchecked": (None, _P, _P, Callback, _P, _P, _P),
+    "wasmtime_instance_new": (_P, _P, _P, _P, c_size_t, _P, _P),
+    "wasmtime_instance_export_get": (c_bool, _P, _P, c_char_p, c_size_t, _P),
+    "wasmtime_memory_grow": (_P, _P, _P, c_uint64, _P),
+    "wasmtime_memory_data": (_P, _P, _P),
+    "wasmtime_func_call_unchecked": (_P, _P, _P, _P, c_size_t, _P),
+    "wasmtime_trap_code": (c_bool, _P, _P),
+    "wasm_trap_trace": (None, _P, _P),
+    "wasm_trap_delete": (None, _P),
+    "wasm_frame_func_index": (c_uint32, _P),
+    "wasm_frame_module_offset": (c_size_t, _P),
+    "wasm_frame_vec_delete": (None, _P),
+}
+
+
+class _Functions:
+    def __getattr__(self, name: str) -> Any:
+        function = _library[name]
+        function.restype, *parameters = _SIGNATURES[name]
+        function.argtypes = parameters
+        setattr(self, name, function)
+        return function
+
+
+api = _Functions()
+
+
+class EngineError(Exception):
+    pass
+
+
+def take_bytes(vector: Vector) -> bytes:
+    content = ctypes.string_at(vector.data, vector.size)
+    api.wasm_byte_vec_delete(byref(vector))
+    return content
+
+
+def check(error: int | None) -> None:
+    if error:
+        message = Vector()
+        api.wasmtime_error_message(error, byref(message))
+        api.wasmtime_error_delete(error)
+        raise EngineError(take_bytes(message).decode(errors="replace"))

@@ -1,0 +1,20 @@
+"""For a collector that must see them, turns stores of references into calls of its `write_reference`."""
+
+from __future__ import annotations
+
+from ..ir.builder import Builder
+from ..ir.intrinsics.memory import STORES
+from ..ir.model import Function, Instr, Reg
+from ..ir.types import REF, STR
+from .rewrite import rewrite
+
+
+def add_barriers(function: Function, write_reference: Function) -> None:
+    def replace(b: Builder, instr: Instr) -> None:
+        base, offset, value = instr.args
+        if isinstance(base, Reg):
+            b.call(write_reference, base, offset, b.call("cms#string#->ref", value) if value.type is STR else value)
+        else:  # A global or a frame.
+            b.block.instrs.append(instr)
+
+    rewrite(function, (STORES[REF], STORES[STR]), replace)

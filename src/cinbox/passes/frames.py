@@ -1,0 +1,148 @@
+"""Gives slots their place on the guest's stack, and shows the collector the references that registers hold.
+
+A function with slots pushes a frame on entry. Around a call that may collect, the references that are needed afterwards
+are pushed and popped again; objects never move, so nothing is reloaded. `guest/runtime/stack.cin` gives the format.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from ..abi.layout import WORD, round_up
+from ..ir.builder import Builder
+from ..ir.control import read_word, store_bits, write_word
+from ..ir.flow import live_in, reverse_postorder
+from ..ir.graphs import callees, components
+from ..ir.intrinsics import CALL, INTRINSICS
+from ..ir.model import Callee, Exit, Function, Instr, Operand, Reg, Slot, integer, zero
+from ..ir.types import I64, REF
+
+# A reference that outlives more calls than this gets a slot, or a long function would grow quadratically.
+_MOST_PUSHES = 48
+
+
+def collecting(functions: list[Function]) -> set[Callee]:
+    """The callees during which a collection may happen. The host may call back into the program."""
+    found: set[Callee] = {INTRINSICS["rt#collects"]}
+    if not any(instr.op in found for function in functions for instr in function.instrs()):
+        return set()
+    found.add(CALL)
+    for group in components(functions, callees):
+        reenters = any(function.name.startswith("extern#") for function in group)
+        if reenters or any(instr.op in found for function in group for instr in function.instrs()):
+            found.update(group)
+    return found
+
+
+def add_frames(function: Function, collects: set[Callee], deepen: Function) -> None:
+    if function.name.startswith("extern#") and collects:
+        collects = {*collects, INTRINSICS["rt#host"]}
+    function.blocks = reverse_postorder(function)
+    roots, housed = _roots(function, collects) if any(each.op in collects for each in function.instrs()) else ({}, {})
+    slots = list(dict.fromkeys(operand for operand in function.operands() if type(operand) is Slot))
+    if roots or slots or housed:
+        _Framer(function, deepen, roots, housed, slots).run()
+
+
+def _roots(function: Function, collects: set[Callee]) -> tuple[dict[Instr, list[Reg]], dict[Reg, Slot]]:
+    """The references to push around each call, and those that live in the frame instead."""
+    live = live_in(function.blocks, lambda reg: reg.type.traced)
+    order: dict[Operand, int] = {}  # Sets of registers iterate differently from run to run.
+    for operand in function.operands():
+        order.setdefault(operand, len(order))
+    roots: dict[Instr, list[Reg]] = {}
+    pushes: Counter[Reg] = Counter()
+    housed: set[Reg] = set()
+    for block in function.blocks:
+        needed = {reg for target in block.targets for reg in live[target]} - housed
+        if type(block.value) is Reg and block.value.type.traced:
+            needed.add(block.value)
+        for instr in reversed(block.instrs):
+            needed.discard(instr.dst)
+            if needed and instr.op in collects:
+                roots[instr] = list(needed)
+                pushes.update(needed)
+                housed.update(reg for reg in needed if pushes[reg] > _MOST_PUSHES)
+                needed -= housed
+            needed.update(arg for arg in instr.args if type(arg) is Reg and arg.type.traced and arg not in housed)
+    kept = {instr: sorted(set(regs) - housed, key=order.__getitem__) for instr, regs in roots.items()}
+    homes = {reg: Slot(reg.name, WORD, True) for reg in sorted(housed, key=order.__getitem__)}
+    return {instr: regs for instr, regs in kept.items() if regs}, homes
+
+
+class _Framer:
+    def __init__(
+        self,
+        function: Function,
+        deepen: Function,
+        roots: dict[Instr, list[Reg]],
+        housed: dict[Reg, Slot],
+        slots: list[Slot],
+    ) -> None:
+        self.function = function
+        self.deepen = deepen
+        self.roots = roots
+        self.housed = housed
+        self.offsets: dict[Slot, int] = {}
+        self.headers: dict[int, int] = {}
+        self.size = 0
+        for traced in (True, False):
+            if group := [slot for slot in (*housed.values(), *slots) if slot.traced is traced]:
+                self._place(group, 1 if traced else -1)
+        self.frame = Reg(REF, "frame")
+
+    def _place(self, slots: list[Slot], sign: int) -> None:
+        header = self.size
+        self.size += WORD
+        for slot in slots:
+            self.offsets[slot] = self.size
+            self.size += round_up(slot.size, WORD)
+        self.headers[header] = sign * (self.size - header - WORD)
+
+    def run(self) -> None:
+        entry = self.function.blocks[0]
+        for block in list(self.function.blocks):
+            instrs, (exit, value, targets) = block.instrs, (block.exit, block.value, block.targets)
+            block.instrs = []
+            b = Builder(self.function, block)
+            if block is entry and self.size:
+                self._enter(b)
+            for instr in instrs:
+                b.span, b.inlined = instr.span, instr.inlined
+                self._instruction(b, instr)
+            value = self._address(b, value) if value else None
+            if exit is Exit.RETURN and self.size:
+                write_word(b, "stack_pointer", b.call("cms#ref#+", self.frame, integer(self.size)))
+            b.block.end(exit, value, targets)
+
+    def _push(self, b: Builder, size: int) -> Reg:
+        """The check comes before the stack pointer moves."""
+        bottom = b.call("cms#int64#-", read_word(b, "stack_pointer"), integer(size))
+        with b.when(b.call("cms#int64#<", bottom, read_word(b, "stack_floor")), cold=True):
+            b.call(self.deepen, integer(size))
+        write_word(b, "stack_pointer", bottom)
+        return b.call("cms#int64#->ref", bottom)
+
+    def _enter(self, b: Builder) -> None:
+        b.move(self.frame, self._push(b, self.size))
+        for offset, header in self.headers.items():
+            store_bits(b, self.frame, offset, integer(header))
+        for reg, slot in self.housed.items():
+            store_bits(b, self.frame, self.offsets[slot], reg if reg in self.function.parameters else zero(I64))
+
+    def _address(self, b: Builder, operand: Operand) -> Operand:
+        return b.call("cms#ref#+", self.frame, integer(self.offsets[operand])) if type(operand) is Slot else operand
+
+    def _instruction(self, b: Builder, instr: Instr) -> None:
+        if self.offsets:
+            instr.args = [self._address(b, arg) for arg in instr.args]
+        if roots := self.roots.get(instr):
+            size = WORD * (len(roots) + 1)
+            record = self._push(b, size)
+            for position, value in enumerate([integer(size - WORD), *roots]):
+                store_bits(b, record, position * WORD, value)
+        b.block.instrs.append(instr)
+        if roots:
+            write_word(b, "stack_pointer", b.call("cms#int64#+", read_word(b, "stack_pointer"), integer(size)))
+        if instr.dst in self.housed and instr.dst:
+            store_bits(b, self.frame, self.offsets[self.housed[instr.dst]], instr.dst)

@@ -1,0 +1,80 @@
+"""The WebAssembly binary format: numbers, vectors, sections and opcodes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+VALUE_TYPES = {"i32": b"\x7f", "i64": b"\x7e", "f64": b"\x7c", "v128": b"\x7b", "": b""}
+
+
+def unsigned(value: int) -> bytes:
+    if value < 0x80:
+        return bytes((value,))
+    encoded = bytearray()
+    while value >= 0x80:
+        encoded.append(value & 0x7F | 0x80)
+        value >>= 7
+    encoded.append(value)
+    return bytes(encoded)
+
+
+def signed(value: int) -> bytes:
+    encoded = bytearray()
+    while not -0x40 <= value < 0x40:
+        encoded.append(value & 0x7F | 0x80)
+        value >>= 7
+    encoded.append(value & 0x7F)
+    return bytes(encoded)
+
+
+def vector(items: Iterable[bytes]) -> bytes:
+    listed = list(items)
+    return unsigned(len(listed)) + b"".join(listed)
+
+
+def sized(content: bytes) -> bytes:
+    return unsigned(len(content)) + content
+
+
+def name(text: str) -> bytes:
+    return sized(text.encode())
+
+
+def section(number: int, items: Iterable[bytes]) -> bytes:
+    return bytes((number,)) + sized(vector(items))
+
+
+def _run(first: int, prefix: str, names: str) -> dict[str, bytes]:
+    return {prefix + each: bytes((first + offset,)) for offset, each in enumerate(names.split())}
+
+
+_INTEGER_TESTS = "eqz eq ne lt_s lt_u gt_s gt_u le_s le_u ge_s ge_u"
+_INTEGER_OPERATIONS = "clz ctz popcnt add sub mul div_s div_u rem_s rem_u and or xor shl shr_s shr_u rotl rotr"
+_FLOAT_OPERATIONS = "abs neg ceil floor trunc nearest sqrt add sub mul div min max copysign"
+
+OPCODES = {
+    **_run(0x00, "", "unreachable nop block loop if else"),
+    **_run(0x0B, "", "end br br_if br_table return call call_indirect"),
+    **_run(0x1A, "", "drop select"),
+    **_run(0x20, "", "local.get local.set local.tee global.get global.set"),
+    **_run(0x28, "", "i32.load i64.load f32.load f64.load"),
+    **_run(0x30, "i64.", "load8_s load8_u load16_s load16_u load32_s load32_u"),
+    **_run(0x36, "", "i32.store i64.store f32.store f64.store"),
+    **_run(0x3C, "i64.", "store8 store16 store32"),
+    **_run(0x41, "", "i32.const i64.const f32.const f64.const"),
+    **_run(0x45, "i32.", _INTEGER_TESTS),
+    **_run(0x50, "i64.", _INTEGER_TESTS),
+    **_run(0x61, "f64.", "eq ne lt gt le ge"),
+    **_run(0x67, "i32.", _INTEGER_OPERATIONS),
+    **_run(0x79, "i64.", _INTEGER_OPERATIONS),
+    **_run(0x99, "f64.", _FLOAT_OPERATIONS),
+    **_run(0xA7, "i32.", "wrap_i64"),
+    **_run(0xAC, "i64.", "extend_i32_s extend_i32_u"),
+    **_run(0xB6, "", "f32.demote_f64 f64.convert_i32_s f64.convert_i32_u f64.convert_i64_s f64.convert_i64_u"),
+    **_run(0xBB, "", "f64.promote_f32 i32.reinterpret_f32 i64.reinterpret_f64 f32.reinterpret_i32 f64.reinterpret_i64"),
+    **_run(0xC2, "i64.", "extend8_s extend16_s extend32_s"),
+    "i64.trunc_sat_f64_s": b"\xfc\x06",
+    "i64.trunc_sat_f64_u": b"\xfc\x07",
+    "memory.copy": b"\xfc\x0a\x00\x00",
+    "memory.fill": b"\xfc\x0b\x00",
+}

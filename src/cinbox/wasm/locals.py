@@ -1,0 +1,60 @@
+"""Numbers a function's locals. Registers that live within one block share them, which compiles faster."""
+
+from __future__ import annotations
+
+from ..ir.model import Block, Function, Reg
+from .encoding import VALUE_TYPES, unsigned, vector
+
+
+class Locals:
+    def __init__(self, function: Function) -> None:
+        self._types = [parameter.type.machine for parameter in function.parameters]
+        self._parameters = len(self._types)
+        self._numbers = {parameter: unsigned(number) for number, parameter in enumerate(function.parameters)}
+        self._spare: dict[str, list[bytes]] = {machine: [] for machine in VALUE_TYPES}
+        self._reads_left: dict[Reg, int] = {}  # Only of registers that are written once and read in that block.
+        written_in: dict[Reg, Block] = {}
+        lasting = set(function.parameters)
+        reads = self._reads_left
+        for block in function.blocks:
+            for instr in (*block.instrs, None):
+                for arg in instr.args if instr else (block.value,):
+                    if type(arg) is Reg:
+                        if written_in.get(arg) is block:
+                            reads[arg] += 1
+                        else:
+                            lasting.add(arg)
+                if instr and (dst := instr.dst):
+                    if dst in written_in:
+                        lasting.add(dst)
+                    written_in[dst] = block
+                    reads[dst] = 0
+        for reg in lasting:
+            reads.pop(reg, None)
+
+    def is_unread(self, reg: Reg) -> bool:
+        return self._reads_left.get(reg) == 0
+
+    def is_last_read(self, reg: Reg) -> bool:
+        return self._reads_left.get(reg) == 1
+
+    def write(self, reg: Reg) -> bytes:
+        if reg not in self._numbers:
+            spare = self._spare[reg.type.machine]
+            if spare and reg in self._reads_left:
+                self._numbers[reg] = spare.pop()
+            else:
+                self._numbers[reg] = unsigned(len(self._types))
+                self._types.append(reg.type.machine)
+        return self._numbers[reg]
+
+    def read(self, reg: Reg) -> bytes:
+        number = self._numbers.get(reg) or self.write(reg)
+        if reg in self._reads_left:
+            self._reads_left[reg] -= 1
+            if not self._reads_left[reg]:
+                self._spare[reg.type.machine].append(number)
+        return number
+
+    def declarations(self) -> bytes:
+        return vector(b"\x01" + VALUE_TYPES[machine] for machine in self._types[self._parameters :])

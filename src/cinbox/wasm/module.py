@@ -1,0 +1,81 @@
+"""Assembles the module. It imports `host`, and exports `enter` and an empty `memory` that the host grows and fills."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..ir.intrinsics.control import CELLS
+from ..ir.linked import Linked
+from ..ir.model import Callee, Function
+from ..ir.types import VOID, Type
+from .encoding import OPCODES, VALUE_TYPES, name, section, signed, sized, unsigned, vector
+from .function import FunctionEncoder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..abi.compiled import Site
+
+_TYPE, _IMPORT, _FUNCTION, _TABLE, _MEMORY, _GLOBAL, _EXPORT, _ELEMENT, _CODE = 1, 2, 3, 4, 5, 6, 7, 9, 10
+_IMPORTS = 1
+
+
+class ModuleEncoder:
+    def __init__(self, linked: Linked) -> None:
+        self.linked = linked
+        self._types: dict[bytes, bytes] = {}
+
+    def type_number(self, parameters: Sequence[Type], result: Type) -> bytes:
+        encoded = (
+            b"\x60" + vector(VALUE_TYPES[each.machine] for each in parameters) + sized(VALUE_TYPES[result.machine])
+        )
+        return self._types.setdefault(encoded, unsigned(len(self._types)))
+
+    def function_number(self, callee: Callee) -> bytes:
+        assert isinstance(callee, Function), callee
+        return unsigned(_IMPORTS + self.linked.index[callee])
+
+    def encode(self) -> tuple[bytes, dict[int, Site]]:
+        """The module, and the site at each of its offsets. A function's own site is at minus its number."""
+        bodies, hints, sites = [], [], []
+        length = 0
+        for function in self.linked.functions:
+            encoder = FunctionEncoder(self, function)
+            declarations = encoder.locals.declarations()
+            bodies.append(sized(declarations + encoder.code))
+            length += len(bodies[-1])
+            start = length - len(encoder.code)
+            sites += [(start + offset, self.linked.site(function, instr)) for offset, instr in encoder.sites]
+            if encoder.hints:
+                rows = (unsigned(len(declarations) + at) + bytes((1, likely)) for at, likely in encoder.hints)
+                hints.append(self.function_number(function) + vector(rows))
+            function.blocks = []
+        hint_section = b"\x00" + sized(name("metadata.code.branch_hint") + vector(hints))
+        module = self._header() + hint_section + section(_CODE, bodies)
+        table = {len(module) - length + offset: site for offset, site in sites}
+        for function, index in self.linked.index.items():
+            table[-_IMPORTS - index] = ("", (), ((function.name, function.span),), index, -1)
+        return module, table
+
+    def _header(self) -> bytes:
+        linked = self.linked
+        host_type = self.type_number((), VOID)
+        types = [self.type_number(function.parameter_types, function.result) for function in linked.functions]
+        table_size = unsigned(len(linked.numbered) + 1)
+        from_one = b"\x00" + OPCODES["i32.const"] + signed(1) + OPCODES["end"]
+        cell = VALUE_TYPES["i64"] + b"\x01" + OPCODES["i64.const"] + signed(0) + OPCODES["end"]
+        entry = self.function_number(linked.functions[0])
+        return b"".join(
+            [
+                b"\0asm\1\0\0\0",
+                section(_TYPE, self._types),
+                section(_IMPORT, [name("cinbox") + name("host") + b"\x00" + host_type]),
+                section(_FUNCTION, types),
+                section(_TABLE, [b"\x70\x01" + table_size + table_size]),
+                section(_MEMORY, [b"\x04\x00" if linked.wide else b"\x00\x00"]),
+                section(_GLOBAL, [cell] * len(CELLS)),
+                section(_EXPORT, [name("enter") + b"\x00" + entry, name("memory") + b"\x02\x00"]),
+                section(
+                    _ELEMENT, [from_one + vector(map(self.function_number, linked.numbered))] if linked.numbered else []
+                ),
+            ]
+        )
