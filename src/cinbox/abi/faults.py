@@ -50,6 +50,13 @@ FAULTS = {
 }
 
 
+def out_of_bounds(address: int, mem_size: int, width: int) -> str:
+    """The message of the `address` fault, for an access that the host makes."""
+    row = FAULTS["address"]
+    template = row.if_negative if row.if_negative and not 0 <= address < 1 << 63 else row.message
+    return template.format(address % (1 << 64) if address < 0 else address, mem_size, width)
+
+
 def operand_styles(message: str) -> dict[int, str]:
     """Operand number to its style letter, "" for signed decimal."""
     return {int(field[0]): field[2 : field.index("}")] for field in message.split("{")[1:] if field[0] != "@"}
