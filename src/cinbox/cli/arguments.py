@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..abi.compiled import COLLECTORS
+from ..abi.compiled import COLLECTORS, LANGUAGES
 from ..abi.host_calls import CAPABILITIES
 
 TYPE_CHECKING = False
@@ -29,7 +29,10 @@ def seconds(text: str) -> float:
 
 
 class Option:
-    """A switch if it has no `value`; otherwise `value` names what follows, and `read` is a parser or the choices."""
+    """A switch if it has no `value`; otherwise `value` names what follows, and `read` is a parser or the choices.
+
+    A value in [brackets] may be left out, and is then "".
+    """
 
     def __init__(self, names: str, value: str, read: Callable[[str], Any] | Sequence[str] | None, help: str) -> None:
         self.names = names.split()
@@ -37,7 +40,21 @@ class Option:
         self.read = read
         self.help = help
 
-    def parse(self, text: str) -> Any:
+    def take(self, attached: str | None, rest: list[str]) -> Any:
+        """Its value: what followed `=`, or the next word, which is the last of `rest`."""
+        if not self.value:
+            if attached is not None:
+                raise UsageError(f"{self.names[-1]} takes no value")
+            return True
+        if attached is not None:
+            return self._parse(attached)
+        if self.value.startswith("[") and (not rest or rest[-1][:1] == "-" or rest[-1].lower().endswith((*LANGUAGES,))):
+            return ""
+        if not rest:
+            raise UsageError(f"{self.names[-1]} needs a value: {self.value}")
+        return self._parse(rest.pop())
+
+    def _parse(self, text: str) -> Any:
         try:
             if callable(self.read):
                 return self.read(text)
@@ -66,6 +83,7 @@ GROUPS = {
     ],
     "Instead of running": [
         Option("--check", "", None, "report errors"),
+        Option("-o --output", "FILE", str, "name the file that is written"),
         Option("-h --help", "", None, "show this"),
         Option("-V --version", "", None, "show the version"),
     ],
@@ -83,18 +101,15 @@ class CommandLine:
         self.positional: list[str] = []
         self.stray: list[str] = []  # What looks like an option, but goes to the program.
         known = {name: option for group in groups.values() for option in group for name in option.names}
-        rest = iter(words)
-        for word in rest:
+        rest = words[::-1]
+        while rest:
+            word = rest.pop()
             name, has_value, text = word.partition("=") if word.startswith("--") else (word, "", "")
             if word == "--":
-                self.positional += rest
-            elif option := known.get(name):
-                if has_value and not option.value:
-                    raise UsageError(f"{name} takes no value")
-                following = text if has_value else next(rest, None) if option.value else ""
-                if following is None:
-                    raise UsageError(f"{name} needs a value: {option.value}")
-                self.given.append((option.names[-1][2:], option.parse(following) if option.value else True))
+                self.positional += reversed(rest)
+                break
+            if option := known.get(name):
+                self.given.append((option.names[-1][2:], option.take(text if has_value else None, rest)))
             else:
                 self._take_word(word, known)
         self.values = dict(self.given)

@@ -5,12 +5,28 @@ from __future__ import annotations
 import os
 import sys
 
-from ..abi.host_calls import CAPABILITIES
-from ..api.program import Program, read_sources, run_main
 from ..base.errors import Error
-from ..base.options import Options
-from .arguments import CommandLine, UsageError
-from .streams import process_console
+from .arguments import UsageError
+from .command import Command
+from .run import run
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# In both tables "module.function" is in this folder, and is imported only when it is chosen.
+
+# By the first word. The function takes the other words, and returns the exit status.
+SUBCOMMANDS: dict[str, str] = {
+    # "name": "module.function",
+}
+
+# By the option of arguments.py that asks for it. The function takes the Command, and returns the exit status,
+# or None to go on: to the next action, and at last to running the program.
+ACTIONS: dict[str, str] = {
+    "help": "help.show_help",
+    "version": "help.show_version",
+}
 
 
 def main() -> None:
@@ -22,7 +38,7 @@ def main() -> None:
 
 def run_command(words: list[str]) -> int:
     try:
-        return _run(CommandLine(words))
+        return _dispatch(words)
     except UsageError as error:
         print(f"cinbox: {error}", file=sys.stderr)
         return 2
@@ -35,16 +51,16 @@ def run_command(words: list[str]) -> int:
         return 130
 
 
-def _run(line: CommandLine) -> int:
-    values = line.values
-    if not line.positional:
-        raise Error("No PROGRAM given", hint="cinbox --help lists the options")
-    sources = read_sources(line.positional[0], confined="sandbox" in values)
-    checks = [name for name, _ in line.given if name.endswith("bounds-check")]
-    sources.bounds_check = checks[-1:] != ["no-bounds-check"]
-    program = Program(sources, values.get("optimize", 2), cache="no-cache" not in values)
-    names = ("mem-size", "max-instructions", "timeout", "max-output", "seed", "gc", "collect-always")
-    chosen = {name.replace("-", "_"): values[name] for name in names if name in values}
-    options = Options(allow=line.all("allow") if "sandbox" in values else CAPABILITIES, **chosen)
-    counted = options.max_instructions is not None or options.timeout is not None
-    return run_main(program.start(options, process_console(line.positional[1:]), counted))
+def _dispatch(words: list[str]) -> int:
+    if words and words[0] in SUBCOMMANDS:
+        return int(_function(SUBCOMMANDS[words[0]])(words[1:]))
+    command = Command(words)
+    for option, home in ACTIONS.items():
+        if option in command.values and (status := _function(home)(command)) is not None:
+            return int(status)
+    return run(command)
+
+
+def _function(home: str) -> Any:
+    module, name = home.split(".")
+    return getattr(__import__(f"cinbox.cli.{module}", fromlist=[name]), name)
