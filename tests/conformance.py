@@ -17,7 +17,6 @@ _DIRECTIVE = re.compile(r"^\s*(?://|;+)\s*(flags|argv|exit|stderr):\s*(.*?)\s*$"
 class Case:
     def __init__(self, path):
         self.path = path
-        self.suite = path.relative_to(ROOT).parts[0]
         says = defaultdict(list)
         for key, value in _DIRECTIVE.findall(path.read_text("utf-8-sig", "replace")):
             says[key].append(value)
@@ -26,6 +25,10 @@ class Case:
         self.status = int(says["exit"][-1]) if says["exit"] else 0
         self.phrases = says["stderr"]
         self.stdin = path.with_suffix(".in").read_bytes() if path.with_suffix(".in").exists() else b""
+
+    @property
+    def suite(self):
+        return self.path.relative_to(ROOT).parts[0]
 
     def __str__(self):
         return self.path.relative_to(ROOT).as_posix()

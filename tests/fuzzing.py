@@ -1,0 +1,134 @@
+"""A seeded mutation fuzzer: `python tests/fuzzing.py [TARGET ...] [--seconds N]`.
+
+A target is a corpus and a function of bytes. The function may return, or raise a `cinbox.Error` that names its file
+(and its line, in source text). Anything else is a finding, and so is too much time or memory.
+"""
+
+import argparse
+import faulthandler
+import os
+import random
+import re
+import resource
+import signal
+import sys
+import tempfile
+import time
+import traceback
+from pathlib import Path
+
+import cinbox
+
+TESTS = Path(__file__).parent
+SECONDS_PER_INPUT = 10  # Of processor time.
+MOST_BYTES = 2 << 30
+PIECE = re.compile(rb"\w+|\s+|.", re.S)
+AWKWARD = [
+    *rb"0 1 -1 64 65536 2147483648 9223372036854775807 18446744073709551616 1e999 0x ( ) [ ] { } \ /* // ; # '".split(),
+    *[b'"', b"\0", b"\xff", b"\xff" * 8, b"\n", b"\r", b"\t", "（".encode(), "é".encode()],
+]
+
+
+def files(*patterns):
+    """A corpus: the small files under tests/ that match."""
+    paths = sorted(path for pattern in patterns for path in TESTS.glob(pattern))
+    return [path.read_bytes() for path in paths if path.stat().st_size < 20_000]
+
+
+def run_as(language):
+    def run(data):
+        program = cinbox.compile(data.decode("utf-8", "surrogateescape"), language=language)
+        program.cache = False
+        try:
+            program.run(mem_size=1 << 22, max_instructions=200_000, max_output=100_000)
+        except cinbox.CompileError as error:
+            assert all(each.line for each in error.errors), f"no line: {error}"
+
+    return run
+
+
+TARGETS = {
+    "cin": (files("cases/cin/**/*.cin"), run_as("cin")),
+}
+
+
+def mutate(chance, corpus):
+    """Mostly whole words change, so that an input gets past the first stage."""
+    pieces = PIECE.findall(chance.choice(corpus)) or [b""]
+    for _ in range(chance.choice([1, 1, 1, 2, 4])):
+        donor = PIECE.findall(chance.choice(corpus)) or [b""]
+        at, start, count = chance.randrange(len(pieces)), chance.randrange(len(donor)), chance.choice([1, 1, 2, 5, 20])
+        match chance.randrange(10):
+            case 0:
+                pieces[at : at + count] = [b""]
+            case 1:
+                pieces[at:at] = donor[start : start + count]
+            case 2:
+                pieces[at:at] = pieces[at : at + count] * chance.choice([1, 2, 50, 1500])
+            case 3:
+                pieces[at] = chance.choice(AWKWARD)
+            case 4:
+                pieces[at] = chance.randbytes(len(pieces[at]))
+            case 5:
+                pieces[at:] = chance.choice([[b""], donor[start:]])
+            case _:
+                words = [place for place, piece in enumerate(pieces) if piece.isalnum()] or [at]
+                pieces[chance.choice(words)] = pieces[chance.choice(words)]
+    return b"".join(pieces)[:200_000]
+
+
+def too_slow(number, frame):
+    raise AssertionError(f"more than {SECONDS_PER_INPUT} s")
+
+
+def fault_of(function, data):
+    signal.setitimer(signal.ITIMER_PROF, SECONDS_PER_INPUT)
+    faulthandler.dump_traceback_later(10 * SECONDS_PER_INPUT, exit=True)  # No signal stops native code.
+    try:
+        function(data)
+    except Exception as error:
+        if not (isinstance(error, cinbox.Error) and error.file):
+            return error
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        faulthandler.cancel_dump_traceback_later()
+    return None
+
+
+def fuzz(name, seed, seconds, most_inputs, folder):
+    """Saves the first input of each kind of finding, and returns how many kinds there were."""
+    corpus, function = TARGETS[name]
+    chance, deadline, kinds, inputs = random.Random(seed), time.monotonic() + seconds, set(), 0
+    while inputs != most_inputs and time.monotonic() < deadline:
+        inputs += 1
+        data = mutate(chance, corpus)
+        (folder / "latest").write_bytes(data)  # In case the process dies.
+        if error := fault_of(function, data):
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            if (kind := (type(error), place.filename, place.lineno)) not in kinds:
+                kinds.add(kind)
+                print(f"FINDING {(folder / 'latest').replace(folder / f'{name}-{seed}-{inputs}')}")
+                traceback.print_exception(error, limit=-4, file=sys.stdout)
+    print(f"{name}: {inputs} inputs, {len(kinds)} kinds of finding", flush=True)
+    return len(kinds)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("targets", nargs="*", default=TARGETS, help=f"of {', '.join(TARGETS)}; all by default")
+    parser.add_argument("--seconds", type=float, default=60, help="for each target")
+    parser.add_argument("--inputs", type=int, help="stop each target after this many")
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6))
+    parser.add_argument("--folder", type=Path, help="for the findings")
+    given = parser.parse_args()
+    folder = given.folder or Path(tempfile.mkdtemp(prefix="cinbox-fuzz-"))
+    print(f"seed {given.seed}, findings go to {folder}", flush=True)
+    os.environ["CINBOX_VERIFY_IR"] = "1"
+    resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
+    signal.signal(signal.SIGPROF, too_slow)
+    faulthandler.enable()
+    return min(1, sum(fuzz(name, given.seed, given.seconds, given.inputs, folder) for name in given.targets))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

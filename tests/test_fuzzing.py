@@ -1,0 +1,12 @@
+import subprocess
+import sys
+
+import fuzzing
+import pytest
+
+
+@pytest.mark.parametrize("target", fuzzing.TARGETS)
+def test_a_short_run_finds_nothing(target, tmp_path):
+    line = [sys.executable, fuzzing.__file__, target, "--seed", "1", "--inputs", "100", "--folder", tmp_path]
+    done = subprocess.run(line, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
