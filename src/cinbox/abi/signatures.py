@@ -5,6 +5,7 @@ A kind is a tuple whose first item names it:
     ("int",) ("float",) ("bool",) ("string",) ("void",)   one word, or none
     ("buffer",) ("bytes",)       two words: a reference and a count of bytes; "bytes" is only read
     ("view", element)            two words: a reference and a count of elements
+    ("dynamic",)                 two words: the tag and the payload of abi/dynamic.py
     ("array", element, length)   in place; only inside a struct or another array
     ("struct", name, size, ((field, offset, kind), ...))
                                  passed by reference; a result is written through a hidden first argument
@@ -22,3 +23,4 @@ if TYPE_CHECKING:
     Signature = tuple[tuple[Kind, ...], Kind]
 
 INT, FLOAT, BOOL, STRING, VOID = ("int",), ("float",), ("bool",), ("string",), ("void",)
+DYNAMIC = ("dynamic",)

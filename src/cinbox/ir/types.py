@@ -33,6 +33,7 @@ KIND_WORDS = {
     "buffer": (REF, I64),
     "bytes": (REF, I64),
     "view": (REF, I64),
+    "dynamic": (REF, I64),
     "struct": (REF,),
 }
 
