@@ -37,8 +37,7 @@ def files(*patterns):
 
 def run_as(language):
     def run(data):
-        program = cinbox.compile(data.decode("utf-8", "surrogateescape"), language=language)
-        program.cache = False
+        program = cinbox.compile(data, language=language, cache=False, lazy=True)
         try:
             program.run(mem_size=1 << 22, max_instructions=200_000, max_output=100_000)
         except cinbox.CompileError as error:

@@ -9,8 +9,9 @@ __version__ = "0.1.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .api.process import Process as Process
+    from .api.process import Result as Result
     from .api.program import Program as Program
-    from .api.program import Result as Result
     from .api.program import compile as compile
     from .api.program import load as load
     from .base.errors import CompileError as CompileError
@@ -22,9 +23,12 @@ if TYPE_CHECKING:
     from .base.errors import RunError as RunError
     from .base.errors import StackOverflowError as StackOverflowError
     from .base.errors import TimeLimitError as TimeLimitError
+    from .machine.system import Console as Console
 
 _HOMES = {
-    "api.program": "Program Result compile load",
+    "api.process": "Process Result",
+    "api.program": "Program compile load",
+    "machine.system": "Console",
     "base.errors": "Error CompileError RunError LimitError HeapExhaustedError InstructionLimitError "
     "OutputLimitError StackOverflowError TimeLimitError",
 }

@@ -1,133 +1,192 @@
-"""Compiled programs, and running one from start to end."""
+"""Compiled programs: portable sources, and the variants of their code that instances have asked for."""
 
 from __future__ import annotations
 
-import io
 import os
 
-from ..abi.compiled import MAIN, START, Sources, Variant, language_of
-from ..abi.layout import MAILBOX, MemoryMap, clamp_mem_size
-from ..base.errors import CompileError, Location, RunError
+from ..abi.compiled import LANGUAGES, MAIN, Sources, Variant, language_of
+from ..abi.layout import MemoryMap, clamp_mem_size
+from ..base.errors import CompileError, Location
 from ..base.files import read_source
 from ..base.options import Options
-from ..base.source import encode
+from ..base.source import MAX_SOURCE_BYTES, encode
 from ..machine.cache import Entry
-from ..machine.deep_stack import run_deep, stack_bytes_for
+from ..machine.deep_stack import stack_bytes_for
 from ..machine.engine import Code
-from ..machine.instance import Executable, Exited, Instance
-from ..machine.system import Console
+from ..machine.instance import Executable
 from ..machine.wasmtime import EngineError
+from .process import Process, Result
+from .sandbox import checked_options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterable
     from typing import Any
 
+    from ..abi.compiled import Compiled
 
-class Result:
-    def __init__(self, stdout: bytes, exit_code: int, instructions: int | None) -> None:
-        self.stdout = stdout
-        self.exit_code = exit_code
-        self.instructions = instructions
+    Path = str | os.PathLike[str]
 
 
 class Program:
-    def __init__(self, sources: Sources, optimize: int = 2, cache: bool = True) -> None:
-        self.sources = sources
-        self.optimize = max(0, min(optimize, 3))
-        self.cache = cache
+    """Made by `compile` and `load`. It is immutable, threads may share it, and its pickle holds no machine code."""
+
+    def __init__(self, sources: Sources, optimize: int, cache: bool) -> None:
+        self._sources = sources
+        self._optimize = max(0, min(optimize, 3))
+        self._cache = cache
+        self._outlined: Compiled | None = None
         self._executables: dict[tuple[object, ...], Executable] = {}
 
-    def executable(self, options: Options, stack_bytes: int, counted: bool, callable: bool = False) -> Executable:
+    @property
+    def name(self) -> str:
+        """The main file, as errors show it."""
+        return self._sources.name
+
+    @property
+    def language(self) -> str:
+        return self._sources.language
+
+    @property
+    def functions(self) -> tuple[str, ...]:
+        """The names that `VM.call` takes."""
+        return tuple(name for name in self._outline().exports if not name.startswith("<"))
+
+    def run(self, **options: Any) -> Result:
+        """Runs the entry point in a fresh instance. Takes `stdin`, `args` and the other options of `VM`."""
+        with Process(self, **options) as process:
+            return process.run()
+
+    def check(self, **options: Any) -> None:
+        """Raises the CompileError that `run` would, and generates no code."""
+        self._require(self._outline(), Options(**options), needs_main=True)
+
+    def prepare(self, **options: Any) -> None:
+        """Generates now the code that `run` needs with these options."""
+        chosen = checked_options(options)
+        self._executable(chosen, stack_bytes_for(chosen.mem_size), callable=False)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Program, (self._sources, self._optimize, self._cache)
+
+    def __repr__(self) -> str:
+        return f"<cinbox.Program {self.name}>"
+
+    def _outline(self) -> Compiled:
+        """Runs the front end alone, which finds every error and reads every import."""
+        if not self._outlined:
+            entry = Entry(self._sources, None) if self._cache else None
+            self._outlined = entry.read() if entry else None
+            if not self._outlined:
+                from ..compiler.pipeline import outline
+
+                self._outlined = outline(self._sources)
+                if entry:
+                    entry.write(self._outlined, b"")
+        return self._outlined
+
+    def _executable(self, options: Options, stack_bytes: int, callable: bool) -> Executable:
         wide = MemoryMap(clamp_mem_size(options.mem_size)).wide
-        variant = Variant(self.optimize, options.gc, counted, wide, callable)
-        if variant.key not in self._executables:
-            self._executables[variant.key] = self._load(variant, stack_bytes)
-        return self._executables[variant.key]
+        variant = Variant(self._optimize, options.gc, options.counted, wide, callable)
+        key = variant.key
+        executable = self._executables.get(key) or self._executables.setdefault(key, self._load(variant, stack_bytes))
+        self._require(executable.compiled, options, needs_main=not callable)
+        return executable
 
     def _load(self, variant: Variant, stack_bytes: int) -> Executable:
-        entry = Entry(self.sources, variant) if self.cache else None
+        entry = Entry(self._sources, variant) if self._cache else None
         if entry and (compiled := entry.read()):
             try:
                 code, compiled.code = Code.deserialize(compiled.code, stack_bytes), b""
-                return Executable(self.sources, compiled, code)
+                return Executable(self._sources, compiled, code)
             except EngineError:  # It was made for another processor.
                 pass
         from ..compiler.pipeline import build
 
-        compiled = build(self.sources, variant)
+        compiled = build(self._sources, variant)
         code, compiled.code = Code.compile(compiled.code, stack_bytes), b""
         if entry:
             entry.write(compiled, code.serialize())
-        return Executable(self.sources, compiled, code)
+        return Executable(self._sources, compiled, code)
 
-    def start(self, options: Options, console: Console, counted: bool) -> Instance:
-        stack_bytes = stack_bytes_for(options.mem_size)
-        executable = self.executable(options, stack_bytes, counted)
-        _check_complete(executable, options)
-        return Instance(executable, options, console, stack_bytes)
+    def _require(self, compiled: Compiled, options: Options, needs_main: bool) -> None:
+        for name, span in compiled.externs.items():
+            if name not in options.host:
+                from ..machine.faults import Places
 
-    def run(self, *, stdin: bytes = b"", args: Sequence[str] = (), **options: Any) -> Result:
-        given, output = io.BytesIO(stdin), io.BytesIO()
-        console = Console(lambda buffer, limits: given.readinto(buffer), output.write, [encode(arg) for arg in args])
-        instance = self.start(Options(**options), console, counted=True)
-        try:
-            status = run_main(instance)
-        except RunError as error:
-            error.stdout = output.getvalue()
-            raise
-        return Result(output.getvalue(), status, instance.limits.steps)
+                hint = "it is declared extern, but nothing defines it"
+                raise CompileError(f"Undefined label: {name}", Places(self._sources, compiled).locate(span), hint)
+        if needs_main and MAIN not in compiled.exports:
+            hint = "a program starts at function main() -> int { ... }"
+            raise CompileError("Undefined label: main", Location(self.name, 1), hint)
 
 
-def _check_complete(executable: Executable, options: Options) -> None:
-    compiled = executable.compiled
-    for name, span in compiled.externs.items():
-        if name not in options.host:
-            from ..machine.faults import Places
+def compile(
+    source: str | bytes, *, language: str = "cin", name: str = "<source>", folders: Iterable[Path] = (), **settings: Any
+) -> Program:
+    """Checks a program given as text. It imports only the bundled library and files under `folders`.
 
-            hint = "it is declared extern, but nothing defines it"
-            raise CompileError(f"Undefined label: {name}", Places(executable).locate(span), hint)
-    if MAIN not in compiled.exports:
-        hint = "a program starts at function main() -> int { ... }"
-        raise CompileError("Undefined label: main", Location(executable.sources.name, 1), hint)
-
-
-def run_main(instance: Instance) -> int:
-    exports = instance.executable.compiled.exports
-
-    def work() -> None:
-        for name in (START, MAIN):
-            if name in exports:
-                instance.enter(exports[name][0])
-
-    try:
-        run_deep(work, stack_bytes_for(instance.options.mem_size))
-    except Exited as exited:
-        return exited.status
-    return instance.words[MAILBOX] & 0xFF if exports[MAIN][1][1][0] == "int" else 0
+    Relative imports start at the first folder. `load` lists the other settings.
+    """
+    if language not in LANGUAGES.values():
+        raise ValueError(f"language must be one of {', '.join(LANGUAGES.values())}, not {language!r}")
+    if not isinstance(source, str | bytes):
+        raise TypeError(f"source must be str or bytes, not {type(source).__name__}; cinbox.load takes a path")
+    data = encode(source) if isinstance(source, str) else source
+    if len(data) > MAX_SOURCE_BYTES:
+        raise CompileError(f"The source is larger than the limit of {MAX_SOURCE_BYTES >> 20} MiB", Location(name))
+    roots = _real_folders(folders)
+    sources = Sources(name, language, data, roots[0] if roots else None)
+    sources.confine_to = sources.packages = roots
+    return _program(sources, **settings)
 
 
-def read_sources(path: str, confined: bool = False) -> Sources:
+def load(path: Path, *, language: str | None = None, folders: Iterable[Path] | None = (), **settings: Any) -> Program:
+    """Checks the program in a file, whose suffix tells the language.
+
+    It imports from its own folder, CIN_PATH and `folders`, or from anywhere if `folders` is None. The settings:
+
+    optimize=2           0 to 3
+    bounds_check=True    whether array indexes are checked
+    host_names=()        the host functions of a CMS or Chill program
+    strict=False         the stricter assembler
+    cache=True           whether compiled code is kept on disk
+    lazy=False           whether errors wait until code is first needed, which saves parsing twice
+    """
+    path = os.fspath(path)
     try:
         data = read_source(path)
     except FileNotFoundError:
         raise CompileError(f"File '{path}' not found") from None
     except OSError as error:
         raise CompileError(f"Cannot read '{path}': {error.strerror}") from None
-    sources = Sources(path, language_of(path), data, os.path.dirname(os.path.realpath(path)))
-    sources.packages = tuple(map(os.path.realpath, filter(None, os.environ.get("CIN_PATH", "").split(os.pathsep))))
-    if confined:
-        sources.confine_to = (sources.folder or "", *sources.packages)
-    return sources
+    home = os.path.dirname(os.path.realpath(path))
+    sources = Sources(path, language or language_of(path), data, home)
+    packages = filter(None, os.environ.get("CIN_PATH", "").split(os.pathsep))
+    sources.packages = _real_folders(folders or ()) + _real_folders(packages)
+    sources.confine_to = None if folders is None else (home, *sources.packages)
+    return _program(sources, **settings)
 
 
-def compile(source: str, *, language: str = "cin", optimize: int = 2, bounds_check: bool = True) -> Program:
-    sources = Sources("<source>", language, encode(source), None)
-    sources.confine_to, sources.bounds_check = (), bounds_check
-    return Program(sources, optimize)
+def _real_folders(folders: Iterable[Path]) -> tuple[str, ...]:
+    if isinstance(folders, str | os.PathLike):  # Letter by letter, a path would name the root.
+        folders = [folders]
+    return tuple(os.path.realpath(folder) for folder in folders)
 
 
-def load(path: str | os.PathLike[str], *, optimize: int = 2, bounds_check: bool = True) -> Program:
-    sources = read_sources(os.fspath(path), confined=True)
-    sources.bounds_check = bounds_check
-    return Program(sources, optimize)
+def _program(
+    sources: Sources,
+    *,
+    optimize: int = 2,
+    bounds_check: bool = True,
+    host_names: Iterable[str] = (),
+    strict: bool = False,
+    cache: bool = True,
+    lazy: bool = False,
+) -> Program:
+    sources.bounds_check, sources.strict = bounds_check, strict
+    sources.host_names = (host_names,) if isinstance(host_names, str) else tuple(sorted(host_names))
+    program = Program(sources, optimize, cache)
+    if not lazy:
+        program._outline()
+    return program

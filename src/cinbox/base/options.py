@@ -1,4 +1,4 @@
-"""The limits and choices of one instance."""
+"""The limits and choices of one instance. docs/embedding.md describes each."""
 
 from __future__ import annotations
 
@@ -18,8 +18,16 @@ class Options:
         max_output: int | None = None,
         seed: int | None = None,
         gc: str = "mark-sweep",
+        protect: bool = False,
         host: Mapping[str, Callable[..., Any]] | None = None,
+        channels: Mapping[str, Any] | None = None,
         allow: Iterable[str] = (),
+        trusted: bool = False,
+        interruptible: bool = True,
+        stdin: Any = b"",
+        stdout: Any = None,
+        args: Iterable[str] = (),
+        console: Any = None,
         collect_always: bool = False,
     ) -> None:
         self.mem_size = mem_size
@@ -28,6 +36,19 @@ class Options:
         self.max_output = max_output
         self.seed = seed
         self.gc = gc
+        self.protect = protect
         self.host = host or {}
-        self.allow = frozenset(allow)
+        self.channels = channels or {}
+        self.allow = frozenset([allow] if isinstance(allow, str) else allow)
+        self.trusted = trusted
+        self.interruptible = interruptible
+        self.stdin = stdin
+        self.stdout = stdout
+        self.args = args
+        self.console = console  # A Console, in place of the three above.
         self.collect_always = collect_always  # For tests: shows up any reference that the collector cannot see.
+
+    @property
+    def counted(self) -> bool:
+        """Only code that counts its steps can be stopped."""
+        return self.interruptible or self.max_instructions is not None or self.timeout is not None

@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 
 from ..abi.host_calls import CAPABILITIES
-from ..api.program import Program, read_sources
+from ..api.program import Program, load
 from ..base.errors import Error
 from ..base.files import write_atomically
-from ..base.options import Options
 from .arguments import CommandLine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
+    from typing import Any
 
 _INSTANCE_OPTIONS = ("mem-size", "max-instructions", "timeout", "max-output", "seed", "gc", "collect-always")
 
@@ -31,17 +31,25 @@ class Command(CommandLine):
     def program(self) -> Program:
         """Read when it is first asked for, and not yet compiled."""
         if not self._program:
-            sources = read_sources(self.path, confined="sandbox" in self.values)
             checks = [name for name, _ in self.given if name.endswith("bounds-check")]
-            sources.bounds_check = checks[-1:] != ["no-bounds-check"]
-            sources.strict = "strict" in self.values
-            self._program = Program(sources, self.values.get("optimize", 2), cache="no-cache" not in self.values)
+            self._program = load(
+                self.path,
+                folders=() if "sandbox" in self.values else None,
+                optimize=self.values.get("optimize", 2),
+                bounds_check=checks[-1:] != ["no-bounds-check"],
+                strict="strict" in self.values,
+                cache="no-cache" not in self.values,
+                lazy=True,
+            )
         return self._program
 
     @property
-    def options(self) -> Options:
+    def options(self) -> dict[str, Any]:
+        """Ctrl-C ends the whole process, so the code need not be interruptible."""
         chosen = {name.replace("-", "_"): self.values[name] for name in _INSTANCE_OPTIONS if name in self.values}
-        return Options(allow=self.all("allow") if "sandbox" in self.values else CAPABILITIES, **chosen)
+        trusted = "sandbox" not in self.values
+        allow = CAPABILITIES if trusted else self.all("allow")
+        return {**chosen, "allow": allow, "trusted": trusted, "interruptible": False}
 
     def beside_program(self, suffix: str) -> str:
         return os.path.splitext(self.path)[0] + suffix

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from ..api.program import run_main
+from ..api.process import Process
 from .command import Command
 from .streams import process_console
 
 
 def run(command: Command) -> int:
-    options = command.options
-    counted = options.max_instructions is not None or options.timeout is not None
-    return run_main(command.program.start(options, process_console(command.positional[1:]), counted))
+    return Process(command.program, console=process_console(command.positional[1:]), **command.options).run().exit_code

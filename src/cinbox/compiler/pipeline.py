@@ -33,6 +33,15 @@ def build(sources: Sources, variant: Variant) -> Compiled:
         return compiled
 
 
+def outline(sources: Sources) -> Compiled:
+    """What the front end alone can tell: the errors, the exports and the externs."""
+    with compiling():
+        compiled, variant = Compiled(), Variant(callable=True)
+        translation = Translation(sources, variant)
+        _describe(translation, _exports(translation.unit.module, variant), compiled)
+        return compiled
+
+
 def link(translation: Translation, variant: Variant, compiled: Compiled) -> Linked:
     """Adds the runtime and runs the passes. Fills in all of `compiled` but its code."""
     module, runtime = translation.unit.module, translation.runtime_function
@@ -65,11 +74,15 @@ def link(translation: Translation, variant: Variant, compiled: Compiled) -> Link
 
     reach = Reach([entry, *module.data])
     place_data(module, reach, compiled)
-    compiled.exports = {name: (n, f.signature or ((), signatures.VOID)) for n, (name, f) in enumerate(exports.items())}
+    _describe(translation, exports, compiled)
     compiled.imports = [(imported.name, imported.signature) for imported in host_calls.stubs]
-    compiled.externs = module.externs
-    compiled.files = [(f.name, f.path, f.owner, f.base, f.text is not None) for f in translation.unit.sources.sources]
     return Linked(reach.functions, reach.numbered, variant.wide)
+
+
+def _describe(translation: Translation, exports: dict[str, Function], compiled: Compiled) -> None:
+    compiled.exports = {name: (n, f.signature or ((), signatures.VOID)) for n, (name, f) in enumerate(exports.items())}
+    compiled.externs = translation.unit.module.externs
+    compiled.files = [(f.name, f.path, f.owner, f.base, f.text is not None) for f in translation.unit.sources.sources]
 
 
 def _exports(module: Module, variant: Variant) -> dict[str, Function]:

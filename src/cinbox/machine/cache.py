@@ -50,10 +50,11 @@ def _installation() -> list[object]:
 
 
 class Entry:
-    def __init__(self, sources: Sources, variant: Variant) -> None:
+    def __init__(self, sources: Sources, variant: Variant | None) -> None:
+        """Without a variant, it is the entry of the program's outline."""
         self._sources = sources
         described = [value for name, value in vars(sources).items() if name not in ("imported", "data")]
-        key = _digest(repr([_installation(), described, variant.key, _digest(sources.data)]).encode()).hex()
+        key = _digest(repr([_installation(), described, variant and variant.key, _digest(sources.data)]).encode()).hex()
         self._path = os.path.join(_folder(), key[0], key)
 
     def read(self) -> Compiled | None:

@@ -14,16 +14,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from ..abi.compiled import Site
+    from ..abi.compiled import Compiled, Site, Sources
     from .engine import Stop
 
 
 class Places:
     """Finds the file and line of a span, reading each file at most once."""
 
-    def __init__(self, executable: Executable) -> None:
-        self._program = executable.sources
-        self._files = executable.compiled.files
+    def __init__(self, program: Sources, compiled: Compiled) -> None:
+        self._program = program
+        self._files = compiled.files
         self._opened: dict[int, Source] = {}
 
     def source(self, span: int) -> Source | None:
@@ -98,7 +98,7 @@ def data_does_not_fit(executable: Executable, where: MemoryMap) -> RunError:
 
 def _stack(executable: Executable, sites: list[Site], table: dict[int, Site]) -> tuple[tuple[Frame, ...], Location]:
     """The calls outside the runtime, and the innermost place in the user's own code."""
-    places = Places(executable)
+    places = Places(executable.sources, executable.compiled)
     calls: list[tuple[str, int] | None] = [call for site in sites for call in site[2]]
     if len(sites) >= MOST_TRAP_FRAMES and sites[-1][3]:
         calls += [None, *(call for site in _only_way_in(sites[-1][3], table) for call in site[2])]

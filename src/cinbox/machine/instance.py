@@ -170,7 +170,15 @@ class Instance:
         self.waiting_string = text
         self.words[MAILBOX] = len(text)
 
+    def resident_bytes(self) -> int:
+        words, where = self.words, self.map
+        heap = words[CONTROL["heap_high"]] - words[CONTROL["heap_base"]]
+        stack = words[CONTROL["stack_top"]] - words[CONTROL["stack_low"]]
+        return sum(layout.round_up(size, 4096) for size in (where.data_end, heap, stack))
+
     def close(self) -> None:
+        if self._depth:  # An uncounted run that Ctrl-C could not stop.
+            return
         for server in self._servers:
             server.close()
         vars(self).clear()

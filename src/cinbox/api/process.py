@@ -1,0 +1,60 @@
+"""Running a program from start to end."""
+
+from __future__ import annotations
+
+from ..abi.compiled import MAIN, START
+from ..abi.layout import MAILBOX
+from ..base.errors import RunError
+from ..machine.deep_stack import run_deep, stack_bytes_for
+from ..machine.instance import Exited
+from .sandbox import Sandbox, checked_options
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .program import Program
+
+
+class Result:
+    """How a run ended. `instructions` is None when nothing was counted."""
+
+    def __init__(self, stdout: bytes, exit_code: int, instructions: int | None, resident_bytes: int) -> None:
+        self.stdout = stdout
+        self.exit_code = exit_code
+        self.instructions = instructions
+        self.resident_bytes = resident_bytes
+
+    def __repr__(self) -> str:
+        return f"Result({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
+
+
+class Process(Sandbox):
+    """An instance that runs the entry point once. Unlike `Program.run`, it shows its memory before and after."""
+
+    def __init__(self, program: Program, **options: Any) -> None:
+        chosen = checked_options(options)
+        super().__init__(program, chosen, stack_bytes_for(chosen.mem_size), callable=False)
+        self._has_run = False
+
+    def run(self) -> Result:
+        if self._has_run:
+            raise RuntimeError("A Process runs only once")
+        self._has_run = True
+        instance = self._instance
+        exports = instance.executable.compiled.exports
+
+        def work() -> None:
+            for name in (START, MAIN):
+                if name in exports:
+                    instance.enter(exports[name][0])
+
+        try:
+            run_deep(work, stack_bytes_for(instance.options.mem_size))
+            status = instance.words[MAILBOX] & 0xFF if exports[MAIN][1][1][0] == "int" else 0
+        except Exited as exited:
+            status = exited.status
+        except RunError as error:
+            error.stdout = self.stdout
+            raise
+        return Result(self.stdout, status, self.instructions, self.resident_bytes)
