@@ -17,7 +17,7 @@ _WORTH_THREADS = 1 << 15  # Bytes of WebAssembly.
 # Engines never change once made, and a module belongs to one; so a process keeps one for each setting.
 _engines: dict[tuple[int, bool], int] = {}
 _compiling_process: list[int] = []
-_NO_ARGUMENTS = api.wasm_functype_new(byref(Vector()), byref(Vector()))
+_host_types: dict[int, int] = {}  # By engine: a type that a second engine uses aborts the process.
 
 
 def _engine(stack_bytes: int, parallel: bool = False) -> int:
@@ -96,7 +96,9 @@ class Guest:
         self._callback = Callback(host)
         self._trap = c_void_p()
         imported, instance, self._entry, memory = Extern(), InstanceHandle(), Extern(), Extern()
-        api.wasmtime_func_new_unchecked(context, _NO_ARGUMENTS, self._callback, None, None, imported.handle)
+        if engine not in _host_types:
+            _host_types[engine] = api.wasm_functype_new(byref(Vector()), byref(Vector()))
+        api.wasmtime_func_new_unchecked(context, _host_types[engine], self._callback, None, None, imported.handle)
         check(api.wasmtime_instance_new(context, module, byref(imported), 1, instance, byref(self._trap)))
         api.wasmtime_instance_export_get(context, instance, b"enter", 5, byref(self._entry))
         api.wasmtime_instance_export_get(context, instance, b"memory", 6, byref(memory))
