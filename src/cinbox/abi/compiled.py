@@ -50,12 +50,14 @@ class Variant:
         counted: bool = False,
         wide: bool = False,
         callable: bool = False,
+        protected: bool = False,
     ) -> None:
         self.optimize = optimize
         self.collector = collector
         self.counted = counted  # Counts steps and polls the host, for limits and interrupts.
         self.wide = wide  # 64-bit addresses.
         self.callable = callable  # Exports the program's functions, not only its entry.
+        self.protected = protected  # Obeys the protection of the instance's memory.
 
     @property
     def key(self) -> tuple[object, ...]:

@@ -65,6 +65,9 @@ _CONTROL_WORDS = (
     "collections",
     "allocated_bytes",
     "live_bytes",
+    "protected_start",  # Under `protect`, an access outside this range needs no check.
+    "protected_end",
+    "known_ranges",  # How many answers the host has given since the protection changed.
 )
 _FIRST_CONTROL_WORD = 8
 CONTROL = {name: _FIRST_CONTROL_WORD + index for index, name in enumerate(_CONTROL_WORDS)}  # Word indexes.
@@ -110,6 +113,8 @@ class MemoryMap:
         self.dirty_map = ORIGIN + round_up(mem_size + WORD, 4096)
         self.region_table = self.dirty_map + round_up((mem_size >> DIRTY_UNIT_BITS) + 2, WORD)
         self.block_table = self.region_table + ((mem_size >> HEAP_REGION_BITS) + 2) * WORD
-        tables_end = self.block_table + ((mem_size >> HEAP_BLOCK_BITS + 1) + 2) * HEAP_BLOCK_ENTRY_BYTES
-        self.engine_pages = round_up(tables_end, ENGINE_PAGE) // ENGINE_PAGE
+        self.engine_pages = round_up(self.block_table_end(mem_size // 2), ENGINE_PAGE) // ENGINE_PAGE
         self.wide = self.engine_pages * ENGINE_PAGE >= 1 << 32
+
+    def block_table_end(self, heap_bytes: int) -> int:
+        return self.block_table + ((heap_bytes >> HEAP_BLOCK_BITS) + 2) * HEAP_BLOCK_ENTRY_BYTES

@@ -87,7 +87,7 @@ class Program:
 
     def _executable(self, options: Options, stack_bytes: int, callable: bool) -> Executable:
         wide = MemoryMap(clamp_mem_size(options.mem_size)).wide
-        variant = Variant(self._optimize, options.gc, options.counted, wide, callable)
+        variant = Variant(self._optimize, options.gc, options.counted, wide, callable, options.protect)
         key = variant.key
         executable = self._executables.get(key) or self._executables.setdefault(key, self._load(variant, stack_bytes))
         self._require(executable.compiled, options, needs_main=not callable)

@@ -15,6 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Self
 
+    from ..machine.fast_memory import FastMemory
     from .program import Program
 
 
@@ -53,6 +54,11 @@ class Sandbox:
     def resident_bytes(self) -> int:
         """The bytes of the program's memory that are in use."""
         return self._instance.resident_bytes()
+
+    @property
+    def memory(self) -> FastMemory:
+        """The program's `[0, mem_size)`."""
+        return self._instance.memory
 
     def close(self) -> None:
         self._instance.close()

@@ -74,6 +74,10 @@ class RunError(Error):
     stdout = b""
 
 
+class MemoryAccessError(RunError):
+    """An access that a `FastMemory` refuses: out of its bounds, or against its protection."""
+
+
 class LimitError(RunError):
     """The program used up something that its host had limited."""
 

@@ -54,6 +54,10 @@ def link(translation: Translation, variant: Variant, compiled: Compiled) -> Link
         function.complete()
         _check(function, "its front end")
         expand(function)
+        if variant.protected:
+            from ..passes.protect import add_protection
+
+            add_protection(function, runtime("protection#check"), translation.unit.sources)
         if barrier:
             add_barriers(function, barrier)
         host_calls.redirect(function)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ..abi.compiled import Compiled, Sources
     from ..base.options import Options
     from .engine import Code
+    from .instance_memory import InstanceMemory
 
 _EXPORT, _IMPORT, _FAILED, _SP = (
     CONTROL[name] for name in ("export_number", "import_number", "host_failed", "stack_pointer")
@@ -57,6 +58,7 @@ class Instance:
         self._handlers: list[Callable[[], None] | None] = [None] * len(compiled.imports)
         self._servers = [self._new_server()]
         self._depth = 0
+        self._memory: InstanceMemory | None = None
         try:
             resume_newest_server = map(next, map(self._servers.__getitem__, repeat(-1))).__next__
             self.guest = executable.code.instantiate(stack_bytes, self.map.engine_pages, resume_newest_server)
@@ -171,10 +173,17 @@ class Instance:
         self.words[MAILBOX] = len(text)
 
     def resident_bytes(self) -> int:
-        words, where = self.words, self.map
-        heap = words[CONTROL["heap_high"]] - words[CONTROL["heap_base"]]
-        stack = words[CONTROL["stack_top"]] - words[CONTROL["stack_low"]]
-        return sum(layout.round_up(size, 4096) for size in (where.data_end, heap, stack))
+        from .extents import resident_bytes
+
+        return resident_bytes(self)
+
+    @property
+    def memory(self) -> InstanceMemory:
+        if self._memory is None:
+            from .instance_memory import InstanceMemory
+
+            self._memory = InstanceMemory(self)
+        return self._memory
 
     def close(self) -> None:
         if self._depth:  # An uncounted run that Ctrl-C could not stop.

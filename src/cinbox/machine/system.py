@@ -102,6 +102,9 @@ class System:
 
         discard(self.instance.guest.base + self.words[MAILBOX], len(self._memory_argument()))
 
+    def permit(self) -> None:
+        self.instance.memory.permit()
+
     def take_string(self) -> None:
         text, self.instance.waiting_string = self.instance.waiting_string, b""
         self.instance.checked(self.words[MAILBOX], len(text))[:] = text

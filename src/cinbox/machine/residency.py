@@ -1,0 +1,95 @@
+"""Which pages of a range were written, without touching those that were not.
+
+Linux 6.7 answers exactly, and skips holes. Elsewhere a page counts if it is not all zeros; an older Linux can at
+least say which pages are worth a look. `mincore` would not do: it misses pages in swap.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import mmap
+import os
+import sys
+
+from ..abi.pages import PAGE_SIZE, ZERO_PAGE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    Range = tuple[int, int]
+
+_PAGEMAP = "/proc/self/pagemap"
+_PAGEMAP_SCAN = 0xC0606610
+_PRESENT, _SWAPPED, _SHARED_ZEROS = 1 << 3, 1 << 4, 1 << 5
+_RUNS_AT_ONCE = 256
+_ENTRIES_AT_ONCE = 1 << 13
+
+
+def written(memory: memoryview, ranges: Iterable[Range]) -> list[Range]:
+    """The parts of the ranges that were written. All are offsets in `memory`, and whole pages."""
+    base = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+    try:
+        pagemap = os.open(_PAGEMAP, os.O_RDONLY)
+    except OSError:
+        return _not_zero(memory, ranges)
+    try:
+        found: list[Range] = []
+        for start, end in ranges:
+            whole_pages = (base + start) & -mmap.PAGESIZE, (base + end + mmap.PAGESIZE - 1) & -mmap.PAGESIZE
+            exact = _scan(pagemap, *whole_pages)
+            runs = _mapped(pagemap, *whole_pages) if exact is None else exact
+            inside = [(max(first - base, start), min(last - base, end)) for first, last in runs]
+            found += _not_zero(memory, inside) if exact is None else inside
+        return found
+    finally:
+        os.close(pagemap)
+
+
+def _scan(pagemap: int, start: int, end: int) -> list[Range] | None:
+    """None if the kernel does not know the request."""
+    if sys.platform != "linux":
+        return None
+    import fcntl
+
+    runs: list[Range] = []
+    answers = (ctypes.c_uint64 * (3 * _RUNS_AT_ONCE))()  # Start, end and categories.
+    while start < end:
+        where = (start, end, 0, ctypes.addressof(answers), _RUNS_AT_ONCE, 0)
+        request = (ctypes.c_uint64 * 12)(96, 0, *where, _SHARED_ZEROS, _SHARED_ZEROS, _PRESENT | _SWAPPED, 0)
+        try:
+            count = fcntl.ioctl(pagemap, _PAGEMAP_SCAN, request)
+        except OSError:
+            return None
+        runs += zip(answers[0 : 3 * count : 3], answers[1 : 3 * count : 3], strict=True)
+        start = runs[-1][1] if count == _RUNS_AT_ONCE else end
+    return runs
+
+
+def _mapped(pagemap: int, start: int, end: int) -> Iterator[Range]:
+    """The pages that are present or in swap: the two top bits of an entry."""
+    for first in range(start // mmap.PAGESIZE, end // mmap.PAGESIZE, _ENTRIES_AT_ONCE):
+        tops = os.pread(pagemap, 8 * min(_ENTRIES_AT_ONCE, end // mmap.PAGESIZE - first), 8 * first)[7::8]
+        if tops.strip(b"\0"):
+            pages = (first + number for number, top in enumerate(tops) if top >> 6)
+            yield from ((page * mmap.PAGESIZE, (page + 1) * mmap.PAGESIZE) for page in pages)
+
+
+def _not_zero(memory: memoryview, ranges: Iterable[Range]) -> list[Range]:
+    pages = (page for start, end in ranges for page in range(start, end, PAGE_SIZE))
+    return merged(
+        (page, page + PAGE_SIZE) for page in pages if not ZERO_PAGE.startswith(memory[page : page + PAGE_SIZE])
+    )
+
+
+def merged(ranges: Iterable[Range]) -> list[Range]:
+    """Widens ascending ranges to whole pages, and joins those that meet."""
+    joined: list[Range] = []
+    for start, end in ranges:
+        if start < end:
+            start, end = start & -PAGE_SIZE, (end + PAGE_SIZE - 1) & -PAGE_SIZE
+            if joined and start <= joined[-1][1]:
+                joined[-1] = joined[-1][0], max(end, joined[-1][1])
+            else:
+                joined.append((start, end))
+    return joined
