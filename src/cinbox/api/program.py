@@ -66,6 +66,12 @@ class Program:
         chosen = checked_options(options)
         self._executable(chosen, stack_bytes_for(chosen.mem_size), callable=False)
 
+    def to_cms(self) -> str:
+        """The program as CMS that runs the same."""
+        from ..compiler.listing import cms_listing
+
+        return cms_listing(self._sources)
+
     def __reduce__(self) -> tuple[object, ...]:
         return Program, (self._sources, self._optimize, self._cache)
 

@@ -83,6 +83,7 @@ GROUPS = {
     ],
     "Instead of running": [
         Option("--check", "", None, "report errors"),
+        Option("--emit", "FORMAT", ("cms",), "cms: write the program as CMS, to standard output or -o"),
         Option("-o --output", "FILE", str, "name the file that is written"),
         Option("-h --help", "", None, "show this"),
         Option("-V --version", "", None, "show the version"),

@@ -26,6 +26,7 @@ SUBCOMMANDS: dict[str, str] = {
 ACTIONS: dict[str, str] = {
     "help": "help.show_help",
     "version": "help.show_version",
+    "emit": "emit.emit",
 }
 
 

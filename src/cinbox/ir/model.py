@@ -229,3 +229,6 @@ class Module:
             datum.content = {0: len(text).to_bytes(WORD, "little"), STRING_HEADER: text}
             datum.links = {STRING_BYTES_OFFSET: (datum, STRING_HEADER)}
         return self._strings[text]
+
+    def holds_string(self, text: bytes, datum: Datum) -> bool:
+        return self._strings.get(text) is datum

@@ -1,0 +1,14 @@
+"""The pipeline stopped after its first stage: a program in any language as CMS."""
+
+from __future__ import annotations
+
+from ..abi.compiled import Sources, Variant
+from ..ir.printer import to_cms
+from .translation import Translation, compiling
+
+
+def cms_listing(sources: Sources) -> str:
+    with compiling():
+        unit = Translation(sources, Variant()).unit
+        lines = to_cms(unit.module, unit.sources, lambda each: each.runtime and unit.callee(each.name) is each)
+        return "".join(line + "\n" for line in lines)

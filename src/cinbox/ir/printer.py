@@ -1,0 +1,322 @@
+"""Prints a module as CMS that runs the same. It must not have been expanded or linked yet."""
+
+from __future__ import annotations
+
+import math
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from itertools import accumulate, groupby
+
+from ..abi.layout import STRING_HEADER, WORD
+from ..base.source import USER, Source, SourceMap, Span, encode, span_start
+from .flow import reverse_postorder
+from .graphs import Reach
+from .intrinsics import CALL, INTRINSICS, MOVE
+from .model import Block, Const, Datum, Exit, Function, FunctionRef, Import, Instr, Module, Operand, Reg, Slot
+from .spelling import FUNCTION_NUMBER, NAME_CHARACTER, NULL_STRING, SWITCH, quoted
+from .types import F64, I64, REF, STR
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..abi.signatures import Kind, Signature
+
+_RESERVED = re.compile(r"cms#|Chill#|host#|extern#|print_(int64x?|string)$")
+_COMMENT_COLUMN = 56
+_LONGEST_COMMENT = 100
+_BYTES_PER_LINE = 32
+_WORDS_PER_LINE = 8
+
+
+def to_cms(module: Module, sources: SourceMap, is_runtime: Callable[[Function], bool]) -> Iterator[str]:
+    """The lines of the program. A function of the runtime is not printed: it is an intrinsic of that name."""
+    return _ModulePrinter(module, sources, is_runtime).lines()
+
+
+def _statement(text: str, comment: str = "") -> str:
+    comment = "".join(each if each.isprintable() else " " for each in comment.strip()[:_LONGEST_COMMENT])
+    return f"    {text:{_COMMENT_COLUMN - 5}} ; {comment}" if comment else f"    {text}"
+
+
+def _text(name: str) -> str:
+    return quoted(encode(name))
+
+
+def _signature(signature: Signature) -> str:
+    return " ".join([*map(_kind, signature[0]), "->", _kind(signature[1])])
+
+
+def _kind(kind: Kind) -> str:
+    """In prefix order, so it needs no brackets."""
+    match kind:
+        case ("view", element):
+            return f"view {_kind(element)}"
+        case ("array", element, length):
+            return f"array {length} {_kind(element)}"
+        case ("opaque", name):
+            return f"opaque {_text(name)}"
+        case ("struct", name, size, fields):
+            listed = "".join(f", {_text(field)} {offset} {_kind(inner)}" for field, offset, inner in fields)
+            return f"struct {_text(name)} {size} {len(fields)}{listed}"
+    return str(kind[0])
+
+
+def _float(value: float) -> str:
+    if math.isfinite(value):
+        return repr(value)
+    return f"cms#float64#{'-' * (math.copysign(1, value) < 0)}{abs(value)}"
+
+
+class _Places:
+    """Turns spans into lines of numbered files."""
+
+    def __init__(self, sources: SourceMap) -> None:
+        self._sources = sources
+        self._lines: dict[Source, tuple[list[str], list[int]]] = {}
+        self.numbers: dict[Source, int] = {}
+
+    def find(self, span: Span) -> tuple[int, int, str]:
+        """The line, the file's number and the line's text; zeros for no place."""
+        source = self._sources.source_of(span)
+        if not source:
+            return 0, 0, ""
+        number, offset = self.numbers.setdefault(source, len(self.numbers) + 1), span_start(span) - source.base
+        if source.text is None:
+            return offset, number, ""
+        if source not in self._lines:
+            lines = source.text.split("\n")
+            self._lines[source] = lines, list(accumulate(len(line) + 1 for line in lines))
+        lines, ends = self._lines[source]
+        index = bisect_right(ends, offset)
+        return index + 1, number, lines[index]
+
+
+class _ModulePrinter:
+    def __init__(self, module: Module, sources: SourceMap, is_runtime: Callable[[Function], bool]) -> None:
+        self.module = module
+        self.places = _Places(sources)
+        roots = [*module.start, *filter(None, [module.main]), *module.exports.values()]
+        self.reach = Reach([*module.data, *roots], lambda function: not is_runtime(function))
+        own = set(self.reach.functions)
+        called = dict.fromkeys(instr.op for function in self.reach.functions for instr in function.instrs())
+        self.externs = [each for each in called if isinstance(each, Import) and each.name.startswith("extern#")]
+        self._taken = {*INTRINSICS, *(each.name for each in (*called, *self.reach.numbered) if each not in own)}
+        self.names = {function: self._unused_name(function.name) for function in self.reach.functions}
+        blocks = [datum for datum in self.reach.data if self._literal_text(datum) is None]
+        self.labels = {datum: f"#{number}" for number, datum in enumerate(blocks, 1)}
+
+    def _unused_name(self, wanted: str) -> str:
+        legal = "".join(each if re.match(NAME_CHARACTER, each) and each.isprintable() else "_" for each in wanted)
+        name = stem = "_" + legal if _RESERVED.match(legal) or re.match(r"$|[#%]|[+-]?[0-9]", legal) else legal
+        while name in self._taken:
+            name = f"{stem}~{len(self._taken) + len(name)}"
+        self._taken.add(name)
+        return name
+
+    def _literal_text(self, datum: Datum) -> bytes | None:
+        text = datum.content.get(STRING_HEADER)
+        return text if text is not None and self.module.holds_string(text, datum) else None
+
+    def constant(self, operand: Operand) -> str:
+        if isinstance(operand, Datum):
+            return self.labels.get(operand) or quoted(self._literal_text(operand) or b"")
+        if isinstance(operand, FunctionRef):
+            return self.names.get(operand.function, operand.function.name)
+        assert isinstance(operand, Const), operand
+        if operand.type is STR:
+            return NULL_STRING
+        return _float(float(operand.value)) if operand.type is F64 else str(int(operand.value))
+
+    def lines(self) -> Iterator[str]:
+        module, names = self.module, self.names
+        functions = [list(_FunctionPrinter(self, function).lines()) for function in self.reach.functions]
+        externs = [
+            *(
+                f".func {_text(each.name.removeprefix('extern#'))}, {_signature(each.signature)}"
+                for each in self.externs
+            ),
+            *(".require {}, {}, {}".format(_text(name), *self.places.find(at)) for name, at in module.externs.items()),
+        ]
+        yield ".program"
+        if module.main:
+            yield _statement(f".entry {names[module.main]}")
+        yield from (_statement(f".start {names[function]}") for function in module.start)
+        yield _statement(f".frames {module.stack_layout}")
+        for source, number in self.places.numbers.items():
+            yield _statement(f".source {number}, {_text(source.name)}" + f", {source.owner}" * (source.owner != USER))
+        if externs:
+            yield from ("", ".externs", *map(_statement, externs))
+        yield from ("", ".exports")
+        for name, function in module.exports.items():
+            yield _statement(f".func {names[function]}" + f", {_text(name)}" * (name != names[function]))
+        if self.labels:
+            yield from ("", ".datas")
+            placed = set(module.data)
+            for datum in self.labels:
+                yield from self._datum(datum, datum in placed)
+        for lines in functions:
+            yield from ("", *lines)
+
+    def _datum(self, datum: Datum, placed: bool) -> Iterator[str]:
+        label = self.labels[datum]
+        flags = {
+            "constant": not datum.writable,
+            "private": datum.private,
+            "placed": placed,
+            "string": datum.type is STR,
+        }
+        chosen = "".join(f", {flag}" for flag, holds in flags.items() if holds)
+        yield _statement(f".block {label}, {datum.size}{chosen}", datum.name)
+        if datum.layout:
+            yield _statement(f".layout {label}, {datum.layout:#b}")
+        yield from (_statement(f".put {label}, {offset}, {items}") for offset, items in _content(datum))
+        for offset, (target, extra) in sorted(datum.links.items()):
+            yield _statement(f".link {label}, {offset}, {self.constant(target)}" + f", {extra}" * bool(extra))
+
+
+def _content(datum: Datum) -> Iterator[tuple[int, str]]:
+    """Words in rows, text as strings, and the rest as bytes."""
+    row: list[str] = []
+    start = 0
+    for offset, piece in sorted(datum.content.items()):
+        if row and (len(piece) != WORD or offset != start + WORD * len(row) or len(row) == _WORDS_PER_LINE):
+            yield start, " ".join(row)
+            row = []
+        if len(piece) == WORD:
+            start = start if row else offset
+            row.append(str(int.from_bytes(piece, "little", signed=True)))
+            continue
+        for at in range(0, len(piece), _BYTES_PER_LINE):
+            part = piece[at : at + _BYTES_PER_LINE]
+            if any(part):
+                is_text = len(text := quoted(part)) < 2 * len(part)
+                yield offset + at, text if is_text else "0:" + part.hex(":")
+    if row:
+        yield start, " ".join(row)
+
+
+_Row = tuple[str, list[Operand | Block | str], str]  # A format, its operands, and a comment.
+
+
+class _FunctionPrinter:
+    def __init__(self, printer: _ModulePrinter, function: Function) -> None:
+        self.printer = printer
+        self.function = function
+        self.rows: list[_Row] = []
+        self.place = (0, 0)
+        self.spelled: dict[Operand | Block, str] = {}
+
+    def lines(self) -> Iterator[str]:
+        function, name = self.function, self.printer.names[self.function]
+        self._locate(function.span, always=True)
+        position = self.rows.pop()
+        blocks = reverse_postorder(function)
+        for block, following in zip(blocks, [*blocks[1:], None], strict=True):
+            if block.span:
+                self._locate(block.span)
+            self.rows.append(("", [block], ""))
+            for instr in block.instrs:
+                self._instruction(instr)
+            self._exit(block, following)
+
+        yield f".func {name}"
+        if name != function.name:
+            yield _statement(f".name {_text(function.name)}")
+        yield _statement(position[0], position[2])
+        if function.signature:
+            yield _statement(f".signature {_signature(function.signature)}")
+        yield from (_statement(f".{flag}") for flag in ("inline", "cold") if getattr(function, flag))
+        yield from self._declarations()
+        yield from self._body(blocks)
+
+    def _declarations(self) -> Iterator[str]:
+        function = self.function
+        mentioned = (each for _, operands, _ in self.rows for each in operands if isinstance(each, Reg | Slot))
+        others = [each for each in dict.fromkeys(mentioned) if each not in function.parameters]
+        named = [each for each in others if each.name or isinstance(each, Slot)]
+        scratch = sorted(
+            (each for each in others if isinstance(each, Reg) and not each.name), key=lambda r: r.type.name
+        )
+        self.spelled = {each: f"%{n}" for n, each in enumerate([*function.parameters, *named, *scratch], 1)}
+        for each in function.parameters:
+            yield _statement(f".arg {self.spelled[each]}, {each.type}", each.name)
+        for local in named:
+            if isinstance(local, Slot):
+                yield _statement(f".slot {self.spelled[local]}, {local.size}{', traced' * local.traced}", local.name)
+            else:
+                yield _statement(f".stvarb {self.spelled[local]}, {local.type}", local.name)
+        for type, members in groupby(scratch, lambda reg: reg.type):
+            group = [self.spelled[each] for each in members]
+            yield _statement(f".stvarb {len(group)}, {type}", " to ".join(dict.fromkeys([group[0], group[-1]])))
+        yield _statement(f".res {function.result}")
+
+    def _body(self, blocks: list[Block]) -> Iterator[str]:
+        targets = {each for form, operands, _ in self.rows if form for each in operands}
+        labelled = [
+            block
+            for previous, block in zip(blocks, blocks[1:], strict=False)
+            if block in targets or block.cold or previous.cold
+        ]
+        self.spelled |= {block: f"#L{number}" for number, block in enumerate(labelled, 1)}
+        for form, operands, comment in self.rows:
+            if form:
+                yield _statement(form.format(*map(self._spell, operands)), comment)
+            elif isinstance(block := operands[0], Block) and block in self.spelled:
+                yield self.spelled[block] + ", cold" * block.cold
+
+    def _spell(self, operand: Operand | Block | str) -> str:
+        if isinstance(operand, str):
+            return operand
+        return self.spelled[operand] if isinstance(operand, Reg | Slot | Block) else self.printer.constant(operand)
+
+    def _locate(self, span: Span, always: bool = False) -> None:
+        line, file, text = self.printer.places.find(span)
+        if always or (line, file) != self.place:
+            self.rows.append((f".line {line}" + f", {file}" * (file not in (0, self.place[1])), [], text))
+            self.place = line, file
+
+    def _value(self, operand: Operand, is_typed: bool = True) -> Operand:
+        """What no literal can write goes through a register. `is_typed` if the place gives a literal its type."""
+        held = Reg(operand.type)
+        if isinstance(operand, FunctionRef):
+            self.rows.append((f"call {{}}, {FUNCTION_NUMBER}, {{}}", [held, operand], ""))
+        elif isinstance(operand, Const) and operand.type is STR and operand.value:
+            self.rows.append(("call {}, cms#ref#->string, {}", [held, Const(REF, operand.value)], ""))
+        elif isinstance(operand, Const) and not is_typed and operand.type not in (I64, F64, STR):
+            self.rows.append(("mov {}, {}", [held, operand], ""))
+        else:
+            return operand
+        return held
+
+    def _instruction(self, instr: Instr) -> None:
+        self._locate(instr.span)
+        op, dst = instr.op, instr.dst
+        args = [self._value(arg, op is not CALL) for arg in instr.args]
+        comment = dst.name if dst else ""
+        if op is MOVE:
+            assert dst
+            self.rows.append(("mov {}, {}", [dst, *args], comment))
+        else:
+            name = self.printer.names.get(op, op.name) if isinstance(op, Function) else op.name
+            self.rows.append(
+                ("call {}, {}" + "," * bool(args) + " {}" * len(args), [dst or "%0", name, *args], comment)
+            )
+
+    def _exit(self, block: Block, following: Block | None) -> None:
+        value, targets = block.value and self._value(block.value), block.targets
+        if block.exit is Exit.SWITCH and value:
+            self.rows.append((f"call %0, {SWITCH}, {{}}" + " {}" * len(targets), [value, *targets], ""))
+        elif not targets:
+            if value:
+                self.rows.append(("mov %res, {}", [value], ""))
+            self.rows.append(("ret", [], "not reached" * (block.exit is Exit.STOP)))
+        else:
+            target = targets[-1]
+            if isinstance(value, Const):
+                target = targets[not value.value]
+            elif value:
+                inverted = targets[0] is following
+                self.rows.append((f"{'jumpnot' if inverted else 'jumpif'} {{}}, {{}}", [value, targets[inverted]], ""))
+                target = targets[not inverted]
+            if target is not following:
+                self.rows.append(("jump {}", [target], ""))

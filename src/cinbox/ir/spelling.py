@@ -1,0 +1,27 @@
+"""How CMS spells names, strings and constants: what its printer and its parser must agree on."""
+
+from __future__ import annotations
+
+NAME_CHARACTER = r"[0-9A-Za-z!#$%&*+\-./:<=>?@^_~\x80-\ud7ff\ue000-\U0010ffff]"
+ESCAPES = dict(zip("ntrabfv\\\"'?", b"\n\t\r\a\b\f\v\\\"'?", strict=True))
+
+# Values that no literal can write.
+NULL_STRING = "cms#string#null"
+SPECIAL_FLOATS = {f"cms#float64#{text}": float(text) for text in ("inf", "-inf", "nan", "-nan")}
+
+# Intrinsics whose operands are not values.
+SWITCH = "cms#switch"
+FUNCTION_NUMBER = "cms#function#number"
+
+_ESCAPED = {byte: "\\" + letter for letter, byte in ESCAPES.items() if letter not in "'?"}
+
+
+def quoted(data: bytes) -> str:
+    text = data.decode("utf-8", "surrogateescape")
+    return '"' + "".join(_ESCAPED.get(ord(each)) or _plain_or_hexadecimal(each) for each in text) + '"'
+
+
+def _plain_or_hexadecimal(character: str) -> str:
+    if character.isprintable():
+        return character
+    return "".join(f"\\x{byte:02x}" for byte in character.encode("utf-8", "surrogateescape"))
