@@ -8,9 +8,8 @@ import zlib
 from collections.abc import Callable, Iterable
 
 from ..base.errors import Error, Location
-from ..base.files import write_atomically
 from .faults import out_of_bounds
-from .pages import Pages, Segment
+from .pages import ZERO_PAGE, Pages, Segment
 from .segments import PIECE_BYTES, BadImage, encode_segments, read_segments
 
 _MAGIC = b"CROM"
@@ -20,15 +19,17 @@ _COMPRESSED = 1
 _VERSION_3_SLACK = 4 << 20
 
 
-def write_crom(path: str, segments: Iterable[Segment], compress: bool = True) -> None:
+def encode_crom(pages: Iterable[Segment], compress: bool = True) -> list[bytes]:
+    """The file, in pieces. Pages of zeros are left out."""
     compressor = zlib.compressobj(6)
-    payload = [compressor.compress(record) if compress else record for record in encode_segments(segments)]
+    records = encode_segments(page for page in pages if not ZERO_PAGE.startswith(page[1]))
+    payload = [compressor.compress(record) if compress else record for record in records]
     count, checksum = len(payload), 0
     if compress:
         payload.append(compressor.flush())
     for piece in payload:
         checksum = zlib.crc32(piece, checksum)
-    write_atomically(path, [_VERSION_4.pack(_MAGIC, 4, compress, count, checksum), *payload])
+    return [_VERSION_4.pack(_MAGIC, 4, compress, count, checksum), *payload]
 
 
 def read_crom(path: str, mem_size: int) -> Pages:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .program import Program
+    from .usage import Usage
 
 
 class Result:
@@ -38,6 +39,11 @@ class Process(Sandbox):
         self._has_run = False
 
     def run(self) -> Result:
+        status = self.execute()
+        return Result(self.stdout, status, self.instructions, self.resident_bytes)
+
+    def execute(self) -> int:
+        """Runs, and returns only the exit status."""
         if self._has_run:
             raise RuntimeError("A Process runs only once")
         self._has_run = True
@@ -57,4 +63,23 @@ class Process(Sandbox):
         except RunError as error:
             error.stdout = self.stdout
             raise
-        return Result(self.stdout, status, self.instructions, self.resident_bytes)
+        return status
+
+    def stop_at_next_output(self) -> None:
+        """For another thread. Counted code stops sooner."""
+        self._instance.system.stop_at_next_output()
+
+    def flush(self) -> None:
+        """Writes the output that is still buffered, for a run that is given up."""
+        self._instance.system.flush()
+
+    def usage(self) -> Usage:
+        from .usage import Usage
+
+        return Usage(self._instance)
+
+    def image(self, compress: bool = True) -> list[bytes]:
+        """The memory as a `.crom` file, in pieces."""
+        from ..abi.crom import encode_crom
+
+        return encode_crom(self.memory.snapshot_segments(), compress)

@@ -20,12 +20,13 @@ from .sandbox import checked_options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
     from typing import Any
 
     from ..abi.compiled import Compiled
 
     Path = str | os.PathLike[str]
+    OnPhase = Callable[[str], object]
 
 
 class Program:
@@ -61,10 +62,13 @@ class Program:
         """Raises the CompileError that `run` would, and generates no code."""
         self._require(self._outline(), Options(**options), needs_main=True)
 
-    def prepare(self, **options: Any) -> None:
-        """Generates now the code that `run` needs with these options."""
+    def prepare(self, on_phase: OnPhase = bool, **options: Any) -> None:
+        """Generates now the code that `run` needs with these options.
+
+        Unless the code is cached, `on_phase` is told as "parse", "compile" and "generate" end.
+        """
         chosen = checked_options(options)
-        self._executable(chosen, stack_bytes_for(chosen.mem_size), callable=False)
+        self._executable(chosen, stack_bytes_for(chosen.mem_size), callable=False, on_phase=on_phase)
 
     def to_cms(self) -> str:
         """The program as CMS that runs the same."""
@@ -91,15 +95,17 @@ class Program:
                     entry.write(self._outlined, b"")
         return self._outlined
 
-    def _executable(self, options: Options, stack_bytes: int, callable: bool) -> Executable:
+    def _executable(self, options: Options, stack_bytes: int, callable: bool, on_phase: OnPhase = bool) -> Executable:
         wide = MemoryMap(clamp_mem_size(options.mem_size)).wide
         variant = Variant(self._optimize, options.gc, options.counted, wide, callable, options.protect)
         key = variant.key
-        executable = self._executables.get(key) or self._executables.setdefault(key, self._load(variant, stack_bytes))
+        executable = self._executables.get(key) or self._executables.setdefault(
+            key, self._load(variant, stack_bytes, on_phase)
+        )
         self._require(executable.compiled, options, needs_main=not callable)
         return executable
 
-    def _load(self, variant: Variant, stack_bytes: int) -> Executable:
+    def _load(self, variant: Variant, stack_bytes: int, on_phase: OnPhase) -> Executable:
         entry = Entry(self._sources, variant) if self._cache else None
         if entry and (compiled := entry.read()):
             try:
@@ -109,10 +115,12 @@ class Program:
                 pass
         from ..compiler.pipeline import build
 
-        compiled = build(self._sources, variant)
+        compiled = build(self._sources, variant, on_phase)
+        on_phase("compile")
         code, compiled.code = Code.compile(compiled.code, stack_bytes), b""
         if entry:
             entry.write(compiled, code.serialize())
+        on_phase("generate")
         return Executable(self._sources, compiled, code)
 
     def _require(self, compiled: Compiled, options: Options, needs_main: bool) -> None:

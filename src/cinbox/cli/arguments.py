@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..abi.compiled import COLLECTORS, LANGUAGES
 from ..abi.host_calls import CAPABILITIES
+from .log import LEVELS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -79,6 +80,8 @@ GROUPS = {
         Option("--bounds-check", "", None, "check every array index (the default)"),
         Option("--no-bounds-check", "", None, "leave the index checks out"),
         Option("--seed", "N", int, "start the random numbers as srand(N) would"),
+        Option("--save", "", None, "afterwards, write the memory to PROGRAM.crom"),
+        Option("--no-compress", "", None, "write that file without zlib"),
         Option("--no-cache", "", None, "neither read nor write the cache, which CINBOX_CACHE_DIR moves"),
     ],
     "Instead of running": [
@@ -89,7 +92,10 @@ GROUPS = {
         Option("-V --version", "", None, "show the version"),
     ],
     "Diagnosis": [
-        Option("--debug", "", None, "log everything, and show the traceback of an internal error"),
+        Option("--stats", "", None, "show time and memory by phase and by region, and the collector's figures"),
+        Option("--log-level", "LEVEL", LEVELS, f"{', '.join(LEVELS)} (default WARNING)"),
+        Option("--log-file", "FILE", str, "also log everything to this file"),
+        Option("--debug", "", None, "log everything, the final state too, and show the traceback of an internal error"),
         Option("--collect-always", "", None, "collect garbage at every allocation, to test a compiler or collector"),
     ],
 }

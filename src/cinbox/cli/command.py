@@ -9,6 +9,7 @@ from ..api.program import Program, load
 from ..base.errors import Error
 from ..base.files import write_atomically
 from .arguments import CommandLine
+from .log import Log
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +20,13 @@ _INSTANCE_OPTIONS = ("mem-size", "max-instructions", "timeout", "max-output", "s
 
 
 class Command(CommandLine):
-    _program: Program | None = None
+    def __init__(self, words: list[str]) -> None:
+        super().__init__(words)
+        self._program: Program | None = None
+        level = "DEBUG" if "debug" in self.values else self.values.get("log-level", "WARNING")
+        if log_file := self.values.get("log-file"):
+            self._spare_program(log_file)
+        self.log = Log(level, log_file)
 
     @property
     def path(self) -> str:
@@ -60,9 +67,12 @@ class Command(CommandLine):
 
     def write(self, path: str, pieces: Iterable[bytes], mode: int = 0o666) -> None:
         """Writes a file atomically, but never over the program itself."""
-        if os.path.realpath(path) == os.path.realpath(self.path):
-            raise Error(f"Cannot write '{path}': it is the program itself", hint="name another file with -o")
+        self._spare_program(path)
         try:
             write_atomically(path, pieces, mode)
         except OSError as error:
             raise Error(f"Cannot write '{path}': {error.strerror}") from None
+
+    def _spare_program(self, path: str) -> None:
+        if os.path.realpath(path) == os.path.realpath(self.path):
+            raise Error(f"Cannot write '{path}': it is the program itself", hint="name another file")

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
 from ..base.errors import Error
 from .arguments import UsageError
-from .command import Command
-from .run import run
+from .background import in_background
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,40 +26,68 @@ SUBCOMMANDS: dict[str, str] = {
 ACTIONS: dict[str, str] = {
     "help": "help.show_help",
     "version": "help.show_version",
+    "check": "run.check",
     "emit": "emit.emit",
 }
 
 
+_AFTER_CTRL_C, _AFTER_CLOSED_PIPE = 130, 141  # What a shell reports for those signals.
+
+
 def main() -> None:
-    status = run_command(sys.argv[1:])
-    sys.stdout.flush()
-    sys.stderr.flush()
-    os._exit(status)  # Guest code may still be running, and there is nothing to tidy.
+    os._exit(run_command(sys.argv[1:]))  # Guest code may still be running, and there is nothing to tidy.
 
 
 def run_command(words: list[str]) -> int:
+    sys.stdout, sys.stderr = (stream or open(os.devnull, "w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
     try:
-        return _dispatch(words)
-    except UsageError as error:
-        print(f"cinbox: {error}", file=sys.stderr)
-        return 2
-    except Error as error:
-        from .render import show
+        try:
+            return _dispatch_and_flush(words)
+        except UsageError as error:
+            from .render import printable
 
-        show(error)
-        return 1
+            print(f"cinbox: {printable(str(error))}", file=sys.stderr)
+            return 2
+        except BrokenPipeError:
+            return _AFTER_CLOSED_PIPE
+        except Exception as error:
+            from .failure import report
+
+            report(error, with_traceback="--debug" in words)
+            return 1
     except KeyboardInterrupt:
-        return 130
+        return _AFTER_CTRL_C
+    except (OSError, MemoryError):  # Not even the report could be written.
+        return 1
+
+
+def _dispatch_and_flush(words: list[str]) -> int:
+    try:
+        status = _dispatch(words)
+    except Error:
+        sys.stdout.flush()
+        raise
+    sys.stdout.flush()  # But not after Ctrl-C: it could block.
+    return status
 
 
 def _dispatch(words: list[str]) -> int:
     if words and words[0] in SUBCOMMANDS:
         return int(_function(SUBCOMMANDS[words[0]])(words[1:]))
-    command = Command(words)
-    for option, home in ACTIONS.items():
-        if option in command.values and (status := _function(home)(command)) is not None:
-            return int(status)
-    return run(command)
+    gc.disable()  # Until the program starts: importing and compiling make little garbage.
+    command = _function("command.Command")(words)
+    try:
+        for option, home in ACTIONS.items():
+            if option in command.values and (status := _act(home, command)) is not None:
+                return int(status)
+        return int(_function("run.run")(command))
+    except Error as error:
+        command.log.write("ERROR", str(error), shown=False)
+        raise
+
+
+def _act(home: str, command: object) -> Any:
+    return in_background(lambda: _function(home)(command))
 
 
 def _function(home: str) -> Any:

@@ -2,10 +2,120 @@
 
 from __future__ import annotations
 
+import gc
+import sys
+from time import perf_counter, sleep
+
 from ..api.process import Process
+from ..base.errors import Location, RunError, TimeLimitError
+from .background import Overdue, in_background
 from .command import Command
 from .streams import process_console
 
+# A program notices its own time limit, and names the line, unless it is blocked where it cannot look at the clock.
+_SECONDS_OVERDUE = 0.25
+_SECONDS_TO_STOP, _SECONDS_TO_FLUSH = 0.015, 0.03
+
+
+def check(command: Command) -> int:
+    command.program.check(**command.options)
+    command.log.info(f"No errors in {command.path}")
+    return 0
+
 
 def run(command: Command) -> int:
-    return Process(command.program, console=process_console(command.positional[1:]), **command.options).run().exit_code
+    log, phases = command.log, _Phases(command)
+    for word in command.stray:
+        log.warning(f"cinbox has no option {word}, so it goes to the program; put it after -- to say so")
+    process = in_background(lambda: _start(command, phases))
+    if log.wants_detail:
+        log.debug(process.usage().describe_layout())
+    log.info(f"Running {command.path}")
+    try:
+        status = _execute(command, process)
+    except RunError:
+        _finish(command, process, phases)
+        raise
+    _finish(command, process, phases)
+    log.info(f"Finished with status {status}")
+    return status
+
+
+def _start(command: Command, phases: _Phases) -> Process:
+    command.program.prepare(phases.end, **command.options)
+    process = Process(command.program, console=process_console(command.positional[1:]), **command.options)
+    if "parse" in phases.seconds:
+        _release_memory()
+        command.log.info(f"Compiled {command.path}")
+    else:
+        command.log.info(f"Loaded {command.path} from the cache")
+    phases.end("load")
+    gc.enable()
+    return process
+
+
+def _release_memory() -> None:
+    """The C library keeps what the compilers freed, unless it is asked."""
+    import ctypes
+
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
+
+
+def _execute(command: Command, process: Process) -> int:
+    timeout = command.values.get("timeout", float("inf"))
+    try:
+        return in_background(process.execute, timeout + _SECONDS_OVERDUE)
+    except KeyboardInterrupt:
+        _keep_output(process)
+        raise
+    except Overdue:
+        _keep_output(process)
+        raise TimeLimitError(f"time limit reached ({timeout:g} s)", Location(command.path)) from None
+
+
+def _keep_output(process: Process) -> None:
+    """A program that prints stops by itself and flushes. For one that is silent, or blocked, we do what we can."""
+    process.stop_at_next_output()
+    sleep(_SECONDS_TO_STOP)
+    try:
+        in_background(process.flush, _SECONDS_TO_FLUSH)
+    except (Overdue, BrokenPipeError):
+        pass
+
+
+def _finish(command: Command, process: Process, phases: _Phases) -> None:
+    phases.end("run")
+    if "save" in command.values:
+        path = command.beside_program(".crom")
+        in_background(lambda: command.write(path, process.image(compress="no-compress" not in command.values)))
+        command.log.info(f"Saved the memory to {path}")
+    if command.log.wants_detail:
+        for name, seconds in phases.seconds.items():
+            command.log.debug(f"{name}: {seconds * 1000:.1f} ms")
+        for line in process.usage().describe_state():
+            command.log.debug(line)
+    if "stats" in command.values:
+        from .stats import show_stats
+
+        show_stats(process.usage(), phases.seconds, phases.resident)
+
+
+class _Phases:
+    """How long each phase took, and for `--stats` the size of the process at its end."""
+
+    def __init__(self, command: Command) -> None:
+        self.seconds: dict[str, float] = {}
+        self.resident: dict[str, tuple[int, int] | None] = {}
+        self._measures_memory = "stats" in command.values
+        self._started = perf_counter()
+
+    def end(self, name: str) -> None:
+        if name == "compile":
+            gc.collect()  # The IR is full of cycles, and the engine's compiler is about to need the room.
+        self.seconds[name] = perf_counter() - self._started
+        if self._measures_memory:
+            from .stats import process_size
+
+            self.resident[name] = process_size()
+        self._started = perf_counter()

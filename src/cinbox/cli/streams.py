@@ -14,20 +14,31 @@ if TYPE_CHECKING:
 
 def _read(buffer: memoryview, limits: Limits) -> int:
     try:
-        if limits.deadline is not None and os.name == "posix":
-            import select
-
-            while not select.select([0], [], [], limits.wait_slice())[0]:
-                pass
         with io.FileIO(0, closefd=False) as stdin:
-            return stdin.readinto(buffer) or 0
+            if limits.deadline is not None and os.name == "posix":
+                _wait_for_input(limits)
+            while (count := stdin.readinto(buffer)) is None:  # Whoever shares it has made it non-blocking.
+                _wait_for_input(limits)
+            return count
     except OSError:  # A closed standard input is an empty one.
         return 0
 
 
+def _wait_for_input(limits: Limits) -> None:
+    import select
+
+    while not select.select([0], [], [], limits.wait_slice())[0]:
+        pass
+
+
 def _write(data: memoryview) -> None:
     while data:
-        data = data[os.write(1, data) :]
+        try:
+            data = data[os.write(1, data) :]
+        except BlockingIOError:
+            import select
+
+            select.select([], [1], [])
 
 
 def process_console(arguments: list[str]) -> Console:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import marshal
 import os
+from collections.abc import Callable
 
 from ..abi import signatures
 from ..abi.compiled import MAIN, START, Compiled, Sources, Variant
@@ -24,10 +25,11 @@ from .data import place_data
 from .translation import Translation, compiling
 
 
-def build(sources: Sources, variant: Variant) -> Compiled:
+def build(sources: Sources, variant: Variant, on_phase: Callable[[str], object] = bool) -> Compiled:
     with compiling():
         compiled = Compiled()
         translation = Translation(sources, variant)
+        on_phase("parse")
         compiled.code, sites = ModuleEncoder(link(translation, variant, compiled)).encode()
         compiled.packed_sites = marshal.dumps(sites)
         return compiled

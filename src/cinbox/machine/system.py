@@ -63,6 +63,10 @@ class System:
         if used:
             self._emit(self.instance.checked(OUTPUT_BUFFER, used))
 
+    def stop_at_next_output(self) -> None:
+        self.instance.limits.interrupted = True
+        self.words[_LIMIT] = 0
+
     def flush_at_end(self) -> Exception | None:
         try:
             self.flush()
