@@ -5,6 +5,7 @@ MODES = {
     "default": [],
     "unoptimised": ["--optimize", "0", "--collect-always"],
     "refcount": ["--gc", "refcount", "--collect-always", "--timeout", "100"],
+    "native": ["--optimize", "3"],
 }
 
 

@@ -51,6 +51,7 @@ class Variant:
         wide: bool = False,
         callable: bool = False,
         protected: bool = False,
+        native: str = "",
     ) -> None:
         self.optimize = optimize
         self.collector = collector
@@ -58,6 +59,7 @@ class Variant:
         self.wide = wide  # 64-bit addresses.
         self.callable = callable  # Exports the program's functions, not only its entry.
         self.protected = protected  # Obeys the protection of the instance's memory.
+        self.native = native  # Names the processor that LLVM compiles for; empty for WebAssembly.
 
     @property
     def key(self) -> tuple[object, ...]:

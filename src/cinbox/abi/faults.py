@@ -44,6 +44,8 @@ FAULTS = {
         StackOverflowError,
     ),
     "collision": Fault("Stack overflow (collides with heap)", StackOverflowError),
+    "depth": Fault("Stack overflow (collides with heap)", StackOverflowError),  # Of calls: wasmtime's own trap.
+    "wild": Fault("Memory access out of bounds"),  # Through a forged reference: wasmtime's own trap.
     "heap": Fault("Heap exhausted: " + _HEAP_FIGURES, HeapExhaustedError),
     "heap_concat": Fault("Heap exhausted (string concat): " + _HEAP_FIGURES, HeapExhaustedError),
     "heap_string": Fault("Heap exhausted (string operation): " + _HEAP_FIGURES, HeapExhaustedError),

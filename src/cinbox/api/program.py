@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ..abi.compiled import Compiled
+    from ..machine.native import NativeCode
 
     Path = str | os.PathLike[str]
     OnPhase = Callable[[str], object]
@@ -98,6 +99,10 @@ class Program:
     def _executable(self, options: Options, stack_bytes: int, callable: bool, on_phase: OnPhase = bool) -> Executable:
         wide = MemoryMap(clamp_mem_size(options.mem_size)).wide
         variant = Variant(self._optimize, options.gc, options.counted, wide, callable, options.protect)
+        if self._optimize == 3 and options.trusted:
+            from ..machine.native import processor_or_warning
+
+            variant.native = processor_or_warning()
         key = variant.key
         executable = self._executables.get(key) or self._executables.setdefault(
             key, self._load(variant, stack_bytes, on_phase)
@@ -106,10 +111,10 @@ class Program:
         return executable
 
     def _load(self, variant: Variant, stack_bytes: int, on_phase: OnPhase) -> Executable:
-        entry = Entry(self._sources, variant) if self._cache else None
+        entry, engine = Entry(self._sources, variant) if self._cache else None, _engine_of(variant)
         if entry and (compiled := entry.read()):
             try:
-                code, compiled.code = Code.deserialize(compiled.code, stack_bytes), b""
+                code, compiled.code = engine.deserialize(compiled.code, stack_bytes), b""
                 return Executable(self._sources, compiled, code)
             except EngineError:  # It was made for another processor.
                 pass
@@ -117,7 +122,7 @@ class Program:
 
         compiled = build(self._sources, variant, on_phase)
         on_phase("compile")
-        code, compiled.code = Code.compile(compiled.code, stack_bytes), b""
+        code, compiled.code = engine.compile(compiled.code, stack_bytes), b""
         if entry:
             entry.write(compiled, code.serialize())
         on_phase("generate")
@@ -133,6 +138,14 @@ class Program:
         if needs_main and MAIN not in compiled.exports:
             hint = "a program starts at function main() -> int { ... }"
             raise CompileError("Undefined label: main", Location(self.name, 1), hint)
+
+
+def _engine_of(variant: Variant) -> type[Code | NativeCode]:
+    if not variant.native:
+        return Code
+    from ..machine.native import NativeCode
+
+    return NativeCode
 
 
 def compile(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from ..abi.host_calls import CAPABILITIES
 from ..api.program import Program, load
@@ -23,6 +24,7 @@ class Command(CommandLine):
     def __init__(self, words: list[str]) -> None:
         super().__init__(words)
         self._program: Program | None = None
+        self._has_advised = False
         level = "DEBUG" if "debug" in self.values else self.values.get("log-level", "WARNING")
         if log_file := self.values.get("log-file"):
             self._spare_program(log_file)
@@ -56,7 +58,17 @@ class Command(CommandLine):
         chosen = {name.replace("-", "_"): self.values[name] for name in _INSTANCE_OPTIONS if name in self.values}
         trusted = "sandbox" not in self.values
         allow = CAPABILITIES if trusted else self.all("allow")
+        if trusted and self.values.get("optimize", 2) >= 3:
+            trusted = self._can_run_natively()
         return {**chosen, "allow": allow, "trusted": trusted, "interruptible": False}
+
+    def _can_run_natively(self) -> bool:
+        from ..machine.native import OBSTACLE
+
+        if OBSTACLE and not self._has_advised:
+            print(f"cinbox: {OBSTACLE}", file=sys.stderr)
+            self._has_advised = True
+        return not OBSTACLE
 
     def beside_program(self, suffix: str) -> str:
         return os.path.splitext(self.path)[0] + suffix

@@ -30,7 +30,15 @@ def build(sources: Sources, variant: Variant, on_phase: Callable[[str], object] 
         compiled = Compiled()
         translation = Translation(sources, variant)
         on_phase("parse")
-        compiled.code, sites = ModuleEncoder(link(translation, variant, compiled)).encode()
+        linked = link(translation, variant, compiled)
+        if variant.native:
+            from ..llvm.hosted import build_image
+            from .native import llvm_writer
+
+            writer = llvm_writer(translation, linked, traced=True)
+            compiled.code, sites = build_image(writer.write()), writer.sites
+        else:
+            compiled.code, sites = ModuleEncoder(linked).encode()
         compiled.packed_sites = marshal.dumps(sites)
         return compiled
 
@@ -79,6 +87,11 @@ def link(translation: Translation, variant: Variant, compiled: Compiled) -> Link
         _check(function, "counting and frames")
 
     reach = Reach([entry, *module.data])
+    if variant.native:
+        from ..passes.guards import add_guards
+        from .native import can_forge_references
+
+        add_guards(reach, can_forge_references(translation))
     place_data(module, reach, compiled)
     _describe(translation, exports, compiled)
     compiled.imports = [(imported.name, imported.signature) for imported in host_calls.stubs]

@@ -63,12 +63,10 @@ def explain(instance: Instance, stop: Stop | None, failure: BaseException | None
 
 
 def _error(instance: Instance, stop: Stop | None, fault: str, operands: list[int], location: Location) -> RunError:
-    if stop and stop.out_of_stack:
-        return StackOverflowError(
-            FAULTS["collision"].message, hint="the calls nest too deeply: is the recursion endless?"
-        )
-    if not fault:
-        return RunError(f"Memory access out of bounds (memory size 0x{instance.map.mem_size:x})")
+    if fault == "depth" or (stop and stop.out_of_stack):
+        return StackOverflowError(FAULTS["depth"].message, hint="the calls nest too deeply: is the recursion endless?")
+    if fault in ("", "wild"):
+        return RunError(f"{FAULTS['wild'].message} (memory size 0x{instance.map.mem_size:x})")
     row = FAULTS[fault]
     template = row.if_negative if row.if_negative and operands[0] < 0 else row.message
     return row.error(fill(template, operands, f"{location.file}:{location.line}", instance.string_at))

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ..base.options import Options
     from .engine import Code
     from .instance_memory import InstanceMemory
+    from .native import NativeCode
 
 _EXPORT, _IMPORT, _FAILED, _SP = (
     CONTROL[name] for name in ("export_number", "import_number", "host_failed", "stack_pointer")
@@ -29,7 +30,7 @@ _EXPORT, _IMPORT, _FAILED, _SP = (
 class Executable:
     """One variant of a program, loaded."""
 
-    def __init__(self, sources: Sources, compiled: Compiled, code: Code) -> None:
+    def __init__(self, sources: Sources, compiled: Compiled, code: Code | NativeCode) -> None:
         self.sources = sources
         self.compiled = compiled
         self.code = code

@@ -1,0 +1,102 @@
+"""Tells LLVM which accesses cannot touch the same bytes. To it, all of memory is one array.
+
+Each access gets a path in a tree, and two may overlap only if one path starts with the other:
+
+    word N, a private word         by its constant address
+    datum D                        if its address goes nowhere but into accesses, and the collector does not scan it
+    any                            what the runtime reaches through a reference
+    any / datum D                  as above, but scanned
+    any / string                   headers and bytes, which only the runtime writes
+    any / TYPE                     what CIN reaches through a reference: it never reads a word as another type
+    any / TYPE / datum D           what CIN reaches through the name of a global that it also passes around
+
+None of this holds for a program that can forge a reference.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ..abi.layout import FAULT_OPERANDS, WORD
+from ..base.source import Span
+from ..ir.graphs import Reach
+from ..ir.intrinsics import Intrinsic
+from ..ir.model import Const, Datum, Function, Instr, Operand, Reg
+from ..ir.types import REF, Type
+
+Path = tuple[str, ...]
+Origin = Datum | str
+
+_ANYWHERE, _STRING = "anywhere", "string"
+ANY: Path = ("any",)
+STRINGS: Path = (*ANY, _STRING)
+
+
+class Aliases:
+    def __init__(self, functions: list[Function], is_typed: Callable[[Span], bool]) -> None:
+        self._is_typed = is_typed
+        linked_to = (target for datum in Reach(functions).data for target, _ in datum.links.values())
+        self._escaped: set[object] = set(linked_to)
+        self._origins = {function: self._trace(function) for function in functions}
+
+    def path(self, function: Function, instr: Instr, type: Type, is_whole_word: bool) -> Path:
+        base, offset = instr.args[:2]
+        if isinstance(base, Const):
+            word = int(base.value + offset.value) // WORD if isinstance(offset, Const) else FAULT_OPERANDS
+            return (f"word {word}",) if word < FAULT_OPERANDS else ANY
+        origin = self._origins[function].get(base, _ANYWHERE) if isinstance(base, Reg) else base
+        name = (f"datum {origin.address}",) if isinstance(origin, Datum) else ()
+        if name and origin not in self._escaped:
+            return (*ANY, *name) if isinstance(origin, Datum) and origin.layout else name
+        if not self._is_typed(instr.span):
+            return ANY
+        if not is_whole_word:
+            return STRINGS if origin == _STRING else ANY
+        return (*ANY, "ref" if type.traced else type.machine, *name)
+
+    def _trace(self, function: Function) -> dict[Reg, Origin]:
+        """Finds the object that each reference points into, and notes the data whose addresses get away."""
+        origins: dict[Reg, Origin] = {}
+        derived: dict[Reg, list[Reg]] = {}
+        waiting: list[tuple[Reg, Origin]] = [(parameter, _ANYWHERE) for parameter in function.parameters]
+        for instr in function.instrs():
+            if instr.dst and instr.dst.type is REF:
+                sources = _sources(instr)
+                for source in sources:
+                    if isinstance(source, Reg):
+                        derived.setdefault(source, []).append(instr.dst)
+                    else:
+                        waiting.append((instr.dst, source if isinstance(source, Datum) else _ANYWHERE))
+                if not sources:
+                    waiting.append((instr.dst, _STRING if _primitive(instr) == "string.bytes" else _ANYWHERE))
+        while waiting:
+            reg, origin = waiting.pop()
+            joined = origin if origins.get(reg, origin) is origin else _ANYWHERE
+            if origins.get(reg) is not joined:
+                origins[reg] = joined
+                waiting += [(other, joined) for other in derived.get(reg, ())]
+        self._note_escapes(function, origins)
+        return origins
+
+    def _note_escapes(self, function: Function, origins: dict[Reg, Origin]) -> None:
+        def origin_of(operand: Operand | None) -> object:
+            return origins.get(operand) if isinstance(operand, Reg) else operand
+
+        for block in function.blocks:
+            self._escaped.add(origin_of(block.value))
+            for instr in block.instrs:
+                primitive = _primitive(instr)
+                for arg in instr.args[1:] if ".load" in primitive or ".store" in primitive else instr.args:
+                    if arg.type.traced and not (arg in _sources(instr) and origin_of(arg) is origin_of(instr.dst)):
+                        self._escaped.add(origin_of(arg))
+
+
+def _primitive(instr: Instr) -> str:
+    return instr.op.primitive if isinstance(instr.op, Intrinsic) else ""
+
+
+def _sources(instr: Instr) -> list[Operand]:
+    """The references that the result is derived from."""
+    if _primitive(instr) in ("move", "select") or instr.op.name == "cms#ref#+":
+        return [arg for arg in instr.args if arg.type is REF]
+    return []

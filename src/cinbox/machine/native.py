@@ -1,0 +1,138 @@
+"""Machine code from LLVM, run in this process: the counterpart of engine.py, for trusted programs at level 3.
+
+Nothing here isolates a guest but the checks that were compiled into it. Running cached code does not load LLVM.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import marshal
+import mmap
+import os
+import sys
+from ctypes import CFUNCTYPE, c_char, c_int, c_size_t, c_void_p
+
+from ..abi.layout import ENGINE_PAGE, WORD
+from ..abi.native import MARGIN_BYTES, MOST_FRAMES, PRIVATE, TRACE
+from .engine import Stop
+from .wasmtime import Callback, EngineError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from ..abi.native import Image
+
+_MAP_NORESERVE = 0x4000 if sys.platform == "linux" else 0  # The mmap module names it only from Python 3.13.
+_Entry = CFUNCTYPE(c_int, c_void_p)
+
+
+def _obstacle() -> str | None:
+    if os.name != "posix" or os.uname().machine not in ("x86_64", "amd64", "aarch64", "arm64"):
+        return "level 3 runs on wasmtime here; native code needs Linux or macOS on x86-64 or ARM64"
+    if not any(finder.find_spec("llvmlite", None) for finder in sys.meta_path):
+        return "level 3 runs on wasmtime; for native code, run: pip install 'cinbox[native]'"
+    return None
+
+
+def _processor() -> str:
+    """Differs wherever the same code might not run. Only Linux lists the features without LLVM's help."""
+    try:
+        with open("/proc/cpuinfo", "rb") as file:
+            return next(line for line in file if line.startswith((b"flags", b"Features"))).decode()
+    except (OSError, StopIteration):
+        return repr(os.uname())
+
+
+OBSTACLE = _obstacle()  # Why this engine cannot be used, as one line for the user.
+_PROCESSOR = "" if OBSTACLE else _processor()
+
+
+def processor_or_warning() -> str:
+    """What `Variant.native` is to be."""
+    if OBSTACLE:
+        import warnings
+
+        warnings.warn(OBSTACLE, RuntimeWarning, stacklevel=1)
+    return _PROCESSOR
+
+
+def _map(size: int) -> ctypes.Array[c_char]:
+    """Zeroed pages, which cost nothing until they are touched and go when the last reference does."""
+    try:
+        return (c_char * size).from_buffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE | _MAP_NORESERVE))
+    except OSError as error:
+        raise EngineError(str(error)) from None
+
+
+def _load_linked(code: bytes, entry: int, imports: dict[str, int]) -> tuple[object, int]:
+    """What keeps the code alive, and the address of `enter`."""
+    libc, pages = ctypes.CDLL(None, use_errno=True), _map(len(code))
+    pages.raw = code
+    for name, offset in imports.items():
+        c_void_p.from_buffer(pages, offset).value = ctypes.cast(libc[name], c_void_p).value
+    if libc.mprotect(pages, c_size_t(len(code)), mmap.PROT_READ | mmap.PROT_EXEC):
+        raise EngineError(os.strerror(ctypes.get_errno()))
+    return pages, ctypes.addressof(pages) + entry
+
+
+def _load_object(code: bytes) -> tuple[object, int]:
+    import llvmlite.binding as llvm  # type: ignore[import-untyped]
+
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    machine = llvm.Target.from_default_triple().create_target_machine()
+    loader = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+    loader.add_object_file(llvm.ObjectFileRef.from_data(code))
+    loader.finalize_object()
+    return loader, loader.get_function_address("enter")
+
+
+class NativeCode:
+    """Holds no state of any instance, so threads and instances share it."""
+
+    def __init__(self, packed: bytes) -> None:
+        self._packed = packed
+        image: Image = marshal.loads(packed)
+        code, entry, imports, self._sites, self._stack_reserve = image
+        self._owner, address = _load_object(code) if imports is None else _load_linked(code, entry, imports)
+        self._start = address - entry
+        self.enter = _Entry(address)
+
+    @classmethod
+    def deserialize(cls, native: bytes, stack_bytes: int) -> NativeCode:
+        """This runs whatever it is given, so the bytes must come from the compiler."""
+        return cls(native)
+
+    compile = deserialize  # LLVM has done all the work.
+
+    def serialize(self) -> bytes:
+        return self._packed
+
+    def instantiate(self, stack_bytes: int, pages: int, host: Callable[[], None]) -> NativeGuest:
+        return NativeGuest(self, max(0, stack_bytes - self._stack_reserve), pages * ENGINE_PAGE, host)
+
+    def stop_at(self, return_addresses: list[int]) -> Stop:
+        """An inlined call has no return address of its own, so one address may stand for several sites."""
+        sites = [site for address in return_addresses for site in self._sites[address - self._start]]
+        return Stop(False, [(site, site) for site in sites[:MOST_FRAMES]])
+
+
+class NativeGuest:
+    """One instance's memory, which is freed when the last reference to this goes."""
+
+    def __init__(self, code: NativeCode, stack_bytes: int, size: int, host: Callable[[], None]) -> None:
+        self._code = code
+        self._callback = Callback(host)
+        self._pages = _map(size + 2 * MARGIN_BYTES)
+        self._private = memoryview(self._pages)[:MARGIN_BYTES].cast("B").cast("q")  # Indexed from its end.
+        self.base = ctypes.addressof(self._pages) + MARGIN_BYTES
+        host_address = ctypes.cast(self._callback, c_void_p).value or 0
+        for name, value in (("memory_end", size), ("stack_bytes", stack_bytes), ("host", host_address)):
+            self._private[PRIVATE[name] // WORD] = value
+
+    def enter(self) -> Stop | None:
+        if not self._code.enter(self.base):
+            return None
+        frames = self._private[PRIVATE["frames"] // WORD]
+        return self._code.stop_at(self._private[TRACE // WORD :][:frames].tolist())

@@ -1,0 +1,115 @@
+"""Makes explicit what WebAssembly checks by itself: the depth of calls, calls by number, and wild accesses.
+
+Native code has no signal handler, so a fault that is not a `fail#` would end the process.
+"""
+
+from __future__ import annotations
+
+from ..abi.layout import ORIGIN, STRING_BYTES_OFFSET
+from ..abi.native import UNCHECKED_CALLS
+from ..ir.builder import Builder
+from ..ir.graphs import Reach, callees, components
+from ..ir.intrinsics import CALL, INTRINSICS, Intrinsic
+from ..ir.model import PURE, Callee, Const, Datum, Function, Inlined, Instr, Operand, Reg, integer
+from ..ir.types import BOOL, I64, REF, VOID, Type
+from .rewrite import rewrite
+
+_TOO_DEEP = Intrinsic("rt#stack#exhausted", (), BOOL, PURE, "stack.exhausted", "Whether a call would be too deep.")
+_MEMORY_END = Intrinsic("rt#memory#end", (), I64, PURE, "memory.end", "The size of the engine's memory.")
+_HEADER_WORDS = {"string.size": 0, "string.bytes": STRING_BYTES_OFFSET}
+_TOUCHING = {
+    row
+    for row in INTRINSICS.values()
+    if row.primitive in _HEADER_WORDS or any(word in row.primitive for word in (".load", ".store", "memory."))
+}
+
+
+def add_guards(reach: Reach, forges: bool) -> None:
+    """`forges` says that the program can make up a reference. Adds the functions that it makes to `reach`."""
+    reach.functions += _dispatch_calls_by_number(reach)
+    _guard_depth(reach.functions)
+    for function in reach.functions if forges else ():
+        rewrite(function, _TOUCHING, _guard_access)
+
+
+def _dispatch_calls_by_number(reach: Reach) -> list[Function]:
+    dispatchers: dict[tuple[str, ...], Function] = {}
+    for function in reach.functions:
+        for instr in function.instrs():
+            if instr.op is CALL:
+                types, result = [arg.type for arg in instr.args], instr.dst.type if instr.dst else VOID
+                shape = _shape(*types, result)
+                instr.op = dispatchers[shape] = dispatchers.get(shape) or _dispatcher(types, result, reach.numbered)
+    return list(dispatchers.values())
+
+
+def _shape(*types: Type) -> tuple[str, ...]:
+    return tuple(type.machine for type in types)
+
+
+def _dispatcher(types: list[Type], result: Type, numbered: dict[Function, int]) -> Function:
+    dispatcher = Function("<dispatch>", [Reg(type) for type in types], result)
+    dispatcher.runtime = True
+    b = Builder(dispatcher)
+    refused = b.new_block(cold=True)
+    shape = _shape(*types[1:], result)
+    cases = {each: b.new_block() for each in numbered if _shape(*each.parameter_types, each.result) == shape}
+    b.switch(dispatcher.parameters[0], [refused, *(cases.get(each, refused) for each in numbered)], refused)
+    for function, b.block in cases.items():
+        value = b.call(function, *dispatcher.parameters[1:])
+        b.ret(None if result is VOID else value)
+    b.block = refused
+    b.fail("wild")
+    return dispatcher
+
+
+def _guard_depth(functions: list[Function]) -> None:
+    """The check stands before the call, so the last call of a recursion makes none."""
+    height: dict[Function, int] = {}
+    for group in components(functions, callees):
+        called = {function: callees(function) for function in group}
+        own = 1 + max((height.get(callee, 0) for each in called.values() for callee in each), default=0)
+        for function in group:
+            guarded: set[Callee] = {
+                callee
+                for callee in called[function]
+                if callee in called or height[callee] // UNCHECKED_CALLS < own // UNCHECKED_CALLS
+            }
+            rewrite(function, guarded, _guard_call)
+        height.update(dict.fromkeys(group, own))
+
+
+def _guard_call(b: Builder, instr: Instr) -> None:
+    assert isinstance(instr.op, Function)
+    b.span, b.inlined = instr.op.span, Inlined(instr.op.name, instr.span, instr.inlined)
+    b.fail_if(b.call(_TOO_DEEP), "depth")
+    b.block.instrs.append(instr)
+
+
+def _guard_access(b: Builder, instr: Instr) -> None:
+    assert isinstance(instr.op, Intrinsic)
+    primitive, base = instr.op.primitive, instr.args[0]
+    if primitive.startswith("memory."):
+        count, end = instr.args[2], b.call(_MEMORY_END)
+        b.fail_if(b.call("cms#int64#u>", count, end), "wild")
+        for start in instr.args[:2]:
+            if start.type is REF:
+                b.fail_if(b.call("cms#int64#u>", _bits(b, start), b.call("cms#int64#-", end, count)), "wild")
+    else:
+        offset = integer(_HEADER_WORDS[primitive]) if primitive in _HEADER_WORDS else instr.args[1]
+        if not _is_static(base, offset):
+            address = b.call("cms#int64#+", _bits(b, base), offset)
+            b.fail_if(b.call("cms#int64#u>=", address, b.call(_MEMORY_END)), "wild")
+    b.block.instrs.append(instr)
+
+
+def _is_static(base: Operand, offset: Operand) -> bool:
+    if not isinstance(offset, Const):
+        return False
+    if isinstance(base, Datum):
+        return 0 <= offset.value < base.size
+    return isinstance(base, Const) and 0 <= base.value + offset.value < ORIGIN
+
+
+def _bits(b: Builder, reference: Operand) -> Operand:
+    return b.call("cms#ref#->int64", reference if reference.type is REF else b.call("cms#string#->ref", reference))
