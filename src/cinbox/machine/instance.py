@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from ..abi.compiled import Compiled, Sources
     from ..base.options import Options
+    from ..host.session import Session
     from .engine import Code
     from .instance_memory import InstanceMemory
     from .native import NativeCode
@@ -59,6 +60,7 @@ class Instance:
         self._handlers: list[Callable[[], None] | None] = [None] * len(compiled.imports)
         self._servers = [self._new_server()]
         self._depth = 0
+        self.session: Session | None = None  # What the host builtins hold.
         self._memory: InstanceMemory | None = None
         try:
             resume_newest_server = map(next, map(self._servers.__getitem__, repeat(-1))).__next__
@@ -191,4 +193,6 @@ class Instance:
             return
         for server in self._servers:
             server.close()
+        if self.session:
+            self.session.close()
         vars(self).clear()

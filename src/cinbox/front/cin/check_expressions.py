@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...abi.host_calls import NOT_PROVIDED
 from ...base.source import USER
 from ...ir.types import wrap64
 from ..unit import Problem, Unit, did_you_mean
@@ -181,6 +182,8 @@ class ExpressionChecker:
         function = self.home.function(name)
         if not function and name in builtins.ADVICE:
             raise Problem(node.function.span, f"Unknown function: {name}", builtins.ADVICE[name])
+        if not function and name in NOT_PROVIDED:
+            raise Problem(node.function.span, f"Unknown function: {name}: cinbox does not provide it", _NOT_PROVIDED)
         arguments = [self.expression(argument) for argument in node.arguments]
         if not function:
             if call := builtins.call_builtin(self.unit, self.home.owner, node.span, name, arguments):
@@ -203,6 +206,7 @@ def _literal(node: syntax.Node, type: Type, value: constants.Value) -> Expressio
     return typed.Literal(node.span, type, wrap64(value) if isinstance(value, int) else value)
 
 
+_NOT_PROVIDED = "Code CIN's builtins for windows, keys, sound, the desktop and Android are absent"
 _C_NAMES = {
     "NULL": "the null string or view is written 0",
     "null": "the null string or view is written 0",

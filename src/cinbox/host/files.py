@@ -1,0 +1,192 @@
+"""The `files` capability. Files are opened without blocking, so that a pipe cannot outwait the time limit."""
+
+from __future__ import annotations
+
+import errno
+import io
+import os
+import select
+import stat
+import time
+
+from ..base.files import write_atomically
+from .session import CHUNK_BYTES, Session, fails
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+_FILE_MODE, _FOLDER_MODE = 0o644, 0o755
+_WITHOUT_BLOCKING = getattr(os, "O_NONBLOCK", 0)
+
+
+def _open(session: Session, path: bytes, mode: str) -> io.FileIO:
+    path = session.locate(path)
+    while True:
+        try:
+            return io.FileIO(
+                path, mode, opener=lambda name, flags: os.open(name, flags | _WITHOUT_BLOCKING, _FILE_MODE)
+            )
+        except OSError as error:
+            if error.errno != errno.ENXIO or not stat.S_ISFIFO(os.stat(path).st_mode):
+                raise
+        time.sleep(session.limits.wait_slice())  # The pipe has no reader yet.
+
+
+def _wait_until_ready(session: Session, file: io.FileIO) -> None:
+    poll = select.poll()
+    poll.register(file, select.POLLIN if file.readable() else select.POLLOUT)
+    while not poll.poll(session.limits.wait_slice() * 1000):
+        pass
+
+
+def _chunks(session: Session, file: io.FileIO) -> Iterator[bytes]:
+    status = os.fstat(file.fileno())
+    if stat.S_ISFIFO(status.st_mode):  # Until it has a writer, a pipe reads as empty.
+        _wait_until_ready(session, file)
+    size = min(max(status.st_size, 1 << 16), CHUNK_BYTES)
+    while (chunk := file.read(size)) != b"":
+        if chunk is None:
+            _wait_until_ready(session, file)
+        else:
+            session.work(len(chunk))
+            yield chunk
+
+
+def _write(session: Session, path: bytes, mode: str, chunks: Iterable[bytes]) -> int:
+    with _open(session, path, mode) as file:
+        for chunk in chunks:
+            rest = memoryview(chunk)
+            while rest:
+                if (written := file.write(rest[:CHUNK_BYTES])) is None:
+                    _wait_until_ready(session, file)
+                rest = rest[written or 0 :]
+                session.limits.check_time()
+    return 0
+
+
+def save(session: Session, path: bytes, chunks: Iterable[bytes]) -> None:
+    """Replaces a file only once all of its content is there."""
+    located = session.locate(path)
+    if not path or (os.path.exists(located) and not os.path.isfile(located)):
+        _write(session, path, "w", chunks)
+    else:
+        write_atomically(os.fsdecode(located), chunks, _FILE_MODE)
+
+
+def _is_real_folder(path: bytes) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
+@fails(b"")
+def file_read(session: Session, path: bytes) -> bytes:
+    with _open(session, path, "r") as file:
+        return session.gather(_chunks(session, file))
+
+
+@fails(-1)
+def file_write(session: Session, path: bytes, text: bytes) -> int:
+    return _write(session, path, "w", [text])
+
+
+@fails(-1)
+def file_append(session: Session, path: bytes, text: bytes) -> int:
+    return _write(session, path, "a", [text])
+
+
+def file_exists(session: Session, path: bytes) -> int:
+    return os.path.exists(session.locate(path))
+
+
+@fails(-1)
+def file_delete(session: Session, path: bytes) -> int:
+    path = session.locate(path)
+    (os.rmdir if _is_real_folder(path) else os.remove)(path)
+    return 0
+
+
+@fails(-1)
+def file_size(session: Session, path: bytes) -> int:
+    return os.stat(session.locate(path)).st_size
+
+
+@fails(-1)
+def file_mtime(session: Session, path: bytes) -> int:
+    return os.stat(session.locate(path)).st_mtime_ns // 10**9
+
+
+@fails(-1)
+def file_copy(session: Session, source: bytes, target: bytes) -> int:
+    with _open(session, source, "r") as file:
+        if file_exists(session, target) and os.path.samefile(session.locate(source), session.locate(target)):
+            return 0
+        return _write(session, target, "w", _chunks(session, file))
+
+
+@fails(-1)
+def file_move(session: Session, source: bytes, target: bytes) -> int:
+    if _is_real_folder(session.locate(target)):
+        return -1
+    os.replace(session.locate(source), session.locate(target))
+    return 0
+
+
+@fails(-1)
+def mkdir(session: Session, path: bytes) -> int:
+    """Unlike `os.makedirs`, this gives the parents their mode too."""
+    missing = [session.locate(path)]
+    while (parent := os.path.dirname(missing[-1])) != missing[-1] and parent:
+        try:
+            os.stat(parent)
+            break
+        except FileNotFoundError:
+            missing.append(parent)
+    for folder in reversed(missing):
+        if not os.path.isdir(folder):
+            os.mkdir(folder, _FOLDER_MODE)
+    return 0
+
+
+def is_dir(session: Session, path: bytes) -> int:
+    return os.path.isdir(session.locate(path))
+
+
+@fails(b"")
+def dir_list(session: Session, path: bytes) -> bytes:
+    with os.scandir(session.locate(path)) as entries:
+        names = [entry.name + b"/" * entry.is_dir(follow_symlinks=False) for entry in entries]
+    return b"\n".join(sorted(names))
+
+
+@fails(-1, RecursionError)
+def dir_remove(session: Session, path: bytes) -> int:
+    import shutil
+
+    trimmed = path.rstrip(b"/")  # A final slash would follow a link.
+    if path and os.path.basename(trimmed) in (b"", b"."):
+        return -1
+    try:
+        is_folder = stat.S_ISDIR(os.lstat(session.locate(trimmed)).st_mode)
+    except (FileNotFoundError, NotADirectoryError):
+        return 0
+    if is_folder:
+        shutil.rmtree(os.path.realpath(session.locate(trimmed)))
+    else:
+        os.remove(session.locate(trimmed))
+    return 0
+
+
+def cwd(session: Session) -> bytes:
+    return session.folder if os.path.isdir(session.folder) else b""
+
+
+def chdir(session: Session, path: bytes) -> int:
+    if not (is_dir(session, path) and os.access(session.locate(path), os.X_OK)):
+        return -1
+    session.folder = os.path.realpath(session.locate(path))
+    return 0
+
+
+def temp_dir(session: Session) -> bytes:
+    usual = session.environment.get(b"TEMP", b".") if os.name == "nt" else b"/tmp"
+    return session.environment.get(b"TMPDIR") or usual

@@ -1,0 +1,61 @@
+"""The `processes` capability. A command that the program's limit or Ctrl-C cuts short is killed."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import signal
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from .session import Session, fails
+
+_PIPE_BYTES = 1 << 16
+
+
+def start(session: Session, words: list[bytes], stdout: int, own_group: bool) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [os.fsdecode(word) for word in words],
+        stdin=subprocess.DEVNULL,
+        stdout=stdout,
+        stderr=subprocess.DEVNULL,
+        bufsize=0,
+        cwd=os.fsdecode(session.folder) or None,
+        env={os.fsdecode(name): os.fsdecode(value) for name, value in session.environment.items()},
+        start_new_session=own_group,
+    )
+
+
+@contextmanager
+def _shell(session: Session, command: bytes, stdout: int) -> Iterator[subprocess.Popen[bytes]]:
+    # A time limit must reach the command's children too. Without one they stay with the terminal and get its Ctrl-C.
+    own_group = session.limits.deadline is not None and os.name == "posix"
+    shell = os.fsencode(shutil.which("sh") or "/bin/sh")
+    with start(session, [shell, b"-c", command], stdout, own_group) as process:
+        try:
+            yield process
+        finally:
+            if process.returncode is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL) if own_group else process.kill()
+
+
+@fails(-1)
+def exec(session: Session, command: bytes) -> int:
+    with _shell(session, command, subprocess.DEVNULL) as process:
+        return max(session.wait_for(process.wait), -1)
+
+
+@fails(b"")
+def exec_output(session: Session, command: bytes) -> bytes:
+    with _shell(session, command, subprocess.PIPE) as process:
+        assert process.stdout
+        chunks = iter(partial(session.wait_for, partial(process.stdout.read, _PIPE_BYTES)), b"")
+        output = session.gather(chunks)
+        if len(output) <= session.mem_size:
+            for ignored in chunks:  # What follows a zero byte.
+                session.work(len(ignored))
+            session.wait_for(process.wait)
+        return output
