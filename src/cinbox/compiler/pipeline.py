@@ -19,6 +19,7 @@ from ..passes.count import count_steps
 from ..passes.expand import expand
 from ..passes.frames import add_frames, collecting
 from ..passes.optimise import optimise
+from ..passes.optimiser.exact_division import divide_exactly
 from ..passes.reducible import make_reducible
 from ..wasm.module import ModuleEncoder
 from .data import place_data
@@ -63,6 +64,8 @@ def link(translation: Translation, variant: Variant, compiled: Compiled) -> Link
     def prepare(function: Function) -> bool:
         function.complete()
         _check(function, "its front end")
+        if variant.optimize:
+            divide_exactly(function)
         expand(function)
         if variant.protected:
             from ..passes.protect import add_protection
@@ -76,7 +79,9 @@ def link(translation: Translation, variant: Variant, compiled: Compiled) -> Link
 
     refuel = [runtime("system#refuel")] if variant.counted else []
     deepen = runtime("stack#deepen")
-    optimise(Reach([entry, deepen, *refuel, *module.data], prepare).functions, variant.optimize, _check)
+    reach = Reach([entry, deepen, *refuel, *module.data], prepare)
+    called_often = [function for name, function in exports.items() if name not in (START, MAIN)]
+    optimise(reach, module.data, called_often, variant.optimize, _check, vectors=not variant.native)
 
     functions = Reach([entry, *module.data]).functions
     collects = collecting(functions)

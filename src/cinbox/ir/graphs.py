@@ -56,7 +56,8 @@ class Reach:
         self.functions: list[Function] = []
         self.data: list[Datum] = []
         self.numbered: dict[Function, int] = {}  # Those that a FunctionRef names.
-        waiting = list(dict.fromkeys(roots))
+        self.roots = list(dict.fromkeys(roots))
+        waiting = list(self.roots)
         seen: set[object] = set(waiting)
         for node in waiting:
             if isinstance(node, Datum):

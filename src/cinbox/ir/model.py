@@ -151,6 +151,16 @@ class Instr:
         self.inlined = inlined
 
 
+class Phi:
+    """Only while the optimiser runs: the register takes the value for the block that control came from."""
+
+    __slots__ = ("dst", "values")
+
+    def __init__(self, dst: Reg, values: dict[Block, Operand]) -> None:
+        self.dst = dst
+        self.values = values
+
+
 class Exit(Enum):
     JUMP = "jump"  # To the only target.
     BRANCH = "branch"  # To the first target if the value is true, else to the second.
@@ -160,9 +170,10 @@ class Exit(Enum):
 
 
 class Block:
-    __slots__ = ("cold", "exit", "instrs", "span", "targets", "value")
+    __slots__ = ("cold", "exit", "instrs", "phis", "span", "targets", "value")
 
     def __init__(self, cold: bool = False) -> None:
+        self.phis: list[Phi] = []
         self.instrs: list[Instr] = []
         self.exit = Exit.STOP
         self.value: Operand | None = None
@@ -173,6 +184,9 @@ class Block:
     def end(self, exit: Exit, value: Operand | None = None, targets: Sequence[Block] = ()) -> None:
         self.exit, self.value, self.targets = exit, value, list(targets)
 
+    def steps(self) -> list[Phi | Instr]:
+        return [*self.phis, *self.instrs]
+
     def retarget(self, old: Block, new: Block) -> None:
         self.targets = [new if target is old else target for target in self.targets]
 
@@ -180,7 +194,7 @@ class Block:
 class Function(Callee):
     """The first block is the entry, and nothing jumps to it."""
 
-    __slots__ = ("blocks", "cold", "inline", "parameters", "pending", "runtime", "signature", "span")
+    __slots__ = ("blocks", "cold", "inline", "parameters", "pending", "reenters", "runtime", "signature", "span")
 
     def __init__(self, name: str, parameters: Sequence[Reg], result: Type, span: Span = NO_SPAN) -> None:
         super().__init__(name, [parameter.type for parameter in parameters], result, ANYTHING)
@@ -190,6 +204,7 @@ class Function(Callee):
         self.pending: Callable[[], None] | None = None  # Builds the body, if anything ever reaches the function.
         self.signature: Signature | None = None  # For callers in Python and in other languages.
         self.runtime = False
+        self.reenters = False  # It calls the embedder, who may call back.
         self.inline = False
         self.cold = False
 
@@ -204,6 +219,8 @@ class Function(Callee):
 
     def operands(self) -> Iterator[Operand]:
         for block in self.blocks:
+            for phi in block.phis:
+                yield from phi.values.values()
             for instr in block.instrs:
                 yield from instr.args
             if block.value is not None:

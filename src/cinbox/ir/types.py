@@ -22,6 +22,7 @@ BOOL = Type("cms#bool", "i32")
 STR = Type("cms#string", "i64", traced=True)
 # An address in the engine's memory, anywhere inside an object. Values outside the heap are legal and keep nothing.
 REF = Type("cms#ref", "i64", traced=True)
+VECTOR = Type("rt#vector", "v128")
 
 # The words that a value of each kind in abi/signatures.py is passed as.
 KIND_WORDS = {

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ..ir.builder import Builder
-from ..ir.intrinsics.memory import STORES
+from ..ir.intrinsics.memory import REFERENCE_STORES
 from ..ir.model import Function, Instr, Reg
-from ..ir.types import REF, STR
+from ..ir.types import STR
 from .rewrite import rewrite
 
 
@@ -17,4 +17,4 @@ def add_barriers(function: Function, write_reference: Function) -> None:
         else:  # A global or a frame.
             b.block.instrs.append(instr)
 
-    rewrite(function, (STORES[REF], STORES[STR]), replace)
+    rewrite(function, REFERENCE_STORES, replace)

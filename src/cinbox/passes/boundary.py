@@ -60,7 +60,7 @@ class HostCalls:
         number = len(self.stubs)
         stub = Function(imported.name, [Reg(type) for type in imported.parameter_types], imported.result)
         self.stubs[imported] = stub
-        stub.runtime = True
+        stub.runtime, stub.reenters = True, imported.name.startswith("extern#")
         b = Builder(stub)
         write_mailbox(b, stub.parameters)
         write_word(b, "import_number", integer(number))
@@ -74,7 +74,7 @@ class HostCalls:
             b.call("cms#second#set", second)
         elif imported.result is not VOID:
             result = read_word(b, MAILBOX, imported.result)
-        if imported.name.startswith("extern#"):  # It may call back, and writes to its arrays afterwards.
+        if stub.reenters:  # The host writes to its arrays afterwards.
             for parameter in stub.parameters:
                 if parameter.type is REF:
                     b.call("rt#keep", parameter)

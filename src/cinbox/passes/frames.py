@@ -28,14 +28,13 @@ def collecting(functions: list[Function]) -> set[Callee]:
         return set()
     found.add(CALL)
     for group in components(functions, callees):
-        reenters = any(function.name.startswith("extern#") for function in group)
-        if reenters or any(instr.op in found for function in group for instr in function.instrs()):
+        if any(function.reenters or any(instr.op in found for instr in function.instrs()) for function in group):
             found.update(group)
     return found
 
 
 def add_frames(function: Function, collects: set[Callee], deepen: Function) -> None:
-    if function.name.startswith("extern#") and collects:
+    if function.reenters and collects:
         collects = {*collects, INTRINSICS["rt#host"]}
     function.blocks = reverse_postorder(function)
     roots, housed = _roots(function, collects) if any(each.op in collects for each in function.instrs()) else ({}, {})

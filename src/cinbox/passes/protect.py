@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from ..abi.layout import ORIGIN, WORD
+from ..abi.layout import ORIGIN
 from ..base.source import SourceMap
 from ..ir.builder import Builder
 from ..ir.intrinsics import INTRINSICS
-from ..ir.model import FALSE, TRUE, Callee, Const, Datum, Function, Instr, Operand, integer
+from ..ir.intrinsics.memory import ACCESSES
+from ..ir.model import FALSE, TRUE, Const, Datum, Function, Instr, Operand, integer
 from .rewrite import rewrite
 
-_WIDTHS = {"int64": WORD, "uint32": 4, "uint16": 2, "uint8": 1, "float64": WORD, "ref": WORD, "string": WORD}
-_LOADS: dict[Callee, int] = {INTRINSICS[f"cms#ref#load#{name}"]: width for name, width in _WIDTHS.items()}
-_STORES: dict[Callee, int] = {INTRINSICS[f"cms#ref#store#{name}"]: width for name, width in _WIDTHS.items()}
 _COPY, _FILL = INTRINSICS["cms#ref#copy"], INTRINSICS["cms#ref#fill"]
-_ACCESSES = {*_LOADS, *_STORES, _COPY, _FILL}
 
 # The runtime's bookkeeping is not the program's access: a collection may mark and scan what is protected.
 _EXEMPT = tuple(f"runtime/{name}" for name in "cells. collectors/ protection. roots. spans. stack. trace.".split())
@@ -27,10 +24,8 @@ def add_protection(function: Function, check: Function, sources: SourceMap) -> N
 
     def replace(b: Builder, instr: Instr) -> None:
         first, second = instr.args[:2]
-        if instr.op in _LOADS:
-            guard(b, first, second, integer(_LOADS[instr.op]), FALSE, FALSE)
-        elif instr.op in _STORES:
-            guard(b, first, second, integer(_STORES[instr.op]), TRUE, FALSE)
+        if instr.op in ACCESSES:
+            guard(b, first, second, integer(ACCESSES[instr.op].width), TRUE if instr.args[2:] else FALSE, FALSE)
         else:
             if instr.op is _COPY:
                 guard(b, second, integer(0), instr.args[2], FALSE, TRUE)
@@ -39,4 +34,4 @@ def add_protection(function: Function, check: Function, sources: SourceMap) -> N
 
     source = sources.source_of(function.span)
     if not (function.runtime and source and source.name.startswith(_EXEMPT)):
-        rewrite(function, _ACCESSES, replace)
+        rewrite(function, {*ACCESSES, _COPY, _FILL}, replace)

@@ -48,6 +48,10 @@ def _run(first: int, prefix: str, names: str) -> dict[str, bytes]:
     return {prefix + each: bytes((first + offset,)) for offset, each in enumerate(names.split())}
 
 
+def _vector_run(first: int, prefix: str, names: str) -> dict[str, bytes]:
+    return {name: b"\xfd" + unsigned(code[0]) for name, code in _run(first, prefix, names).items() if "?" not in name}
+
+
 _INTEGER_TESTS = "eqz eq ne lt_s lt_u gt_s gt_u le_s le_u ge_s ge_u"
 _INTEGER_OPERATIONS = "clz ctz popcnt add sub mul div_s div_u rem_s rem_u and or xor shl shr_s shr_u rotl rotr"
 _FLOAT_OPERATIONS = "abs neg ceil floor trunc nearest sqrt add sub mul div min max copysign"
@@ -75,6 +79,15 @@ OPCODES = {
     **_run(0xC2, "i64.", "extend8_s extend16_s extend32_s"),
     "i64.trunc_sat_f64_s": b"\xfc\x06",
     "i64.trunc_sat_f64_u": b"\xfc\x07",
+    **_vector_run(0x00, "v128.", "load"),
+    **_vector_run(0x0B, "", "v128.store ? ? ? ? ? ? i64x2.splat ? f64x2.splat"),
+    **_vector_run(0x47, "f64x2.", "eq ne lt gt le ge"),
+    **_vector_run(0x4E, "v128.", "and ? or xor bitselect"),
+    **_vector_run(0xC1, "i64x2.", "neg"),
+    **_vector_run(0xCE, "i64x2.", "add ? ? sub ? ? ? mul eq ne lt_s gt_s le_s ge_s"),
+    **_vector_run(0xEC, "f64x2.", "abs neg ? sqrt add sub mul div"),
+    "i64x2.lane0": b"\xfd\x1d\x00",
+    "i64x2.lane1": b"\xfd\x1d\x01",
     "memory.copy": b"\xfc\x0a\x00\x00",
     "memory.fill": b"\xfc\x0b\x00",
 }

@@ -9,9 +9,10 @@ from ..abi.layout import FAULT_OPERANDS, STRING_BYTES_OFFSET, WORD
 from ..ir.intrinsics import Intrinsic
 from ..ir.intrinsics.control import CELLS
 from ..ir.model import Block, Const, Datum, Exit, Function, FunctionRef, Instr, Operand, Reg, integer
-from ..ir.types import F64, REF, VOID
+from ..ir.types import F64, REF, VECTOR, VOID
 from .encoding import OPCODES, signed, unsigned, vector
 from .locals import Locals
+from .relieve import relieve_registers
 from .structure import Step, structure
 
 TYPE_CHECKING = False
@@ -34,6 +35,7 @@ class FunctionEncoder:
         self._wide = module.linked.wide
         self._labels: dict[Block, int] = {}
         self._just_set: tuple[Reg | None, int, int] = (None, 0, 0)
+        relieve_registers(function)
         steps = structure(function)
         self.locals = Locals(function)
         for step, block, following in steps:
@@ -136,7 +138,7 @@ class FunctionEncoder:
     def _select(self, instr: Instr) -> None:
         for arg in (*instr.args[1:], instr.args[0]):
             self._push(arg)
-        self.code += OPCODES["select"]
+        self.code += OPCODES["v128.bitselect" if instr.op.result is VECTOR else "select"]
 
     def _bulk(self, instr: Instr) -> None:
         to, source, count = instr.args

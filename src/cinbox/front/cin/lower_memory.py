@@ -7,7 +7,8 @@ import struct
 from ...abi.layout import WORD
 from ...ir import types as ir
 from ...ir.builder import Builder
-from ...ir.intrinsics.memory import LOADS, STORES
+from ...ir.intrinsics import Intrinsic
+from ...ir.intrinsics.memory import OF_KIND
 from ...ir.model import FALSE, TRUE, Block, Const, Datum, Module, Operand, Reg, integer, zero
 from ..unit import Unit
 from . import typed
@@ -33,6 +34,13 @@ def static_data(module: Module, name: str, type: Type, size: int, items: typed.I
         elif isinstance(item, typed.Literal) and item.value is not None:
             datum.content[offset] = struct.pack("<d" if item.type is FLOAT else "<q", item.value)
     return datum
+
+
+def _accesses(type: Type) -> list[tuple[Intrinsic, Intrinsic]]:
+    """The load and the store for each word. A bool is an int in memory, for `int[]` may view it."""
+    if type.words[0] is ir.REF:
+        return [OF_KIND["view"], OF_KIND["length"]][: len(type.words)]
+    return [OF_KIND["int" if type is BOOL else type.name]]
 
 
 class Memory:
@@ -63,9 +71,10 @@ class Memory:
     def load(self, type: Type, place: Place) -> Words:
         if in_memory(type):
             return [self.address(place)]
-        if type is BOOL:
-            return [self.b.call("cms#int64#!=", self.b.call(LOADS[ir.I64], *place), integer(0))]
-        return [self.b.call(LOADS[word], *self.further(place, WORD * n)) for n, word in enumerate(type.words)]
+        words: Words = [
+            self.b.call(load, *self.further(place, WORD * n)) for n, (load, _) in enumerate(_accesses(type))
+        ]
+        return [self.b.call("cms#int64#!=", words[0], integer(0))] if type is BOOL else words
 
     def store(self, type: Type, place: Place, words: Words) -> None:
         if in_memory(type):
@@ -74,16 +83,16 @@ class Memory:
         if type is BOOL:
             flag = words[0]
             words = [integer(int(flag.value)) if isinstance(flag, Const) else self.b.call("cms#bool#->int64", flag)]
-        for number, word in enumerate(words):
-            self.b.call(STORES[word.type], *self.further(place, WORD * number), word)
+        for number, (_, store) in enumerate(_accesses(type)):
+            self.b.call(store, *self.further(place, WORD * number), words[number])
 
     def _copy(self, type: Type, place: Place, source: Operand) -> None:
         if type.size <= _UNROLLED_BYTES:
             target = (self.address(place), integer(0))
             for offset, leaf in type.leaves():
-                for number, word in enumerate((ir.I64,) if leaf is BOOL else leaf.words):
+                for number, (load, store) in enumerate(_accesses(leaf)):
                     at = offset + WORD * number
-                    self.b.call(STORES[word], *self.further(target, at), self.b.call(LOADS[word], source, integer(at)))
+                    self.b.call(store, *self.further(target, at), self.b.call(load, source, integer(at)))
         elif type.traced:
             self.runtime("heap#copy_references", self.address(place), source, integer(type.size), integer(type.layout))
         else:

@@ -12,7 +12,7 @@ MOVE = Intrinsic("rt#mov", (), VOID, PURE, "move", "The `mov` instruction.")
 CALL = Intrinsic("cms#call", (), VOID, ANYTHING, "call_indirect", "Calls a function by number with the other values.")
 
 # Registers of the instance that no store can reach.
-CELLS = ("second", "fuel")
+CELLS = ("second", "fuel", "zero")
 
 
 def _failure(name: str) -> Intrinsic:
@@ -36,6 +36,7 @@ ROWS = [
     Intrinsic("cms#second#get", (), I64, READS, "cell.get", "The second result of a call.", alias="second"),
     Intrinsic("rt#fuel#set", (I64,), VOID, WRITES, "cell.set", "Sets the steps left."),
     Intrinsic("rt#fuel#get", (), I64, READS, "cell.get", "The steps left."),
+    Intrinsic("rt#zero#get", (), I64, READS, "cell.get", "Always 0, which the engine does not know."),
     Intrinsic("rt#collects", (), VOID, ANYTHING, "nop", "Callers must keep their references.", alias="needs_roots"),
     Intrinsic("rt#keep", (REF,), VOID, WRITES, "nop", "Keeps an object alive up to here.", alias="keep"),
     Intrinsic("rt#host", (), VOID, ANYTHING, "host", "Gives the host control; the control words say what for."),

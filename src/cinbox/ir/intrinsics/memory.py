@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import operator
 
-from ..model import PURE, READS, WRITES
+from ...abi.layout import WORD
+from ..model import PURE, READS, WRITES, Callee
 from ..types import BOOL, F64, I64, REF, STR, VOID, Type
 from .row import Intrinsic
 
@@ -18,9 +19,29 @@ def _access(name: str, type: Type, load: str, store: str, what: str, alias: str)
     ]
 
 
+class Access:
+    """For the optimiser. Accesses of different kinds never overlap; the kind "" may overlap any."""
+
+    def __init__(self, width: int, kind: str = "", reads_back: Intrinsic | None = None) -> None:
+        self.width = width
+        self.kind = kind
+        self.reads_back = reads_back  # The load that gives back what was stored, if that is a whole word.
+
+
+def _of_kind(kind: str, type: Type) -> tuple[Intrinsic, Intrinsic]:
+    doc = f"a word that is only ever CIN's `{kind}`, which no access of another kind overlaps."
+    load = Intrinsic(f"cin#load#{kind}", (REF, I64), type, READS, f"{type.machine}.load", f"Reads {doc}")
+    return load, Intrinsic(
+        f"cin#store#{kind}", (REF, I64, type), VOID, WRITES, f"{type.machine}.store", f"Writes {doc}"
+    )
+
+
 def _cast(name: str, source: Type, result: Type, alias: str) -> Intrinsic:
     return Intrinsic(name, (source,), result, PURE, "cast", "The same bits.", alias=alias)
 
+
+_KINDS = {"int": I64, "float": F64, "string": STR, "view": REF, "length": I64}
+OF_KIND = {kind: _of_kind(kind, type) for kind, type in _KINDS.items()}  # Each a load and a store.
 
 ROWS = [
     *_access("int64", I64, "i64.load", "i64.store", "8 bytes", "64"),
@@ -49,3 +70,11 @@ ROWS = [
 
 LOADS = {row.result: row for row in reversed(ROWS) if "#load#" in row.name}
 STORES = {row.parameter_types[2]: row for row in reversed(ROWS) if "#store#" in row.name}
+
+ACCESSES: dict[Callee, Access] = {
+    row: Access(int(row.name.rpartition("#uint")[2]) // 8) for row in ROWS if "#uint" in row.name
+}
+for _kind, (_load, _store) in [*(("", (LOADS[type], STORES[type])) for type in LOADS), *OF_KIND.items()]:
+    ACCESSES[_load] = ACCESSES[_store] = Access(WORD, _kind, _load)
+ROWS += [row for pair in OF_KIND.values() for row in pair]
+REFERENCE_STORES = [row for row in ACCESSES if row.effect == WRITES and row.parameter_types[2].traced]

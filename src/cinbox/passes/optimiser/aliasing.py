@@ -1,0 +1,84 @@
+"""Which stores and calls can change what a load reads.
+
+Two accesses are apart if they are in different globals or slots, at different offsets from one base, or of different
+kinds of CIN value. A global whose address is never taken is apart from every access that does not name it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ...abi.layout import ORIGIN, RUNTIME_DATA, WORD
+from ...ir.intrinsics import CALL, INTRINSICS
+from ...ir.intrinsics.memory import ACCESSES
+from ...ir.model import WRITES, Callee, Const, Datum, Function, Import, Instr, Operand, Slot
+
+# The roots that are not operands: any address that has been taken; the runtime's buffers; all that there is.
+ANYWHERE, _BUFFERS, _CONTROL, EVERYTHING = "anywhere", "buffers", "control", "everything"
+
+_OFFSET, _HOST = INTRINSICS["cms#ref#+"], INTRINSICS["rt#host"]
+_BULK = (INTRINSICS["cms#ref#copy"], INTRINSICS["cms#ref#fill"])
+
+Region = tuple[object, str]  # A root and a kind of value; the kind "" is any.
+
+
+class Aliasing:
+    def __init__(self, functions: list[Function], data: list[Datum], exposed: list[Datum]) -> None:
+        self._taken: set[object] = {*exposed, *(target for datum in data for target, _ in datum.links.values())}
+        for function in functions:
+            for block in function.blocks:
+                self._taken.add(block.value)
+                for instr in block.instrs:
+                    self._taken.update([arg for arg in instr.args[instr.op in ACCESSES :] if type(arg) is Datum])
+        self._written: dict[Callee, set[Region]] = {}
+
+    def summarise(self, group: list[Function], definitions: dict[Operand, Instr]) -> None:
+        """For functions that call each other, after all that they call."""
+        written: set[Region] = {(EVERYTHING, "")} if any(function.reenters for function in group) else set()
+        self._written.update(dict.fromkeys(group, set()))
+        for function in group:
+            written |= self.written_by(function.instrs(), definitions)
+        self._written.update(dict.fromkeys(group, {region for region in written if type(region[0]) is not Slot}))
+
+    def region(self, instr: Instr, definitions: dict[Operand, Instr]) -> Region:
+        base, offset = instr.args[:2]
+        kind = ACCESSES[instr.op].kind if instr.op in ACCESSES else ""
+        if type(base) is Const and type(offset) is Const and base.value + offset.value < RUNTIME_DATA:
+            return int(base.value + offset.value) // WORD, ""
+        while base in definitions and definitions[base].op is _OFFSET:
+            base = definitions[base].args[0]
+        if type(base) is Const:
+            return (_BUFFERS if RUNTIME_DATA <= base.value < ORIGIN else ANYWHERE), kind
+        return (base if type(base) in (Datum, Slot) else ANYWHERE), kind
+
+    def written_by(self, instrs: Iterable[Instr], definitions: dict[Operand, Instr]) -> set[Region]:
+        written: set[Region] = set()
+        for instr in instrs:
+            op = instr.op
+            if not op.effect & WRITES:
+                continue
+            if op in ACCESSES or op in _BULK:
+                written.add(self.region(instr, definitions))
+            elif op is _HOST or (type(op) is Import and op.name.startswith("system#")):
+                written |= {(ANYWHERE, ""), (_CONTROL, "")}
+            elif op is CALL or isinstance(op, Function | Import):
+                written |= self._written.get(op, {(EVERYTHING, "")})
+        return written
+
+    def is_private(self, root: object) -> bool:
+        return type(root) is int or root is _CONTROL or (type(root) is Datum and root not in self._taken)
+
+    def clobbers(self, written: Iterable[Region], read: Region) -> bool:
+        root, kind = read
+        if type(root) is Datum and not root.writable:
+            return False
+        for other, other_kind in written:
+            if other is EVERYTHING or (other is _CONTROL and type(root) is int):
+                return True
+            if kind and other_kind and kind != other_kind:
+                continue
+            if other == root or (
+                ANYWHERE in (root, other) and not self.is_private(root) and not self.is_private(other)
+            ):
+                return True
+        return False

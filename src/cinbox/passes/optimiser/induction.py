@@ -1,0 +1,74 @@
+"""Registers that a loop steps by the same amount on every trip, and the test that ends it."""
+
+from __future__ import annotations
+
+from ...ir.intrinsics import INTRINSICS
+from ...ir.intrinsics.numbers import INT_MAX, INT_MIN
+from ...ir.model import Block, Const, Exit, Instr, Operand, Phi
+from .ranges import ANY, COMPARISONS, Range, relation
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .simplify import Simplifier
+
+_ADD, _SUBTRACT = INTRINSICS["cms#int64#+"], INTRINSICS["cms#int64#-"]
+
+# From within this distance of 0, steps this small would take years to wrap.
+_FAR_FROM_WRAPPING, _SMALL_STEP = 1 << 62, 16
+
+
+def step_of(phi: Phi, latch: Block, definitions: dict[Operand, Instr]) -> Operand | None:
+    instr = definitions.get(phi.values[latch])
+    if instr and instr.op is _SUBTRACT and instr.args[0] is phi.dst and type(instr.args[1]) is Const:
+        return Const(phi.dst.type, -instr.args[1].value)
+    return instr.args[1] if instr and instr.op is _ADD and instr.args[0] is phi.dst else None
+
+
+class Counter:
+    """The loop goes on while the stepped value is short of `bound`, or at it if `inclusive`."""
+
+    def __init__(self, phi: Phi, step: Operand, bound: Operand, upward: bool, inclusive: bool) -> None:
+        self.phi = phi
+        self.step = step
+        self.bound = bound
+        self.upward = upward
+        self.inclusive = inclusive
+
+    @property
+    def last_from_bound(self) -> int:
+        """What to add to the bound for the furthest value that a later trip can have."""
+        return 0 if self.inclusive else -1 if self.upward else 1
+
+
+def counter_of(phi: Phi, header: Block, latch: Block, definitions: dict[Operand, Instr]) -> Counter | None:
+    step = step_of(phi, latch, definitions)
+    test = definitions.get(latch.value) if latch.exit is Exit.BRANCH and latch.value else None
+    if not step or not test or test.op not in COMPARISONS or latch.targets[0] is latch.targets[1]:
+        return None
+    (kind, left, right), holds = relation(test)
+    is_less = holds == (latch.targets[0] is header)
+    if kind != "<" or phi.values[latch] not in (left, right):
+        return None
+    upward = is_less == (left is phi.values[latch])
+    if (type(step) is Const and (step.value > 0) != upward) or (type(step) is not Const and not upward):
+        return None
+    return Counter(phi, step, right if left is phi.values[latch] else left, upward, not is_less)
+
+
+def induction_range(s: Simplifier, phi: Phi, header: Block, latches: list[Block], start: Range) -> Range:
+    step = step_of(phi, latches[0], s.definitions) if len(latches) == 1 else None
+    if not step:
+        return ANY
+    least, most = s.ranges.of(s.resolve(step))
+    low, high = start
+    if counter := counter_of(phi, header, latches[0], s.definitions):
+        bound = s.ranges.of(s.resolve(counter.bound))
+        if counter.upward and least >= 0 and max(high, bound[1] + counter.last_from_bound) + most <= INT_MAX:
+            return low, max(high, bound[1] + counter.last_from_bound)
+        if not counter.upward and min(low, bound[0] + counter.last_from_bound) + least >= INT_MIN:
+            return min(low, bound[0] + counter.last_from_bound), high
+    if 0 <= least <= most <= _SMALL_STEP and high <= _FAR_FROM_WRAPPING:
+        return low, _FAR_FROM_WRAPPING * 3 // 2
+    if -_SMALL_STEP <= least <= most <= 0 and low >= -_FAR_FROM_WRAPPING:
+        return -_FAR_FROM_WRAPPING * 3 // 2, high
+    return ANY

@@ -1,0 +1,187 @@
+"""Runs a simple loop over arrays two elements at a time, and several times to a trip.
+
+The loop must be one block with no check or call left, whose counter steps by 1. The wide loop comes first and leaves
+the last trips to the original. It is skipped if the arrays overlap so that one element would depend on its neighbour.
+"""
+
+from __future__ import annotations
+
+from ...abi.layout import WORD
+from ...ir.builder import Builder
+from ...ir.flow import Flow
+from ...ir.intrinsics import INTRINSICS, Intrinsic
+from ...ir.intrinsics.memory import ACCESSES
+from ...ir.intrinsics.vectors import LANES, WIDENED
+from ...ir.model import Block, Const, Function, Instr, Operand, Phi, Reg, integer
+from ...ir.types import BOOL, I64
+from .editing import preheader
+from .induction import Counter, counter_of
+from .ssa import definitions
+
+_ADD = INTRINSICS["cms#int64#+"]
+_UNROLLED_SIZE = 40
+_MOST_OVERLAP_TESTS = 12
+
+
+def vectorise_loops(function: Function) -> None:
+    flow, made = Flow(function), definitions(function)
+    for loop in flow.loops:
+        body = loop.header
+        if loop.blocks != [body] or loop.children or body.cold:
+            continue
+        counter = next(filter(None, (counter_of(phi, body, body, made) for phi in body.phis)), None)
+        if counter and type(counter.step) is Const and abs(counter.step.value) == 1:
+            widener = _Widener(body, counter)
+            if widener.is_possible():
+                widener.build(Builder(function, preheader(function, flow, loop)))
+
+
+class _Widener:
+    def __init__(self, body: Block, counter: Counter) -> None:
+        self.body = body
+        self.counter = counter
+        self.direction = 1 if counter.upward else -1
+        self.sums = [phi for phi in body.phis if phi is not counter.phi]
+        self.moves: dict[Operand, int] = {counter.phi.dst: 1}  # How far a scalar moves when the counter does by 1.
+        self.wide: set[Operand] = {phi.dst for phi in self.sums}
+        self.scalars: list[Instr] = []
+        self.vectors: list[Instr] = []
+
+    def is_possible(self) -> bool:
+        inside = {each.dst for each in self.body.steps()}
+        if self.counter.bound in inside:
+            return False
+        for instr in self.body.instrs:
+            if instr.dst is not self.body.value and not (self._take_scalar(instr) or self._take_vector(instr)):
+                return False
+        accesses = [instr for instr in self.vectors if instr.op in ACCESSES]
+        stores = sum(not instr.dst for instr in accesses)
+        reads = [arg for instr in self.body.instrs for arg in instr.args]
+        are_sums = all(self._is_sum(phi, reads) for phi in self.sums)
+        return (
+            bool(accesses)
+            and are_sums
+            and stores * len(accesses) <= _MOST_OVERLAP_TESTS
+            and self.body.value not in reads
+        )
+
+    def _is_sum(self, phi: Phi, reads: list[Operand]) -> bool:
+        total = phi.values[self.body]
+        adds = any(each.dst is total and each.op is _ADD and phi.dst in each.args for each in self.vectors)
+        others = [value for other in self.sums if other is not phi for value in other.values.values()]
+        return adds and reads.count(phi.dst) == 1 and total not in reads and phi.dst not in others
+
+    def _take_scalar(self, instr: Instr) -> bool:
+        if not instr.dst or not self.wide.isdisjoint(instr.args) or len(instr.args) != 2:
+            return False
+        (left, right), factor = (self.moves.get(arg, 0) for arg in instr.args), instr.args[1]
+        if instr.op.name in ("cms#int64#+", "cms#ref#+", "cms#int64#-"):
+            self.moves[instr.dst] = left - right if instr.op.name.endswith("-") else left + right
+        elif instr.op.name == "cms#int64#<<" and type(factor) is Const:
+            self.moves[instr.dst] = left << (int(factor.value) & 63)
+        else:
+            return False
+        self.scalars.append(instr)
+        return True
+
+    def _take_vector(self, instr: Instr) -> bool:
+        values = instr.args
+        if instr.op in ACCESSES:
+            address, values = instr.args[:2], instr.args[2:]
+            if not self.wide.isdisjoint(address) or sum(self.moves.get(arg, 0) for arg in address) != WORD:
+                return False
+        if (
+            type(instr.op) is not Intrinsic
+            or instr.op.primitive not in WIDENED
+            or (instr.dst and instr.dst.type.traced)
+        ):
+            return False
+        if any(arg in self.moves or (arg.type is BOOL and arg not in self.wide) for arg in values):
+            return False
+        self.wide.update([instr.dst] if instr.dst else [])
+        self.vectors.append(instr)
+        return True
+
+    def build(self, b: Builder) -> None:
+        counter, body, entry = self.counter, self.body, b.block
+        b.span, b.inlined = self.vectors[0].span, self.vectors[0].inlined
+        copies = 4 if 4 * len(self.vectors) <= _UNROLLED_SIZE else 1
+        start = {phi: phi.values.pop(entry) for phi in body.phis}
+        narrow, wide = b.new_block(), b.new_block()
+        wide.span = body.span
+        for phi, value in start.items():
+            phi.values[narrow] = value
+        narrow.end(entry.exit, None, [body])
+
+        # The wide loop runs while the counter is short of `stop`, which leaves the original a trip at least.
+        ahead = "cms#int64#<" if counter.upward else "cms#int64#>"
+        stop = b.call(_ADD, counter.bound, integer(counter.last_from_bound - self.direction * (LANES * copies - 1)))
+        for condition in (b.call(ahead, start[counter.phi], stop), b.call(ahead, stop, counter.bound)):
+            self._guard(b, condition, narrow)
+        self._guard_overlaps(b, self._addresses(b, start[counter.phi]), narrow)
+        values = [arg for instr in self.vectors for arg in instr.args[2 * (instr.op in ACCESSES) :]]
+        lanes = {
+            arg: b.call(f"rt#vector#of#{arg.type.machine}", _bits(b, arg)) for arg in values if arg not in self.wide
+        }
+        zero = b.call("rt#vector#of#i64", integer(0))
+        index = Phi(Reg(I64), {b.block: start[counter.phi]})
+        totals = {phi: Phi(Reg(zero.type), {b.block: zero}) for phi in self.sums}
+        wide.phis = [index, *totals.values()]
+        b.continue_in(wide)
+
+        addresses = self._addresses(b, b.call(_ADD, index.dst, integer(0 if counter.upward else 1 - LANES * copies)))
+        lanes |= {phi.dst: total.dst for phi, total in totals.items()}
+        for copy in range(copies)[:: self.direction]:
+            for instr in self.vectors:
+                self._widen(b, instr, lanes, addresses, copy)
+            lanes |= {phi.dst: lanes[phi.values[body]] for phi in self.sums}
+        stepped = index.values[wide] = b.call(_ADD, index.dst, integer(self.direction * LANES * copies))
+        done = b.new_block()
+        b.branch(b.call(ahead, stepped, stop), wide, done)
+        b.block = done
+        counter.phi.values[done] = stepped
+        for phi, total in totals.items():
+            total.values[wide] = lanes[phi.dst]
+            halves = [b.call(f"rt#vector#lane#{lane}", lanes[phi.dst]) for lane in range(LANES)]
+            phi.values[done] = b.call(_ADD, start[phi], b.call(_ADD, *halves))
+        b.jump(body)
+
+    def _guard(self, b: Builder, condition: Operand, otherwise: Block) -> None:
+        following = b.new_block()
+        b.branch(condition, following, otherwise)
+        b.block = following
+
+    def _addresses(self, b: Builder, counter: Operand) -> dict[Instr, Operand]:
+        values: dict[Operand | None, Operand] = {self.counter.phi.dst: counter}
+        for instr in self.scalars:
+            values[instr.dst] = b.call(instr.op, *[values.get(arg, arg) for arg in instr.args])
+        accesses = (instr for instr in self.vectors if instr.op in ACCESSES)
+        return {each: b.call("cms#ref#+", *[values.get(arg, arg) for arg in each.args[:2]]) for each in accesses}
+
+    def _guard_overlaps(self, b: Builder, addresses: dict[Instr, Operand], otherwise: Block) -> None:
+        """Words are aligned alike, so only accesses exactly one word apart share a vector without sharing a lane."""
+        for store in (instr for instr in addresses if not instr.dst):
+            for other in (instr for instr in addresses if list(instr.args[:2]) != list(store.args[:2])):
+                distance = b.call(
+                    "cms#int64#-", *(b.call("cms#ref#->int64", addresses[each]) for each in (store, other))
+                )
+                apart = b.call("cms#int64#u>", b.call(_ADD, distance, integer(2 * WORD - 1)), integer(4 * WORD - 2))
+                self._guard(b, b.call("cms#bool#or", apart, b.call("cms#int64#=", distance, integer(0))), otherwise)
+
+    def _widen(
+        self, b: Builder, instr: Instr, lanes: dict[Operand, Reg], addresses: dict[Instr, Operand], copy: int
+    ) -> None:
+        assert isinstance(instr.op, Intrinsic)
+        if instr in addresses:
+            args = [addresses[instr], integer(copy * LANES * WORD), *(lanes[arg] for arg in instr.args[2:])]
+        else:
+            args = [lanes[arg] for arg in instr.args]
+        result = b.call(WIDENED[instr.op.primitive], *args)
+        if instr.dst:
+            lanes[instr.dst] = result
+
+
+def _bits(b: Builder, value: Operand) -> Operand:
+    if value.type.name == "cms#string":
+        value = b.call("cms#string#->ref", value)
+    return b.call("cms#ref#->int64", value) if value.type.traced else value

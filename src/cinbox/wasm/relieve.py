@@ -1,0 +1,84 @@
+"""Keeps a rare call from costing its loop the registers.
+
+The engine's allocator keeps on the stack, throughout a loop, whatever is live across any call in it. So around a cold
+call, each value that the loop uses travels in a disguise: it is offset by a number that the engine cannot know. The
+value itself then ends before the call, and only the disguise is spilt.
+"""
+
+from __future__ import annotations
+
+from ..ir.builder import Builder
+from ..ir.flow import Flow, live_in
+from ..ir.intrinsics import Intrinsic
+from ..ir.model import Block, Exit, Function, Operand, Reg
+from ..ir.types import BOOL, F64, I64, REF, STR, VECTOR
+
+_TO_BITS = {F64: ["cms#float64#bits"], REF: ["cms#ref#->int64"], STR: ["cms#string#->ref", "cms#ref#->int64"], I64: []}
+_FROM_BITS = {
+    F64: ["cms#float64#of_bits"],
+    REF: ["cms#int64#->ref"],
+    STR: ["cms#int64#->ref", "cms#ref#->string"],
+    I64: [],
+}
+_MOST_DISGUISES = 400
+
+
+def relieve_registers(function: Function) -> None:
+    if not any(block.cold and _calls(block) for block in function.blocks):
+        return
+    flow = Flow(function)
+    room = _MOST_DISGUISES
+    live = None
+    for loop in flow.loops:
+        hot = [block for block in loop.blocks if not block.cold]
+        rare = [block for block in loop.blocks if block.cold and _calls(block)]
+        if loop.header.cold or not rare or any(map(_calls, hot)):
+            continue
+        live = live or live_in(flow.order, lambda reg: reg.type is not BOOL)
+        reads = (arg for block in hot for instr in block.instrs for arg in instr.args)
+        used = list(dict.fromkeys(arg for arg in reads if type(arg) is Reg and arg.type is not BOOL))
+        room -= len(used) * len(rare)
+        for block in rare if room >= 0 else ():
+            _disguise(function, block, used, {reg for target in block.targets for reg in live[target]})
+
+
+def _calls(block: Block) -> list[int]:
+    if block.exit is Exit.STOP:
+        return []
+    ops = (instr.op for instr in block.instrs)
+    return [n for n, op in enumerate(ops) if type(op) is not Intrinsic or op.primitive.startswith(("call", "memory."))]
+
+
+def _disguise(function: Function, block: Block, used: list[Reg], live_out: set[Reg]) -> None:
+    calls = _calls(block)
+    before, during, after = (
+        block.instrs[: calls[0]],
+        block.instrs[calls[0] : calls[-1] + 1],
+        block.instrs[calls[-1] + 1 :],
+    )
+    needed: set[Operand | None] = {*live_out, block.value}
+    for instr in reversed(after):
+        needed.discard(instr.dst)
+        needed.update(instr.args)
+    needed -= {instr.dst for instr in during}
+    block.instrs = before
+    b = Builder(function, block)
+    key = b.call("rt#zero#get")
+    disguises = {reg: _offset(b, reg, key, "+") for reg in used if reg in needed}
+    block.instrs += during
+    key = b.call("rt#zero#get")
+    for reg, disguise in disguises.items():
+        b.move(reg, _convert(b, _offset(b, disguise, key, "-"), _FROM_BITS.get(reg.type, [])))
+    block.instrs += after
+
+
+def _offset(b: Builder, value: Reg, key: Operand, sign: str) -> Reg:
+    if value.type is VECTOR:
+        return b.call(f"rt#vector#i64x2.{'add' if sign == '+' else 'sub'}", value, b.call("rt#vector#of#i64", key))
+    return b.call(f"cms#int64#{sign}", _convert(b, value, _TO_BITS[value.type]), key)
+
+
+def _convert(b: Builder, value: Reg, steps: list[str]) -> Reg:
+    for step in steps:
+        value = b.call(step, value)
+    return value
