@@ -1,0 +1,94 @@
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import cinbox
+from cinbox.machine import cache
+
+# What a cached run must do without. Each of the standard modules costs it milliseconds.
+HEAVY = "argparse collections dataclasses enum functools hashlib logging re rich threading typing wasmtime"
+NOT_YET_NEEDED = "compiler front host ir passes wasm llvm judge machine.faults machine.extents cli.render"
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("CINBOX_CACHE_DIR", str(tmp_path / "cache"))
+    (tmp_path / "main.cin").write_text('import "./part.cin"\nfunction main() -> int { println("hi")\n return part() }')
+    (tmp_path / "part.cin").write_text("function part() -> int { return 1 }")
+    return tmp_path / "cache"
+
+
+def entries(folder):
+    return [path for path in folder.rglob("*") if path.is_file()]
+
+
+def run(folder, **settings):
+    """The exit status, and whether the program was compiled."""
+    program, phases = cinbox.load(folder.parent / "main.cin", lazy=True, **settings), []
+    program.prepare(phases.append)
+    return program.run().exit_code, bool(phases)
+
+
+def test_a_changed_import_or_setting_is_a_miss(folder):
+    assert [run(folder), run(folder), run(folder, optimize=0)] == [(1, True), (1, False), (1, True)]
+    part = folder.parent / "part.cin"
+    before = part.stat()
+    part.write_text("function part() -> int { return 2 }")
+    os.utime(part, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert [run(folder), run(folder)] == [(2, True), (2, False)]
+    part.unlink()
+    with pytest.raises(cinbox.CompileError):
+        run(folder)
+
+
+@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-9], lambda data: data[:-900] + b"?" * 900])
+def test_a_damaged_entry_is_replaced(damage, folder):
+    run(folder)
+    for path in entries(folder):
+        path.write_bytes(damage(path.read_bytes()))
+    assert [run(folder), run(folder)] == [(1, True), (1, False)]
+
+
+def test_processes_may_race(folder, command):
+    with ThreadPoolExecutor() as pool:
+        results = list(pool.map(command, ["main.cin"] * 4))
+    assert {(done.returncode, done.stdout, done.stderr) for done in results} == {(1, b"hi\n", b"")}
+    assert len(entries(folder)) == 1
+
+
+def test_a_folder_that_cannot_be_written_is_harmless(folder):
+    folder.write_text("A file in its place stops root too.")
+    assert [run(folder), run(folder)] == [(1, True), (1, True)]
+
+
+def test_no_cache_neither_reads_nor_writes(folder):
+    assert run(folder, cache=False) == (1, True) and not folder.exists()
+    assert [run(folder), run(folder, cache=False)] == [(1, True), (1, True)]
+
+
+def test_old_entries_make_room(folder):
+    for shard in "0123456789abcdef":
+        (folder / shard).mkdir(parents=True)
+        (folder / shard / "notes.txt").write_text("not ours")
+        with open(folder / shard / (shard * 40), "wb") as old:
+            old.truncate(cache._SHARD_BYTES)
+        os.utime(old.name, (0, 0))
+    assert [run(folder), run(folder)] == [(1, True), (1, False)]
+    sizes = [path.stat().st_size for path in entries(folder)]
+    assert len(sizes) == 32 and sum(sizes) < 16 * cache._SHARD_BYTES
+
+
+def test_a_cached_run_imports_little(folder, command):
+    command("main.cin")
+    script = (
+        "import sys; before = set(sys.modules); from cinbox.cli.main import run_command; run_command(['main.cin']);"
+        "print(*set(sys.modules) - before)"
+    )
+    bare = {**os.environ, "PYTHONPATH": os.pathsep.join([os.path.dirname(cinbox.__path__[0]), *sys.path])}
+    done = subprocess.run([sys.executable, "-S", "-c", script], cwd=folder.parent, env=bare, capture_output=True)
+    loaded = set(done.stdout.decode().split())
+    assert {"hi", "cinbox.machine.cache"} <= loaded
+    assert not loaded & {*HEAVY.split(), *(f"cinbox.{name}" for name in NOT_YET_NEEDED.split())}
