@@ -1,0 +1,109 @@
+import os
+import threading
+from pathlib import Path
+
+import pytest
+
+import cinbox
+
+ALLOW = ["files", "environment", "processes", "sleep"]
+
+
+@pytest.mark.parametrize(
+    ("statements", "printed"),
+    [
+        ('print(file_exists(""), is_dir(""), file_size(""), mkdir(""), chdir(""), dir_remove(""))', "00-1-1-10"),
+        ('print(file_write("", "x"), file_delete(""), dir_list(""), file_move("", "a"))', "-1-1-1"),
+        ('mkdir("a/b"); mkdir("c"); print(file_move("a", "c"), file_move("a", "d"), is_dir("d/b"))', "-101"),
+        ('mkdir("a"); file_write("f", "x"); print(file_copy("a", "f"), file_read("f"), file_copy("f", "a"))', "-1x-1"),
+        ('print(mkdir("a/../b/./c/"), is_dir("b/c"), dir_remove("b/./"), dir_remove("b/"), is_dir("b"))', "01-100"),
+        (
+            'mkdir("a/b"); exec("ln -s a l"); print(dir_list("."), is_dir("l"), dir_remove("l/"), is_dir("a/b"))',
+            "a/\nl101",
+        ),
+        ('mkdir("a"); exec("ln -s a l"); print(file_delete("l"), is_dir("a"))', "01"),
+        ('exec("ln -s none l"); print(file_exists("l"), dir_remove("l"), dir_list("."))', "00"),
+        ('file_write("f", "x"); exec("ln f g"); print(file_copy("f", "g"), file_read("f"))', "0x"),
+        ('file_write("\\xFF", "\\xFE"); print(dir_list("."), file_read("\\xFF"))', "\udcff\udcfe"),
+        ('mkdir("a"); chdir("a"); dir_remove("../a"); print("[", cwd(), "]", exec("true"))', "[]-1"),
+        ('setenv("V", "\\xFF"); print(exec_output("printf %s $V"), exec("kill -9 $$"))', "\udcff-1"),
+        ('print(exec_output("printf \'a\\\\0\'; head -c 300000 /dev/zero; touch done"), file_exists("done"))', "a1"),
+        ('setenv("HOME", ""); setenv("USERPROFILE", "u"); print(home_dir(), sleep_ms(-5))', "u0"),
+        ('print(path_join("//a", ".."), path_dirname("//a/b"), path_abs("//a//"))', "//a/a"),
+        ('print(base64_decode(" Q\\r\\nR==\\t"), base64_decode("QQ"), base64_decode("QUFB===="))', "A"),
+        ('print(base64_decode("QQ==QQ=="), base64_decode("Q Q="), base64_decode("QQBC"))', "A"),
+    ],
+)
+def test_edge(statements, printed, run_main):
+    assert run_main(statements, allow=ALLOW) == printed
+
+
+def test_modes_of_new_files_and_folders(run_main):
+    usual = os.umask(0)
+    try:
+        run_main('mkdir("a/b"); file_write("f", ""); file_append("g", ""); file_copy("f", "h")', allow=ALLOW)
+    finally:
+        os.umask(usual)
+    assert [os.stat(name).st_mode & 0o777 for name in ("a", "a/b", "f", "g", "h")] == [0o755] * 2 + [0o644] * 3
+
+
+def test_the_embedder_keeps_its_folder_and_environment(run_main, tmp_path):
+    run_main('mkdir("a"); chdir("a"); setenv("CINBOX_TEST_VARIABLE", "1")', allow=ALLOW)
+    assert Path.cwd() == tmp_path and "CINBOX_TEST_VARIABLE" not in os.environ
+    assert run_main('print(cwd(), getenv("CINBOX_TEST_VARIABLE"))', allow=ALLOW) == str(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "sleep_ms(600000)",
+        'file_read("pipe")',
+        'file_write("pipe", "x")',
+        'file_copy("pipe", "copy")',
+        'exec("sleep 600")',
+        'exec_output("sleep 600")',
+        'exec_output("exec >&-; sleep 600")',
+    ],
+)
+def test_a_wait_ends_at_the_time_limit(call, run_main):
+    os.mkfifo("pipe")
+    with pytest.raises(cinbox.TimeLimitError) as stopped:
+        run_main(call, allow=ALLOW, timeout=0.05)
+    assert stopped.value.line == 2
+
+
+def test_the_time_limit_kills_the_children_of_a_command(run_main):
+    os.mkfifo("pipe")
+    reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)
+    with pytest.raises(cinbox.TimeLimitError):
+        run_main('exec("sleep 600 > pipe & wait")', allow=ALLOW, timeout=0.3)
+    os.set_blocking(reader, True)
+    assert os.read(reader, 1) == b""  # The end comes when the only writer has gone.
+    os.close(reader)
+
+
+def test_a_pipe_is_read_to_its_end(run_main):
+    os.mkfifo("pipe")
+    threading.Thread(target=Path("pipe").resolve().write_bytes, args=[b"x" * 200_000], daemon=True).start()
+    assert run_main('print(strlen(file_read("pipe")))', allow=ALLOW, timeout=20) == "200000"
+
+
+@pytest.mark.parametrize("call", ['exec_output("yes")', 'file_read("large")'])
+def test_a_result_larger_than_the_heap_exhausts_it(call, run_main):
+    Path("large").write_bytes(b"x" * (3 << 20))
+    with pytest.raises(cinbox.HeapExhaustedError, match="string operation"):
+        run_main(call, allow=ALLOW, mem_size=1 << 20)
+
+
+def test_the_environment_cannot_grow_without_end(run_main):
+    statements = 'string s = "x"; for (int i = 0; i < 20; i++) s += s\nint n = 0; while (setenv("V" + n, s) == 0) n++'
+    assert run_main(f"{statements}\nprint(n)", allow=ALLOW) == "15"
+
+
+def test_host_work_is_charged(run_main):
+    with pytest.raises(cinbox.InstructionLimitError):
+        run_main(
+            "string s = input_str(); for (int i = 0; i < 900; i++) sha256(s)",
+            stdin=b"x" * 30_000,
+            max_instructions=10**6,
+        )
