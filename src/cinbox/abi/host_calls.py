@@ -117,6 +117,11 @@ HOST_CALLS = {
     )
 }
 
+# With the calls that only the library makes. Each is gated and reported as the builtin that it serves.
+ALL_CALLS = HOST_CALLS | {
+    "tcp_line_length": HostCall("tcp_line_length(int fd, int max) -> int", 149, "TCPRECV", "sockets", "network"),
+}
+
 # Code CIN's builtins for windows, keys, sound and phones, with their `SYS` numbers and names. cinbox has none of them.
 NOT_PROVIDED = {
     "audio_play": (39, "AUDIOPLAY"),

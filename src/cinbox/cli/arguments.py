@@ -88,6 +88,7 @@ GROUPS = {
         Option("--check", "", None, "report errors"),
         Option("--emit", "FORMAT", ("cms",), "cms: write the program as CMS, to standard output or -o"),
         Option("-o --output", "FILE", str, "name the file that is written"),
+        Option("--libs", "", None, "list the modules of CIN's library"),
         Option("-h --help", "", None, "show this"),
         Option("-V --version", "", None, "show the version"),
     ],

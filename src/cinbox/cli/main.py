@@ -26,6 +26,7 @@ SUBCOMMANDS: dict[str, str] = {
 ACTIONS: dict[str, str] = {
     "help": "help.show_help",
     "version": "help.show_version",
+    "libs": "libs.list_modules",
     "check": "run.check",
     "emit": "emit.emit",
 }

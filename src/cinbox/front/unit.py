@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable
 
 from ..abi.compiled import Sources
-from ..abi.host_calls import HOST_CALLS
+from ..abi.host_calls import ALL_CALLS
 from ..base.errors import CompileError
 from ..base.files import read_import
 from ..base.source import Source, SourceMap, Span, decode, span_start
@@ -74,7 +74,7 @@ class Unit:
         """An intrinsic, a host builtin (`host#NAME`) or an export of the runtime (`FILE#NAME`)."""
         if name in INTRINSICS:
             return INTRINSICS[name]
-        if name.startswith("host#") and (call := HOST_CALLS.get(name.removeprefix("host#"))):
+        if name.startswith("host#") and (call := ALL_CALLS.get(name.removeprefix("host#"))):
             if "#" in call.home:
                 return self.runtime_export(call.home)
             return self.share(Import(name, call.signature))

@@ -150,6 +150,16 @@ def tcp_recv(session: Session, handle: int, buffer: memoryview, most: int) -> in
 
 
 @fails(-1)
+def tcp_line_length(session: Session, handle: int, most: int) -> int:
+    """How much of what `tcp_recv` would give is one line. All of it stays to be received."""
+    connection = session.part(_Handles).get(handle, _CONNECTION)
+    _require(0 <= most <= _MOST_RECEIVED)
+    waiting = _when_ready(session, connection, partial(connection.recv, most, socket.MSG_PEEK)) if most else b""
+    session.limits.charge(len(waiting) >> 3)
+    return waiting.find(b"\n") + 1 or len(waiting)
+
+
+@fails(-1)
 def tcp_close(session: Session, handle: int) -> int:
     return session.part(_Handles).close(handle, _CONNECTION, _LISTENER)
 

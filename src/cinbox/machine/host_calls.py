@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..abi.host_calls import HOST_CALLS, blocked_message
+from ..abi.host_calls import ALL_CALLS, blocked_message
 from ..abi.layout import MAILBOX
 from ..base.errors import RunError
 from ..host.session import Session
@@ -18,7 +18,7 @@ _STEPS_PER_CALL = 500
 
 
 def bind(instance: Instance, space: str, name: str, signature: Signature) -> Callable[[], None]:
-    call = HOST_CALLS[name]
+    call = ALL_CALLS[name]
     if missing := [capability for capability in call.needs if capability not in instance.options.allow]:
         hint = f"{name}() needs --allow {' --allow '.join(missing)}, or allow={missing} in Python"
         raise RunError(blocked_message(call.number, call.sys_name), hint=hint)

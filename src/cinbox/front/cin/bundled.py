@@ -27,6 +27,15 @@ GUEST = os.path.join(os.path.dirname(os.path.dirname(os.path.dirname(os.path.abs
 _FOLDERS = {LIBRARY: "lib", RUNTIME: "runtime"}
 _DECLARATION = re.compile(r'^((?:(?:export|inline|cold) )*)(?:import "(.*)\.cin"|(?:extern )?function (\w+)|\w)', re.M)
 
+# Code CIN's modules over the builtins that cinbox lacks.
+MODULES_NOT_PROVIDED = ("gui.cin", "key.cin", "termux.cin")
+
+
+def library_modules() -> dict[str, str]:
+    """The path of each file that programs can import, by its name."""
+    folder = os.path.join(GUEST, _FOLDERS[LIBRARY])
+    return {name: os.path.join(folder, name) for name in sorted(os.listdir(folder)) if name.endswith(".cin")}
+
 
 class Bundle:
     """The files of one folder. `choices` renames files, which is how the runtime gets its collector."""

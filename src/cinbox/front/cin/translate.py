@@ -9,7 +9,7 @@ from ...base.source import LIBRARY, MAX_NESTING, RUNTIME, USER, Source
 from ...ir import model
 from ..unit import Problem, Unit, did_you_mean
 from . import syntax
-from .bundled import GUEST, Bundle, BundledFile
+from .bundled import MODULES_NOT_PROVIDED, Bundle, BundledFile, library_modules
 from .check import check_functions
 from .declarations import Declarer
 from .lexer import tokens
@@ -117,6 +117,9 @@ class _Reader:
             source = next(
                 filter(None, (self.unit.open_import(importer, each) for each in self._in_packages(path))), None
             )
+        if not source and path.removeprefix("lib/") in MODULES_NOT_PROVIDED:
+            message = f"Import file not found: {node.path}: cinbox does not provide it"
+            raise Problem(node.span, message, "cinbox --libs lists the modules")
         if not source:
             raise Problem(node.span, f"Import file not found: {node.path}", self._advice(importer, path))
         if source in self._open:
@@ -150,4 +153,4 @@ class _Reader:
             return "a sandboxed program imports only from its own folders" if is_confined else None
         if self.unit.open_import(importer, f"./{path}"):
             return f'a file beside this one is imported as "./{path}"'
-        return did_you_mean(path, [name for name in os.listdir(os.path.join(GUEST, "lib")) if name.endswith(".cin")])
+        return did_you_mean(path, library_modules())
