@@ -48,6 +48,7 @@ def run_as(language):
 
 TARGETS = {
     "cin": (files("cases/cin/**/*.cin"), run_as("cin")),
+    "cms": (files("cases/cms/*.cms"), run_as("cms")),
 }
 
 

@@ -38,6 +38,13 @@ FAULTS = {
     "address": Fault(
         _OUT_OF_BOUNDS, if_negative=_OUT_OF_BOUNDS + " (negative address: stack overflow or bad pointer?)"
     ),
+    "read_only": Fault("Memory protection violation at 0x{0:x} for 'w': that data is read-only"),
+    "copy_count": Fault("The count {0} is out of bounds: it is negative, or more than a register holds"),
+    "mismatch": Fault("Type mismatch: expected {0:s}, found {1:s}"),
+    "not_a_function": Fault("Not a function: {0:s}"),
+    "argument_count": Fault("Wrong number of arguments: {0:s} takes {1}, not {2}"),
+    "data_overflow": Fault("Stack overflow: the data stack's {0} bytes are full", StackOverflowError),
+    "data_underflow": Fault("Stack underflow: this needs {0} bytes of the data stack, which holds {1}"),
     "frame": Fault(
         "Stack overflow: frame needs {0} bytes, stack headroom only {1} bytes "
         "(SP 0x{2:x}, guard 0x{3:x}, memory {4} bytes). " + _SIZE_ADVICE + " smaller local arrays",

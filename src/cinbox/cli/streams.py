@@ -31,15 +31,16 @@ def _wait_for_input(limits: Limits) -> None:
         pass
 
 
-def _write(data: memoryview) -> None:
+def _write(data: memoryview, stream: int = 1) -> None:
     while data:
         try:
-            data = data[os.write(1, data) :]
+            data = data[os.write(stream, data) :]
         except BlockingIOError:
             import select
 
-            select.select([], [1], [])
+            select.select([], [stream], [])
 
 
 def process_console(arguments: list[str]) -> Console:
-    return Console(_read, _write, [os.fsencode(argument) for argument in arguments], unbuffered=os.isatty(1))
+    encoded = [os.fsencode(argument) for argument in arguments]
+    return Console(_read, _write, encoded, os.isatty(1), write_error=lambda data: _write(data, 2))

@@ -15,7 +15,7 @@ from ..front.unit import Problem, Unit
 from ..ir.model import Function
 
 # The package of `front/` whose `translate` module reads each language.
-_FRONT_ENDS = {"cin": "cin"}
+_FRONT_ENDS = {"cin": "cin", "cms": "cms"}
 _FRAMES_PER_LEVEL = 16
 
 

@@ -13,6 +13,10 @@ from ..base.source import Source, SourceMap, Span, decode, span_start
 from ..ir.intrinsics import INTRINSICS
 from ..ir.model import Callee, Function, Import, Module
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 MAX_ERRORS = 20
 
 
@@ -44,6 +48,7 @@ class Unit:
         self.program = program
         self.sources = SourceMap()
         self.module = Module()
+        self.shared: dict[str, Any] = {}  # What a front end keeps between the files that it is given.
         self._problems: list[Problem] = []
         self._files: dict[str, Source] = {}
         self._imports: dict[str, Import] = {}

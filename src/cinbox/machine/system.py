@@ -27,11 +27,13 @@ class Console:
         write: Callable[[memoryview], object],
         arguments: Sequence[bytes] = (),
         unbuffered: bool = False,
+        write_error: Callable[[memoryview], object] = len,
     ) -> None:
         self.read = read
         self.write = write
         self.arguments = arguments
         self.unbuffered = unbuffered
+        self.write_error = write_error
 
 
 class System:
@@ -47,14 +49,15 @@ class System:
         room = 0 if self.console.unbuffered else BUFFER_BYTES
         self.words[_LIMIT] = room if self._output_left is None else min(room, self._output_left)
 
-    def _emit(self, data: memoryview) -> None:
+    def _emit(self, data: memoryview, write: Callable[[memoryview], object] | None = None) -> None:
+        write = write or self.console.write
         if self._output_left is None:
-            self.console.write(data)
+            write(data)
             return
         allowed = data[: self._output_left]
         self._output_left -= len(allowed)
         self._set_output_limit()
-        self.console.write(allowed)
+        write(allowed)
         if len(allowed) < len(data):
             raise OutputLimitError(f"output limit reached ({self.instance.options.max_output} bytes)")
 
@@ -81,6 +84,11 @@ class System:
         data = self._memory_argument()
         self.instance.limits.charge(len(data) >> 3)
         self._emit(data)
+        self.instance.limits.check_time()
+
+    def write_error(self) -> None:
+        """It counts as output. A console that has no standard error drops it."""
+        self._emit(self._memory_argument(), self.console.write_error)
         self.instance.limits.check_time()
 
     def read(self) -> None:

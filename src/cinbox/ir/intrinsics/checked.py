@@ -31,6 +31,14 @@ def _remainder(b: Builder, dividend: Operand, divisor: Operand) -> Operand:
     return b.call("rt#int64#%", dividend, divisor)
 
 
+def _unsigned(operator: str) -> Intrinsic:
+    def expand(b: Builder, dividend: Operand, divisor: Operand) -> Operand:
+        _refuse_zero(b, divisor)
+        return b.call(f"rt#int64#u{operator}", dividend, divisor)
+
+    return Intrinsic(f"cms#int64#u{operator}", _INTS, I64, FAILS, expand, "Unsigned; a zero divisor is an error.")
+
+
 def _float_divide(b: Builder, dividend: Operand, divisor: Operand) -> Operand:
     if not (isinstance(divisor, Const) and divisor.value):
         b.fail_if(b.call("cms#float64#=", divisor, Const(F64, 0.0)), "float_division")
@@ -111,6 +119,7 @@ ROWS = [
     ),
     Intrinsic("cms#int64#/", _INTS, I64, FAILS, _divide, "Truncates; a zero divisor is an error.", _fold_divide),
     Intrinsic("cms#int64#%", _INTS, I64, FAILS, _remainder, "Has the dividend's sign.", _fold_remainder),
+    *map(_unsigned, "/%"),
     Intrinsic(
         "cin#float64#/",
         (F64, F64),

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from ...abi.faults import FAULTS, operand_styles
-from ..model import ANYTHING, FAILS, PURE, READS, WRITES
+from ..model import ANYTHING, FAILS, PURE, READS, WRITES, Operand
 from ..types import BOOL, F64, I64, REF, STR, VOID
 from .row import Intrinsic
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..builder import Builder
 
 # These two take their types from their operands.
 MOVE = Intrinsic("rt#mov", (), VOID, PURE, "move", "The `mov` instruction.")
@@ -20,6 +24,10 @@ def _failure(name: str) -> Intrinsic:
     operands = [STR if styles[number] == "s" else I64 for number in sorted(styles)]
     doc = f"If the first value is true, stops with `{FAULTS[name].message}`."
     return Intrinsic(f"fail#{name}", (BOOL, *operands), VOID, FAILS, "fail", doc, alias=f"fail_{name}")
+
+
+def _keep(b: Builder, reference: Operand) -> None:
+    b.call("rt#keep", reference)
 
 
 ROWS = [
@@ -39,5 +47,6 @@ ROWS = [
     Intrinsic("rt#zero#get", (), I64, READS, "cell.get", "Always 0, which the engine does not know."),
     Intrinsic("rt#collects", (), VOID, ANYTHING, "nop", "Callers must keep their references.", alias="needs_roots"),
     Intrinsic("rt#keep", (REF,), VOID, WRITES, "nop", "Keeps an object alive up to here.", alias="keep"),
+    Intrinsic("cms#ref#keep", (REF,), VOID, WRITES, _keep, "Keeps an object alive up to here."),
     Intrinsic("rt#host", (), VOID, ANYTHING, "host", "Gives the host control; the control words say what for."),
 ]

@@ -39,6 +39,16 @@ def _writable(b: Builder, address: Operand, width: Operand) -> Operand:
     return reference
 
 
+def _changeable(b: Builder, address: Operand, width: Operand) -> Operand:
+    reference = _writable(b, address, width)
+    start, end = fixed_word(b, "constants_start"), fixed_word(b, "constants_end")
+    with b.when(b.call("cms#int64#<", address, end), cold=True):
+        first = b.call("cms#int64#max", address, start)
+        last = b.call("cms#int64#min", b.call("cms#int64#+", address, width), end)
+        b.fail_if(b.call("cms#int64#<", first, last), "read_only", first)
+    return reference
+
+
 ROWS = [
     Intrinsic(
         "cms#memory#read",
@@ -58,5 +68,8 @@ ROWS = [
         _writable,
         "The same, for a store: the bytes count as written.",
         alias="writable",
+    ),
+    Intrinsic(
+        "cms#memory#change", (I64, I64), REF, FAILS | WRITES, _changeable, "The same, but not in read-only data."
     ),
 ]

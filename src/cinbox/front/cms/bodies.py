@@ -1,0 +1,115 @@
+"""A function's body: its statements, and what happens on the way in and out."""
+
+from __future__ import annotations
+
+import re
+
+from ...ir.builder import Builder
+from ...ir.flow import live_in, reverse_postorder
+from ...ir.model import Block, Const, Exit, Reg, Slot
+from ..unit import did_you_mean
+from .functions import Definition, Position
+from .instructions import Instructions
+from .registers import RESULT
+from .text import Mistake, Words
+from .types import ANY, NOTHING, REF, Record, Value
+
+_ADDRESSED = re.compile(r"\((%\w+)\)")
+
+
+class Body(Instructions):
+    def __init__(self, definition: Definition) -> None:
+        super().__init__(definition, Builder(definition.function))
+        self.position = Position(self.file)
+        self.entry = self.b.block
+        self._exit: Block | None = None
+        self.b.block = self.first = self.b.new_block()
+
+    def lower(self, keeps_registers: bool) -> None:
+        definition, text = self.definition, self.file.text
+        for word in set(_ADDRESSED.findall(text.text, definition.body_start, definition.section.end)):
+            try:
+                index = self.registers.index(word)
+            except Mistake:  # It is in a comment, or it will be reported on its line.
+                continue
+            if self.registers.type(index) is not ANY:
+                self.registers.addressed.add(index)
+        if definition.position.span is not None:
+            text.each(definition.section.start, definition.body_start, self._read_position)
+        self.read_statements()
+        self.ret()
+        for label, span in self.undefined.items():
+            hint = did_you_mean(label, self.labels.keys() - self.undefined.keys())
+            text.report(Mistake(f"Unrecognized label: {label}", hint=hint), span)
+        if not text.failed:
+            self.finish(keeps_registers)
+
+    def read_statements(self) -> None:
+        self.file.text.each(self.definition.body_start, self.definition.section.end, self.read)
+
+    def _read_position(self, words: Words) -> None:
+        if words[0] == ".line":
+            self.position.read(words)
+
+    def read(self, words: Words) -> None:
+        if words[0] == ".line":
+            self.position.read(words)
+            return
+        self.b.span = self.file.text.span() if self.position.span is None else self.position.span
+        self.statement(words)
+        last = self.b.block.instrs[-1:]
+        if (
+            last
+            and last[0].op.name.startswith("fail#")
+            and isinstance(always := last[0].args[0], Const)
+            and always.value
+        ):
+            self.b.block.end(Exit.STOP)
+            self.b.block = Block()
+
+    def finish(self, keeps_registers: bool) -> None:
+        for block, span in self.returns:
+            self.b.block, self.b.span = block, span
+            self._leave(keeps_registers)
+        self.b.block, self.b.span = self.entry, self.definition.function.span
+        self._enter()
+
+    def _leave(self, keeps_registers: bool) -> None:
+        definition = self.definition
+        if keeps_registers:
+            self._keep_registers()
+        result = (
+            self.registers[RESULT].read(self) if definition.sets_result or definition.result is not ANY else NOTHING
+        )
+        if isinstance(result.type, Record):
+            self.store(definition.function.parameters[0], result)
+            result = NOTHING
+        self.leave(result)
+
+    def _keep_registers(self) -> None:
+        """A register keeps its block alive to the end, even if the code goes on with only the address as a number."""
+        if self._exit:
+            self.b.jump(self._exit)
+            return
+        self._exit = self.b.new_block()
+        self.b.continue_in(self._exit)
+        for register in self.registers.made.values():
+            if register.words and register.words[0].type.traced and register.type is not REF:
+                word = register.words[0]
+                self.call("cms#ref#keep", word if word.type is REF.words[0] else self.call("cms#string#->ref", word))
+
+    def _enter(self) -> None:
+        definition, function = self.definition, self.definition.function
+        given = iter(function.parameters[isinstance(definition.result, Record) :])
+        parameters = [self.registers[index] for index in definition.arguments]
+        self.entry.end(Exit.JUMP, None, [self.first])
+        function.blocks = reverse_postorder(function)
+        unset = live_in(function.blocks, lambda reg: bool(reg.name))[self.first]
+        for register in self.registers.made.values():
+            if isinstance(register.home, Slot):
+                self.fill(register.home, 0, register.home.size)
+            for word, value in zip(register.words, self.zeros(register.type).words, strict=False):
+                if isinstance(word, Reg) and word in unset and register not in parameters:
+                    self.b.move(word, value)
+        for register in parameters:
+            register.write(self, Value(register.type, *(next(given) for _ in register.type.words)))

@@ -1,0 +1,89 @@
+"""The functions through which a program is started, and through which Python and other languages call it."""
+
+from __future__ import annotations
+
+from ...abi import signatures
+from ...base.source import NO_SPAN
+from ...ir import types as ir
+from ...ir.builder import Builder
+from ...ir.model import Function, Reg, machine_signature
+from .functions import Definition
+from .routines import Routine
+from .types import ANY, BOOL, FLOAT, INT64, INTEGERS, NOTHING, POINTER, STRING, VOID, Integer, Type, Value
+from .values import Emitter
+
+_PLAIN = {
+    INT64: signatures.INT,
+    FLOAT: signatures.FLOAT,
+    BOOL: signatures.BOOL,
+    STRING: signatures.STRING,
+    VOID: signatures.VOID,
+    ANY: signatures.DYNAMIC,
+}
+_KINDS = {**dict.fromkeys((*INTEGERS, POINTER), signatures.INT), **_PLAIN}
+
+
+def _wrapper(definition: Definition, types: list[ir.Type], result: ir.Type) -> tuple[Function, Emitter]:
+    wrapper = Function(definition.name, [*map(Reg, types)], result, definition.span)
+    e = Emitter(definition.file.program.unit, Builder(wrapper))
+    e.b.span = NO_SPAN  # It stays out of call stacks.
+    return wrapper, e
+
+
+def entry_function(definition: Definition) -> Function:
+    """Its result, if it has one, is the exit status."""
+    result = definition.result
+    if result in (VOID, INT64) or (result is ANY and not definition.sets_result):
+        return definition.function
+    wrapper, e = _wrapper(definition, [], ir.I64)
+    value = definition.call(e, [])
+    if result is ANY:
+        e.b.ret(e.call("cms#values#exit_status", *value.words))
+    else:
+        e.b.ret(value.word if isinstance(result, Integer) else e.zeros(INT64).word)
+    return wrapper
+
+
+def exported_function(definition: Definition, wants_static: bool) -> Function | None:
+    """None if a type cannot cross. For a caller that `wants_static` types, an undeclared result's is inferred."""
+    function, result = definition.function, definition.result
+    if function.signature:
+        return function
+    if result is ANY and (wants_static or not definition.sets_result):
+        result = _only_result(definition)
+    if any(type not in _KINDS for type in (*definition.parameters, result)) or VOID in definition.parameters:
+        return None
+    signature = tuple(_KINDS[type] for type in definition.parameters), _KINDS[result]
+    if all(type in _PLAIN for type in (*definition.parameters, result)) and (
+        result is definition.result or not definition.sets_result
+    ):
+        function.signature = signature
+        return function
+    wrapper, e = _wrapper(definition, *machine_signature(signature))
+    wrapper.signature = signature
+    given = iter(wrapper.parameters)
+    values = [_from_plain(e, type, [next(given) for _ in type.words]) for type in definition.parameters]
+    value = definition.call(e, values)
+    value = NOTHING if result is VOID else e.transfer(value, result)
+    e.leave(Value(INT64, e.address_of(value.word)) if result is POINTER else value)
+    return wrapper
+
+
+def _from_plain(e: Emitter, type: Type, words: list[Reg]) -> Value:
+    if isinstance(type, Integer):
+        return Value(type, e.wrap(type, words[0]))
+    return Value(type, e.pointer_to(words[0])) if type is POINTER else Value(type, *words)
+
+
+def _only_result(definition: Definition) -> Type:
+    """The one type that is ever written to %res, here or in the functions whose results it passes on; else ANY."""
+    found: set[Type] = set()
+    seen: set[Type | Routine] = {definition}
+    waiting: list[Type | Routine] = [definition]
+    for source in waiting:
+        if isinstance(source, Definition):
+            waiting += source.result_sources - seen
+            seen |= source.result_sources
+        else:
+            found.add(source if isinstance(source, Type) else source.result)
+    return ANY if len(found) > 1 else next(iter(found), VOID)

@@ -1,0 +1,320 @@
+"""The files of a program, and the names that each one sees."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from ...abi.dynamic import VALUE_BYTES, VALUES_LAYOUT
+from ...base.source import LIBRARY, RUNTIME, USER, Source, Span
+from ...ir.intrinsics import INTRINSICS
+from ...ir.model import Datum, Import
+from ...ir.spelling import SPECIAL_FLOATS
+from ..unit import Unit, did_you_mean
+from . import intrinsics, types
+from .registers import MODES, Register
+from .routines import Routine, of_callee, of_host
+from .text import (
+    Literal,
+    Mistake,
+    Section,
+    Text,
+    Words,
+    count,
+    expect,
+    illegal,
+    is_number,
+    name_of,
+    number,
+    shown,
+    string,
+    string_text,
+)
+from .types import ANY, Record, Type
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .functions import Definition
+
+_SECTIONS = {
+    ".program": ".program",
+    ".mode": ".mode mode",
+    ".datas": ".datas",
+    ".type": ".type name",
+    ".func": ".func name",
+    ".module": ".module name",
+    ".imports": ".imports",
+    ".exports": ".exports",
+    ".externs": ".externs",
+}
+_BUILT_IN_IMPORTS = ("Chill", "cms")
+
+
+def unrecognized_command(word: str, known: list[str] | dict[str, str], where: str) -> Mistake:
+    hint = did_you_mean(word, [each for each in known if each != word]) or where
+    return Mistake(f"Unrecognized command: {shown(word)}", word, hint)
+
+
+def mode_of(words: Words) -> str:
+    expect(words, ".mode mode")
+    if words[1] not in MODES:
+        raise illegal(f"{shown(words[1])} is not a mode", words[1], f"the modes are {', '.join(MODES)}")
+    return words[1]
+
+
+class Program:
+    """What all the CMS files of one compilation share."""
+
+    def __init__(self, unit: Unit) -> None:
+        self.unit = unit
+        self.files: dict[Source, File] = {}
+        self.uses_data_stack = False
+        self.private_bytes = 0
+        self._shared_registers: dict[str, Register] = {}
+        self._routines: dict[str, Routine | None] = {name: of_host(name) for name in unit.program.host_names}
+
+    def shared_register(self, name: str) -> Register:
+        if name not in self._shared_registers:
+            datum = Datum(name, VALUE_BYTES, private=False)
+            datum.layout = VALUES_LAYOUT
+            self._shared_registers[name] = Register(ANY, datum)
+        return self._shared_registers[name]
+
+    def is_reserved(self, name: str) -> bool:
+        """The IR's and the runtime's names are not: a program that has never heard of one may use it for its own."""
+        return name in intrinsics.rows() or name in self.unit.program.host_names
+
+    def intrinsic(self, name: str) -> Routine | None:
+        if name not in self._routines:
+            if row := intrinsics.rows().get(name):
+                self._routines[name] = row.routine()
+            else:
+                callee = None if name.startswith("rt#") else self.unit.callee(name)
+                self._routines[name] = of_callee(name, callee) if callee else None
+        return self._routines[name]
+
+
+class Mention:
+    """A name in a directive, to be looked up once all names are known."""
+
+    def __init__(self, name: str, span: Span, alias: str = "") -> None:
+        self.name = name
+        self.span = span
+        self.alias = alias or name
+
+
+class File:
+    def __init__(self, program: Program, source: Source, is_root: bool) -> None:
+        self.program = program
+        self.text = Text(program.unit, source)
+        self.is_root = is_root  # Not imported by other CMS.
+        self.sections: dict[str, list[Section]] = {kind: [] for kind in _SECTIONS}
+        self.mode = MODES[0]
+        self.entry: Mention | None = None
+        self.start: list[Mention] = []
+        self.frames: int | None = None
+        self.origins: dict[int, Source] = {}  # The files that `.line` speaks of.
+        self.imports: dict[Source, Span] = {}
+        self.exported: list[tuple[str, Mention]] = []
+        self.types: dict[str, Type] = {}
+        self.values: dict[str, Definition | Literal] = {}  # Functions and constants.
+        self.definitions: list[Definition] = []
+        self.externs: dict[str, list[Import]] = {}
+        self.data: dict[str, Datum] = {}
+        self.texts: dict[Datum, bytes] = {}  # Of each constant datum, as `cms#string` reads it.
+        self.blocks: set[Datum] = set()  # The data whose label is a reference, not a pointer.
+
+    def read_outline(self) -> None:
+        """All that needs no name from elsewhere."""
+        text = self.text
+        for section in text.sections():
+            if section.words:
+                text.header(section, lambda words: self._open(section))  # noqa: B023
+            else:
+                self._refuse_members(section, "a file starts with a section header, such as .func main, in column 0")
+        members = {".program": self._program, ".imports": self._import, ".exports": self._export}
+        for kind, read in members.items():
+            for section in self.sections[kind]:
+                text.each(section.start, section.end, read)
+
+    def _refuse_members(self, section: Section, hint: str) -> None:
+        for words in self.text.statements(section.start, section.end):
+            self.text.report(Mistake(f"Unrecognized command: {shown(words[0])}", words[0], hint))
+            break
+
+    def _open(self, section: Section) -> None:
+        kind, *names = section.words
+        if kind not in _SECTIONS:
+            raise unrecognized_command(kind, _SECTIONS, "only section headers and labels start in column 0")
+        expect(section.words, _SECTIONS[kind])
+        if kind == ".program" and (self.sections[kind] or not self.is_root):
+            problem = "is a duplicate" if self.is_root else "belongs in the main file"
+            raise Mistake(f"Unrecognized command: this .program {problem}", kind)
+        if kind == ".mode":
+            self.mode = mode_of(section.words)
+            self._refuse_members(section, ".mode in column 0 ends the section before it")
+        elif names:
+            name = name_of(names[0])
+            if kind == ".type":
+                self._type(name, section)
+            elif kind == ".module":
+                self.text.each(section.start, section.end, lambda words: self._constant(name, words))
+        self.sections[kind].append(section)
+
+    def _program(self, words: Words) -> None:
+        match words[0]:
+            case ".mode":
+                self.mode = mode_of(words)
+            case ".entry" if self.entry:
+                raise illegal("a duplicate .entry")
+            case ".entry":
+                self.entry = self._mention(words, ".entry name")
+            case ".start":
+                self.start.append(self._mention(words, ".start name"))
+            case ".frames":
+                expect(words, ".frames layout")
+                self.frames = count(words[1], 1, 2)
+            case ".source":
+                expect(words, ".source number name [owner]")
+                if (owner := [*words, USER][3]) not in (USER, LIBRARY, RUNTIME):
+                    raise illegal(f"the owner is {USER}, {LIBRARY} or {RUNTIME}", owner)
+                index, name = count(words[1], 1, 4096), string_text(words[2])
+                if index in self.origins:
+                    raise Mistake(f"duplicate source: {index}", words[1])
+                self.origins[index] = self.program.unit.sources.add(name, "", None, owner)
+            case other:
+                raise unrecognized_command(other, [".entry", ".mode"], ".program holds .entry and .mode")
+
+    def _mention(self, words: Words, form: str) -> Mention:
+        expect(words, form)
+        return Mention(name_of(words[1]), self.text.span(words[1]), string_text(words[2]) if words[2:] else "")
+
+    def _import(self, words: Words) -> None:
+        if words[0] != ".import":
+            raise unrecognized_command(words[0], [".import"], ".imports holds .import lines")
+        expect(words, ".import name")
+        if not re.fullmatch(r"[\w-]+", name := words[1]):
+            raise illegal(f"cannot import {shown(name)}", name, "a module's name has letters, digits, _ and - only")
+        if name not in _BUILT_IN_IMPORTS:
+            source = self.program.unit.open_import(self.text.source, f"{name}.cms")
+            if not source:
+                beside = os.path.basename(self.text.source.name)
+                raise Mistake(f"Unknown import: {name}", name, f"there is no {name}.cms to read beside {beside}")
+            self.imports.setdefault(source, self.text.span(name))
+
+    def _export(self, words: Words) -> None:
+        forms = {".func": ".func name [alias]", ".type": ".type name", ".module": ".module name"}
+        if words[0] not in forms:
+            raise unrecognized_command(words[0], forms, ".exports holds .func, .type and .module lines")
+        self.exported.append((words[0], self._mention(words, forms[words[0]])))
+
+    def _type(self, name: str, section: Section) -> None:
+        if name in self.types or name in types.NAMED:
+            raise Mistake(f"duplicate type: {name}", section.words[1])
+        record = self.types[name] = Record(name, 1)
+        span, seen = self.text.span(), []
+
+        def read(words: Words) -> None:
+            seen.append(words[0])
+            if words[0] != ".size":
+                raise unrecognized_command(words[0], [".size"], ".type holds one .size")
+            if seen.count(".size") > 1:
+                raise illegal("a duplicate .size")
+            expect(words, ".size bytes")
+            record.size = count(words[1], 1)
+
+        self.text.each(section.start, section.end, read)
+        if not seen:
+            self.text.report(illegal(f"the type {name} has no .size"), span)
+
+    def _constant(self, module: str, words: Words) -> None:
+        if words[0] != ".data":
+            raise unrecognized_command(words[0], [".data"], ".module holds .data lines")
+        expect(words, ".data name literal")
+        name = f"{module}#{name_of(words[1])}"
+        if words[2][0] != '"' and not is_number(words[2]):
+            raise illegal(f"expected a literal, not {shown(words[2])}", words[2])
+        self.define(name, string(words[2]) if words[2][0] == '"' else number(words[2]), words[1])
+
+    def define(self, name: str, value: Definition | Literal, word: str) -> None:
+        if name in self.values or self.program.is_reserved(name):
+            hint = None if name in self.values else "it is an intrinsic, or a function of the host"
+            raise Mistake(f"duplicate {'constant' if isinstance(value, Literal) else 'function'}: {name}", word, hint)
+        self.values[name] = value
+
+    def select_exports(self) -> None:
+        """Before any import is added, so that only the file's own names can be chosen."""
+        self.exported_types: dict[str, Type] = {}
+        self.exported_values: dict[str, Definition | Literal] = {}
+        members: dict[str, list[str]] = {section.words[1]: [] for section in self.sections[".module"]}
+        wanted = {mention.name for kind, mention in self.exported if kind == ".module"}
+        for name in [*self.types, *self.values] if wanted else ():
+            for module in wanted.intersection(name[: sign.start()] for sign in re.finditer("#", name[:1000])):
+                members.setdefault(module, []).append(name)
+        for kind, mention in self.exported:
+            name = mention.name
+            if kind == ".module" and name in members:
+                self.exported_types |= {each: self.types[each] for each in members[name] if each in self.types}
+                self.exported_values |= {each: self.values[each] for each in members[name] if each in self.values}
+            elif kind == ".type" and name in self.types:
+                self.exported_types[name] = self.types[name]
+            elif kind == ".func" and not isinstance(self.values.get(name, 0), Literal):
+                self.exported_values[mention.alias] = self.values[name]
+            else:
+                what = "function" if kind == ".func" else kind[1:]
+                hint = did_you_mean(name, [*self.types, *self.values]) or "a file exports only what it defines"
+                self.text.report(Mistake(f"Unknown {what}: {name}", hint=hint), mention.span)
+
+    def add_imports(self) -> None:
+        for source, span in self.imports.items():
+            other = self.program.files[source]
+            clashes = [name for name, type in other.exported_types.items() if self.types.get(name, type) is not type]
+            clashes += [name for name in other.exported_values if name in self.values and other is not self]
+            for name in clashes:
+                self.text.report(Mistake(f"duplicate name: {source.name} exports {name} too"), span)
+            self.types |= other.exported_types
+            self.values |= other.exported_values
+
+    def find_type(self, word: str) -> Type:
+        if found := self.types.get(word) or types.NAMED.get(word) or self.types.get(name_of(word)):
+            return found
+        raise Mistake(f"Unknown type: {shown(word)}", word, self._advice(word, [*self.types, *types.NAMED]))
+
+    def literal(self, word: str) -> Literal | None:
+        """A literal, or the constant that stands for one."""
+        if word[0] == '"' or is_number(word):
+            return string(word) if word[0] == '"' else number(word)
+        found = self.values.get(word[1:] if word[:2] in ("##", "%%") else word, SPECIAL_FLOATS.get(word))
+        return found if isinstance(found, Literal) else None
+
+    def find_routine(self, word: str, what: str = "function") -> Routine:
+        name = word if word in self.values and word[0] not in "#%" else name_of(word)
+        found = self.values[name] if name in self.values else self.program.intrinsic(name)
+        if isinstance(found, Routine):
+            return found
+        if found is not None:
+            raise Mistake(f"Type mismatch: {name} is a constant, not a function", word)
+        known = [*self.values, *intrinsics.rows(), *self.program.unit.program.host_names]
+        known += [each for each in INTRINSICS if not each.startswith("rt#")]
+        raise Mistake(f"Unknown {what}: {shown(name)}", word, self._advice(name, known))
+
+    def _advice(self, name: str, known: list[str]) -> str | None:
+        for other in map(self.program.files.__getitem__, self.imports):
+            if name in other.values or name in other.types:
+                return f"{other.text.source.name} does not export it"
+        return did_you_mean(name, known)
+
+    def find_datum(self, word: str) -> Datum:
+        if label_number(word) not in self.data:
+            raise Mistake(f"Unrecognized data index: {shown(word)}", word)
+        return self.data[label_number(word)]
+
+
+def is_data_label(word: str) -> bool:
+    return word[0] == "#" and "0" <= word[1:2] <= "9"
+
+
+def label_number(word: str) -> str:
+    if not (is_data_label(word) and word.isascii() and word[1:].isdigit()):
+        raise illegal(f"expected a data label such as #1, not {shown(word)}", word)
+    return word[1:].lstrip("0")

@@ -1,0 +1,117 @@
+"""What a `call` can name, and how each is made into a function value.
+
+A function value is [code][name][count], then that many captured dynamic values. Its code takes the value itself, a row
+of dynamic arguments and their count, checks them, and returns a dynamic value.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from ...abi import signatures
+from ...abi.dynamic import FUNCTION_CODE, FUNCTION_HEADER, FUNCTION_NAME
+from ...abi.layout import WORD
+from ...ir import types as ir
+from ...ir.builder import Builder
+from ...ir.model import Callee, Datum, Function, FunctionRef, Import, Operand, Reg, integer
+from ..unit import Unit
+from .text import Mistake
+from .types import ANY, FUNCTION, NOTHING, OF_IR, VOID, Type, Value
+from .values import Emitter
+
+_MOST_HOST_ARGUMENTS = 32
+_MOST_THROUGH_A_VALUE = 8  # Each count of arguments to a host function is an import of its own.
+
+
+class Routine:
+    """`build` gets the arguments, already transferred. With `rest`, any more follow, each of its own type."""
+
+    def __init__(
+        self,
+        name: str,
+        parameters: Sequence[Type],
+        result: Type,
+        build: Callable[..., Value],
+        rest: bool = False,
+        code: str = "",
+    ) -> None:
+        self.name = name
+        self.parameters = parameters
+        self.result = result
+        self.build = build
+        self.rest = rest
+        self.code = code  # The function of the runtime that is the code of its value, if one is.
+        self._value: Datum | None = None
+
+    def call(self, e: Emitter, values: Sequence[Value], words: Sequence[str] = ()) -> Value:
+        wanted, given = len(self.parameters), len(values)
+        if given < wanted or (given > wanted and not self.rest):
+            raise Mistake(
+                f"Wrong number of arguments: {self.name} takes {'at least ' * self.rest}{wanted}, not {given}"
+            )
+        fixed = map(e.transfer, values, self.parameters, words or [""] * wanted)
+        return self.build(e, *fixed, *map(e.settled, values[wanted:]))
+
+    def as_value(self, unit: Unit) -> Value:
+        if not self._value:
+            code = unit.runtime_export(self.code) if self.code else self._adapter(unit)
+            assert code
+            self._value = Datum(self.name, FUNCTION_HEADER + WORD, private=False, writable=False)
+            self._value.links[FUNCTION_CODE] = (FunctionRef(code), 0)
+            self._value.links[FUNCTION_NAME] = (unit.module.string(self.name.encode()), 0)
+        return Value(FUNCTION, self._value)
+
+    def _adapter(self, unit: Unit) -> Function:
+        """It has no place in the source, so what it refuses is reported at the call."""
+        adapter = Function(
+            f"{self.name}@value", [Reg(ir.REF, "self"), Reg(ir.REF, "row"), Reg(ir.I64, "count")], ir.REF
+        )
+        e, (value, row, count) = Emitter(unit, Builder(adapter)), adapter.parameters
+        counts = range(_MOST_THROUGH_A_VALUE + 1) if self.rest else [len(self.parameters)]
+        given = e.call("cms#functions#count_with_captured", value, count)
+        for each in counts:
+            with e.b.when(e.call("cms#int64#=", given, each)):
+                values = [e.load(ANY, e.call("cms#functions#argument_at", value, row, at)) for at in range(each)]
+                e.leave(e.transfer(self.call(e, values), ANY))
+        e.call("cms#functions#wrong_count", value, counts[-1], given)
+        e.leave(e.zeros(ANY))
+        return adapter
+
+
+def of_callee(name: str, callee: Callee) -> Routine:
+    """An intrinsic of the IR, a function of the runtime or an import."""
+    result = OF_IR[callee.result]
+
+    def build(e: Emitter, *values: Value) -> Value:
+        word = e.b.call(callee, *(value.word for value in values))
+        return NOTHING if result is VOID else Value(result, word)
+
+    return Routine(name, [OF_IR[type] for type in callee.parameter_types], result, build)
+
+
+def of_host(name: str) -> Routine:
+    """A function of the embedder. It takes and gives any values."""
+    imports: dict[int, Import] = {}
+
+    def build(e: Emitter, *values: Value) -> Value:
+        if len(values) > _MOST_HOST_ARGUMENTS:
+            raise Mistake(f"Wrong number of arguments: a host function takes at most {_MOST_HOST_ARGUMENTS}")
+        signature = (signatures.DYNAMIC,) * len(values), signatures.DYNAMIC
+        imported = imports.setdefault(len(values), Import(f"extern#{name}", signature))
+        e.unit.module.externs.setdefault(name, e.b.span)
+        return e.dynamic_result(e.b.call(imported, *(word for each in values for word in e.transfer(each, ANY).words)))
+
+    return Routine(name, (), ANY, build, rest=True)
+
+
+def call_value(e: Emitter, function: Value, values: list[Value]) -> Value:
+    """Whatever the register holds, only the run can refuse it."""
+    target: Operand
+    if function.type is FUNCTION:
+        target = function.word
+    else:
+        target = e.call("cms#functions#function_in", *e.transfer(function, ANY).words)
+    row, count = e.listed(values)
+    tag = Reg(ir.REF)
+    e.b.call_into(tag, "cms#call", e.call("cms#functions#code_of", target), target, row, integer(count))
+    return e.dynamic_result(tag)

@@ -1,0 +1,63 @@
+"""Signatures for callers in Python and in other languages: read from `.signature` and `.externs`, or made here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...abi.layout import MAILBOX_WORDS
+from ...base.source import MAX_NESTING
+from ...ir.model import Import
+from ...ir.types import KIND_WORDS
+from .text import Mistake, Words, count, illegal, shown, string_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ...abi.signatures import Kind, Signature
+
+_IN_MEMORY = ("int", "float", "bool", "string", "view", "array", "struct", "opaque")
+
+
+def read_signature(words: Words) -> Signature:
+    if "->" not in words:
+        raise illegal("a signature is the parameters' kinds, `->` and the result's kind")
+    arrow = words.index("->")
+    before, after = iter(words[:arrow]), iter(words[arrow + 1 :])
+    parameters = tuple(_kind(word, before, tuple(each for each in KIND_WORDS if each != "void")) for word in before)
+    result = _kind(next(after, "nothing"), after, tuple(KIND_WORDS))
+    if surplus := next(after, None):
+        raise illegal("a signature has one result", surplus)
+    return parameters, result
+
+
+def read_extern(name: str, words: Words) -> Import:
+    imported = Import(f"extern#{name}", read_signature(words))
+    if len(imported.parameter_types) > MAILBOX_WORDS:
+        raise Mistake(f"Wrong number of arguments: a host function takes at most {MAILBOX_WORDS} words")
+    return imported
+
+
+def _kind(word: str, rest: Iterator[str], allowed: tuple[str, ...], depth: int = 0) -> Kind:
+    def take() -> str:
+        if following := next(rest, None):
+            return following
+        raise illegal(f"the signature ends inside a {word}")
+
+    def inner() -> Kind:
+        return _kind(take(), rest, _IN_MEMORY, depth + 1)
+
+    if word not in allowed:
+        raise illegal(f"expected one of {', '.join(allowed)}, not {shown(word)}", word)
+    if depth > MAX_NESTING // 2:
+        raise illegal("the signature nests too deeply")
+    match word:
+        case "view":
+            return word, inner()
+        case "array":
+            length = count(take())
+            return word, inner(), length
+        case "opaque":
+            return word, string_text(take())
+        case "struct":
+            name, size = string_text(take()), count(take())
+            return word, name, size, tuple((string_text(take()), count(take()), inner()) for _ in range(count(take())))
+    return (word,)

@@ -1,0 +1,114 @@
+"""A CMS file and its imports to IR: first every name, then every declaration, then each body."""
+
+from __future__ import annotations
+
+from ...abi.layout import RAW_WORDS
+from ...base.source import NO_SPAN, Source
+from ...ir.model import Function
+from ..unit import Unit
+from .bodies import Body
+from .data import read_data
+from .exports import entry_function, exported_function
+from .files import File, Mention, Program, unrecognized_command
+from .functions import Definition, Position
+from .signatures import read_extern
+from .text import Mistake, Section, Words, expect, string_text
+
+
+def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, Function]:
+    program = unit.shared.setdefault("cms", Program(unit))
+    had_stack = program.uses_data_stack
+    files = _open_files(program, source)
+    unit.stop_if_failed()
+    for file in files:
+        file.add_imports()
+    for file in files:
+        for section in file.sections[".externs"]:
+            file.text.each(section.start, section.end, lambda words: _extern(file, words))  # noqa: B023
+        for definition in file.definitions:
+            definition.declare()
+        read_data(file)
+
+    root, module = program.files[source], unit.module
+    entry = root.entry or (Mention("main", NO_SPAN) if "main" in root.values else None)
+    main = _starter(root, entry) if entry and is_main else None
+    start = [_starter(root, mention) for mention in root.start if root in files]
+    _lower_bodies(files, [each for each in (*start, main) if each])
+    unit.stop_if_failed()
+
+    module.stack_layout = max(module.stack_layout, root.frames or RAW_WORDS)
+    if program.uses_data_stack and not had_stack:
+        opener = unit.runtime_export("cms#stack#open")
+        assert opener
+        module.start.append(opener)
+    module.start += [entry_function(each) for each in start if each]
+    if main:
+        module.main = entry_function(main)
+    offered = (
+        root.exported_values
+        if root.sections[".exports"] or not is_main
+        else {each.name: each for each in root.definitions}
+    )
+    functions = {
+        name: exported_function(each, not is_main) for name, each in offered.items() if isinstance(each, Definition)
+    }
+    return {name: function for name, function in functions.items() if function and not name.startswith("<")}
+
+
+def _open_files(program: Program, root: Source) -> list[File]:
+    """Those that are new to the program."""
+    files, waiting = [], [root]
+    for source in waiting:
+        if source not in program.files:
+            file = program.files[source] = File(program, source, is_root=source is root)
+            file.read_outline()
+            for section in file.sections[".func"]:
+                _define(file, section)
+            file.select_exports()
+            files.append(file)
+            waiting += file.imports
+    return files
+
+
+def _define(file: File, section: Section) -> None:
+    def define(words: Words) -> None:
+        definition = Definition(file, section)
+        file.define(definition.name, definition, words[1])
+        file.definitions.append(definition)
+
+    file.text.header(section, define)
+
+
+def _extern(file: File, words: Words) -> None:
+    if words[0] == ".func":
+        expect(words, ".func name signature...")
+        imported = read_extern(string_text(words[1]), words[2:])
+        file.externs.setdefault(imported.name, []).append(imported)
+    elif words[0] == ".require":
+        expect(words, ".require name [line] [source]")
+        position = Position(file)
+        if words[2:]:
+            position.read(words[1:])
+        file.program.unit.module.externs.setdefault(string_text(words[1]), position.span or file.text.span())
+    else:
+        raise unrecognized_command(words[0], [".func", ".require"], ".externs holds .func and .require lines")
+
+
+def _starter(file: File, mention: Mention) -> Definition | None:
+    found = file.values.get(mention.name)
+    if not isinstance(found, Definition):
+        file.text.report(
+            Mistake(f"Unknown entry function: {mention.name}"), mention.span or file.text.source.span(0, 0)
+        )
+        return None
+    if found.parameters:
+        file.text.report(Mistake(f"Wrong number of arguments: a program starts at {found.name} with none"), found.span)
+    return found
+
+
+def _lower_bodies(files: list[File], starters: list[Definition]) -> None:
+    keeps_registers = any("cms#alloc" in file.text.text for file in files)
+    for file in files:
+        for definition in file.definitions:
+            if definition.is_sound:
+                Body(definition).lower(keeps_registers)
