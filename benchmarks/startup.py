@@ -1,0 +1,20 @@
+"""Hello world as a whole process, beside bare Python. Name Code CIN's command as an argument to include it."""
+
+import sys
+from pathlib import Path
+
+from whole_process import heading, measure, row
+
+HELLO = Path(__file__).parent / "memory/hello.cin"
+COMMANDS = {
+    "`python -c pass`": [sys.executable, "-c", "pass"],
+    "`cinbox`, cached": ["cinbox", HELLO],
+    "`cinbox --no-cache`": ["cinbox", "--no-cache", HELLO],
+    **{"Code CIN": [codecin, "--log-level", "ERROR", HELLO] for codecin in sys.argv[1:]},
+}
+
+found = {title: measure(*command, runs=40) for title, command in COMMANDS.items()}
+bare = found["`python -c pass`"]
+heading("Command", "Milliseconds", "Processor milliseconds", "Times bare Python", "Peak MiB")
+for title, (seconds, processor_seconds, peak, _) in found.items():
+    row(title, seconds * 1000, processor_seconds * 1000, seconds / bare.seconds, peak)
