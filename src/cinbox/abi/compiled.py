@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     Site = tuple[str, tuple[int | None, ...], tuple[tuple[str, int], ...], int, int]
 
 COLLECTORS = ("mark-sweep", "refcount", "arena")
+CPUS = ("baseline", "native")  # What an executable may be built for.
 LANGUAGES = {".cin": "cin", ".cms": "cms", ".chl": "chill", ".asm": "asm", ".pl": "pl", ".bin": "bin"}
 
 # Exports that no guest function can be named.
@@ -52,6 +53,7 @@ class Variant:
         callable: bool = False,
         protected: bool = False,
         native: str = "",
+        platform: str = "",
     ) -> None:
         self.optimize = optimize
         self.collector = collector
@@ -60,6 +62,7 @@ class Variant:
         self.callable = callable  # Exports the program's functions, not only its entry.
         self.protected = protected  # Obeys the protection of the instance's memory.
         self.native = native  # Names the processor that LLVM compiles for; empty for WebAssembly.
+        self.platform = platform  # The file of guest/runtime/system/ that takes Python's place, if any.
 
     @property
     def key(self) -> tuple[object, ...]:

@@ -61,6 +61,8 @@ _CONTROL_WORDS = (
     "input_end",
     "random_state",
     "random_seeded",
+    "started",  # Without Python: the globals are initialised.
+    "user_place",  # Without Python: the user's call that is under way, for a failure inside it.
     "collect_always",  # For tests: collect at every allocation.
     "collections",
     "allocated_bytes",
@@ -118,3 +120,18 @@ class MemoryMap:
 
     def block_table_end(self, heap_bytes: int) -> int:
         return self.block_table + ((heap_bytes >> HEAP_BLOCK_BITS) + 2) * HEAP_BLOCK_ENTRY_BYTES
+
+    def control_words(self, seed: int | None, collect_always: bool) -> dict[str, int]:
+        """Their values at the start, but for those that the compiler decides."""
+        top, heap = ORIGIN + self.sp_init, ORIGIN + self.heap_base
+        return {
+            **dict.fromkeys(("stack_pointer", "stack_top", "stack_floor", "stack_low"), top),
+            **dict.fromkeys(("heap_base", "heap_end", "heap_high"), heap),
+            "memory_size": self.mem_size,
+            "dirty_map": self.dirty_map,
+            "block_table": self.block_table,
+            "region_table": self.region_table,
+            "collect_always": collect_always,
+            "random_seeded": seed is not None,
+            "random_state": ((seed or 0) + (1 << 63)) % (1 << 64) - (1 << 63),
+        }

@@ -5,6 +5,8 @@ An instance's private words lie just below its memory, where no address of the g
 
 from __future__ import annotations
 
+import sys
+
 from .layout import WORD
 
 MOST_FRAMES = 20  # As many as wasmtime reports, so that both engines show the same calls.
@@ -18,12 +20,11 @@ _PRIVATE_WORDS = (
     "host",  # The function that `rt#host` calls.
     "escape",  # The innermost entry's jump buffer, or 0.
     "frames",  # After a stop: how many return addresses there are, innermost first, at TRACE.
-    "argument_count",  # These two belong to executables.
-    "arguments",
 )
 PRIVATE = {name: -WORD * (1 + index) for index, name in enumerate(_PRIVATE_WORDS)}  # Offsets in bytes.
 TRACE = -WORD * (len(PRIVATE) + MOST_FRAMES)
 MARGIN_BYTES = 1 << 16  # Mapped on both sides of the memory; a whole number of pages on every system.
+MAP_NORESERVE = 0x4000 if sys.platform == "linux" else 0  # The mmap module names it only from Python 3.13.
 
 # No more calls than this follow one another without a check of the stack.
 UNCHECKED_CALLS = 16

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from ..abi.compiled import LANGUAGES, MAIN, Sources, Variant, language_of
+from ..abi.compiled import CPUS, LANGUAGES, MAIN, Sources, Variant, language_of
 from ..abi.layout import MemoryMap, clamp_mem_size
-from ..base.errors import CompileError, Location
+from ..base.errors import CompileError, Error, Location
 from ..base.files import read_source
 from ..base.options import Options
 from ..base.source import MAX_SOURCE_BYTES, encode
@@ -77,6 +77,25 @@ class Program:
 
         return cms_listing(self._sources)
 
+    def to_wasm(self, **options: Any) -> bytes:
+        """A self-contained WASI module. Takes `mem_size`, `gc` and `seed`."""
+        from ..compiler.standalone import wasi_module
+
+        return wasi_module(self._sources, self._optimize, _standalone_options(options))
+
+    def to_executable(self, cpu: str = "baseline", **options: Any) -> bytes:
+        """A native executable, for every processor of this architecture or, with cpu="native", for this one."""
+        from ..compiler.standalone import executable
+        from ..machine.native import MISSING
+
+        if cpu not in CPUS:
+            raise ValueError(f"cpu must be one of {', '.join(CPUS)}, not {cpu!r}")
+        if MISSING:
+            raise Error(f"Cannot build an executable without {MISSING}")
+        chosen = _standalone_options(options)
+        self.check()
+        return executable(self._sources, chosen, stack_bytes_for(chosen.mem_size), cpu)
+
     def __reduce__(self) -> tuple[object, ...]:
         return Program, (self._sources, self._optimize, self._cache)
 
@@ -138,6 +157,12 @@ class Program:
         if needs_main and MAIN not in compiled.exports:
             hint = "a program starts at function main() -> int { ... }"
             raise CompileError("Undefined label: main", Location(self.name, 1), hint)
+
+
+def _standalone_options(given: dict[str, Any]) -> Options:
+    if unusable := given.keys() - {"mem_size", "gc", "seed", "collect_always"}:
+        raise TypeError(f"a program that runs without Python takes mem_size, gc and seed, not {min(unusable)}")
+    return checked_options(given)
 
 
 def _engine_of(variant: Variant) -> type[Code | NativeCode]:

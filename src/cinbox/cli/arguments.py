@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..abi.compiled import COLLECTORS, LANGUAGES
+from ..abi.compiled import COLLECTORS, CPUS, LANGUAGES
 from ..abi.host_calls import CAPABILITIES
 from .log import LEVELS
 
@@ -86,7 +86,11 @@ GROUPS = {
     ],
     "Instead of running": [
         Option("--check", "", None, "report errors"),
-        Option("--emit", "FORMAT", ("cms",), "cms: write the program as CMS, to standard output or -o"),
+        Option(
+            "--emit", "FORMAT", ("cms", "wasm"), "write CMS, to standard output or -o; or a WASI module, PROGRAM.wasm"
+        ),
+        Option("--build-exe", "[FILE]", str, "write an executable that needs no Python"),
+        Option("--cpu", "CPU", CPUS, "build it for any processor like this one (baseline), or for this one (native)"),
         Option("-o --output", "FILE", str, "name the file that is written"),
         Option("--libs", "", None, "list the modules of CIN's library"),
         Option("-h --help", "", None, "show this"),

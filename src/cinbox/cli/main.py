@@ -29,6 +29,7 @@ ACTIONS: dict[str, str] = {
     "libs": "libs.list_modules",
     "check": "run.check",
     "emit": "emit.emit",
+    "build-exe": "standalone.build_executable",
 }
 
 

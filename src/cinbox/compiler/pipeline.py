@@ -25,6 +25,10 @@ from ..wasm.module import ModuleEncoder
 from .data import place_data
 from .translation import Translation, compiling
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .unhosted import Unhosted
+
 
 def build(sources: Sources, variant: Variant, on_phase: Callable[[str], object] = bool) -> Compiled:
     with compiling():
@@ -53,11 +57,11 @@ def outline(sources: Sources) -> Compiled:
         return compiled
 
 
-def link(translation: Translation, variant: Variant, compiled: Compiled) -> Linked:
+def link(translation: Translation, variant: Variant, compiled: Compiled, unhosted: Unhosted | None = None) -> Linked:
     """Adds the runtime and runs the passes. Fills in all of `compiled` but its code."""
     module, runtime = translation.unit.module, translation.runtime_function
     exports = _exports(module, variant)
-    entry = entry_function(list(exports.values()), variant.counted)
+    entries = unhosted.roots if unhosted else [entry_function(list(exports.values()), variant.counted)]
     host_calls = HostCalls(runtime)
     barrier = translation.runtime.function("collector#write_reference", exported_only=False)
 
@@ -73,17 +77,18 @@ def link(translation: Translation, variant: Variant, compiled: Compiled) -> Link
             add_protection(function, runtime("protection#check"), translation.unit.sources)
         if barrier:
             add_barriers(function, barrier)
-        host_calls.redirect(function)
+        (unhosted or host_calls).redirect(function)
         make_reducible(function)
         return True
 
     refuel = [runtime("system#refuel")] if variant.counted else []
     deepen = runtime("stack#deepen")
-    reach = Reach([entry, deepen, *refuel, *module.data], prepare)
+    reach = Reach([*entries, deepen, *refuel, *module.data], prepare)
     called_often = [function for name, function in exports.items() if name not in (START, MAIN)]
+    called_often += unhosted.called_often if unhosted else []
     optimise(reach, module.data, called_often, variant.optimize, _check, vectors=not variant.native)
 
-    functions = Reach([entry, *module.data]).functions
+    functions = Reach([*entries, *module.data]).functions
     collects = collecting(functions)
     if refuel:
         count_steps(functions[1:], refuel[0])
@@ -91,12 +96,14 @@ def link(translation: Translation, variant: Variant, compiled: Compiled) -> Link
         add_frames(function, collects, deepen)
         _check(function, "counting and frames")
 
-    reach = Reach([entry, *module.data])
+    reach = Reach([*entries, *module.data])
     if variant.native:
         from ..passes.guards import add_guards
         from .native import can_forge_references
 
         add_guards(reach, can_forge_references(translation))
+    if unhosted:
+        unhosted.add_reports(reach)
     place_data(module, reach, compiled)
     _describe(translation, exports, compiled)
     compiled.imports = [(imported.name, imported.signature) for imported in host_calls.stubs]

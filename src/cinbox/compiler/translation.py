@@ -22,7 +22,8 @@ _FRAMES_PER_LEVEL = 16
 class Translation:
     def __init__(self, sources: Sources, variant: Variant) -> None:
         self.unit = unit = Unit(sources)
-        self.runtime = Runtime(unit, {"collector": f"collectors/{variant.collector}", "system": "system/host"})
+        choices = {"collector": f"collectors/{variant.collector}", "system": "system/host"}
+        self.runtime = Runtime(unit, {**choices, "platform": f"system/{variant.platform}"})
         unit.runtime_export = self.runtime.function
         unit.translate_import = lambda source: self._translate(source, language_of(source.name), is_main=False)
         unit.module.exports = self._translate(unit.open_main(), sources.language, is_main=True)

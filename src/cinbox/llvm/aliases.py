@@ -6,40 +6,37 @@ Each access gets a path in a tree, and two may overlap only if one path starts w
     datum D                        if its address goes nowhere but into accesses, and the collector does not scan it
     any                            what the runtime reaches through a reference
     any / datum D                  as above, but scanned
-    any / string                   headers and bytes, which only the runtime writes
-    any / TYPE                     what CIN reaches through a reference: it never reads a word as another type
-    any / TYPE / datum D           what CIN reaches through the name of a global that it also passes around
+    any / text                     headers and bytes, which only the runtime writes
+    any / KIND                     what CIN reaches through a reference: it never reads a word as another kind
+    any / KIND / datum D           what CIN reaches through the name of a global that it also passes around
 
 None of this holds for a program that can forge a reference.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from ..abi.layout import FAULT_OPERANDS, WORD
-from ..base.source import Span
 from ..ir.graphs import Reach
 from ..ir.intrinsics import Intrinsic
+from ..ir.intrinsics.memory import ACCESSES
 from ..ir.model import Const, Datum, Function, Instr, Operand, Reg
-from ..ir.types import REF, Type
+from ..ir.types import REF
 
 Path = tuple[str, ...]
 Origin = Datum | str
 
-_ANYWHERE, _STRING = "anywhere", "string"
+_ANYWHERE, _STRING = "anywhere", "text"
 ANY: Path = ("any",)
 STRINGS: Path = (*ANY, _STRING)
 
 
 class Aliases:
-    def __init__(self, functions: list[Function], is_typed: Callable[[Span], bool]) -> None:
-        self._is_typed = is_typed
+    def __init__(self, functions: list[Function]) -> None:
         linked_to = (target for datum in Reach(functions).data for target, _ in datum.links.values())
         self._escaped: set[object] = set(linked_to)
         self._origins = {function: self._trace(function) for function in functions}
 
-    def path(self, function: Function, instr: Instr, type: Type, is_whole_word: bool) -> Path:
+    def path(self, function: Function, instr: Instr) -> Path:
         base, offset = instr.args[:2]
         if isinstance(base, Const):
             word = int(base.value + offset.value) // WORD if isinstance(offset, Const) else FAULT_OPERANDS
@@ -48,11 +45,9 @@ class Aliases:
         name = (f"datum {origin.address}",) if isinstance(origin, Datum) else ()
         if name and origin not in self._escaped:
             return (*ANY, *name) if isinstance(origin, Datum) and origin.layout else name
-        if not self._is_typed(instr.span):
-            return ANY
-        if not is_whole_word:
-            return STRINGS if origin == _STRING else ANY
-        return (*ANY, "ref" if type.traced else type.machine, *name)
+        if instr.op in ACCESSES and (kind := ACCESSES[instr.op].kind):
+            return (*ANY, kind, *name)
+        return STRINGS if origin is _STRING else ANY
 
     def _trace(self, function: Function) -> dict[Reg, Origin]:
         """Finds the object that each reference points into, and notes the data whose addresses get away."""

@@ -135,21 +135,17 @@ class FunctionWriter:
         self.lines.append(f"store {value}, ptr {pointer}, align 1{self.module.alias_tag(path)}")
 
     def _access(self, instr: Instr, machine: str, direction: str, bits: str, sign: str | None) -> str | None:
-        type = instr.op.result if direction == "load" else instr.args[2].type
         aliases = self.module.aliases
-        path = aliases.path(self.function, instr, type, not bits) if aliases else ANY
+        path = aliases.path(self.function, instr) if aliases else ANY
         pointer, wide = self._pointer(*instr.args[:2]), TYPES[machine]
         if direction == "load":
             value = self._load(f"i{bits}" if bits else wide, pointer, path)
             return self._emit(f"{'sext' if sign == 's' else 'zext'} i{bits} {value} to {wide}") if bits else value
         value = self._typed(instr.args[2])
         self._store(f"i{bits} {self._emit(f'trunc {value} to i{bits}')}" if bits else value, pointer, path)
-        if path == _STACK_POINTER:  # The next frame may hold another type at the same address.
-            self._fence(instr)
+        if path == _STACK_POINTER:  # The next frame may hold another kind at the same address.
+            self.lines.append('fence syncscope("singlethread") seq_cst')
         return None
-
-    def _fence(self, instr: Instr) -> None:
-        self.lines.append('fence syncscope("singlethread") seq_cst')
 
     def _header_word(self, instr: Instr, offset: int) -> str:
         return self._load("i64", self._pointer(instr.args[0], integer(offset)), STRINGS)
@@ -171,6 +167,8 @@ class FunctionWriter:
 
     def _cell(self, instr: Instr) -> str | None:
         name = instr.op.name.split("#")[1]
+        if name == "zero":  # It hides a constant from wasmtime, and LLVM is better off knowing.
+            return "0"
         if not instr.args:
             return self._load("i64", self._private(name), (name,))
         self._store(self._typed(instr.args[0]), self._private(name), (name,))

@@ -41,9 +41,10 @@ class ModuleWriter:
         return f"@f{index}.{re.sub(r'[^a-zA-Z0-9]', '_', function.name[:40])}" if index else "@entry"
 
     def c_function(self, imported: Import) -> str:
-        name = "@" + imported.name.rpartition("#")[2]
+        name = "@" + imported.name.removeprefix("system#c_")
         parameters = ", ".join("ptr" if type is REF else type_name(type) for type in imported.parameter_types)
-        self._declarations[name] = f"declare {type_name(imported.result)} {name}({parameters})"
+        if not name.startswith("@cinbox_"):  # executable.py defines those.
+            self._declarations[name] = f"declare {type_name(imported.result)} {name}({parameters})"
         return name
 
     def site(self, function: Function, instr: Instr) -> str:

@@ -12,10 +12,10 @@ def host_triple() -> str:
 
 
 def compile_object(text: str, triple: str, cpu: str) -> bytes:
-    """`cpu` is HOST_CPU, or "" for the architecture's baseline."""
+    """For any `cpu` but HOST_CPU, the code runs on every processor of the architecture."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    name, features = (llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()) if cpu else ("", "")
+    name, features = (llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()) if cpu == HOST_CPU else ("", "")
     machine = llvm.Target.from_triple(triple).create_target_machine(name, features, 3, "pic", "small")
     layout = f'target triple = "{triple}"\ntarget datalayout = "{machine.target_data}"\n'
     with llvm.create_context() as context, llvm.parse_assembly(layout + text, context) as module:

@@ -81,20 +81,7 @@ class Instance:
     def _initialise(self, compiled: Compiled) -> None:
         for address, content in compiled.segments:
             self.bytes[address : address + len(content)] = content
-        where, seed = self.map, self.options.seed
-        top, heap = ORIGIN + where.sp_init, ORIGIN + where.heap_base
-        control = {
-            **compiled.control,
-            **dict.fromkeys(("stack_pointer", "stack_top", "stack_floor", "stack_low"), top),
-            **dict.fromkeys(("heap_base", "heap_end", "heap_high"), heap),
-            "memory_size": where.mem_size,
-            "dirty_map": where.dirty_map,
-            "block_table": where.block_table,
-            "region_table": where.region_table,
-            "collect_always": self.options.collect_always,
-            "random_seeded": seed is not None,
-            "random_state": ((seed or 0) + (1 << 63)) % (1 << 64) - (1 << 63),
-        }
+        control = compiled.control | self.map.control_words(self.options.seed, self.options.collect_always)
         for name, value in control.items():
             self.words[CONTROL[name]] = value
 

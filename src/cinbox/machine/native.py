@@ -13,7 +13,7 @@ import sys
 from ctypes import CFUNCTYPE, c_char, c_int, c_size_t, c_void_p
 
 from ..abi.layout import ENGINE_PAGE, WORD
-from ..abi.native import MARGIN_BYTES, MOST_FRAMES, PRIVATE, TRACE
+from ..abi.native import MAP_NORESERVE, MARGIN_BYTES, MOST_FRAMES, PRIVATE, TRACE
 from .engine import Stop
 from .wasmtime import Callback, EngineError
 
@@ -23,15 +23,14 @@ if TYPE_CHECKING:
 
     from ..abi.native import Image
 
-_MAP_NORESERVE = 0x4000 if sys.platform == "linux" else 0  # The mmap module names it only from Python 3.13.
 _Entry = CFUNCTYPE(c_int, c_void_p)
 
 
-def _obstacle() -> str | None:
+def _missing() -> str | None:
     if os.name != "posix" or os.uname().machine not in ("x86_64", "amd64", "aarch64", "arm64"):
-        return "level 3 runs on wasmtime here; native code needs Linux or macOS on x86-64 or ARM64"
+        return "Linux or macOS on x86-64 or ARM64"
     if not any(finder.find_spec("llvmlite", None) for finder in sys.meta_path):
-        return "level 3 runs on wasmtime; for native code, run: pip install 'cinbox[native]'"
+        return "llvmlite: pip install 'cinbox[native]'"
     return None
 
 
@@ -44,7 +43,8 @@ def _processor() -> str:
         return repr(os.uname())
 
 
-OBSTACLE = _obstacle()  # Why this engine cannot be used, as one line for the user.
+MISSING = _missing()  # What native code needs and does not have.
+OBSTACLE = MISSING and f"level 3 runs on wasmtime; for native code it needs {MISSING}"
 _PROCESSOR = "" if OBSTACLE else _processor()
 
 
@@ -60,7 +60,7 @@ def processor_or_warning() -> str:
 def _map(size: int) -> ctypes.Array[c_char]:
     """Zeroed pages, which cost nothing until they are touched and go when the last reference does."""
     try:
-        return (c_char * size).from_buffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE | _MAP_NORESERVE))
+        return (c_char * size).from_buffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE | MAP_NORESERVE))
     except OSError as error:
         raise EngineError(str(error)) from None
 

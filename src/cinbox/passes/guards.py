@@ -10,7 +10,7 @@ from ..abi.native import UNCHECKED_CALLS
 from ..ir.builder import Builder
 from ..ir.graphs import Reach, callees, components
 from ..ir.intrinsics import CALL, INTRINSICS, Intrinsic
-from ..ir.model import PURE, Callee, Const, Datum, Function, Inlined, Instr, Operand, Reg, integer
+from ..ir.model import PURE, Callee, Const, Datum, Function, Import, Inlined, Instr, Operand, Reg, integer
 from ..ir.types import BOOL, I64, REF, VOID, Type
 from .rewrite import rewrite
 
@@ -30,6 +30,7 @@ def add_guards(reach: Reach, forges: bool) -> None:
     _guard_depth(reach.functions)
     for function in reach.functions if forges else ():
         rewrite(function, _TOUCHING, _guard_access)
+        rewrite(function, {instr.op for instr in function.instrs() if isinstance(instr.op, Import)}, _guard_c_call)
 
 
 def _dispatch_calls_by_number(reach: Reach) -> list[Function]:
@@ -90,17 +91,27 @@ def _guard_access(b: Builder, instr: Instr) -> None:
     assert isinstance(instr.op, Intrinsic)
     primitive, base = instr.op.primitive, instr.args[0]
     if primitive.startswith("memory."):
-        count, end = instr.args[2], b.call(_MEMORY_END)
-        b.fail_if(b.call("cms#int64#u>", count, end), "wild")
         for start in instr.args[:2]:
-            if start.type is REF:
-                b.fail_if(b.call("cms#int64#u>", _bits(b, start), b.call("cms#int64#-", end, count)), "wild")
+            _guard_range(b, start, instr.args[2])
     else:
         offset = integer(_HEADER_WORDS[primitive]) if primitive in _HEADER_WORDS else instr.args[1]
         if not _is_static(base, offset):
             address = b.call("cms#int64#+", _bits(b, base), offset)
             b.fail_if(b.call("cms#int64#u>=", address, b.call(_MEMORY_END)), "wild")
     b.block.instrs.append(instr)
+
+
+def _guard_c_call(b: Builder, instr: Instr) -> None:
+    for start, count in zip(instr.args, instr.args[1:], strict=False):
+        _guard_range(b, start, count)
+    b.block.instrs.append(instr)
+
+
+def _guard_range(b: Builder, start: Operand, count: Operand) -> None:
+    if start.type is REF:
+        end = b.call(_MEMORY_END)
+        b.fail_if(b.call("cms#int64#u>", count, end), "wild")
+        b.fail_if(b.call("cms#int64#u>", _bits(b, start), b.call("cms#int64#-", end, count)), "wild")
 
 
 def _is_static(base: Operand, offset: Operand) -> bool:

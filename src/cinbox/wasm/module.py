@@ -16,13 +16,18 @@ if TYPE_CHECKING:
     from ..abi.compiled import Site
 
 _TYPE, _IMPORT, _FUNCTION, _TABLE, _MEMORY, _GLOBAL, _EXPORT, _ELEMENT, _CODE = 1, 2, 3, 4, 5, 6, 7, 9, 10
-_IMPORTS = 1
 
 
 class ModuleEncoder:
+    """wasi.py replaces what faces outwards: the imports, the exports and the memory."""
+
     def __init__(self, linked: Linked) -> None:
         self.linked = linked
         self._types: dict[bytes, bytes] = {}
+        self.imports = [name("cinbox") + name("host") + b"\x00" + self.type_number((), VOID)]
+        self.exports = {"enter": linked.functions[0]}
+        self.memory = b"\x04\x00" if linked.wide else b"\x00\x00"
+        self.adapters: list[tuple[bytes, bytes]] = []  # Functions that are not in the IR, each a type and a body.
 
     def type_number(self, parameters: Sequence[Type], result: Type) -> bytes:
         encoded = (
@@ -32,7 +37,7 @@ class ModuleEncoder:
 
     def function_number(self, callee: Callee) -> bytes:
         assert isinstance(callee, Function), callee
-        return unsigned(_IMPORTS + self.linked.index[callee])
+        return unsigned(len(self.imports) + self.linked.index[callee])
 
     def encode(self) -> tuple[bytes, dict[int, Site]]:
         """The module, and the site at each of its offsets. A function's own site is at minus its number."""
@@ -49,31 +54,31 @@ class ModuleEncoder:
                 rows = (unsigned(len(declarations) + at) + bytes((1, likely)) for at, likely in encoder.hints)
                 hints.append(self.function_number(function) + vector(rows))
             function.blocks = []
+        bodies += [body for _, body in self.adapters]
         hint_section = b"\x00" + sized(name("metadata.code.branch_hint") + vector(hints))
         module = self._header() + hint_section + section(_CODE, bodies)
         table = {len(module) - length + offset: site for offset, site in sites}
         for function, index in self.linked.index.items():
-            table[-_IMPORTS - index] = ("", (), ((function.name, function.span),), index, -1)
+            table[-len(self.imports) - index] = ("", (), ((function.name, function.span),), index, -1)
         return module, table
 
     def _header(self) -> bytes:
         linked = self.linked
-        host_type = self.type_number((), VOID)
         types = [self.type_number(function.parameter_types, function.result) for function in linked.functions]
         table_size = unsigned(len(linked.numbered) + 1)
         from_one = b"\x00" + OPCODES["i32.const"] + signed(1) + OPCODES["end"]
         cell = VALUE_TYPES["i64"] + b"\x01" + OPCODES["i64.const"] + signed(0) + OPCODES["end"]
-        entry = self.function_number(linked.functions[0])
+        exports = [name(text) + b"\x00" + self.function_number(function) for text, function in self.exports.items()]
         return b"".join(
             [
                 b"\0asm\1\0\0\0",
                 section(_TYPE, self._types),
-                section(_IMPORT, [name("cinbox") + name("host") + b"\x00" + host_type]),
-                section(_FUNCTION, types),
+                section(_IMPORT, self.imports),
+                section(_FUNCTION, [*types, *(type for type, _ in self.adapters)]),
                 section(_TABLE, [b"\x70\x01" + table_size + table_size]),
-                section(_MEMORY, [b"\x04\x00" if linked.wide else b"\x00\x00"]),
+                section(_MEMORY, [self.memory]),
                 section(_GLOBAL, [cell] * len(CELLS)),
-                section(_EXPORT, [name("enter") + b"\x00" + entry, name("memory") + b"\x02\x00"]),
+                section(_EXPORT, [*exports, name("memory") + b"\x02\x00"]),
                 section(
                     _ELEMENT, [from_one + vector(map(self.function_number, linked.numbered))] if linked.numbered else []
                 ),

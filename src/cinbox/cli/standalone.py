@@ -1,0 +1,35 @@
+"""`--emit wasm` and `--build-exe`: write a program that runs without Python."""
+
+from __future__ import annotations
+
+import os
+
+from .arguments import UsageError
+from .command import Command
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_BUILT_IN = ("mem-size", "gc", "seed", "collect-always")
+_ENFORCED_BY_PYTHON = ("timeout", "max-instructions", "max-output")
+
+
+def emit_wasm(command: Command) -> int:
+    module = command.program.to_wasm(**_options(command, "--emit wasm"))
+    command.write(command.output_path(".wasm"), [module])
+    return 0
+
+
+def build_executable(command: Command) -> int:
+    options = _options(command, "--build-exe")
+    path = command.values["build-exe"] or command.output_path("" if os.path.splitext(command.path)[1] else ".exe")
+    command.write(path, [command.program.to_executable(command.values.get("cpu", "baseline"), **options)], 0o777)
+    return 0
+
+
+def _options(command: Command, action: str) -> dict[str, Any]:
+    for name in _ENFORCED_BY_PYTHON:
+        if name in command.values:
+            raise UsageError(f"--{name} cannot go with {action}: only cinbox itself enforces it")
+    return {name.replace("-", "_"): command.values[name] for name in _BUILT_IN if name in command.values}

@@ -1,0 +1,49 @@
+"""Builds programs that run without Python: WASI modules and executables."""
+
+from __future__ import annotations
+
+import struct
+
+from ..abi.compiled import Compiled, Sources, Variant
+from ..abi.faults import FAULTS
+from ..abi.layout import CONTROL, WORD, MemoryMap, clamp_mem_size
+from ..base.errors import CompileError, Location
+from ..base.options import Options
+from ..ir.linked import Linked
+from ..wasm.wasi import WasiEncoder
+from .pipeline import link
+from .translation import Translation, compiling
+from .unhosted import LIBC, WASI, Unhosted
+
+
+class _Standalone:
+    def __init__(self, sources: Sources, options: Options, variant: Variant) -> None:
+        self.translation = Translation(sources, variant)
+        self.unhosted = Unhosted(self.translation, variant.platform)
+        compiled = Compiled()
+        self.linked: Linked = link(self.translation, variant, compiled, self.unhosted)
+        self.map = MemoryMap(clamp_mem_size(options.mem_size), compiled.data_end)
+        if compiled.data_end > self.map.mem_size:
+            message = FAULTS["address"].message.format(0, self.map.mem_size, compiled.data_end)
+            raise CompileError(message, Location(sources.name), "the program's data needs a larger --mem-size")
+        control = compiled.control | self.map.control_words(options.seed, options.collect_always)
+        words = struct.pack(f"<{len(CONTROL)}q", *(control.get(name, 0) for name in CONTROL))
+        self.segments = [(WORD * min(CONTROL.values()), words), *compiled.segments]
+
+
+def wasi_module(sources: Sources, optimize: int, options: Options) -> bytes:
+    if MemoryMap(clamp_mem_size(options.mem_size)).wide:
+        raise CompileError("A WASI module has 32-bit addresses", Location(sources.name), "use --mem-size 3G or less")
+    with compiling():
+        program = _Standalone(sources, options, Variant(optimize, options.gc, platform=WASI))
+        return WasiEncoder(program.linked, program.unhosted.exports, program.map, program.segments).encode_with_data()
+
+
+def executable(sources: Sources, options: Options, stack_bytes: int, cpu: str) -> bytes:
+    from ..llvm.executable import link_executable
+    from .native import llvm_writer
+
+    with compiling():
+        program = _Standalone(sources, options, Variant(3, options.gc, native=cpu, platform=LIBC))
+        writer = llvm_writer(program.translation, program.linked, traced=False)
+        return link_executable(writer, program.map, program.segments, stack_bytes, cpu)

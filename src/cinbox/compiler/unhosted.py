@@ -1,0 +1,133 @@
+"""What takes the place of Python in a program that runs without it: the entry, the imports, and failures."""
+
+from __future__ import annotations
+
+from ..abi.host_calls import HOST_CALLS
+from ..base.source import USER, Span
+from ..front.unit import Problem
+from ..ir.builder import Builder
+from ..ir.control import read_word, write_word
+from ..ir.graphs import Reach
+from ..ir.model import Function, Import, Reg, integer
+from ..ir.types import BOOL, VOID, Type
+from ..passes.reports import Reports
+from .translation import Translation
+
+WASI, LIBC = "wasi", "libc"
+
+_PLATFORM_CALLS = ("system#wasi_", "system#c_")
+_PRODUCTS = {WASI: "A WASI module", LIBC: "An executable"}
+_RESERVED = ("memory", "_start", "_initialize")
+_HELPERS = {
+    "cinbox.string": "held_string",
+    "cinbox.array": "held_array",
+    "cinbox.release": "release_held",
+    "cinbox.second": "second_result",
+    "cinbox.set_second": "set_second_result",
+}
+
+
+class Unhosted:
+    def __init__(self, translation: Translation, platform: str) -> None:
+        self._translation = translation
+        self._unit = translation.unit
+        self._platform = platform
+        self._callers: dict[Function, Span] = {}  # The user's line that first led to each function.
+        self._extern_stubs: dict[Import, Function] = {}
+        module = self._unit.module
+        self._start = self._start_function()
+        self.exports = {"_start" if module.main else "_initialize": self._entry_function()}
+        self.called_often: list[Function] = []
+        if platform == WASI:
+            functions = {name: each for name, each in module.exports.items() if each.signature}
+            self.exports |= {name: self._exported(each) for name, each in functions.items() if name not in _RESERVED}
+            self.called_often += functions.values()
+            self.exports |= {name: self._serving(member) for name, member in _HELPERS.items()}
+        self._report, self._finish = translation.runtime_function("system#report#report"), self._serving("finish")
+        self.roots = [*self.exports.values(), self._report, self._finish]
+
+    def _serving(self, name: str) -> Function:
+        return self._translation.runtime_function(f"system#standalone#{name}")
+
+    def _start_function(self) -> Function:
+        """Initialises the globals, once, whichever export is called first."""
+        start = _glue("<start>", [])
+        b = Builder(start)
+        with b.when(b.call("cms#bool#not", read_word(b, "started", BOOL)), cold=True):
+            write_word(b, "started", integer(1))
+            for function in (self._serving("begin"), *self._unit.module.start):
+                b.call(function)
+        b.ret()
+        return start
+
+    def _entry_function(self) -> Function:
+        entry, main = _glue("<entry>", []), self._unit.module.main
+        b = Builder(entry)
+        b.call(self._start)
+        if main:
+            status = b.call(main)
+            b.call(self._serving("finish"), integer(0) if main.result is VOID else status)
+        else:
+            b.call(self._serving("flush_output"))
+        b.ret()
+        return entry
+
+    def _exported(self, function: Function) -> Function:
+        wrapper = _glue(f"<export {function.name}>", [Reg(type) for type in function.parameter_types], function.result)
+        b = Builder(wrapper)
+        b.call(self._start)
+        result = b.call(function, *wrapper.parameters)
+        b.call(self._serving("flush_output"))  # It leaves a second result as it is.
+        b.ret(None if function.result is VOID else result)
+        return wrapper
+
+    def redirect(self, function: Function) -> None:
+        """Gives each import its function in the runtime, and refuses those that only Python serves."""
+        if function.reenters:
+            return
+        for instr in function.instrs():
+            if isinstance(instr.op, Function | Import):
+                source = self._unit.sources.source_of(instr.span)
+                span = instr.span if source and source.owner == USER else self._callers.get(function, instr.span)
+                if isinstance(instr.op, Function):
+                    self._callers.setdefault(instr.op, span)
+                elif not instr.op.name.startswith(_PLATFORM_CALLS):
+                    instr.op = self._replacement(instr.op, span)
+
+    def _replacement(self, imported: Import, span: Span) -> Function | Import:
+        space, _, name = imported.name.partition("#")
+        product = _PRODUCTS[self._platform]
+        if space == "extern":
+            if self._platform == WASI:
+                return self._extern_stubs.get(imported) or self._extern_stub(imported)
+            problem = Problem(span, f"{product} has no host to supply {name}()", "define it, or use --emit wasm")
+        elif served := self._translation.runtime.function(f"system#standalone#{name}", exported_only=False):
+            return served
+        else:
+            needs = " and ".join(HOST_CALLS[name].needs) if name in HOST_CALLS else ""
+            reason = f"it lacks the capability {needs}" if needs else "only the Python host provides it"
+            problem = Problem(span, f"{product} cannot call {name}(): {reason}", "run the program with cinbox instead")
+        self._unit.report(problem)
+        return imported
+
+    def _extern_stub(self, imported: Import) -> Function:
+        stub = _glue(imported.name, [Reg(type) for type in imported.parameter_types], imported.result)
+        self._extern_stubs[imported] = stub
+        stub.reenters = True
+        b = Builder(stub)
+        b.call(self._serving("flush_output"))
+        result = b.call(imported, *stub.parameters)
+        b.ret(None if imported.result is VOID else result)
+        return stub
+
+    def add_reports(self, reach: Reach) -> None:
+        """Comes after every pass that adds a failure. Adds the data of the messages to `reach`."""
+        self._unit.stop_if_failed()
+        Reports(self._unit.sources.sources, self._report, self._finish).add_to(reach.functions)
+        reach.data = list(dict.fromkeys([*reach.data, *Reach(reach.functions).data]))
+
+
+def _glue(name: str, parameters: list[Reg], result: Type = VOID) -> Function:
+    function = Function(name, parameters, result)
+    function.runtime = True
+    return function
