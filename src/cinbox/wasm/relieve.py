@@ -65,6 +65,12 @@ def _disguise(function: Function, block: Block, used: list[Reg], live_out: set[R
     b = Builder(function, block)
     key = b.call("rt#zero#get")
     disguises = {reg: _offset(b, reg, key, "+") for reg in used if reg in needed}
+    anchor: Operand = key  # The engine computes a value only where it is first needed, which must be before the call.
+    for disguise in disguises.values():
+        anchor = b.call(
+            "cms#int64#xor", anchor, b.call("rt#vector#lane#0", disguise) if disguise.type is VECTOR else disguise
+        )
+    b.call("rt#sink#set", anchor)
     block.instrs += during
     key = b.call("rt#zero#get")
     for reg, disguise in disguises.items():

@@ -16,7 +16,7 @@ MOVE = Intrinsic("rt#mov", (), VOID, PURE, "move", "The `mov` instruction.")
 CALL = Intrinsic("cms#call", (), VOID, ANYTHING, "call_indirect", "Calls a function by number with the other values.")
 
 # Registers of the instance that no store can reach.
-CELLS = ("second", "fuel", "zero")
+CELLS = ("second", "fuel", "zero", "sink")
 
 
 def _failure(name: str) -> Intrinsic:
@@ -45,6 +45,7 @@ ROWS = [
     Intrinsic("rt#fuel#set", (I64,), VOID, WRITES, "cell.set", "Sets the steps left."),
     Intrinsic("rt#fuel#get", (), I64, READS, "cell.get", "The steps left."),
     Intrinsic("rt#zero#get", (), I64, READS, "cell.get", "Always 0, which the engine does not know."),
+    Intrinsic("rt#sink#set", (I64,), VOID, WRITES, "cell.set", "Makes the engine compute a value here."),
     Intrinsic("rt#collects", (), VOID, ANYTHING, "nop", "Callers must keep their references.", alias="needs_roots"),
     Intrinsic("rt#keep", (REF,), VOID, WRITES, "nop", "Keeps an object alive up to here.", alias="keep"),
     Intrinsic("cms#ref#keep", (REF,), VOID, WRITES, _keep, "Keeps an object alive up to here."),

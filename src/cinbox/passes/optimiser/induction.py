@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...ir.intrinsics import INTRINSICS
 from ...ir.intrinsics.numbers import INT_MAX, INT_MIN
 from ...ir.model import Block, Const, Exit, Instr, Operand, Phi
+from .editing import size
 from .ranges import ANY, COMPARISONS, Range, relation
 
 TYPE_CHECKING = False
@@ -15,6 +16,7 @@ _ADD, _SUBTRACT = INTRINSICS["cms#int64#+"], INTRINSICS["cms#int64#-"]
 
 # From within this distance of 0, steps this small would take years to wrap.
 _FAR_FROM_WRAPPING, _SMALL_STEP = 1 << 62, 16
+_BRIEF_STEPS = 1 << 24
 
 
 def step_of(phi: Phi, latch: Block, definitions: dict[Operand, Instr]) -> Operand | None:
@@ -56,6 +58,7 @@ def counter_of(phi: Phi, header: Block, latch: Block, definitions: dict[Operand,
 
 
 def induction_range(s: Simplifier, phi: Phi, header: Block, latches: list[Block], start: Range) -> Range:
+    """The values that a phi of a loop's header takes. If they are few, the loop is marked brief."""
     step = step_of(phi, latches[0], s.definitions) if len(latches) == 1 else None
     if not step:
         return ANY
@@ -63,10 +66,20 @@ def induction_range(s: Simplifier, phi: Phi, header: Block, latches: list[Block]
     low, high = start
     if counter := counter_of(phi, header, latches[0], s.definitions):
         bound = s.ranges.of(s.resolve(counter.bound))
-        if counter.upward and least >= 0 and max(high, bound[1] + counter.last_from_bound) + most <= INT_MAX:
-            return low, max(high, bound[1] + counter.last_from_bound)
-        if not counter.upward and min(low, bound[0] + counter.last_from_bound) + least >= INT_MIN:
-            return min(low, bound[0] + counter.last_from_bound), high
+        if counter.upward:
+            reach = low, max(high, bound[1] + counter.last_from_bound)
+        else:
+            reach = min(low, bound[0] + counter.last_from_bound), high
+        if (
+            (least >= 0 or not counter.upward)
+            and reach[0] + min(least, 0) >= INT_MIN
+            and reach[1] + max(most, 0) <= INT_MAX
+        ):
+            loop = s.flow.loop_of[header]
+            header.brief |= (
+                least != 0 and not loop.children and (reach[1] - reach[0]) * size(loop.blocks) < _BRIEF_STEPS
+            )
+            return reach
     if 0 <= least <= most <= _SMALL_STEP and high <= _FAR_FROM_WRAPPING:
         return low, _FAR_FROM_WRAPPING * 3 // 2
     if -_SMALL_STEP <= least <= most <= 0 and low >= -_FAR_FROM_WRAPPING:

@@ -76,18 +76,21 @@ def _base_case(original: Function, function: Function) -> Function | None:
     wrapper = _copy(original)
     wrapper.name = ""
     entry = wrapper.blocks[0]
-    early = [each for each in entry.targets if each.exit is Exit.RETURN]
-    instrs = [instr for block in (entry, *early) for instr in block.instrs]
-    if len(early) != 1 or len(instrs) > _SMALL // 4 or not all(is_pure(i) or i.op is _SET_SECOND for i in instrs):
+    early = [each for each in entry.targets if each.exit is Exit.RETURN and _is_trivial(entry.instrs + each.instrs)]
+    if not early:
         return None
     b = Builder(wrapper)
     entry.targets[entry.targets[0] is early[0]] = b.block
     result = b.call(function, *wrapper.parameters)
-    if any(instr.op is _SET_SECOND for instr in instrs):
+    if any(instr.op is _SET_SECOND for instr in early[0].instrs):
         b.call(_SET_SECOND, b.call(_GET_SECOND))
     b.ret(None if function.result is VOID else result)
     Flow(wrapper)
     return wrapper
+
+
+def _is_trivial(instrs: list[Instr]) -> bool:
+    return len(instrs) <= _SMALL // 4 and all(is_pure(instr) or instr.op is _SET_SECOND for instr in instrs)
 
 
 def _inline_all(function: Function, chosen: dict[Instr, Function]) -> None:

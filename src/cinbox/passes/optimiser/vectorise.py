@@ -19,6 +19,8 @@ from .induction import Counter, counter_of
 from .ssa import definitions
 
 _ADD = INTRINSICS["cms#int64#+"]
+_STORE_BYTE = INTRINSICS["cms#ref#store#uint8"]
+_SHORTEST_FILL = 32
 _UNROLLED_SIZE = 40
 _MOST_OVERLAP_TESTS = 12
 
@@ -32,7 +34,9 @@ def vectorise_loops(function: Function) -> None:
         counter = next(filter(None, (counter_of(phi, body, body, made) for phi in body.phis)), None)
         if counter and type(counter.step) is Const and abs(counter.step.value) == 1:
             widener = _Widener(body, counter)
-            if widener.is_possible():
+            if widener.fills_bytes():
+                widener.build_fill(Builder(function, preheader(function, flow, loop)))
+            elif (widener := _Widener(body, counter)).is_possible():
                 widener.build(Builder(function, preheader(function, flow, loop)))
 
 
@@ -46,6 +50,29 @@ class _Widener:
         self.wide: set[Operand] = {phi.dst for phi in self.sums}
         self.scalars: list[Instr] = []
         self.vectors: list[Instr] = []
+
+    def fills_bytes(self) -> bool:
+        rest = [each for each in self.body.instrs if each.dst is not self.body.value and not self._take_scalar(each)]
+        if self.sums or not self.counter.upward or self.counter.bound in self.moves or len(rest) != 1:
+            return False
+        self.vectors = rest
+        args = rest[0].args
+        return rest[0].op is _STORE_BYTE and type(args[2]) is Const and sum(self.moves.get(a, 0) for a in args) == 1
+
+    def build_fill(self, b: Builder) -> None:
+        """All but the last trip become one bulk operation, if they are enough to pay for it."""
+        counter, entry, store = self.counter, b.block, self.vectors[0]
+        b.span, b.inlined = store.span, store.inlined
+        first, start = counter.phi.values.pop(entry), Reg(I64)
+        last = b.call(_ADD, counter.bound, integer(counter.last_from_bound))
+        count = b.call("cms#int64#-", last, first)
+        is_long = b.call("cms#int64#u<", b.call(_ADD, count, integer(-_SHORTEST_FILL)), integer(1 << 40))
+        with b.when(b.call("cms#bool#and", is_long, b.call("cms#int64#<", first, counter.bound))):
+            b.call("cms#ref#fill", self._addresses(b, first)[store], store.args[2], count)
+            filled = b.block
+        b.block.phis.append(Phi(start, {entry: first, filled: last}))
+        counter.phi.values[b.block] = start
+        b.jump(self.body)
 
     def is_possible(self) -> bool:
         inside = {each.dst for each in self.body.steps()}
