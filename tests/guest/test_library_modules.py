@@ -1,0 +1,119 @@
+"""What holds for the library as a whole: its names, its cost when unused, its errors and its reference."""
+
+import re
+from pathlib import Path
+
+import pytest
+from library_reference import PAGE, SOURCES, current_page, exports
+
+import cinbox
+from cinbox.front.cin import builtins
+from cinbox.front.cin.bundled import GUEST, MODULES_NOT_PROVIDED
+
+IMPORT_ALL = "".join(f'import "{name}"\n' for name in SOURCES)
+EXPORTS = [export for source in SOURCES.values() for export in exports(source)]
+ARGUMENTS = {"string": '""', "BigInt": "big", "Frac": "fraction"}
+
+
+def run(source, **options):
+    return cinbox.compile(source, optimize=0, cache=False, lazy=True).run(**options).stdout.decode()
+
+
+def call_of_everything():
+    """It is compiled, and never reached."""
+    functions = (re.match(r"(\w+)\((.*)\)", declaration) for declaration, _ in EXPORTS)
+    calls = [
+        f"{function[1]}({', '.join(ARGUMENTS.get(kind, '0') for kind in function[2].split()[::2])})"
+        for function in functions
+        if function
+    ]
+    return "BigInt big\nFrac fraction\nif (!at_eof()) {\n" + "\n".join(calls) + "\n}\n"
+
+
+def test_the_reference_is_current():
+    assert all(comment for _, comment in EXPORTS)
+    assert PAGE.read_text("utf-8") == current_page(), "run python tests/guest/library_reference.py"
+
+
+def test_libs_lists_each_module(command):
+    lines = command("--libs").stdout.decode().splitlines()
+    assert [line.split()[0] for line in lines] == [*SOURCES]
+    assert len(lines) == 38
+    assert "str.cin Small tests, counts and repeats of strings." in [" ".join(line.split()) for line in lines]
+
+
+def test_a_program_may_use_any_private_or_builtin_name_and_still_prints_as_cms():
+    text = "\n".join(path.read_text("utf-8") for path in Path(GUEST, "lib").rglob("*.cin"))
+    functions = {*re.findall(r"^(?:inline |cold )?function (\w+)", text, re.M), *builtins.NAMES} - {"print", "at_eof"}
+    data = "\n".join(re.findall(r"^(?!export|import|function|inline|cold|struct)\w.*", text, re.M))
+    values = {*re.findall(r"(?<=[\w\],{] )\w+", re.sub(r'".*"|const \w+|enum \w+', "x", data))}
+    types = {*re.findall(r"^(?:struct|enum) (\w+)", text, re.M)}
+    mine = [f"function {name}(int a, int b) -> int {{ return 7 }}" for name in sorted(functions)]
+    mine += [f'string {name} = "mine"' for name in sorted(values) if not name[0].isdigit()]
+    mine += [f"struct {name} {{ string own }}" for name in sorted(types)]
+    main = """int a[3] = {3, 1, 2}
+        sort_bubble(a, 3); queue_push(a[0]); tree_insert(5); Node node = {ring}
+        print(queue_pop(), tree_inorder_str(), s_upper("x"), csv_get("a,b", 1))
+        print(sort(0, 0), max(1, 2), node.own, size)"""
+    source = IMPORT_ALL + "\n".join(mine) + f"\nfunction main() {{\n{call_of_everything()}{main}\n}}"
+    program = cinbox.compile(source, optimize=0, cache=False, lazy=True)
+    assert program.run().stdout == b"15Xb77minemine"
+    listing = cinbox.compile(program.to_cms(), language="cms", optimize=0, cache=False, lazy=True)
+    assert listing.run().stdout == b"15Xb77minemine"
+
+
+@pytest.mark.parametrize(
+    ("source", "phrase"),
+    [
+        ('import "sort.cin"\nfunction main() { quicksort(0, 0, 0, 0) }', "Unknown function: quicksort"),
+        ('import "queue.cin"\nfunction main() { print(CAPACITY) }', "Undefined variable: CAPACITY"),
+        ('import "graph.cin"\nfunction main() { Arc arc }', "Unknown type: Arc"),
+        ('import "net.cin"\nfunction main() { tcp_line_length(1, 1) }', "Unknown function: tcp_line_length"),
+        ('import "shared/arrays.cin"', "Import file not found"),
+        ('import "lib/shared/arrays.cin"', "Import file not found"),
+        *((f'import "{name}"', "cinbox does not provide it") for name in (*MODULES_NOT_PROVIDED, "lib/gui.cin")),
+    ],
+)
+def test_what_a_program_cannot_reach(source, phrase):
+    with pytest.raises(cinbox.CompileError, match=phrase):
+        run(source)
+
+
+def test_the_last_definition_serves_every_call():
+    mine, main = (
+        "function a_sum(int[] a, int n) -> int { return 9 }\n",
+        'function main() { int a[2] = {1, 2}; print(a_sum(a, 2), " ", a_avg(a, 2)) }',
+    )
+    assert run(f'import "array.cin"\n{mine}{main}') == "9 4.5"
+    assert run(f'{mine}import "array.cin"\n{main}') == "3 1.5"
+
+
+def test_state_that_is_not_used_takes_no_memory():
+    main = "function main() { print(i_max(1, 2), queue_size(), tree_size(), go_len(0), path_is_sep(47)) }"
+    assert run(IMPORT_ALL + main, mem_size=256) == "20001"
+
+
+@pytest.mark.parametrize("optimize", [0, 2])
+@pytest.mark.parametrize(
+    ("call", "phrase"),
+    [
+        ("sort_quick(a, -1, 2)", "negative array index"),
+        ("stat_mode(a, 1 << 60)", "index >= length"),
+        ("mat_det(a, 1 << 32)", "index >= length"),
+        ('s_repeat("abc", 1 << 62)', "Heap exhausted"),
+        ("uf_reset(1 << 40)", "Heap exhausted"),
+        ('io_read("file")', "SYS 51: FILEREAD"),
+        ("tcp_recv_line(1, a, 8)", "SYS 149: TCPRECV"),
+    ],
+)
+def test_an_error_names_the_line_of_the_call(call, phrase, optimize):
+    source = f"function main() {{\nint a[3]\n{call}\n}}\n{IMPORT_ALL}"
+    with pytest.raises(cinbox.RunError, match=phrase) as caught:
+        cinbox.compile(source, name="mine.cin", optimize=optimize, cache=False, lazy=True).run()
+    assert (caught.value.location.file, caught.value.location.line) == ("mine.cin", 3)
+
+
+def test_big_integer_loops_leave_no_garbage():
+    loop = "bi_mul_into(a, a, b); bi_add_into(a, b, b); bi_sub_into(b, a, b); bi_mul_small_into(b, 3, b)"
+    main = f"BigInt a = bi_from_int(99), b; for (int i = 0; i < 5000; i++) {{ {loop} }} print(bi_to_str(b))"
+    assert run(f'import "bigint.cin"\nfunction main() {{ {main} }}', gc="arena", mem_size=1 << 15) == "29403"
