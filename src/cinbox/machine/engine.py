@@ -6,7 +6,18 @@ import ctypes
 import os
 from ctypes import byref, c_uint8, c_uint64, c_void_p
 
-from .wasmtime import TRAP_STACK_OVERFLOW, Callback, Extern, InstanceHandle, Vector, api, check, take_bytes
+from ..abi.layout import ENGINE_PAGE
+from .wasmtime import (
+    TRAP_STACK_OVERFLOW,
+    Callback,
+    Extern,
+    InstanceHandle,
+    Vector,
+    api,
+    check,
+    keep_pages_small,
+    take_bytes,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -104,6 +115,7 @@ class Guest:
         api.wasmtime_instance_export_get(context, instance, b"memory", 6, byref(memory))
         check(api.wasmtime_memory_grow(context, memory.handle, pages, byref(c_uint64())))
         self.base: int = api.wasmtime_memory_data(context, memory.handle)
+        keep_pages_small(self.base, pages * ENGINE_PAGE)
         self._arguments = (context, self._entry.handle, (c_uint64 * 2)(), 0, byref(self._trap))
 
     def enter(self) -> Stop | None:

@@ -1,19 +1,50 @@
-"""Gives pages of guest memory back to the system."""
+"""Gives pages of guest memory back to the system, and asks it for larger ones."""
 
 from __future__ import annotations
 
 import ctypes
 import mmap
 import sys
+from ctypes import c_size_t, c_void_p
+
+_MAP_FIXED = 0x10
+_MEM_COMMIT, _MEM_DECOMMIT, _PAGE_READWRITE = 0x1000, 0x4000, 4
+
+if sys.platform == "win32":
+    _system = ctypes.WinDLL("kernel32")
+else:
+    _system = ctypes.CDLL(None)
+    _system.mmap.restype = c_void_p
 
 
 def discard(address: int, count: int) -> None:
-    """The range reads as zeros afterwards. Only Linux promises that of pages given back; elsewhere they are cleared."""
-    start = address + -address % mmap.PAGESIZE
-    end = (address + count) // mmap.PAGESIZE * mmap.PAGESIZE
-    if sys.platform == "linux" and start < end:
-        madvise = ctypes.CDLL(None).madvise
-        if madvise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), mmap.MADV_DONTNEED) == 0:
-            ctypes.memset(address, 0, start - address)
-            address, count = end, address + count - end
+    """The range reads as zeros afterwards."""
+    start, end = _whole_pages(address, count)
+    if start < end and _renew(c_void_p(start), c_size_t(end - start)):
+        ctypes.memset(address, 0, start - address)
+        address, count = end, address + count - end
     ctypes.memset(address, 0, count)
+
+
+def prefer_huge(address: int, count: int) -> None:
+    """For a range that is about to be filled: one fault then does for 512."""
+    start, end = _whole_pages(address, count)
+    if sys.platform == "linux" and start < end:
+        _system.madvise(c_void_p(start), c_size_t(end - start), mmap.MADV_HUGEPAGE)
+
+
+def _whole_pages(address: int, count: int) -> tuple[int, int]:
+    return address + -address % mmap.PAGESIZE, (address + count) & -mmap.PAGESIZE
+
+
+def _renew(start: c_void_p, size: c_size_t) -> bool:
+    if sys.platform == "win32":
+        freed = _system.VirtualFree(start, size, _MEM_DECOMMIT)
+        if freed and not _system.VirtualAlloc(start, size, _MEM_COMMIT, _PAGE_READWRITE):
+            raise MemoryError
+        return bool(freed)
+    if sys.platform == "linux":  # Only Linux promises zeros after this advice.
+        _system.madvise(start, size, mmap.MADV_NOHUGEPAGE)  # A sparse array may come here next.
+        return bool(_system.madvise(start, size, mmap.MADV_DONTNEED) == 0)
+    flags = mmap.MAP_PRIVATE | mmap.MAP_ANON | _MAP_FIXED
+    return bool(_system.mmap(start, size, mmap.PROT_READ | mmap.PROT_WRITE, flags, -1, c_size_t(0)) == start.value)

@@ -114,6 +114,11 @@ class System:
 
         discard(self.instance.guest.base + self.words[MAILBOX], len(self._memory_argument()))
 
+    def expect_filled(self) -> None:
+        from .pages import prefer_huge
+
+        prefer_huge(self.instance.guest.base + self.words[MAILBOX], len(self._memory_argument()))
+
     def permit(self) -> None:
         self.instance.memory.permit()
 

@@ -27,6 +27,7 @@ def _library_path() -> str:
 LIBRARY_PATH = _library_path()
 _library = ctypes.CDLL(LIBRARY_PATH)
 
+_MADV_NOHUGEPAGE = 15
 TRAP_STACK_OVERFLOW = 0
 MOST_TRAP_FRAMES = 20  # What a trap records of the call stack; the C API cannot raise it.
 
@@ -92,6 +93,12 @@ class _Functions:
 
 
 api = _Functions()
+
+
+def keep_pages_small(address: int, count: int) -> None:
+    """Many systems are set to give a huge page for each first write, which would make an instance cost megabytes."""
+    if sys.platform == "linux":
+        _library.madvise(c_void_p(address), c_size_t(count), _MADV_NOHUGEPAGE)
 
 
 class EngineError(Exception):
