@@ -8,7 +8,10 @@ from whole_process import heading, measure, row
 from cinbox.abi.compiled import COLLECTORS
 
 FOLDER = Path(__file__).parent / "memory"
-WORK = {"10 million short-lived strings": ("short_strings", 10_000_000), "A live tree of 2 million nodes": ("live_tree", 20)}
+WORK = {
+    "10 million short-lived strings": ("short_strings", 10_000_000),
+    "A live tree of 2 million nodes": ("live_tree", 20),
+}
 
 heading("Program", "Collector", "Seconds", "Processor seconds", "Peak MiB")
 for title, (name, size) in WORK.items():

@@ -10,8 +10,9 @@ COMMANDS = {
     "`python -c pass`": [sys.executable, "-c", "pass"],
     "`cinbox`, cached": ["cinbox", HELLO],
     "`cinbox --no-cache`": ["cinbox", "--no-cache", HELLO],
-    **{"Code CIN": [codecin, "--log-level", "ERROR", HELLO] for codecin in sys.argv[1:]},
 }
+if sys.argv[1:]:
+    COMMANDS["Code CIN"] = [sys.argv[1], "--log-level", "ERROR", HELLO]
 
 found = {title: measure(*command, runs=40) for title, command in COMMANDS.items()}
 bare = found["`python -c pass`"]

@@ -28,7 +28,9 @@ def measure(*command, runs=3, status=0):
     times = [_run(command, status) for _ in range(runs)]
     with tempfile.NamedTemporaryFile("r") as peak:  # A direct child would inherit this script's peak as its own.
         done = subprocess.run(["time", "-f", "%M", "-o", peak.name, *command], capture_output=True)
-        return Figures(*map(min, zip(*times, strict=True)), int(Path(peak.name).read_text().split()[-1]) / 1024, done.stdout)
+        return Figures(
+            *map(min, zip(*times, strict=True)), int(Path(peak.name).read_text().split()[-1]) / 1024, done.stdout
+        )
 
 
 def _run(command, status):

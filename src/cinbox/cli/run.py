@@ -14,7 +14,7 @@ from .streams import process_console
 
 # A program notices its own time limit, and names the line, unless it is blocked where it cannot look at the clock.
 _SECONDS_OVERDUE = 0.25
-_SECONDS_TO_STOP, _SECONDS_TO_FLUSH = 0.015, 0.03
+_SECONDS_TO_STOP, _SECONDS_TO_FLUSH = 0.02, 0.03
 
 
 def check(command: Command) -> int:

@@ -39,6 +39,9 @@ def _installation() -> list[object]:
     """Changes whenever a file of the compiler, the runtime or the engine does."""
     engine = os.stat(LIBRARY_PATH)
     stamps: list[object] = [sys.version, _PACKAGE, engine.st_mtime_ns, engine.st_size]
+    if os.path.basename(os.path.dirname(_PACKAGE)) in ("site-packages", "dist-packages"):
+        installed = os.stat(__file__)  # An installer replaces every file, so one tells.
+        return [*stamps, installed.st_ino, installed.st_ctime_ns]
     folders = [_PACKAGE]
     for folder in folders:
         for entry in os.scandir(folder):

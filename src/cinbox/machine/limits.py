@@ -56,7 +56,7 @@ class Limits:
     def wait_slice(self) -> float:
         """How long a blocking call may wait before it asks again. Raises when it must give up."""
         self.check_time()
-        return 0.05 if self.deadline is None else max(0.0, min(0.05, self.deadline - monotonic()))
+        return 0.015 if self.deadline is None else max(0.0, min(0.015, self.deadline - monotonic()))
 
     def tick(self) -> None:
         steps = self.steps
