@@ -15,9 +15,11 @@ import sys
 import tempfile
 import time
 import traceback
+import zlib
 from pathlib import Path
 
 import cinbox
+from cinbox.abi.crom import read_crom
 
 TESTS = Path(__file__).parent
 SECONDS_PER_INPUT = 10  # Of processor time.
@@ -46,7 +48,16 @@ def run_as(language):
     return run
 
 
+def read_image(data):
+    """With its checksum put right, or no mutation would get past it."""
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(data[:10] + zlib.crc32(data[16:]).to_bytes(4, "little") + data[14:] if len(data) > 16 else data)
+        file.flush()
+        read_crom(file.name, 1 << 30)
+
+
 TARGETS = {
+    "crom": (files("samples/images/*.crom"), read_image),
     "cin": (files("cases/cin/**/*.cin"), run_as("cin")),
     "cms": (files("cases/cms/*.cms"), run_as("cms")),
 }
