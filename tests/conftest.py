@@ -11,6 +11,7 @@ import cinbox
 def private_cache_and_verified_ir(tmp_path_factory):
     os.environ["CINBOX_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["CINBOX_VERIFY_IR"] = "1"
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each of thousands of commands would compile cinbox anew.
 
 
 @pytest.fixture

@@ -104,6 +104,8 @@ class Generator:
             lambda: f"({self.boolean(scope, depth - 1)} ? {inner()} : {inner()})",
             lambda: f"({self.boolean(scope, depth - 1)} + 0)",
             lambda: f"to_int({self.real(scope, depth - 1)})",
+            lambda: f"(flags_{self.tag}[{self.index(scope)}] + marks_{self.tag}[{self.index(scope)}][3])",
+            lambda: f'({self.name(scope, "string")} + "{"abc" * 8}")[{self.index(scope)}]',
             lambda: f"strlen({self.string(scope, depth - 1)})",
             lambda: self.pick(f"{self.int_place(scope)}++", f"({self.int_place(scope)} = {inner()})", inner()),
             lambda: self.call(scope) if self.functions else inner(),
@@ -161,6 +163,9 @@ class Generator:
             f"int {i} = {bound}; {i} {self.pick('>', '>=')} {start}; {i}--",
         )
         body = self.kernel(scope) if self.random.random() < 0.4 else self.block(scope, depth - 1)
+        if self.random.random() < 0.2:  # A second index that moves with the counter.
+            k, array = self.fresh(), self.name(outer, "ints")
+            return f"int {k} = {self.pick('0', '1')}; for ({head}) {{\n{array}[{k}] += {i}; {k}++;\n{body}\n}}"
         return f"for ({head}) {{\n{body}\n}}"
 
     def kernel(self, scope):
@@ -177,6 +182,7 @@ class Generator:
             lambda: f"{element()} {self.pick('+=', '-=', '*=')} {element()} {self.pick(*'+-*')} {scalar}",
             lambda: f"{element()} = {self.pick('min', 'max')}({element()}, {element()} + {scalar})",
             lambda: f"{scalar} += {element()}",
+            lambda: f"flags_{self.tag}[{i}] = true",
             lambda: f"{self.name(scope, 'int')} += {element()} < {element()}",
         )
         return "\n".join(self.pick(*lines) for _ in range(self.pick(1, 1, 2)))
@@ -204,6 +210,8 @@ class Generator:
             lambda: f"rows_{self.tag}[{self.index(scope)}] = {self.ints(scope)}",
             lambda: f"flat(table_{self.tag}, table_{self.tag}[{self.pick('0', '1')}], {LENGTH})",
             lambda: f"println({self.integer(scope, 2)})" if scope.loops < 2 else ";",
+            lambda: f"flags_{self.tag}[{self.index(scope)}] = {self.pick('true', 'false', self.boolean(scope, 0))}",
+            lambda: f"marks_{self.tag}[{self.index(scope)}][3] = {self.pick('1', '1', '0', '2')}",
             *[lambda: self.declaration(scope)] * 2,
         ]
         if scope.loops:
@@ -242,6 +250,7 @@ class Generator:
         """Declares `run_TAG()`."""
         tag, scope = self.tag, Scope()
         lines = [f"int n_{tag}, step_{tag}, table_{tag}[{LENGTH}][{LENGTH}]", f"int[] rows_{tag}[{LENGTH}]"]
+        lines.append(f"bool flags_{tag}[9000]; int marks_{tag}[3000][7]")
         scope.names["grid"] += [f"table_{tag}", f"rows_{tag}"]
         for written, kind, rest in GLOBALS:
             lines.append(f"{written} {self.fresh(scope, kind)}{rest}")

@@ -42,11 +42,11 @@ def optimise(
         for function in filter(chosen.__contains__, group):
             schedule.before_inlining_elsewhere(function)
         aliasing.summarise(group, {reg: instr for f in group if f in chosen for reg, instr in definitions(f).items()})
-    for function in Reach(reach.roots).functions:
-        if function in chosen:
-            schedule.finish(function)
-            from_ssa(function)
-            check(function, "the optimiser")
+    for function in filter(chosen.__contains__, Reach(reach.roots).functions):
+        schedule.finish(function)
+    for function in chosen:
+        from_ssa(function)
+        check(function, "the optimiser")
 
 
 def _within_budget(heat: Heat, level: int) -> set[Function]:

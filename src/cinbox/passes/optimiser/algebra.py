@@ -111,7 +111,7 @@ def _divide(s: Simplifier, instr: Instr) -> Operand | None:
     if constant and is_remainder and high < 2 * constant:
         wrapped = s.emit("cms#int64#-", dividend, divisor)
         result = s.emit("cms#int64#select", s.emit("cms#int64#<", dividend, divisor), dividend, wrapped)
-        s.ranges.bounds[result] = (0, constant - 1)
+        s.ranges.limit(result, 0, constant - 1)
         return result
     return None if "#u" in instr.op.name else s.emit(f"rt#int64#u{instr.op.name[-1]}", dividend, divisor)
 

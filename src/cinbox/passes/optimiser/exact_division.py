@@ -5,6 +5,8 @@ It runs before intrinsics are expanded, while the three steps are still plain to
 
 from __future__ import annotations
 
+from collections import Counter
+
 from ...ir.builder import Builder
 from ...ir.intrinsics import INTRINSICS
 from ...ir.model import Const, Function, Instr, Operand, Reg, integer
@@ -36,4 +38,9 @@ def divide_exactly(function: Function) -> None:
         b.move(instr.dst, quotient)
 
     if found:
+        reads = Counter(function.operands())
+        for block in function.blocks:  # The float division moves to the rare path, unless something else needs it.
+            ends = [at for at, each in enumerate(block.instrs) if each in found and reads[each.args[0]] == 1]
+            for at in reversed(ends):
+                del block.instrs[at - 1]
         rewrite(function, (_TRUNCATE,), replace)

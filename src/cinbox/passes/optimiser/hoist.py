@@ -73,6 +73,7 @@ class _Plan:
         self.written = [each.dst for block in loop.blocks for each in block.steps() if each.dst]
         self.varying: set[Operand] = set(self.written)
         self.steps: list[Instr | Phi | Block] = []  # In order: what is hoisted, and the branches that become guards.
+        self.expected: dict[Block, bool] = {}  # How each guarded branch goes in the fast copy.
         self.blocks: list[Block] = []  # Those that stay in the fast copy.
         self.sources: dict[Block, list[Block]] = {loop.header: []}
         self.counter: Counter | None = None
@@ -110,6 +111,7 @@ class _Plan:
             and targets[0].cold != targets[1].cold
         ):
             self.steps.append(block)
+            self.expected[block] = not targets[0].cold
             targets = [targets[targets[0].cold]]
         for target in dict.fromkeys(targets):
             if target is not self.loop.header:
@@ -187,7 +189,7 @@ class _Versioner:
             pairs = list(zip(block.instrs, copy.instrs, strict=True))
             copy.instrs = [each for old, new in pairs for each in self._in_loop(old, new, old in steps, has_calls)]
             if block in steps:
-                copy.end(Exit.JUMP, None, [copy.targets[block.targets[0].cold]])
+                copy.end(Exit.JUMP, None, [copy.targets[not plan.expected[block]]])
             block.cold = True
         for phi in copies[self.header].phis:
             phi.values[self.b.block] = phi.values.pop(self.fallback)
@@ -212,7 +214,7 @@ class _Versioner:
         plan = self.plan
         if isinstance(step, Block):
             assert step.value
-            self._guard(self._outside(step.value), not step.targets[0].cold)
+            self._guard(self._outside(step.value), plan.expected[step])
         elif isinstance(step, Phi):
             block = next(block for block in plan.blocks if step in block.phis)
             self.hoisted[step.dst] = self._outside(step.values[plan.sources[block][0]])

@@ -106,17 +106,17 @@ class Ranges:
         (left_low, left_high), (right_low, right_high) = self.of(left), self.of(right)
         if kind == "=":
             if holds:
-                self._limit(left, right_low, right_high)
+                self.limit(left, right_low, right_high)
             elif right_low == right_high:
-                self._limit(left, left_low + (left_low == right_low), left_high - (left_high == right_low))
+                self.limit(left, left_low + (left_low == right_low), left_high - (left_high == right_low))
         elif holds and (kind == "<" or right_low >= 0):
-            self._limit(left, left_low if kind == "<" else 0, right_high - 1)
-            self._limit(right, self.of(left)[0] + 1, right_high)
+            self.limit(left, left_low if kind == "<" else 0, right_high - 1)
+            self.limit(right, self.of(left)[0] + 1, right_high)
         elif not holds and (kind == "<" or left_low >= 0):
-            self._limit(right, right_low if kind == "<" else 0, left_high)
-            self._limit(left, self.of(right)[0], left_high)
+            self.limit(right, right_low if kind == "<" else 0, left_high)
+            self.limit(left, self.of(right)[0], left_high)
 
-    def _limit(self, operand: Operand, low: int, high: int) -> None:
+    def limit(self, operand: Operand, low: int, high: int) -> None:
         old = self.of(operand)
         new = max(low, old[0]), min(high, old[1])
         if type(operand) is not Const and new != old and new[0] <= new[1]:

@@ -113,6 +113,8 @@ class _Widener:
 
     def _take_vector(self, instr: Instr) -> bool:
         values = instr.args
+        if instr.op.name == "cms#ref#fixed":
+            return False
         if instr.op in ACCESSES:
             address, values = instr.args[:2], instr.args[2:]
             if not self.wide.isdisjoint(address) or sum(self.moves.get(arg, 0) for arg in address) != WORD:
