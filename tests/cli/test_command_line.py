@@ -43,6 +43,7 @@ def programs(tmp_path):
         ("--sed 1 echo.cin", 2, "", "did you mean --seed?"),
         ("echo.cin --seed", 2, "", "--seed needs a value"),
         ("--mem-size lots echo.cin", 2, "", "--mem-size takes BYTES, not 'lots'"),
+        ("--max-output -1 echo.cin", 2, "", "--max-output takes"),
         ("--timeout 0 echo.cin", 2, "", "--timeout takes"),
         ("--gc none echo.cin", 2, "", "one of mark-sweep, refcount, arena"),
         ("--save=yes echo.cin", 2, "", "--save takes no value"),

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
 
 PAGE_BITS = 12
 PAGE_SIZE = 1 << PAGE_BITS
@@ -21,28 +23,33 @@ class Pages:
         offset = address % PAGE_SIZE
         if offset + count <= PAGE_SIZE:
             return bytes(self._pages.get(address - offset, ZERO_PAGE)[offset : offset + count])
-        return b"".join(self._pages.get(page, ZERO_PAGE)[start:end] for page, start, end in _split(address, count))
+        covered = range(address - offset, address + count, PAGE_SIZE)
+        pieces = [self._pages.get(page, ZERO_PAGE) for page in covered]
+        pieces[-1] = pieces[-1][: address + count - covered[-1]]
+        pieces[0] = pieces[0][offset:]
+        return b"".join(pieces)
 
     def write(self, address: int, data: bytes, commit_zeros: bool = True) -> None:
-        for page, start, end in _split(address, len(data)):
-            piece = data[page + start - address : page + end - address]
+        offset, count = address % PAGE_SIZE, len(data)
+        if offset + count <= PAGE_SIZE and (held := self._pages.get(address - offset)):
+            held[offset : offset + count] = data
+            return
+        for page in range(address - offset, address + count, PAGE_SIZE) if count else ():
+            start = max(address - page, 0)
+            piece = data[page + start - address : page + PAGE_SIZE - address]
             if page not in self._pages:
                 if not commit_zeros and ZERO_PAGE.startswith(piece):
                     continue
                 self._pages[page] = bytearray(PAGE_SIZE)
-            self._pages[page][start:end] = piece
+            self._pages[page][start : start + len(piece)] = piece
 
     def committed(self) -> list[int]:
         """The address of each page, ascending."""
         return sorted(self._pages)
 
+    def resident_bytes(self) -> int:
+        return len(self._pages) * PAGE_SIZE
+
     def segments(self, size: int) -> list[Segment]:
         """One for each page, ascending, and the last cut at `size`: the form that files hold."""
         return [(page, bytes(self._pages[page][: size - page])) for page in self.committed()]
-
-
-def _split(address: int, count: int) -> Iterator[tuple[int, int, int]]:
-    """Each page that a range covers, with the offsets where the range starts and ends in it."""
-    end = address + count
-    for page in range(address & -PAGE_SIZE, end, PAGE_SIZE) if count else ():
-        yield page, max(address - page, 0), min(end - page, PAGE_SIZE)

@@ -20,7 +20,13 @@ def size(text: str) -> int:
     """Bytes, or a size such as 64M."""
     digits = text.upper().removesuffix("B").removesuffix("I")
     power = "KMGT".find(digits[-1:]) + 1 if digits else 0
-    return int(digits[:-1]) << 10 * power if power else int(text)
+    return int(digits[:-1]) << 10 * power if power else int(digits)
+
+
+def size_limit(text: str) -> int:
+    if (value := size(text)) < 0:
+        raise ValueError(text)
+    return value
 
 
 def seconds(text: str) -> float:
@@ -70,7 +76,7 @@ GROUPS = {
         Option("--mem-size", "BYTES", size, "memory, from 256 bytes to 1T (default 1G); it costs only what is used"),
         Option("--timeout", "SECONDS", seconds, "stop after this long"),
         Option("--max-instructions", "N", int, "stop after this many steps; the count is deterministic"),
-        Option("--max-output", "BYTES", size, "stop after this much output"),
+        Option("--max-output", "BYTES", size_limit, "stop after this much output"),
         Option("--sandbox", "", None, "no files, network, processes or imports from other folders"),
         Option("--allow", "CAPABILITY", CAPABILITIES, f"grant one under --sandbox: {', '.join(CAPABILITIES)}"),
     ],

@@ -86,5 +86,5 @@ class Command(CommandLine):
             raise Error(f"Cannot write '{path}': {error.strerror}") from None
 
     def _spare_program(self, path: str) -> None:
-        if os.path.realpath(path) == os.path.realpath(self.path):
+        if self.positional and os.path.realpath(path) == os.path.realpath(self.path):
             raise Error(f"Cannot write '{path}': it is the program itself", hint="name another file")

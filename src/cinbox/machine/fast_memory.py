@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         def read(self, address: int, count: int) -> bytes: ...
         def write(self, address: int, data: bytes) -> None: ...
         def committed(self) -> list[int]: ...
+        def resident_bytes(self) -> int: ...
 
 
 _FLOAT, _DOUBLE = struct.Struct("<f"), struct.Struct("<d")
@@ -56,7 +57,7 @@ class FastMemory:
     @property
     def resident_bytes(self) -> int:
         """The size of the pages that were written."""
-        return len(self._store.committed()) * self.PAGE_SIZE
+        return self._store.resident_bytes()
 
     def reset(self, size: int | None = None) -> None:
         """Drops all contents and all protection, and takes the new size if one is given."""
@@ -70,7 +71,8 @@ class FastMemory:
     def _check(self, address: int, count: int, access: str, is_block: bool) -> None:
         if not 0 <= address <= self._size - count:
             raise MemoryAccessError(out_of_bounds(address, self._size, count))
-        self._protection.check(address, count, access, is_block)
+        if self._protection.restricts:
+            self._protection.check(address, count, access, is_block)
 
     def _read(self, address: int, count: int, is_block: bool = False) -> bytes:
         self._check(address := index(address), count, "r", is_block)
@@ -81,7 +83,7 @@ class FastMemory:
         self._store.write(address, data)
 
     def _write_low_bits(self, address: int, value: int, width: int) -> None:
-        self._write(address, (index(value) % (1 << 8 * width)).to_bytes(width, "little"))
+        self._write(address, (index(value) & (1 << 8 * width) - 1).to_bytes(width, "little"))
 
     def _trace(self, operation: str, address: int, value: int) -> None:
         if self._logger is not None and self._logger.is_debug:

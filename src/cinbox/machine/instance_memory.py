@@ -30,6 +30,9 @@ class _Store:
     def committed(self) -> list[int]:
         return [page - ORIGIN for start, end in program_ranges(self.instance) for page in range(start, end, PAGE_SIZE)]
 
+    def resident_bytes(self) -> int:
+        return self.instance.resident_bytes()
+
 
 class InstanceMemory(FastMemory):
     """Addresses are the program's. The size is fixed."""

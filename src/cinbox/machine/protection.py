@@ -15,6 +15,7 @@ class Protection:
         # Each range reaches to the start of the next, and differs from it. The last permits everything.
         self._starts = [-_BEYOND]
         self._permissions = [_ALL]
+        self.restricts = False
 
     def set(self, address: int, permissions: str, size: int) -> None:
         if set(permissions) - set(_ALL):
@@ -27,22 +28,17 @@ class Protection:
         replaced = slice(bisect_left(self._starts, address), bisect_right(self._starts, end))
         self._starts[replaced] = [start for start, _ in changes]
         self._permissions[replaced] = [letters for _, letters in changes]
+        self.restricts = len(self._starts) > 1
 
     def at(self, address: int) -> str:
         return self._permissions[bisect_right(self._starts, address) - 1]
 
-    def first_forbidden(self, address: int, count: int, access: str) -> int | None:
-        starts = self._starts
-        if len(starts) > 1 and count:
-            for index in range(bisect_right(starts, address) - 1, bisect_left(starts, address + count)):
-                if access not in self._permissions[index]:
-                    return max(address, starts[index])
-        return None
-
     def check(self, address: int, count: int, access: str, is_block: bool) -> None:
-        if (forbidden := self.first_forbidden(address, count, access)) is not None:
-            whole = f" (range 0x{address:x}+{count})" if is_block else ""
-            raise MemoryAccessError(f"Memory protection violation at 0x{forbidden:x} for '{access}'{whole}")
+        starts = self._starts
+        for index in range(bisect_right(starts, address) - 1, bisect_left(starts, address + count)) if count else ():
+            if access not in self._permissions[index]:
+                lowest, whole = max(address, starts[index]), f" (range 0x{address:x}+{count})" if is_block else ""
+                raise MemoryAccessError(f"Memory protection violation at 0x{lowest:x} for '{access}'{whole}")
 
     def range_at(self, address: int) -> tuple[int, int]:
         """The addresses around this one that have the same permissions."""
@@ -51,4 +47,4 @@ class Protection:
 
     def hull(self) -> tuple[int, int]:
         """Outside this range everything is permitted."""
-        return (self._starts[1], self._starts[-1]) if len(self._starts) > 1 else (0, 0)
+        return (self._starts[1], self._starts[-1]) if self.restricts else (0, 0)
