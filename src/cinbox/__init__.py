@@ -14,22 +14,35 @@ if TYPE_CHECKING:
     from .api.program import Program as Program
     from .api.program import compile as compile
     from .api.program import load as load
+    from .api.vm import VM as VM
+    from .api.vm import Function as Function
+    from .base.errors import ChannelClosedError as ChannelClosedError
     from .base.errors import CompileError as CompileError
     from .base.errors import Error as Error
+    from .base.errors import ExitError as ExitError
+    from .base.errors import Frame as Frame
     from .base.errors import HeapExhaustedError as HeapExhaustedError
     from .base.errors import InstructionLimitError as InstructionLimitError
     from .base.errors import LimitError as LimitError
+    from .base.errors import Location as Location
+    from .base.errors import NoSuchFunctionError as NoSuchFunctionError
     from .base.errors import OutputLimitError as OutputLimitError
     from .base.errors import RunError as RunError
     from .base.errors import StackOverflowError as StackOverflowError
     from .base.errors import TimeLimitError as TimeLimitError
+    from .machine.channel import Channel as Channel
+    from .machine.snapshot import Snapshot as Snapshot
     from .machine.system import Console as Console
 
 _HOMES = {
     "api.process": "Process Result",
     "api.program": "Program compile load",
+    "api.vm": "VM Function",
+    "machine.channel": "Channel",
+    "machine.snapshot": "Snapshot",
     "machine.system": "Console",
     "base.errors": "Error CompileError RunError LimitError HeapExhaustedError InstructionLimitError "
+    "ChannelClosedError ExitError Frame Location NoSuchFunctionError "
     "OutputLimitError StackOverflowError TimeLimitError",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}

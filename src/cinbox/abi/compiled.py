@@ -20,6 +20,11 @@ LANGUAGES = {".cin": "cin", ".cms": "cms", ".chl": "chill", ".asm": "asm", ".pl"
 START, MAIN = "<start>", "<main>"
 
 
+def rows_export(function: str) -> str:
+    """The export that calls a function of numbers for each row of some columns."""
+    return f"<rows {function}>"
+
+
 def language_of(name: str) -> str:
     """By the suffix, in any case. A file with none that we know is taken for CIN."""
     return LANGUAGES.get(name[name.rfind(".") :].lower(), "cin")

@@ -24,3 +24,11 @@ if TYPE_CHECKING:
 
 INT, FLOAT, BOOL, STRING, VOID = ("int",), ("float",), ("bool",), ("string",), ("void",)
 DYNAMIC = ("dynamic",)
+
+# For languages with dynamic values. Each is the import `extern#NAME`, which the host serves unless the embedder does.
+CHANNEL_CALLS: dict[str, Signature] = {
+    "channel#send": ((STRING, DYNAMIC), VOID),
+    "channel#receive": ((STRING,), DYNAMIC),
+    "channel#wait": ((STRING,), BOOL),
+    "channel#close": ((STRING,), VOID),
+}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..abi.compiled import MAIN, START
 from ..abi.layout import MAILBOX
 from ..base.errors import RunError
-from ..machine.deep_stack import run_deep, stack_bytes_for
+from ..machine.deep_stack import stack_bytes_for
 from ..machine.instance import Exited
 from .sandbox import Sandbox, checked_options
 
@@ -56,7 +56,7 @@ class Process(Sandbox):
                     instance.enter(exports[name][0])
 
         try:
-            run_deep(work, stack_bytes_for(instance.options.mem_size))
+            instance.call(work)
             status = instance.words[MAILBOX] & 0xFF if exports[MAIN][1][1][0] == "int" else 0
         except Exited as exited:
             status = exited.status

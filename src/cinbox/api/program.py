@@ -11,7 +11,7 @@ from ..base.files import read_source
 from ..base.options import Options
 from ..base.source import MAX_SOURCE_BYTES, encode
 from ..machine.cache import Entry
-from ..machine.deep_stack import stack_bytes_for
+from ..machine.deep_stack import stack_bytes_for, with_room
 from ..machine.engine import Code
 from ..machine.instance import Executable
 from ..machine.wasmtime import EngineError
@@ -110,7 +110,7 @@ class Program:
             if not self._outlined:
                 from ..compiler.pipeline import outline
 
-                self._outlined = outline(self._sources)
+                self._outlined = with_room(lambda: outline(self._sources))
                 if entry:
                     entry.write(self._outlined, b"")
         return self._outlined
@@ -124,7 +124,7 @@ class Program:
             variant.native = processor_or_warning()
         key = variant.key
         executable = self._executables.get(key) or self._executables.setdefault(
-            key, self._load(variant, stack_bytes, on_phase)
+            key, with_room(lambda: self._load(variant, stack_bytes, on_phase))
         )
         self._require(executable.compiled, options, needs_main=not callable)
         return executable

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import io
+import os
 
 from ..abi.compiled import COLLECTORS
 from ..abi.host_calls import CAPABILITIES
+from ..base.errors import OutputLimitError
 from ..base.options import Options
 from ..base.source import encode
 from ..machine.instance import Instance
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
     from ..machine.fast_memory import FastMemory
     from .program import Program
 
+MOST_CAPTURED_BYTES = 1 << 28
+
 
 def checked_options(given: dict[str, Any]) -> Options:
     options = Options(**given)
@@ -25,20 +29,61 @@ def checked_options(given: dict[str, Any]) -> Options:
         raise ValueError(f"gc must be one of {', '.join(COLLECTORS)}, not {options.gc!r}")
     if unknown := options.allow.difference(CAPABILITIES):
         raise ValueError(f"allow takes {', '.join(CAPABILITIES)}, not {min(unknown)!r}")
+    for name in ("mem_size", "max_instructions", "max_output", "stack_size", "seed"):
+        if name in given and given[name] is not None and not isinstance(given[name], int):
+            raise TypeError(f"{name} must be an int, not {type(given[name]).__name__}")
+    for name in ("timeout", "max_output"):
+        if given.get(name) is not None and not given[name] >= 0:
+            raise ValueError(f"{name} must be 0 or more, not {given[name]}")
+    for name, function in options.host.items():
+        if not callable(function):
+            raise TypeError(f"The host function {name} must be callable, not {type(function).__name__}")
+    for name, channel in options.channels.items():
+        if not hasattr(channel, "_take"):
+            raise TypeError(f"The channel {name} must be a cinbox.Channel, not {type(channel).__name__}")
+    if isinstance(options.args, str):
+        raise TypeError("args must be a list of strings, not one string")
     return options
+
+
+class _Captured(io.BytesIO):
+    def add(self, data: memoryview) -> None:
+        if self.tell() + len(data) > MOST_CAPTURED_BYTES:
+            hint = "send it to a file with the stdout option, or take it with read_stdout()"
+            raise OutputLimitError(f"output limit reached ({MOST_CAPTURED_BYTES} bytes are captured)", hint=hint)
+        self.write(data)
 
 
 class Sandbox:
     def __init__(self, program: Program, options: Options, stack_bytes: int, callable: bool) -> None:
+        if not hasattr(program, "_executable"):
+            raise TypeError(f"expected a Program from cinbox.compile or cinbox.load, not {type(program).__name__}")
         self.program = program
-        self._output = io.BytesIO()
+        self._output = _Captured()
         executable = program._executable(options, stack_bytes, callable)
-        self._instance = Instance(executable, options, options.console or self._console(options), stack_bytes)
+        self._instance = Instance(executable, options, options.console or self._console(options), stack_bytes, callable)
 
     def _console(self, options: Options) -> Console:
-        stdin = io.BytesIO(options.stdin)
-        arguments = [encode(argument) for argument in options.args]
-        return Console(lambda buffer, limits: stdin.readinto(buffer), self._output.write, arguments)
+        stdin = encode(options.stdin) if isinstance(options.stdin, str) else options.stdin
+        arguments = [encode(os.fspath(argument)) for argument in options.args]
+        console = Console(lambda buffer, limits: given.readinto(buffer), self._output.add, arguments)
+        if isinstance(stdin, bytes | bytearray | memoryview):
+            given = io.BytesIO(stdin)
+        else:
+            from .streams import FileReader
+
+            console.read = FileReader(stdin)
+        if options.stdout is not None:
+            from .streams import file_writer
+
+            console.write = file_writer(options.stdout)
+        return console
+
+    def read_stdout(self) -> bytes:
+        """Returns `stdout`, and empties it."""
+        taken = self._output.getvalue()
+        self._output.truncate(self._output.seek(0))
+        return taken
 
     @property
     def stdout(self) -> bytes:
@@ -68,3 +113,8 @@ class Sandbox:
 
     def __exit__(self, *raised: object) -> None:
         self.close()
+
+    def __del__(self) -> None:
+        """An instance has cycles, and its address space is too large to leave to Python's collector."""
+        if instance := vars(self).get("_instance"):
+            instance.close()

@@ -74,6 +74,20 @@ class RunError(Error):
     stdout = b""
 
 
+class ExitError(RunError):
+    """A function that Python called has ended the program with `exit`."""
+
+    exit_code = 0
+
+
+class ChannelClosedError(RunError):
+    """A send to a closed channel, or a receive from one that is also empty."""
+
+
+class NoSuchFunctionError(Error, LookupError):
+    """The program has no function of that name that Python can call."""
+
+
 class MemoryAccessError(RunError):
     """An access that a `FastMemory` refuses: out of its bounds, or against its protection."""
 

@@ -16,6 +16,7 @@ class Options:
         max_instructions: int | None = None,
         timeout: float | None = None,
         max_output: int | None = None,
+        stack_size: int | None = None,
         seed: int | None = None,
         gc: str = "mark-sweep",
         protect: bool = False,
@@ -34,11 +35,12 @@ class Options:
         self.max_instructions = max_instructions if max_instructions and max_instructions > 0 else None
         self.timeout = timeout
         self.max_output = max_output
+        self.stack_size = stack_size
         self.seed = seed
         self.gc = gc
         self.protect = protect
-        self.host = host or {}
-        self.channels = channels or {}
+        self.host = dict(host) if host else {}
+        self.channels = dict(channels) if channels else {}
         self.allow = frozenset([allow] if isinstance(allow, str) else allow)
         self.trusted = trusted
         self.interruptible = interruptible

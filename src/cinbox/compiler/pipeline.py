@@ -7,14 +7,14 @@ import os
 from collections.abc import Callable
 
 from ..abi import signatures
-from ..abi.compiled import MAIN, START, Compiled, Sources, Variant
+from ..abi.compiled import MAIN, START, Compiled, Sources, Variant, rows_export
 from ..ir.builder import Builder
 from ..ir.graphs import Reach
 from ..ir.linked import Linked
 from ..ir.model import Function, Module
 from ..ir.types import VOID
 from ..passes.barriers import add_barriers
-from ..passes.boundary import HostCalls, can_cross, entry_function
+from ..passes.boundary import HostCalls, can_cross, entry_function, rows_function
 from ..passes.count import count_steps
 from ..passes.expand import expand
 from ..passes.frames import add_frames, collecting
@@ -61,6 +61,7 @@ def link(translation: Translation, variant: Variant, compiled: Compiled, unhoste
     """Adds the runtime and runs the passes. Fills in all of `compiled` but its code."""
     module, runtime = translation.unit.module, translation.runtime_function
     exports = _exports(module, variant)
+    exports |= {} if unhosted else _helpers(translation, variant, exports)
     entries = unhosted.roots if unhosted else [entry_function(list(exports.values()), variant.counted)]
     host_calls = HostCalls(runtime)
     barrier = translation.runtime.function("collector#write_reference", exported_only=False)
@@ -130,6 +131,19 @@ def _exports(module: Module, variant: Variant) -> dict[str, Function]:
     if variant.callable:
         exports |= {name: each for name, each in module.exports.items() if each.signature and can_cross(each)}
     return exports
+
+
+def _helpers(translation: Translation, variant: Variant, exports: dict[str, Function]) -> dict[str, Function]:
+    """What the embedding API needs besides the program's functions: to make objects, and to call in bulk."""
+    helpers = {}
+    if variant.callable or translation.unit.calls_embedder or translation.unit.module.externs:
+        for name in "put_object put_string put_reference new_pin".split():
+            helpers[f"<{name}>"] = translation.runtime_function(f"embedding#{name}")
+        helpers["<deepen>"] = translation.runtime_function("stack#deepen")
+    for name, function in exports.items():
+        if rows := rows_function(function, rows_export(name)):
+            helpers[rows.name] = rows
+    return helpers
 
 
 def _check(function: Function, after: str) -> None:

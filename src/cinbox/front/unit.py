@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 
 from ..abi.compiled import Sources
 from ..abi.host_calls import ALL_CALLS
+from ..abi.signatures import CHANNEL_CALLS
 from ..base.errors import CompileError
 from ..base.files import read_import
 from ..base.source import Source, SourceMap, Span, decode, span_start
@@ -49,6 +50,7 @@ class Unit:
         self.sources = SourceMap()
         self.module = Module()
         self.shared: dict[str, Any] = {}  # What a front end keeps between the files that it is given.
+        self.calls_embedder = False  # So the host may have to make objects. It must be known before linking starts.
         self._problems: list[Problem] = []
         self._files: dict[str, Source] = {}
         self._imports: dict[str, Import] = {}
@@ -76,13 +78,15 @@ class Unit:
         return self._files[real]
 
     def callee(self, name: str) -> Callee | None:
-        """An intrinsic, a host builtin (`host#NAME`) or an export of the runtime (`FILE#NAME`)."""
+        """An intrinsic, a host builtin (`host#NAME`), a channel call or an export of the runtime (`FILE#NAME`)."""
         if name in INTRINSICS:
             return INTRINSICS[name]
         if name.startswith("host#") and (call := ALL_CALLS.get(name.removeprefix("host#"))):
             if "#" in call.home:
                 return self.runtime_export(call.home)
             return self.share(Import(name, call.signature))
+        if name in CHANNEL_CALLS:
+            return self.share(Import(f"extern#{name}", CHANNEL_CALLS[name]))
         return self.runtime_export(name)
 
     def require(self, name: str) -> Callee:
@@ -91,6 +95,7 @@ class Unit:
         return callee
 
     def share(self, imported: Import) -> Import:
+        self.calls_embedder |= imported.name.startswith("extern#")
         return self._imports.setdefault(imported.name, imported)
 
     def report(self, problem: Problem) -> None:

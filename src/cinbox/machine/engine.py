@@ -14,6 +14,7 @@ from .wasmtime import (
     InstanceHandle,
     Vector,
     api,
+    call_unchecked,
     check,
     keep_pages_small,
     take_bytes,
@@ -23,6 +24,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+_NO_VALUES = byref((c_uint64 * 2)())
 _WORTH_THREADS = 1 << 15  # Bytes of WebAssembly.
 
 # Engines never change once made, and a module belongs to one; so a process keeps one for each setting.
@@ -116,11 +118,17 @@ class Guest:
         check(api.wasmtime_memory_grow(context, memory.handle, pages, byref(c_uint64())))
         self.base: int = api.wasmtime_memory_data(context, memory.handle)
         keep_pages_small(self.base, pages * ENGINE_PAGE)
-        self._arguments = (context, self._entry.handle, (c_uint64 * 2)(), 0, byref(self._trap))
+        entry = byref(self._entry, Extern.handle.offset)
+        self._arguments = (c_void_p.from_param(context), entry, _NO_VALUES, None, byref(self._trap))
 
     def enter(self) -> Stop | None:
-        check(api.wasmtime_func_call_unchecked(*self._arguments))
-        return self._take_trap() if self._trap else None
+        try:
+            if error := call_unchecked(*self._arguments):
+                check(error)
+            return self._take_trap() if self._trap else None
+        except BaseException:  # Ctrl-C: the next call must not find this one's trap.
+            self._trap.value = None
+            raise
 
     def _take_trap(self) -> Stop:
         code, trace = c_uint8(255), Vector()

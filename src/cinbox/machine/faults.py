@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from types import FunctionType, TracebackType
+
 from ..abi.faults import FAULTS
 from ..abi.layout import FAULT_OPERANDS, MemoryMap
-from ..base.errors import Frame, Location, RunError, StackOverflowError
+from ..base.errors import ExitError, Frame, Location, RunError, StackOverflowError
 from ..base.files import read_source
 from ..base.source import RUNTIME, USER, Source, decode, span_start
 from .instance import Executable, Exited, Instance
@@ -12,7 +14,7 @@ from .wasmtime import MOST_TRAP_FRAMES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
 
     from ..abi.compiled import Compiled, Site, Sources
     from .engine import Stop
@@ -51,15 +53,32 @@ def explain(instance: Instance, stop: Stop | None, failure: BaseException | None
     sites = [table.get(key) or table[function] for key, function in stop.sites] if stop else []
     fault, constants = sites[0][:2] if sites else ("", ())
     operands = [instance.words[FAULT_OPERANDS + n] if known is None else known for n, known in enumerate(constants)]
-    if fault == "exit" and not failure:
-        return Exited(operands[0])
-    if failure and (not isinstance(failure, RunError) or failure.location):
+    if fault == "exit" and failure is None:
+        if not instance.reused:
+            return Exited(operands[0])
+        failure = ExitError(f"The program exited with status {operands[0] & 0xFF}")
+        failure.exit_code = operands[0] & 0xFF
+    if isinstance(failure, RunError) and failure.location:
         return failure
     stack, location = _stack(instance.executable, sites, table)
-    error = failure or _error(instance, stop, fault, operands, location)
-    assert isinstance(error, RunError)
-    error.stack, error.location = stack, location
-    return error
+    error = _error(instance, stop, fault, operands, location) if failure is None else failure
+    if isinstance(error, RunError):
+        error.stack, error.location = stack, location
+    return error.with_traceback(_traceback(stack, error.__traceback__))
+
+
+def _guest_frame() -> Iterator[None]:
+    yield
+
+
+def _traceback(stack: tuple[Frame, ...], inner: TracebackType | None) -> TracebackType | None:
+    """Python frames that stand for the guest's. A generator has a frame without having run."""
+    for call in stack:
+        if place := call.location:
+            line = max(place.line, 1)
+            code = _guest_frame.__code__.replace(co_name=call.function, co_filename=place.file, co_firstlineno=line)
+            inner = TracebackType(inner, FunctionType(code, {})().gi_frame, -1, line)
+    return inner
 
 
 def _error(instance: Instance, stop: Stop | None, fault: str, operands: list[int], location: Location) -> RunError:

@@ -48,3 +48,12 @@ def _renew(start: c_void_p, size: c_size_t) -> bool:
         return bool(_system.madvise(start, size, mmap.MADV_DONTNEED) == 0)
     flags = mmap.MAP_PRIVATE | mmap.MAP_ANON | _MAP_FIXED
     return bool(_system.mmap(start, size, mmap.PROT_READ | mmap.PROT_WRITE, flags, -1, c_size_t(0)) == start.value)
+
+
+def discard_around(base: int, size: int, kept: list[tuple[int, int]]) -> None:
+    """Discards all of a memory but these ascending ranges."""
+    position = 0
+    for start, end in [*kept, (size, size)]:
+        if position < start:
+            discard(base + position, start - position)
+        position = max(position, end)

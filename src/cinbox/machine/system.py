@@ -54,6 +54,7 @@ class System:
         if self._output_left is None:
             write(data)
             return
+        self.instance.unsettled = True
         allowed = data[: self._output_left]
         self._output_left -= len(allowed)
         self._set_output_limit()
@@ -67,14 +68,17 @@ class System:
             self._emit(self.instance.checked(OUTPUT_BUFFER, used))
 
     def stop_at_next_output(self) -> None:
-        self.instance.limits.interrupted = True
+        self.instance.limits.refusal = KeyboardInterrupt
         self.words[_LIMIT] = 0
 
-    def flush_at_end(self) -> Exception | None:
+    def end_call(self) -> Exception | None:
         try:
             self.flush()
         except Exception as error:
             return error
+        finally:
+            self._output_left = self.instance.options.max_output
+            self._set_output_limit()
         return None
 
     def _memory_argument(self) -> memoryview:

@@ -73,7 +73,6 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the parameters.
     "wasmtime_instance_export_get": (c_bool, _P, _P, c_char_p, c_size_t, _P),
     "wasmtime_memory_grow": (_P, _P, _P, c_uint64, _P),
     "wasmtime_memory_data": (_P, _P, _P),
-    "wasmtime_func_call_unchecked": (_P, _P, _P, _P, c_size_t, _P),
     "wasmtime_trap_code": (c_bool, _P, _P),
     "wasm_trap_trace": (None, _P, _P),
     "wasm_trap_delete": (None, _P),
@@ -93,6 +92,10 @@ class _Functions:
 
 
 api = _Functions()
+
+# (context, function, values, their count, trap). Without `argtypes` a call is three times as fast.
+call_unchecked = _library["wasmtime_func_call_unchecked"]
+call_unchecked.restype = _P
 
 
 def keep_pages_small(address: int, count: int) -> None:

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..abi.layout import MAILBOX, MAILBOX_WORDS
+from ..abi.layout import MAILBOX, MAILBOX_WORDS, WORD
 from ..ir.builder import Builder
 from ..ir.control import read_mailbox, read_word, write_mailbox, write_word
+from ..ir.intrinsics.memory import LOADS, STORES
 from ..ir.model import Function, Import, Operand, Reg, integer
 from ..ir.types import BOOL, I64, KIND_WORDS, REF, STR, VOID
 
@@ -42,6 +43,32 @@ def entry_function(exports: list[Function], counted: bool) -> Function:
         write_word(b, "fuel", b.call("rt#fuel#get"))
     b.ret()
     return entry
+
+
+def rows_function(function: Function, name: str) -> Function | None:
+    """Takes the address of columns that lie end to end, and their length. The results replace the first column."""
+    parameters, result = function.signature or ((), ("void",))
+    if not parameters or any(kind[0] not in ("int", "float", "bool") for kind in (*parameters, result)):
+        return None
+    start, length = Reg(REF), Reg(I64)
+    rows = Function(name, [start, length], VOID)
+    rows.runtime = True
+    b = Builder(rows)
+    stride = b.call("cms#int64#*", length, integer(WORD))
+    columns = [b.call("cms#ref#+", start, b.call("cms#int64#*", stride, integer(n))) for n in range(len(parameters))]
+    with b.count(length) as row:
+        offset = b.call("cms#int64#*", row, integer(WORD))
+        arguments = []
+        for column, type in zip(columns, function.parameter_types, strict=True):
+            word = b.call(LOADS[I64 if type is BOOL else type], column, offset)
+            arguments.append(b.call("cms#int64#!=", word, integer(0)) if type is BOOL else word)
+        value = b.call(function, *arguments)
+        if function.result is BOOL:
+            b.call("cms#ref#store#uint8", start, row, b.call("cms#bool#->int64", value))
+        else:
+            b.call(STORES[function.result], start, offset, value)
+    b.ret()
+    return rows
 
 
 class HostCalls:

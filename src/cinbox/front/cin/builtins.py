@@ -8,7 +8,7 @@ from ...abi.host_calls import HOST_CALLS
 from ...base.source import RUNTIME, Span
 from ...ir.intrinsics import INTRINSICS
 from ..unit import Problem, Unit
-from . import typed
+from . import channels, typed
 from .conversions import apply, arithmetic, convert, pieces, text
 from .typed import Expression
 from .types import FLOAT, INT, NUMBERS, OF_IR, OF_KIND, STRING, VOID
@@ -82,7 +82,7 @@ _GENERIC: dict[str, tuple[int, Callable[..., Expression]]] = {
     "to_float": (1, _to_number),
 }
 
-NAMES = ["print", "println", *_PLAIN, *_OF_TEXT, *_GENERIC, *HOST_CALLS]
+NAMES = ["print", "println", *_PLAIN, *_OF_TEXT, *_GENERIC, *HOST_CALLS, *channels.ARGUMENT_COUNTS]
 
 ADVICE = {
     "int": "CIN has no casts: write to_int(x)",
@@ -108,6 +108,9 @@ def call_builtin(unit: Unit, owner: str, span: Span, name: str, arguments: list[
         count, build = _GENERIC[name]
         check_count(span, name, count, len(arguments))
         return build(span, name, *arguments)
+    if name in channels.ARGUMENT_COUNTS:
+        check_count(span, name, channels.ARGUMENT_COUNTS[name], len(arguments))
+        return channels.call_channel(unit, span, name, *arguments)
     target = _PLAIN.get(name) or _OF_TEXT.get(name) or (f"host#{name}" if name in HOST_CALLS else None)
     if not target and owner == RUNTIME:
         target = _ALIASES.get(name)

@@ -13,7 +13,7 @@ from ...ir.spelling import SPECIAL_FLOATS
 from ..unit import Unit, did_you_mean
 from . import intrinsics, types
 from .registers import MODES, Register
-from .routines import Routine, of_callee, of_host
+from .routines import Routine, of_callee, of_channel, of_host
 from .text import (
     Literal,
     Mistake,
@@ -88,6 +88,8 @@ class Program:
         if name not in self._routines:
             if row := intrinsics.rows().get(name):
                 self._routines[name] = row.routine()
+            elif name in ("channel#send", "channel#receive"):
+                self._routines[name] = of_channel(name, self.unit.require(name))
             else:
                 callee = None if name.startswith("rt#") else self.unit.callee(name)
                 self._routines[name] = of_callee(name, callee) if callee else None

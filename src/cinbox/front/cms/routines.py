@@ -16,7 +16,7 @@ from ...ir.builder import Builder
 from ...ir.model import Callee, Datum, Function, FunctionRef, Import, Operand, Reg, integer
 from ..unit import Unit
 from .text import Mistake
-from .types import ANY, FUNCTION, NOTHING, OF_IR, VOID, Type, Value
+from .types import ANY, FUNCTION, NOTHING, OF_IR, STRING, VOID, Type, Value
 from .values import Emitter
 
 _MOST_HOST_ARGUMENTS = 32
@@ -87,6 +87,17 @@ def of_callee(name: str, callee: Callee) -> Routine:
         return NOTHING if result is VOID else Value(result, word)
 
     return Routine(name, [OF_IR[type] for type in callee.parameter_types], result, build)
+
+
+def of_channel(name: str, imported: Callee) -> Routine:
+    """It sends any value, or receives one."""
+
+    def build(e: Emitter, *values: Value) -> Value:
+        word = e.b.call(imported, *(word for value in values for word in value.words))
+        return NOTHING if sends else e.dynamic_result(word)
+
+    sends = imported.result is ir.VOID
+    return Routine(name, (STRING, ANY) if sends else (STRING,), VOID if sends else ANY, build)
 
 
 def of_host(name: str) -> Routine:

@@ -84,6 +84,7 @@ def _extern(file: File, words: Words) -> None:
         expect(words, ".func name signature...")
         imported = read_extern(string_text(words[1]), words[2:])
         file.externs.setdefault(imported.name, []).append(imported)
+        file.program.unit.calls_embedder = True
     elif words[0] == ".require":
         expect(words, ".require name [line] [source]")
         position = Position(file)

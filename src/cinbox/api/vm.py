@@ -1,0 +1,143 @@
+"""An instance whose functions Python calls."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, Protocol, cast
+from weakref import WeakSet
+
+from ..abi.compiled import START
+from ..base.errors import Location, NoSuchFunctionError
+from ..machine.deep_stack import CALL_STACK_BYTES, stack_bytes_for
+from ..machine.guest_calls import guest_function, map_rows
+from ..machine.numbers import NUMBERS
+from .program import Program
+from .sandbox import Sandbox, checked_options
+
+if TYPE_CHECKING:
+    from ..machine.snapshot import Snapshot
+
+
+class Function(Protocol):
+    def __call__(self, *arguments: Any) -> Any: ...
+
+    def map(self, *columns: Any) -> memoryview:
+        """Calls a function of numbers once for each row of these equally long arrays, and returns the results."""
+
+
+class VM(Sandbox):
+    """An instance with its own memory, globals, collector, random generator and host functions.
+
+    Making one initialises the globals, and does not run `main`. Calls from several threads take turns. The options:
+
+    mem_size=1 << 30         bytes; only what is used costs memory
+    max_instructions, timeout, max_output        for each call: steps, seconds and bytes
+    stack_size               bytes of native stack for a call; more than the default moves calls to another thread
+    host={}                  the functions that the program declares `extern`, by name
+    channels={}              by the names that the program uses
+    allow=()                 capabilities
+    stdin=b"", stdout=None, args=()              bytes or a file; a file, or None to capture; strings
+    seed, gc="mark-sweep"    or "refcount", "arena"
+    protect=False            whether `memory.set_protection` binds the program
+    trusted=False            whether level 3 may run outside wasmtime
+    interruptible=True       whether Ctrl-C stops a call that has no limits
+    """
+
+    def __init__(self, program: Program, **options: Any) -> None:
+        chosen = checked_options(options)
+        stack_bytes = stack_bytes_for(min(chosen.mem_size, 2 * (chosen.stack_size or CALL_STACK_BYTES)))
+        super().__init__(program, chosen, stack_bytes, callable=True)
+        self._options = options
+        self._functions: dict[str, Callable[..., Any]] = {}
+        self._parent: VM | None = None
+        self._children: WeakSet[VM] | None = None
+        if start := self._instance.executable.compiled.exports.get(START):
+            self._instance.call(self._instance.enter, start[0])
+
+    def call(self, name: str, /, *arguments: Any) -> Any:
+        function = self._functions.get(name)
+        if function is None:
+            function = self._functions[name] = self._find(name, None)
+        return function(*arguments)
+
+    def function(self, name: str) -> Function:
+        """A plain callable, which keeps the VM alive."""
+        function: Any = self._find(name, self)
+        function.__name__ = function.__qualname__ = name
+        function.map = partial(map_rows, self._instance, name)
+        function.map.vm = self
+        return cast(Function, function)
+
+    def _find(self, name: str, owner: VM | None) -> Callable[..., Any]:
+        exports = self._instance.executable.compiled.exports
+        if name not in exports or name.startswith("<"):
+            import difflib
+
+            close = difflib.get_close_matches(str(name), [each for each in exports if not each.startswith("<")], 1)
+            hint = f"did you mean {close[0]}?" if close else None
+            raise NoSuchFunctionError(f"Unknown function: {name}", Location(self.program.name), hint)
+        return guest_function(self._instance, name, owner)
+
+    def array(self, type: str | type, length: int) -> memoryview:
+        """Zeros in the guest's memory, of "int", "float" or "bool". NumPy and the program both use them in place."""
+        from ..machine.pins import Pins
+
+        kind, instance = getattr(type, "__name__", str(type)).removesuffix("64"), self._instance
+        if kind not in NUMBERS:
+            raise TypeError(f"An array holds {', '.join(NUMBERS)}, not {type!r}")
+        if (length := operator.index(length)) < 0:
+            raise ValueError(f"An array's length must be 0 or more, not {length}")
+        with instance.lock:
+            instance.pins = instance.pins or Pins(instance)
+        return instance.call(instance.pins.new_array, kind, length)
+
+    def lend(self, value: object) -> int:
+        """A handle: a number that stands for the object in this VM, until it is released or the VM closes."""
+        return self._instance.lend(value)
+
+    def borrowed(self, handle: int) -> Any:
+        """The object that a handle stands for."""
+        return self._instance.borrowed(handle)
+
+    def release(self, handle: int) -> Any:
+        """Ends a loan, and returns the object."""
+        value = self._instance.borrowed(handle)
+        self._instance.handles.pop(handle, None)
+        return value
+
+    def child(self, program: Program | None = None, **options: Any) -> VM:
+        """A VM with this one's options unless they are given, and no more capabilities. It closes with this one."""
+        mine, chosen = self._instance.options, checked_options(options)
+        if wider := chosen.allow - mine.allow:
+            raise ValueError(f"A child cannot have a capability that its parent lacks: {', '.join(sorted(wider))}")
+        if chosen.trusted and not mine.trusted:
+            raise ValueError("A child cannot be trusted unless its parent is")
+        inherited = {**self._options, "allow": chosen.allow if "allow" in options else mine.allow}
+        child = VM(program or self.program, **{**inherited, **options, "allow": inherited["allow"]})
+        child._parent = self
+        if self._children is None:
+            self._children = WeakSet()
+        self._children.add(child)
+        return child
+
+    def snapshot(self) -> Snapshot:
+        """The globals, heap, random generator and handles, in time and space that follow the pages in use."""
+        from ..machine.snapshot import Snapshot
+
+        return self._instance.between_calls(Snapshot)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        from ..machine.snapshot import Snapshot
+
+        if not isinstance(snapshot, Snapshot):
+            raise TypeError(f"expected a Snapshot, not {type(snapshot).__name__}")
+        self._instance.between_calls(snapshot._apply, repairs=True)
+
+    def close(self) -> None:
+        """Frees the memory now, and closes the children. A call on another thread is stopped first."""
+        for child in list(self._children or ()):
+            child.close()
+        self._instance.close(wait=True)
+        self._functions.clear()
