@@ -40,7 +40,8 @@ def decode(data: bytes, name: str) -> str:
     """Bytes that are not UTF-8 survive as surrogates, which `encode` turns back."""
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise CompileError("This file is saved as UTF-16", Location(name, 1), "save it as UTF-8")
-    return data.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
+    text = data.decode("utf-8", "surrogateescape").removeprefix("\ufeff")
+    return text.replace("\r\n" if "\n" in text else "\r", "\n")  # Beside LFs, a lone CR is only a blank.
 
 
 def encode(text: str) -> bytes:

@@ -6,7 +6,6 @@ import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 
 from ..abi.compiled import Sources, Variant, language_of
 from ..base.source import MAX_NESTING, Source
@@ -16,7 +15,7 @@ from ..ir.model import Function
 
 # The package of `front/` whose `translate` module reads each language.
 _FRONT_ENDS = {"cin": "cin", "cms": "cms"}
-_FRAMES_PER_LEVEL = 16
+_FRAMES_PER_LEVEL = 64
 
 
 class Translation:
@@ -29,7 +28,7 @@ class Translation:
         unit.module.exports = self._translate(unit.open_main(), sources.language, is_main=True)
 
     def _translate(self, source: Source, language: str, is_main: bool) -> dict[str, Function]:
-        front = import_module(f"cinbox.front.{_FRONT_ENDS[language]}.translate")
+        front = __import__(f"cinbox.front.{_FRONT_ENDS[language]}.translate", fromlist=["translate"])
         try:
             exports: dict[str, Function] = front.translate(self.unit, source, is_main)
         except Problem as problem:

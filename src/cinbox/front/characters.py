@@ -13,6 +13,14 @@ _LOOKS_LIKE = {
 }
 
 
+def ascii_meant(character: str) -> str:
+    """What a curly quote or a full-width mark stands for; empty if nothing."""
+    import unicodedata
+
+    meant = _LOOKS_LIKE.get(character) or unicodedata.normalize("NFKC", character)
+    return meant if meant.isascii() and meant.isprintable() else ""
+
+
 def unexpected_character(character: str, span: Span) -> Problem:
     import unicodedata
 
@@ -24,10 +32,10 @@ def unexpected_character(character: str, span: Span) -> Problem:
     if character.isascii() and character.isprintable():
         return Problem(span, f"Unexpected character '{character}'")
     described = f"U+{ord(character):04X} {unicodedata.name(character, '')}".strip()
-    meant = _LOOKS_LIKE.get(character) or unicodedata.normalize("NFKC", character)
+    meant = ascii_meant(character)
     if meant == " ":
         hint = "replace it with an ordinary space ' '"
     else:
-        hint = f"replace it with the ASCII '{meant}'" if meant.isascii() and meant.isprintable() else "delete it"
+        hint = f"replace it with the ASCII '{meant}'" if meant else "delete it"
     shown = f"'{character}' " if character.isprintable() else ""
     return Problem(span, f"Unexpected character {shown}({described})", hint)

@@ -48,9 +48,10 @@ _OF_TEXT = {name: f"text#{name}" for name in ("substr", "indexof", "upper", "low
 _ALIASES = {row.alias: row.name for row in INTRINSICS.values() if row.alias}
 
 
-def check_count(span: Span, name: str, wanted: int, given: int) -> None:
+def check_count(span: Span, name: str, wanted: int, given: int, declared: object = None) -> None:
     if wanted != given:
-        raise Problem(span, f"{name}() expects {wanted} argument{'s' * (wanted != 1)}, got {given}")
+        message = f"{name}() expects {wanted} argument{'s' * (wanted != 1)}, got {given}"
+        raise Problem(span, message, f"it is declared as {declared}" if declared else None)
 
 
 def _extreme(span: Span, name: str, a: Expression, b: Expression) -> Expression:
@@ -84,18 +85,6 @@ _GENERIC: dict[str, tuple[int, Callable[..., Expression]]] = {
 
 NAMES = ["print", "println", *_PLAIN, *_OF_TEXT, *_GENERIC, *HOST_CALLS, *channels.ARGUMENT_COUNTS]
 
-ADVICE = {
-    "int": "CIN has no casts: write to_int(x)",
-    "float": "CIN has no casts: write to_float(x)",
-    "printf": 'CIN has no printf: write println("x = ", x)',
-    "puts": "write println(s)",
-    "scanf": "CIN has no scanf: use read_int(), read_float() or read_word()",
-    "sizeof": "a.length is the length of an array",
-    "len": "a.length is the length of an array, and strlen(s) that of a string",
-    "malloc": "new T[n] makes an array, and the collector frees it",
-    "str": 'write "" + x for the text of a number',
-}
-
 
 def call_builtin(unit: Unit, owner: str, span: Span, name: str, arguments: list[Expression]) -> Expression | None:
     """None if there is no such builtin for a file of this owner."""
@@ -121,7 +110,7 @@ def call_builtin(unit: Unit, owner: str, span: Span, name: str, arguments: list[
         types = [OF_KIND[kind[0]] for kind in HOST_CALLS[name].signature[0]]
     else:
         types = [OF_IR[type] for type in callee.parameter_types]
-    check_count(span, name, len(types), len(arguments))
+    check_count(span, name, len(types), len(arguments), HOST_CALLS[name].declaration if name in HOST_CALLS else None)
     converted = [
         text(unit, argument) if type is STRING and name in _OF_TEXT else convert(argument, type)
         for argument, type in zip(arguments, types, strict=True)

@@ -58,6 +58,7 @@ class _Checker(ExpressionChecker, Initialiser):
                 self.locals[name] = outer
             else:
                 del self.locals[name]
+                self.ended.add(name)
 
     def _define(self, name: str, symbol: Local | Constant) -> None:
         self._hidden[-1].setdefault(name, self.locals.get(name))
@@ -79,6 +80,8 @@ class _Checker(ExpressionChecker, Initialiser):
 
     def _statement(self, node: syntax.Node) -> list[Statement]:
         match node:
+            case syntax.Assignment() | syntax.Call():  # The commonest need no further test.
+                pass
             case syntax.Variables():
                 return [each for one in node.declarators for each in self._declare(one, node.keyword)]
             case syntax.If():
@@ -181,6 +184,7 @@ class _Checker(ExpressionChecker, Initialiser):
         if subject.type not in (INT, BOOL):
             raise Problem(subject.span, f"Switch expression must be integer, not {subject.type}")
         switch = typed.Switch(node.span, convert(subject, INT), [], len(node.groups), [])
+        declared: list[tuple[Local, int]] = []  # Each variable of the body, and its uses within its own group.
         for position, group in enumerate(node.groups):
             if not group.labels:
                 if switch.default < position:
@@ -192,8 +196,10 @@ class _Checker(ExpressionChecker, Initialiser):
                     raise Problem(first.span, f"Empty case range: {low}..{high}")
                 switch.labels.append((low, high, position))
             switch.groups.append(self.statements(group.statements))
-        declared = [each for group in switch.groups[:-1] for each in group if isinstance(each, typed.Declare)]
-        return [*(_default(node, each.variable) for each in declared), switch]  # A jump may pass these declarations.
+            variables = [each.variable for each in switch.groups[-1] if isinstance(each, typed.Declare)]
+            declared += [(variable, variable.uses) for variable in variables]
+        # A jump may pass the declaration of a variable that a later group uses.
+        return [*(_default(node, variable) for variable, uses in declared if variable.uses > uses), switch]
 
     def _label(self, node: syntax.Node) -> int:
         try:

@@ -6,9 +6,9 @@ from ...abi.host_calls import NOT_PROVIDED
 from ...base.source import USER
 from ...ir.types import wrap64
 from ..unit import Problem, Unit, did_you_mean
-from . import builtins, constants, syntax, typed
+from . import builtins, constants, habits, syntax, typed
 from .conversions import apply, arithmetic, binary, bind, condition, convert, mismatch, number, origins
-from .declarations import check_element, named_type
+from .declarations import check_element, named_type, within_limits
 from .symbols import Constant, Function, Global, Local, Namespace
 from .typed import Expression
 from .types import ADDRESS, FLOAT, INT, NUMBERS, STRING, Sequence, Struct, Type, in_memory
@@ -23,6 +23,7 @@ class ExpressionChecker:
         self.home = home
         self.depth = 0
         self.locals: dict[str, Local | Constant] = {}
+        self.ended: set[str] = set()  # Names whose scopes have closed.
         self.called: list[Function] = []
 
     def lookup(self, name: str) -> Local | Constant | Global | None:
@@ -33,7 +34,12 @@ class ExpressionChecker:
             case syntax.Name():
                 return self._name(node)
             case syntax.Literal():
-                return _literal(node, constants.type_of(node.value), node.value)
+                type = constants.type_of(node.value)
+                return (
+                    typed.Zero(node.span, INT, 0)
+                    if type is INT and not node.value
+                    else _literal(node, type, node.value)
+                )
             case syntax.Binary():
                 spine = syntax.left_spine(node)
                 value = self.expression(spine[0].left)
@@ -55,7 +61,7 @@ class ExpressionChecker:
             case syntax.Step():
                 target = self._target(node.target, is_statement)
                 if target.type not in NUMBERS:
-                    raise Problem(node.span, f"Cannot apply '{node.operator * 2}' to {target.type}")
+                    raise Problem(node.span, f"Type mismatch: Cannot apply '{node.operator * 2}' to {target.type}")
                 return self._update(node, node.operator, target, number(node.span, 1), node.postfix)
             case syntax.Unary():
                 return self._unary(node)
@@ -64,18 +70,18 @@ class ExpressionChecker:
             case syntax.New():
                 type = named_type(self.home, node.element)
                 for _ in node.sizes:
-                    type = type.view
+                    type = within_limits(node, type.view)
                 sizes = [convert(self.expression(size), INT) for size in node.sizes]
                 return typed.New(node.span, check_element(node, type), sizes, [])
         raise Problem(node.span, "Unexpected token: braces give values only to variables")
 
     def _name(self, node: syntax.Name) -> Expression:
         symbol = self.lookup(node.name)
+        if isinstance(symbol, Local) and symbol is not BROKEN:
+            symbol.uses += 1
+            return typed.Read(node.span, symbol.type, symbol)
         if symbol is None:
-            hint = _C_NAMES.get(node.name) or did_you_mean(node.name, [*self.locals, *self.home.values])
-            if node.name in self.home.functions:
-                hint = f"{node.name} is a function: call it as {node.name}(...)"
-            raise Problem(node.span, f"Undefined variable: {node.name}", hint)
+            raise Problem(node.span, f"Undefined variable: {node.name}", self._variable_hint(node.name))
         if symbol is BROKEN:
             raise Problem(node.span, "")
         if isinstance(symbol, Constant):
@@ -83,6 +89,15 @@ class ExpressionChecker:
         if isinstance(symbol, Global) and not symbol.defined:
             raise Problem(node.span, f"Undefined label: {node.name}", "it is declared extern, but never defined")
         return typed.Read(node.span, symbol.type, symbol)
+
+    def _variable_hint(self, name: str) -> str | None:
+        if name in self.ended:
+            return f"the {name} declared earlier is visible only inside its own block or loop"
+        if name in self.home.functions:
+            return f"{name} is a function: call it as {name}(...)"
+        if name in self.home.types:
+            return f"{name} is a type: declare a variable as {name} x. A member of an enum needs no prefix"
+        return habits.VARIABLES.get(name) or did_you_mean(name, [*self.locals, *self.home.values])
 
     def _index(self, node: syntax.Index) -> Expression:
         array = self.expression(node.array)
@@ -96,10 +111,9 @@ class ExpressionChecker:
         if isinstance(owner.type, Sequence) and name == "length":
             return typed.Word(node.span, INT, owner, 1)
         if not isinstance(owner.type, Struct):
-            hint = "strlen(s) is the length of a string" if owner.type is STRING else None
-            raise Problem(node.span, f"Member access on non-struct type {owner.type}", hint)
+            raise Problem(node.span, f"Member access on non-struct type {owner.type}", habits.FIELDS.get(name))
         if name not in owner.type.fields:
-            hint = did_you_mean(name, owner.type.fields)
+            hint = did_you_mean(name, owner.type.fields) or f"its fields are: {', '.join([*owner.type.fields][:20])}"
             raise Problem(node.field.span, f"Struct {owner.type} has no field '{name}'", hint)
         offset, type = owner.type.fields[name]
         return typed.Member(node.span, type, owner, offset)
@@ -139,9 +153,10 @@ class ExpressionChecker:
         place = target
         while isinstance(place, typed.Member):
             place = place.struct
-        is_place = isinstance(node, syntax.Name | syntax.Index | syntax.Member)
-        if not is_place or not isinstance(place, typed.Read | typed.Element | typed.Choice):
-            raise Problem(node.span, "Invalid assignment target")
+        is_place = isinstance(node, (syntax.Name, syntax.Index, syntax.Member))
+        if not is_place or not isinstance(place, (typed.Read, typed.Element, typed.Choice)):
+            hint = None if is_statement else "a comparison is written =="
+            raise Problem(node.span, "Invalid assignment target", hint)
         if isinstance(target, typed.Read) and isinstance(target.variable, Local) and not is_statement:
             target.variable.volatile = True
         return target
@@ -175,13 +190,15 @@ class ExpressionChecker:
             combined = arithmetic(span, "/", before, value)
         else:
             combined = binary(self.unit, node, operator, before, value)
+        if type is not FLOAT:
+            combined = convert(combined, INT)
         return typed.Update(span, type, target, operand, given, old, convert(combined, type), yields_old)
 
     def _call(self, node: syntax.Call) -> Expression:
         name = node.function.name
         function = self.home.function(name)
-        if not function and name in builtins.ADVICE:
-            raise Problem(node.function.span, f"Unknown function: {name}", builtins.ADVICE[name])
+        if not function and name in habits.FUNCTIONS:
+            raise Problem(node.function.span, f"Unknown function: {name}", habits.FUNCTIONS[name])
         if not function and name in NOT_PROVIDED:
             raise Problem(node.function.span, f"Unknown function: {name}: cinbox does not provide it", _NOT_PROVIDED)
         arguments = [self.expression(argument) for argument in node.arguments]
@@ -190,15 +207,17 @@ class ExpressionChecker:
                 return call
             hint = did_you_mean(name, [*self.home.functions, *builtins.NAMES])
             raise Problem(node.function.span, f"Unknown function: {name}", hint)
-        builtins.check_count(node.span, name, len(function.parameters), len(arguments))
+        builtins.check_count(node.span, name, len(function.parameters), len(arguments), function)
         for position, parameter in enumerate(function.parameters):
             argument = arguments[position] = convert(arguments[position], parameter.type)
             for origin in origins(argument):
                 parameter.may_view(origin, across_call=True)
         if function.is_extern and self.home.owner == USER:
             self.unit.module.externs.setdefault(name, node.function.span)
-        self.called.append(function)
-        result = Local("", function.result, self.depth) if in_memory(function.result) else None
+        if function.source:
+            self.called.append(function)
+        # A result outlasts its expression only on the heap: a loop's step would overwrite one in the frame.
+        result = Local("", function.result, self.depth + 1) if in_memory(function.result) else None
         return typed.Call(node.span, function.result, function, arguments, result)
 
 
@@ -207,11 +226,3 @@ def _literal(node: syntax.Node, type: Type, value: constants.Value) -> Expressio
 
 
 _NOT_PROVIDED = "Code CIN's builtins for windows, keys, sound, the desktop and Android are absent"
-_C_NAMES = {
-    "NULL": "the null string or view is written 0",
-    "null": "the null string or view is written 0",
-    "cout": 'write println("x = ", x)',
-    "cin": "use read_int(), read_float() or read_word()",
-    "True": "write true",
-    "False": "write false",
-}

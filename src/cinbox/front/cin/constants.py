@@ -16,9 +16,10 @@ from .types import BOOL, FLOAT, INT, STRING, Type
 Value = int | float | bytes
 
 MAX_BITS = 1 << 16
-MAX_STRING_BYTES = 1 << 24
+MAX_STRING_BYTES = 1 << 20
 MAX_SHIFT = 1023
 
+_TYPES = {bool: BOOL, int: INT, float: FLOAT, bytes: STRING}
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 _INTEGER: dict[str, Callable[[int, int], int]] = {
     **_ARITHMETIC,
@@ -66,7 +67,7 @@ def _combine(node: syntax.Node, operator: str, left: Value, right: Value, for_fl
         if not (operator == "+" and isinstance(left, bytes) and isinstance(right, bytes)):
             raise NotConstant(node.span, "Not a constant expression: a string can only be joined to a string")
         if len(left) + len(right) > MAX_STRING_BYTES:
-            raise Problem(node.span, f"Constant too large: the limit for a string is {MAX_STRING_BYTES} bytes")
+            raise Problem(node.span, f"Constant too large: the limit for a joined string is {MAX_STRING_BYTES} bytes")
         return left + right
     if operator in ("/", "%") and right == 0:
         raise Problem(node.span, "Constant expression divides by zero")
@@ -95,7 +96,7 @@ def _to_float(value: int | float) -> float:
 
 
 def type_of(value: Value) -> Type:
-    return {bool: BOOL, int: INT, float: FLOAT, bytes: STRING}[type(value)]
+    return _TYPES[type(value)]
 
 
 def convert(value: Value, target: Type) -> Value | None:

@@ -20,6 +20,7 @@ from .types import (
     NUMBERS,
     OF_IR,
     STRING,
+    VOID,
     Array,
     Sequence,
     Struct,
@@ -39,12 +40,17 @@ _NUMBER_CONVERSIONS = {
 }
 _COMPARISONS = {"==": "=", "!=": "!=", "<": "<", ">": ">", "<=": "<=", ">=": ">="}
 _INTEGER_OPERATORS = {"%": "%", "&": "and", "|": "or", "^": "xor", "<<": "<<", ">>": ">>"}
+_ON_INTS = {
+    operator: INTRINSICS[f"cms#int64#{name}"]
+    for operator, name in {"+": "+", "-": "-", "*": "*", **_COMPARISONS, **_INTEGER_OPERATORS}.items()
+}
+_PRINTABLE = "a string or a number"
 _TO_TEXT = {INT: "digits#int_text", FLOAT: "float_text#float_text", BOOL: "string#bool_text"}
 
 
 def apply(span: Span, callee: Callee | str, *arguments: Expression) -> Expression:
     op = INTRINSICS[callee] if isinstance(callee, str) else callee
-    if isinstance(op, Intrinsic) and op.fold and type(arguments[0]) is typed.Literal:
+    if isinstance(op, Intrinsic) and op.fold and isinstance(arguments[0], typed.Literal):
         values = [each.value for each in arguments if isinstance(each, typed.Literal) and each.value is not None]
         if len(values) == len(arguments) and (folded := op.fold(*values)) is not None:
             return typed.Literal(span, OF_IR[op.result], folded)
@@ -56,7 +62,7 @@ def number(span: Span, value: int) -> Expression:
 
 
 def is_null(value: Expression) -> bool:
-    return isinstance(value, typed.Literal) and value.type is INT and value.value == 0
+    return isinstance(value, typed.Zero)
 
 
 def mismatch(value: Expression, wanted: object) -> Problem:
@@ -65,6 +71,12 @@ def mismatch(value: Expression, wanted: object) -> Problem:
         hint = "atoi(s) reads a number from a string, and 'a' in single quotes is a character's code"
     elif value.type in NUMBERS and wanted is STRING:
         hint = 'write "" + x for the text of a number'
+    elif value.type is STRING and isinstance(wanted, Sequence):
+        hint = "text is held in a string, not in an array of char"
+    elif value.type is VOID:
+        hint = "a function gives a value only if it is declared with -> and a type"
+    elif wanted == _PRINTABLE:
+        hint = "print its elements or fields one by one"
     return Problem(value.span, f"Type mismatch: expected {wanted}, found {value.type}", hint)
 
 
@@ -107,8 +119,10 @@ def _as_view(array: Expression, source: Sequence, target: Type) -> Expression | 
 
 def origins(value: Expression) -> list[Local]:
     """The locals whose elements a value may refer to. What is read from memory has escaped already."""
+    if not isinstance(value.type, (Sequence, Struct)):
+        return []
     match value:
-        case typed.Read(variable=Local() as local) if isinstance(value.type, Sequence | Struct):
+        case typed.Read(variable=Local() as local):
             return [local]
         case typed.Element() if in_memory(value.type):
             return origins(value.array)
@@ -163,7 +177,7 @@ def text(unit: Unit, value: Expression) -> Expression:
     if value.type is STRING:
         return value
     if value.type not in NUMBERS:
-        raise mismatch(value, "a string or a number")
+        raise mismatch(value, _PRINTABLE)
     return apply(value.span, unit.require(_TO_TEXT[value.type]), value)
 
 
@@ -191,6 +205,8 @@ def arithmetic(span: Span, name: str, *values: Expression) -> Expression:
 
 def binary(unit: Unit, node: syntax.Node, operator: str, left: Expression, right: Expression) -> Expression:
     span = node.span
+    if left.type is INT is right.type and operator in _ON_INTS:  # The usual case, by the shortest way.
+        return apply(span, _ON_INTS[operator], left, right)
     if operator in ("&&", "||"):
         is_and = operator == "&&"
         operands = left.operands if isinstance(left, typed.Logical) and left.is_and == is_and else [condition(left)]

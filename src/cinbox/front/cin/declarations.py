@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ...base.source import RUNTIME
+from ...base.source import MAX_SOURCE_BYTES, RUNTIME
 from ...ir.types import wrap64
 from ..unit import Problem, Unit, did_you_mean
-from . import constants, syntax, typed
+from . import constants, habits, syntax, typed
 from .conversions import mismatch
 from .initialisers import Initialiser
 from .symbols import Constant, Function, Global, Local, Namespace
@@ -17,16 +17,28 @@ Lookup = Callable[[str], object]
 
 MAX_PARAMETERS = 255
 MAX_OBJECT_BYTES = 1 << 52
-_C_TYPES = {"double": "float is already 64 bits wide", "boolean": "write bool", "auto": "name the type"}
+MAX_TYPE_DEPTH = 100
 
 
 def named_type(home: Namespace, written: syntax.TypeName) -> Type:
     type = NAMED.get(written.name) or home.type(written.name)
     if not type:
-        hint = _C_TYPES.get(written.name) or did_you_mean(written.name, [*NAMED, *home.types])
-        raise Problem(written.span, f"Unknown type: {written.name}", hint)
+        raise Problem(written.span, f"Unknown type: {written.name}", _type_hint(home, written.name))
     for _ in range(written.views):
-        type = type.view
+        type = within_limits(written, type.view)
+    return type
+
+
+def _type_hint(home: Namespace, name: str) -> str | None:
+    return habits.TYPES.get(name) or did_you_mean(name, [*NAMED, *home.types])
+
+
+def within_limits(node: syntax.Node, type: Type) -> Type:
+    if type.depth > MAX_TYPE_DEPTH:
+        raise Problem(node.span, f"Nesting is too deep: the limit for a type is {MAX_TYPE_DEPTH} levels")
+    if type.size > MAX_OBJECT_BYTES:
+        noun = "A struct's size" if isinstance(type, Struct) else "An array size"
+        raise Problem(node.span, f"{noun} must be at most {MAX_OBJECT_BYTES} bytes")
     return type
 
 
@@ -44,9 +56,7 @@ def declared_type(home: Namespace, lookup: Lookup, declarator: syntax.Declarator
         length = constants.evaluate(dimension, lookup) if dimension else 0
         if not isinstance(length, int) or length < 0:
             raise Problem((dimension or declarator).span, "An array size must be an integer of 0 or more")
-        type = type.array(length) if length else type.view
-        if type.size > MAX_OBJECT_BYTES:
-            raise Problem(declarator.span, f"An array size must be at most {MAX_OBJECT_BYTES} bytes")
+        type = within_limits(declarator, type.array(length) if length else type.view)
     return check_element(declarator, type)
 
 
@@ -59,7 +69,16 @@ def constant(home: Namespace, lookup: Lookup, declarator: syntax.Declarator) -> 
     if value is None:
         wanted = "string" if type is STRING else "number"
         raise Problem(declarator.value.span, f"const {declarator.name} must be initialized with a {wanted}")
-    return Constant(type, value)
+    return Constant(type, _counted(home, declarator, value))
+
+
+def _counted(home: Namespace, node: syntax.Node, value: constants.Value) -> constants.Value:
+    """A few short lines can join strings into very long ones."""
+    if isinstance(value, bytes):
+        home.string_bytes += len(value)
+        if home.string_bytes > MAX_SOURCE_BYTES:
+            raise Problem(node.span, f"Constant too large: the limit for all strings is {MAX_SOURCE_BYTES >> 20} MiB")
+    return value
 
 
 def signature(home: Namespace, node: syntax.Function) -> Function:
@@ -88,7 +107,7 @@ class Declarer:
         self.unit = unit
         self.home = home
         self.functions: list[Function] = []  # Replaced ones too: they are still checked.
-        self._initialisers: list[tuple[Global, syntax.Node]] = []
+        self._globals: list[tuple[Global, syntax.Declarator]] = []
 
     def announce(self, node: syntax.Node, library: Namespace | None = None) -> None:
         if isinstance(node, syntax.Struct | syntax.Enum):
@@ -127,9 +146,11 @@ class Declarer:
             self.unit.report(problem)
 
     def finish(self) -> None:
-        for variable, value in self._initialisers:
+        for variable, declarator in self._globals:
             try:
-                variable.initial = _StaticInitialiser(self.home).items(variable.type, value)
+                within_limits(declarator, variable.type)  # Its struct may have been defined after it.
+                if declarator.value:
+                    variable.initial = _StaticInitialiser(self.home).items(variable.type, declarator.value)
             except Problem as problem:
                 self.unit.report(problem)
 
@@ -162,20 +183,29 @@ class Declarer:
     def _struct(self, node: syntax.Struct) -> None:
         struct = self.home.types[node.name]
         assert isinstance(struct, Struct)
-        for field in node.fields:
+        try:
+            self._fields(struct, node.fields)
+        except Problem as problem:
+            self.unit.report(problem)
+            if struct.depth > MAX_TYPE_DEPTH or struct.size > MAX_OBJECT_BYTES:
+                self.unit.stop_if_failed()  # Every struct that holds it would be refused too.
+        struct.complete = True
+
+    def _fields(self, struct: Struct, fields: list[syntax.Declarator]) -> None:
+        for field in fields:
             base = NAMED.get(field.type.name) or self.home.type(field.type.name)
             type = declared_type(self.home, self.home.value, field) if base else None
             if not type or (isinstance(type, Struct) and not type.complete):
                 hint = f"define it first, or hold a view: {field.type.name}[] {field.name}"
+                if not base:
+                    hint = _type_hint(self.home, field.type.name) or "no struct has that name"
                 raise Problem(field.type.span, f"Struct field of unknown type: {field.type.name}", hint)
             if isinstance(type, Array) and isinstance(type.element, Struct):
                 raise Problem(field.span, "A struct array field is not supported", f"hold a view: {type.element}[]")
             if field.name in struct.fields:
                 raise Problem(field.span, f"Duplicate field: {field.name}")
             struct.add_field(field.name, type)
-            if struct.size > MAX_OBJECT_BYTES:
-                raise Problem(field.span, f"A struct's size must be at most {MAX_OBJECT_BYTES} bytes")
-        struct.complete = True
+            within_limits(field, struct)
 
     def _enum(self, node: syntax.Enum) -> None:
         number = -1
@@ -200,8 +230,8 @@ class Declarer:
         fresh = Global(declarator.name, type, declarator.span, private=self.home.owner == RUNTIME)
         fresh.defined = keyword != "extern"
         variable = self._add_value(declarator, declarator.name, fresh)
-        if declarator.value and isinstance(variable, Global):
-            self._initialisers.append((variable, declarator.value))
+        if isinstance(variable, Global):
+            self._globals.append((variable, declarator))
 
 
 class _StaticInitialiser(Initialiser):
@@ -216,7 +246,9 @@ class _StaticInitialiser(Initialiser):
             exact = constants.evaluate(item, self.home.value, type is FLOAT)
         except constants.NotConstant as problem:
             raise Problem(problem.span, "Non-constant global initializer", "assign it at the start of main") from None
-        value = constants.convert(exact, type)
+        value = constants.convert(_counted(self.home, item, exact), type)
+        if isinstance(type, Struct):
+            raise Problem(item.span, f"Cannot initialize struct {type} from {constants.type_of(exact)}")
         is_null = isinstance(item, syntax.Literal) and constants.type_of(exact) is INT and exact == 0
         if value is None and not (is_null and (type is STRING or isinstance(type, View))):
             raise mismatch(typed.Literal(item.span, constants.type_of(exact), exact), type)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import repeat
 
-from ...base.source import USER, Source, Span, encode
+from ...base.source import USER, Source, Span, encode, make_span, span_start
 from ...ir.types import wrap64
-from ..characters import unexpected_character
+from ..characters import ascii_meant, unexpected_character
 from ..unit import Problem, Unit
+from . import habits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 
 # The kind of an operator or a reserved word is its own text.
 NAME, NUMBER, STRING, NEWLINE, END = "a name", "a number", "a string", "the end of the line", "the end of the file"
+BROKEN = ""  # Its error is reported, so the parser gives up on the statement without a second one.
 
 RESERVED = frozenset(
     "break case continue default do else false for function if return struct switch true unsigned while".split()
@@ -28,20 +31,22 @@ PRECEDENCE = {
 }
 _CONTINUES_LINE = ASSIGNMENTS | PRECEDENCE.keys() | {"~", "?", ":", ",", ".", "..", "->", NEWLINE}
 _STEPS = ("++", "--")
+_BRACKETS = frozenset("()[]{}")
+_KINDS = {word: word for word in (*RESERVED, *_CONTINUES_LINE, *_STEPS, *_BRACKETS, ";", "!")} | {"\n": NEWLINE}
 
 _TOKEN = re.compile(
-    r"""[ \t\r\ufeff]*(?:
-      (?P<name>[^\W\d]\w*)
+    r"""[ \t\r\ufeff]*+(?:
+      (?P<word>[(){}\[\],;?:~\n]|(?!import[ \t]*["'])[^\W\d][\w\#]*+
+        |\+\+|--|->|&&|\|\||\.(?![0-9])\.?|(?:<<|>>|[-+*%&|^<>=!]|/(?![/*]))=?)
     | (?P<number>0[xXbBoO]\w*|(?:[0-9][0-9_]*(?:\.(?!\.)[0-9_]*)?|\.[0-9][0-9_]*)(?:[eE][-+]?)?\w*)
     | (?P<comment>//[^\n]*|/\*.*?\*/)
-    | (?P<unclosed>/\*)
-    | (?P<operator>[(){}\[\],;?:~]|\+\+|--|->|&&|\|\||\.\.?|(?:<<|>>|[-+*/%&|^<>=!])=?)
-    | (?P<newline>\n)
     | (?P<string>"(?:[^"\\]++|\\.)*+")
     | (?P<character>'(?:[^'\\\n]|\\.)')
-    | (?P<other>.|\Z))""",
+    | (?P<import>import[ \t]*(?:"[^"\n]*"|'[^'\n]*')?)
+    | (?P<stray>/\*|\#[^\n]*|'[^'\n]*'|[“”‘’][^“”‘’"'\n]*[“”‘’"']|[^\0-\x7f]+?(?![\udc80-\udcff])|.|\Z))""",
     re.VERBOSE | re.DOTALL,
 )
+_UNCLOSED = {'"': "Unterminated string", "/*": "Unterminated comment"}
 _ESCAPES = dict(zip("ntr0abfv", "\n\t\r\0\a\b\f\v", strict=True))
 
 
@@ -58,85 +63,80 @@ class Token:
 
 
 def tokens(unit: Unit, source: Source, start: int = 0) -> Iterator[Token]:
+    """This loop runs for every token of every program, so it makes few calls."""
+    text, base = source.text or "", source.base
     brackets = initialisers = 0
     previous = NEWLINE
     held: Token | None = None  # A newline after ++ or --, which counts only if another of them follows.
-    for token in _scan(unit, source, start):
-        kind = token.kind
-        if kind == NEWLINE:
+    for match in _TOKEN.finditer(text, start):
+        group = match.lastgroup or ""
+        value: Any = match[group]
+        end = base + match.end()
+        span = make_span(end - len(value), end)
+        if group == "word" and ("#" not in value or source.owner != USER):  # FILE#NAME is an export of the runtime.
+            kind = _KINDS.get(value, NAME)
+        elif group == "comment" or not value:
+            continue
+        elif group == "import":
+            yield Token(NAME, group, span)
+            path = value.removeprefix(group).lstrip()
+            kind, value, span = STRING if path else NEWLINE, encode(path[1:-1]), make_span(end - len(path), end)
+        else:
+            try:
+                kind, value = _literal(group, value, span)
+            except Problem as problem:
+                kind = value = _recover(unit, value, problem)
+        if kind is NEWLINE:
             if brackets or initialisers or previous in _CONTINUES_LINE:
                 continue
             if previous in _STEPS:
-                held = token
+                held = Token(kind, value, span)
                 continue
-        elif kind == "(" or kind == "[":
-            brackets += 1
-        elif kind == ")" or kind == "]":
-            brackets = max(0, brackets - 1)
-        elif kind == "{":
-            initialisers += initialisers > 0 or previous == "="
-            brackets = 0  # No brace is legal in brackets, so one left open ends here.
-        elif kind == "}":
-            initialisers, brackets = max(0, initialisers - 1), 0
+        elif kind in _BRACKETS:
+            if kind in "{}":
+                brackets = 0  # No brace is legal in brackets, so one left open ends here.
+                if initialisers or (previous == "=" and kind == "{"):
+                    initialisers += 1 if kind == "{" else -1
+            elif kind in "([":
+                brackets += 1
+            elif brackets:
+                brackets -= 1
         if held and kind in _STEPS:
             yield held
         held, previous = None, kind
-        yield token
+        yield Token(kind, value, span)
+    end = len(text.rstrip())
+    yield from repeat(Token(END, "", source.span(end, end + 1)))
 
 
-def _scan(unit: Unit, source: Source, position: int) -> Iterator[Token]:
-    text, bundled = source.text or "", source.owner != USER
-    while match := _TOKEN.match(text, position):
-        group = match.lastgroup or ""
-        start, position = match.span(group)
-        word = match[group]
-        span = source.span(start, position)
-        try:
-            if group == "operator":
-                yield Token(word, word, span)
-            elif group == "name":
-                if bundled and text.startswith("#", position):  # FILE#NAME: an export of the runtime.
-                    position += len(re.split(r"[^\w#]", text[position : position + 80], maxsplit=1)[0])
-                    word, span = text[start:position], source.span(start, position)
-                yield Token(word if word in RESERVED else NAME, word, span)
-                if word == "import" and (path := re.compile(r"""[ \t]*("[^"\n]*"|'[^'\n]*')""").match(text, position)):
-                    position = path.end()
-                    yield Token(STRING, encode(path[1][1:-1]), source.span(*path.span(1)))
-            elif group == "newline":
-                yield Token(NEWLINE, word, span)
-            elif group == "number":
-                yield Token(NUMBER, _number(word, span), span)
-            elif group == "string":
-                yield Token(STRING, _string(word[1:-1], span), span)
-            elif group == "character":
-                yield Token(NUMBER, ord(_ESCAPES.get(word[2], word[2]) if word[1] == "\\" else word[1]), span)
-            elif group == "unclosed" or word == '"':
-                unit.report(Problem(span, "Unterminated string" if word == '"' else "Unterminated comment"))
-                unit.stop_if_failed()
-            elif not word:
-                break
-            elif group == "other":
-                problem = _stray(text, start, span)
-                position = max(position, text.find("\n", start) if "\n" in text[start:][:4096] else len(text))
-                raise problem
-        except Problem as problem:
-            unit.report(problem)
-            yield Token("", word, span)  # The parser gives up on this statement without a second error.
-    while True:
-        yield Token(END, "", source.span(len(text.rstrip()), len(text.rstrip()) + 1))
+def _literal(group: str, word: str, span: Span) -> tuple[str, int | float | bytes]:
+    if group == "number":
+        return NUMBER, int(word) if len(word) < 19 and word.isascii() and word.isdigit() else _number(word, span)
+    if group == "string":
+        return STRING, _string(word[1:-1], span)
+    if word.startswith("'") and (foreign := re.search("[\udc80-\udcff]", word)):
+        raise unexpected_character(foreign[0], span)
+    if group == "character":
+        return NUMBER, ord(_ESCAPES.get(word[2], word[2]) if word[1] == "\\" else word[1])
+    if word in _UNCLOSED:
+        raise Problem(span, _UNCLOSED[word])
+    if word.startswith("'"):
+        raise Problem(span, "Unterminated char literal", "it holds one character; a string takes double quotes")
+    offset = word.index("#") if group == "word" else 0
+    first = span_start(span) + offset
+    problem = unexpected_character(word[offset], make_span(first, first + 1))
+    if word[offset] == "#":
+        directive = re.split(r"\W", word[offset + 1 :].lstrip(), maxsplit=1)[0]
+        problem.hint = habits.DIRECTIVES.get(f"#{directive}", "a comment starts with //")
+    raise problem
 
 
-def _stray(text: str, at: int, span: Span) -> Problem:
-    if text[at] == "'":
-        return Problem(span, "Unterminated char literal", "it holds one character; a string takes double quotes")
-    problem = unexpected_character(text[at], span)
-    if text.startswith("#include", at):
-        problem.hint = 'CIN has no #include: print and input are built in, and modules come by import "name.cin"'
-    elif text.startswith("#define", at):
-        problem.hint = "CIN has no #define: write const int NAME = 1"
-    elif text[at] == "#":
-        problem.hint = "a comment starts with //"
-    return problem
+def _recover(unit: Unit, word: str, problem: Problem) -> str:
+    """Reports a bad token, and returns the kind that lets the parser find further errors but no false ones."""
+    unit.report(problem)
+    if word in _UNCLOSED:
+        unit.stop_if_failed()
+    return NEWLINE if word.startswith("#") else _KINDS.get(ascii_meant(word), BROKEN)
 
 
 def _number(word: str, span: Span) -> int | float:

@@ -14,7 +14,7 @@ from .check import DEFAULT_VIEW_LENGTH
 from .lower_memory import Memory, Place, Words, static_data
 from .symbols import Function, Global, Local
 from .typed import Expression
-from .types import INT, NUMBERS, STRING, Array, Sequence, Type, View, in_memory
+from .types import INT, STRING, Array, Sequence, Type, View, in_memory
 
 _TEMPLATE_ITEMS = 16  # From here on, the constant items of an initialiser are copied from static data.
 
@@ -129,12 +129,12 @@ class ExpressionLowerer(Memory):
 
     def fill(self, address: Operand, items: typed.Items) -> None:
         """Stores the items of an initialiser in cleared memory."""
-        fixed = [item for item in items if isinstance(item[1], typed.Literal) and item[1].type in NUMBERS]
+        fixed = [item for item in items if isinstance(item[1], typed.Literal)]
         if len(fixed) >= _TEMPLATE_ITEMS:
-            size = fixed[-1][0] + INT.size
+            size = fixed[-1][0] + fixed[-1][1].type.size
             template = static_data(self.module, "", INT, size, fixed, self.module.private)
             self.runtime("bytes#copy", address, template, integer(size))
-            items = [item for item in items if not (isinstance(item[1], typed.Literal) and item[1].type in NUMBERS)]
+            items = [item for item in items if not isinstance(item[1], typed.Literal)]
         for offset, item in items:
             self.store(item.type, (address, integer(offset)), self.words(item))
 

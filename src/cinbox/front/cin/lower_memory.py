@@ -9,7 +9,7 @@ from ...ir import types as ir
 from ...ir.builder import Builder
 from ...ir.intrinsics import Intrinsic
 from ...ir.intrinsics.memory import OF_KIND
-from ...ir.model import FALSE, TRUE, Block, Const, Datum, Module, Operand, Reg, integer, zero
+from ...ir.model import FALSE, TRUE, Block, Const, Datum, Function, Module, Operand, Reg, integer, zero
 from ..unit import Unit
 from . import typed
 from .initialisers import written_length
@@ -118,9 +118,22 @@ class Memory:
         b.continue_in(different)
         return same
 
+    def _comparer(self, type: Struct) -> Function:
+        """Written out in place, structs that nest would take code in proportion to their size."""
+        if not type.comparer:
+            left, right = Reg(ir.REF, "left"), Reg(ir.REF, "right")
+            type.comparer = Function(f"{type}_equal", [left, right], ir.BOOL, self.b.span)
+            inside = Memory(self.unit, Builder(type.comparer))
+            inside.b.ret(inside.same_fields(type, left, right))
+        return type.comparer
+
     def _branch_if_different(self, type: Type, left: Place, right: Place, different: Block) -> None:
         b = self.b
-        if isinstance(type, Struct):
+        if isinstance(type, Struct) and type.size > _UNROLLED_BYTES and b.function is not type.comparer:
+            following = b.new_block()
+            b.branch(b.call(self._comparer(type), self.address(left), self.address(right)), following, different)
+            b.block = following
+        elif isinstance(type, Struct):
             for offset, field in type.fields.values():
                 self._branch_if_different(field, self.further(left, offset), self.further(right, offset), different)
         elif isinstance(type, Array):

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ...base.source import MAX_NESTING
 from ..unit import Problem
-from . import syntax
+from . import habits, syntax
 from .lexer import END, NAME, NEWLINE, NUMBER, RESERVED, STRING
 from .parse_expressions import TYPE_WORDS, ExpressionParser
 from .syntax import Node
 
+_OTHER_KEYWORDS = {"const", "enum", "extern", "import", "assert"}
 _CPU_OPERATORS = {"set": "", "add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
 _CPU_STEPS = {"increment": "+", "decrement": "-"}
 
 
 class Parser(ExpressionParser):
+    has_failed = False
+    open_lists = 0  # The braces of enums and initialisers, which recovery from an error must get out of.
+
     def program(self) -> list[Node]:
         return self._sequence(self.declaration, (END,))
 
@@ -31,13 +34,13 @@ class Parser(ExpressionParser):
                 items.append(item())
             except Problem as problem:
                 self.unit.report(problem)
-                self.depth = depth
+                self.depth, self.has_failed = depth, True
                 self._skip_statement(ends)
 
     def _skip_statement(self, ends: tuple[str, ...]) -> None:
         if self.token.kind in (END, "function") and ends != (END,):
             self.unit.stop_if_failed()  # A brace is missing, so whatever follows would be misread.
-        braces = 0
+        braces, self.open_lists = self.open_lists, 0
         while self.token.kind != END and (braces > 0 or self.token.kind not in (NEWLINE, *ends)):
             kind = self.take().kind
             braces += (kind == "{") - (kind == "}")
@@ -61,34 +64,48 @@ class Parser(ExpressionParser):
             return self._function(has_body=False)
         if self._starts_variables() or token.value == "extern":
             return self._variables()
-        raise self.expected("a declaration", "statements belong inside a function, such as main")
+        hint = habits.OPENERS.get(token.value, "statements belong inside a function, such as main")
+        raise self.expected("a declaration", hint)
 
     def _function(self, has_body: bool) -> Node:
         self.take()
         name = self.name()
-        self.expect("(")
-        parameters = []
-        while self.token.kind != ")":
-            parameters.append(self._declarator(self.type(), self.name()))
-            if not self.accept(","):
-                break
-        self.expect(")")
+        if self.token.kind != "(":
+            raise self.expected("'('", "a function is written function NAME(int x) -> int { ... }")
+        parameters = self.listed(self._parameter, ")")
+        if self.token.kind in (":", NAME) and has_body:
+            raise self.expected("'->' or '{'", "the result's type follows '->'")
         result = self.type() if self.accept("->") else None
         return syntax.Function(name.span, name.name, parameters, result, self._block() if has_body else None)
+
+    def _parameter(self) -> syntax.Declarator:
+        if self.token.kind == NAME and self.peek().kind in (",", ")", ":"):
+            is_void = self.take().value == "void"
+            raise self.expected(NAME, "leave the parentheses empty" if is_void else "a parameter is written int x")
+        return self._declarator(self.type())
 
     def _struct(self) -> Node:
         self.take()
         name = self.name()
-        fields = self._braced(lambda: self._declarator(self.type(), self.field_name()))
+        if self.token.kind == NAME:
+            raise self.expected("'{'", f"a variable is declared without 'struct': {name.name} {self.token.value}")
+        fields = self._braced(self._field)
         return syntax.Struct(name.span, name.name, [field for field in fields if isinstance(field, syntax.Declarator)])
+
+    def _field(self) -> Node:
+        field = self._declarator(self.type(), is_field=True)
+        if self.token.kind in (",", "="):
+            raise self.expected("the end of the field", "each field has its own type and no value: int x; int y")
+        return field
 
     def _enum(self) -> Node:
         self.take()
-        if self.token.kind in RESERVED or self.token.value in TYPE_WORDS:
+        if self.token.kind in RESERVED or self.token.value in TYPE_WORDS | _OTHER_KEYWORDS:
             raise self.refuse(f"Invalid enum name: {self.token.value} is a keyword")
         name = self.name()
         self.skip_newlines()
-        self.expect("{")
+        opening = self.expect("{").span
+        self.open_lists += 1
         self.skip_newlines()
         members = []
         while self.token.kind != "}":
@@ -96,7 +113,8 @@ class Parser(ExpressionParser):
             self.skip_newlines()
             if not self.accept(","):
                 break
-        self.expect("}")
+        self.close("}", opening, in_list=True)
+        self.open_lists -= 1
         if not members:
             raise Problem(name.span, f"Empty enum: {name.name}")
         return syntax.Enum(name.span, name.name, members)
@@ -114,13 +132,14 @@ class Parser(ExpressionParser):
         start = self.token.span
         keyword = self.take().value if self.token.value in ("const", "extern") else ""
         type = self.type()
+        if type.name in habits.OPENERS and (self.token.kind == "struct" or self.peek().kind == NAME):
+            raise Problem(type.span, f"Expected a type, found '{type.name}'", habits.OPENERS[type.name])
         declarators: list[syntax.Declarator] = []
         while not declarators or self.accept(","):
-            if self.token.kind == "*":
-                raise self.expected("a name", "CIN has no pointers: use string, or a view such as int[]")
-            declarator = self._declarator(type, self.name())
+            declarator = self._declarator(type)
             if self.token.kind == "(":
-                written = f"function {declarator.name}(...) -> {type.name}"
+                result = "" if type.name in habits.FUNCTION_WORDS else f" -> {type.name}"
+                written = f"function {declarator.name}(...){result}"
                 raise self.expected("'=' or the end of the line", f"a function is written {written} {{ ... }}")
             if keyword == "const" and self.token.kind != "=":
                 raise self.expected("'=' and the constant's value")
@@ -129,9 +148,14 @@ class Parser(ExpressionParser):
             declarators.append(declarator)
         return syntax.Variables(start, declarators, keyword)
 
-    def _declarator(self, type: syntax.TypeName, name: syntax.Name) -> syntax.Declarator:
+    def _declarator(self, type: syntax.TypeName, is_field: bool = False) -> syntax.Declarator:
+        if self.token.kind in ("*", "&", "["):
+            raise self.expected(
+                NAME, "the size follows the name: int a[10]" if self.token.kind == "[" else habits.POINTERS
+            )
+        name = self.field_name() if is_field else self.name()
         dimensions: list[Node | None] = []
-        while len(dimensions) < MAX_NESTING and self.accept("["):
+        while self.accept("["):
             dimensions.append(None if self.token.kind == "]" else self.expression())
             self.expect("]")
         return syntax.Declarator(name.span, type, name.name, dimensions, None)
@@ -139,14 +163,11 @@ class Parser(ExpressionParser):
     def _initialiser(self) -> Node:
         if self.token.kind != "{":
             return self.expression()
-        start = self.take().span
+        start = self.token.span
         self.descend()
-        items = []
-        while self.token.kind != "}":
-            items.append(self._initialiser())
-            if not self.accept(","):
-                break
-        self.expect("}")
+        self.open_lists += 1
+        items = self.listed(self._initialiser, "}")
+        self.open_lists -= 1
         self.depth -= 1
         return syntax.Braces(self.since(start), items)
 
@@ -154,10 +175,7 @@ class Parser(ExpressionParser):
         self.skip_newlines()
         opening = self.expect("{").span
         items = self._sequence(item, ("}",))
-        if self.token.kind == END:
-            place = self.unit.sources.locate(opening)
-            raise self.expected("'}'", f"the '{{' of line {place and place.line} is still open")
-        self.take()
+        self.close("}", opening)
         return items
 
     def _block(self) -> syntax.Block:
@@ -185,6 +203,8 @@ class Parser(ExpressionParser):
                 return self._cpu_statement()
             if token.value == "assert":
                 return self._assert()
+            if token.value in ("enum", "extern") and self.peek().kind in (NAME, "function"):
+                raise self.refuse(f"Unexpected token {token}", f"an {token.value} is declared at the top level")
         elif token.kind == ";":
             return syntax.Block(token.span, [])
         elif token.kind in ("break", "continue", "return"):
@@ -218,9 +238,9 @@ class Parser(ExpressionParser):
         return syntax.Assert(self.since(start), condition, message)
 
     def _condition(self) -> Node:
-        self.expect("(")
+        opening = self.expect("(").span
         condition = self.expression()
-        self.expect(")")
+        self.close(")", opening)
         return condition
 
     def _if(self) -> Node:
@@ -260,7 +280,8 @@ class Parser(ExpressionParser):
                 return syntax.RangeFor(span, variable, array, self._body())
         elif self.token.kind != ";":
             start = self.expression()
-        self.expect(";")
+        if not self.accept(";"):
+            raise self.expected("';'", "write for (int i = 0; i < n; i++) or for (int x : array)")
         condition = None if self.token.kind == ";" else self.expression()
         self.expect(";")
         step = None if self.token.kind == ")" else self.expression()
@@ -273,7 +294,7 @@ class Parser(ExpressionParser):
         span = self.take().span
         subject = self._condition()
         items = self._braced(self._group)
-        if not items:
+        if not items and not self.has_failed:
             raise Problem(span, "Empty switch")
         return syntax.Switch(span, subject, [item for item in items if isinstance(item, syntax.Group)])
 

@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 
-from ...base.source import MAX_NESTING, Span, join_spans
+from ...base.source import MAX_NESTING, Span, join_spans, span_end, span_start
 from ..unit import Problem, Unit
-from . import syntax
+from . import habits, syntax
 from .lexer import ASSIGNMENTS, NAME, NEWLINE, NUMBER, PRECEDENCE, RESERVED, STRING, Token
 from .syntax import Node
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    T = TypeVar("T")
+
+_PREFIXES = frozenset({"-", "!", "~", "++", "--"})
+_SUFFIXES = frozenset({"[", ".", "++", "--"})
 INT_NAMES = frozenset({"int", "char", "short", "long"})
 TYPE_WORDS = INT_NAMES | {"unsigned", "float", "bool", "string", "void"}
 
@@ -42,11 +51,31 @@ class ExpressionParser:
             raise self.expected(kind if " " in kind else f"'{kind}'")
         return self.take()
 
+    def close(self, kind: str, opening: Span, in_list: bool = False) -> None:
+        if self.token.kind != kind:
+            opened, here = self.unit.sources.locate(opening), self.unit.sources.locate(self.token.span)
+            assert opened and here
+            problem = self.expected(f"',' or '{kind}'" if in_list else f"'{kind}'")
+            if not problem.hint and opened.line != here.line:
+                problem.hint = f"the '{opened.text[opened.column - 1]}' of line {opened.line} is still open"
+            raise problem
+        self.take()
+
     def expected(self, what: str, hint: str | None = None) -> Problem:
         return self.refuse(f"Expected {what}, found {self.token}", hint)
 
     def refuse(self, message: str, hint: str | None = None) -> Problem:
+        hint = self._runaway_string() or hint or habits.TOKENS.get(self.token.value)
         return Problem(self.token.span, message if self.token.kind else "", hint)
+
+    def _runaway_string(self) -> str | None:
+        """A string may hold newlines, so a missing quote shows only at the next one."""
+        source = self.unit.sources.source_of(self.last_span)
+        assert source and source.text is not None
+        last = source.text[span_start(self.last_span) - source.base : span_end(self.last_span) - source.base]
+        if last.startswith('"') and "\n" in last:
+            return f"is the closing quote missing from the string of line {source.locate(self.last_span).line}?"
+        return None
 
     def since(self, start: Span) -> Span:
         return join_spans(start, self.last_span)
@@ -62,6 +91,8 @@ class ExpressionParser:
             self.unit.stop_if_failed()
 
     def name(self) -> syntax.Name:
+        if self.token.kind in RESERVED:
+            raise self.expected(NAME, f"{self.token.value} is a reserved word")
         token = self.expect(NAME)
         return syntax.Name(token.span, token.value)
 
@@ -71,20 +102,18 @@ class ExpressionParser:
 
     def base_type(self) -> syntax.TypeName:
         start = self.token.span
-        if self.accept("unsigned"):
-            if self.token.kind == NAME and self.token.value in INT_NAMES:
-                self.take()
-            return syntax.TypeName(self.since(start), "int", 0)
+        if self.accept("unsigned") and self.token.value not in INT_NAMES:
+            return syntax.TypeName(start, "int", 0)
         if self.token.kind != NAME:
-            raise self.expected("a type")
+            raise self.expected("a type", "a struct's type is its name alone" if self.token.kind == "struct" else None)
         name = self.take().value
-        if name == "long" and self.token.value in INT_NAMES and self.peek().kind == NAME:
+        if name in INT_NAMES and self.token.value in INT_NAMES and self.peek().kind == NAME:
             raise self.expected("a name", "int is already 64 bits wide: write int")
         return syntax.TypeName(start, "int" if name in INT_NAMES else name, 0)
 
     def type(self) -> syntax.TypeName:
         type = self.base_type()
-        while self.token.kind == "[" and self.peek().kind == "]" and type.views < MAX_NESTING:
+        while self.token.kind == "[" and self.peek().kind == "]":
             self.take()
             self.take()
             type.views += 1
@@ -92,7 +121,9 @@ class ExpressionParser:
 
     def expression(self) -> Node:
         self.descend()
-        left = self._binary(1)
+        left = self._operand()
+        if self.token.kind in PRECEDENCE:
+            left = self._binary(left, 1)
         if self.token.kind == "?":
             self.take()
             if_true = self.expression()
@@ -106,38 +137,45 @@ class ExpressionParser:
         self.depth -= 1
         return left
 
-    def _binary(self, loosest: int) -> Node:
-        left = self._unary()
+    def _binary(self, left: Node, loosest: int) -> Node:
         while (level := PRECEDENCE.get(self.token.kind, 0)) >= loosest:
             operator = self.take().kind
-            right = self._binary(level + 1)
-            left = syntax.Binary(self.since(left.span), operator, left, right)
+            right = self._operand()
+            if PRECEDENCE.get(self.token.kind, 0) > level:
+                right = self._binary(right, level + 1)
+            left = syntax.Binary(join_spans(left.span, self.last_span), operator, left, right)
         return left
 
+    def _operand(self) -> Node:
+        if self.token.kind in _PREFIXES:
+            return self._unary()
+        node = self.primary()
+        return self._postfix(node) if self.token.kind in _SUFFIXES else node
+
     def _unary(self) -> Node:
-        if self.token.kind not in ("-", "!", "~", "++", "--"):
-            return self._postfix()
         token = self.take()
         self.descend()
-        operand = self._unary()
+        operand = self._operand()
         self.depth -= 1
         if len(token.kind) == 2:
             return syntax.Step(self.since(token.span), token.kind[0], operand, False)
         return syntax.Unary(self.since(token.span), token.kind, operand)
 
-    def _postfix(self) -> Node:
-        node = self.primary()
+    def _postfix(self, node: Node) -> Node:
         depth = self.depth
-        while (kind := self.token.kind) in ("[", ".", "++", "--"):
-            self.take()
+        while (kind := self.token.kind) in _SUFFIXES:
+            opening = self.take().span
             self.descend()
             if kind == "[":
                 index = self.expression()
-                self.expect("]")
+                self.close("]", opening)
                 node = syntax.Index(self.since(node.span), node, index)
             elif kind == ".":
                 field = self.field_name()
                 node = syntax.Member(self.since(node.span), node, field)
+                if self.token.kind == "(" and self.peek().kind == ")":
+                    hint = habits.FIELDS.get(field.name, f"write {field.name}(x)")
+                    raise self.refuse("Unexpected token '(': CIN has no methods", hint)
             else:
                 node = syntax.Step(self.since(node.span), kind[0], node, True)
         self.depth = depth
@@ -148,7 +186,7 @@ class ExpressionParser:
         if token.kind == NAME:
             if token.value == "new" and self._starts_new():
                 return self._new()
-            name = self.name()
+            name = syntax.Name(self.take().span, sys.intern(token.value))
             return self._call(name) if self.token.kind == "(" else name
         if token.kind in (NUMBER, STRING):
             return syntax.Literal(self.take().span, token.value)
@@ -156,28 +194,34 @@ class ExpressionParser:
             return syntax.Literal(self.take().span, token.kind == "true")
         if token.kind == "(":
             return self._parenthesised()
-        raise self.refuse(f"Unexpected token: expected a value, found {token}", _NOT_IN_CIN.get(token.kind))
+        hint = habits.IN_PLACE_OF_A_VALUE.get(token.kind)
+        raise self.refuse(f"Unexpected token: expected a value, found {token}", hint)
 
     def _parenthesised(self) -> Node:
         start = self.take().span
         word = self.token.value
-        if word in _CASTS and self.peek().kind == ")" and self.peek(2).kind in (NAME, NUMBER, "("):
-            raise self.refuse(f"Unexpected token: ({word}) is a cast", f"CIN has no casts: write {_CASTS[word]}(x)")
+        if word in habits.CASTS and self.peek().kind == ")" and self.peek(2).kind in (NAME, NUMBER, "("):
+            raise self.refuse(f"Unexpected token: ({word}) is a cast", habits.CASTS[word])
         inner = self.expression()
-        self.expect(")")
+        self.close(")", start)
         if not isinstance(inner, syntax.Name):
             inner.span = self.since(start)
         return inner
 
     def _call(self, function: syntax.Name) -> Node:
-        self.take()
-        arguments = []
-        while self.token.kind != ")":
-            arguments.append(self.expression())
+        arguments = self.listed(self.expression, ")")
+        return syntax.Call(self.since(function.span), function, arguments)
+
+    def listed(self, item: Callable[[], T], closing: str) -> list[T]:
+        """From an opening bracket to `closing`. A comma may follow the last item."""
+        opening = self.take().span
+        items = []
+        while self.token.kind != closing:
+            items.append(item())
             if not self.accept(","):
                 break
-        self.expect(")")
-        return syntax.Call(self.since(function.span), function, arguments)
+        self.close(closing, opening, in_list=True)
+        return items
 
     def _starts_new(self) -> bool:
         return self.peek().kind == "unsigned" or (self.peek().kind == NAME and self.peek(2).kind == "[")
@@ -186,18 +230,8 @@ class ExpressionParser:
         start = self.take().span
         element = self.base_type()
         sizes: list[Node] = []
-        while not sizes or (self.token.kind == "[" and len(sizes) < MAX_NESTING):
+        while not sizes or self.token.kind == "[":
             self.expect("[")
             sizes.append(self.expression())
             self.expect("]")
         return syntax.New(self.since(start), element, sizes)
-
-
-_CASTS = {"int": "to_int", "long": "to_int", "char": "to_int", "float": "to_float", "double": "to_float"}
-_NOT_IN_CIN = {
-    "&": "CIN has no pointers; structs and arrays are passed by reference",
-    "*": "CIN has no pointers; to continue a line, end it with the operator",
-    "+": "to continue a line, end it with the operator",
-    "{": "braces give values only in a declaration",
-    "function": "functions do not nest: is a '}' missing above?",
-}

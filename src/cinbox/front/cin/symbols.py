@@ -37,7 +37,7 @@ class Global:
 class Local:
     """`reach` is the outermost scope in which something may still refer to this variable's elements."""
 
-    __slots__ = ("depth", "feeders", "name", "range_count", "reach", "type", "volatile")
+    __slots__ = ("depth", "feeders", "name", "range_count", "reach", "type", "uses", "volatile")
 
     def __init__(self, name: str, type: Type, depth: int) -> None:
         self.name = name
@@ -45,6 +45,7 @@ class Local:
         self.depth = self.reach = depth
         self.feeders: list[tuple[Local, bool]] = []  # Whose elements it may view, and whether from another call.
         self.range_count = 0  # The size that an array parameter was declared with.
+        self.uses = 0
         self.volatile = False  # Assigned in the middle of an expression, so a read must take a copy.
 
     @property
@@ -78,6 +79,10 @@ class Function:
         self.body: list[typed.Statement] = []  # Until it is lowered.
         self.callee: Callee | None = None
 
+    def __str__(self) -> str:
+        parameters = ", ".join(f"{parameter.type} {parameter.name}".rstrip() for parameter in self.parameters)
+        return f"{self.name}({parameters}) -> {self.result}"
+
     def has_signature_of(self, other: Function) -> bool:
         types = [[parameter.type for parameter in function.parameters] for function in (self, other)]
         return self.result is other.result and types[0] == types[1]
@@ -90,6 +95,7 @@ class Namespace:
         self.owner = owner
         self.values: dict[str, Constant | Global] = {}
         self.types: dict[str, Type] = {}
+        self.string_bytes = 0  # In all its constants and initialisers.
         self.functions: dict[str, Function | Callable[[], Function]] = {}  # A bundled one is parsed on first use.
 
     def value(self, name: str) -> Constant | Global | None:

@@ -3,14 +3,7 @@
 from __future__ import annotations
 
 from ...base.source import Span
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from dataclasses import dataclass as node
-else:
-    from dataclasses import dataclass
-
-    node = dataclass(slots=True, eq=False, repr=False, match_args=False)
+from ..nodes import node
 
 
 @node

@@ -4,14 +4,9 @@ from __future__ import annotations
 
 from ...base.source import Span
 from ...ir.model import Callee
+from ..nodes import node
 from .symbols import Function, Global, Local
 from .types import Type
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from dataclasses import dataclass as node
-else:
-    from .syntax import node
 
 
 @node
@@ -30,6 +25,11 @@ Items = list[tuple[int, Expression]]  # Values by their offset in an object that
 @node
 class Literal(Expression):
     value: int | float | bytes | None  # None is the type's default.
+
+
+@node
+class Zero(Literal):
+    """The integer 0 as written, which is also the null string and the null view."""
 
 
 @node

@@ -10,6 +10,7 @@ from ...ir import types as ir
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ...abi.signatures import Kind
+    from ...ir.model import Function
 
 
 class Type:
@@ -18,8 +19,9 @@ class Type:
     def __init__(self, name: str, *words: ir.Type) -> None:
         self.name = name
         self.words = words  # The registers that hold a value; for a struct or fixed array, its address.
+        self.depth = 0  # How many arrays and structs nest in it.
         self._arrays: dict[int, Array] = {}
-        self._view: View | None = None
+        self._views: list[View] = []  # Threads share the basic types: if two race, the first view stands.
 
     def __str__(self) -> str:
         return self.name
@@ -38,8 +40,9 @@ class Type:
 
     @property
     def view(self) -> View:
-        self._view = self._view or View(self)
-        return self._view
+        if not self._views:
+            self._views.append(View(self))
+        return self._views[0]
 
     def array(self, length: int) -> Array:
         return self._arrays.get(length) or self._arrays.setdefault(length, Array(self, length))
@@ -74,6 +77,7 @@ class View(Sequence):
     def __init__(self, element: Type) -> None:
         super().__init__("", ir.REF, ir.I64)
         self.element = element
+        self.depth = 1 if isinstance(element, Struct) else element.depth + 1
 
     @property
     def kind(self) -> Kind:
@@ -90,6 +94,7 @@ class Array(Sequence):
         super().__init__("", ir.REF)
         self.element = element
         self.length = length
+        self.depth = element.depth + 1
 
     @property
     def size(self) -> int:
@@ -118,6 +123,7 @@ class Struct(Type):
         self.fields: dict[str, tuple[int, Type]] = {}  # Name to offset and type.
         self.complete = False
         self.traced_views = False  # Whether a view of structs is somewhere inside.
+        self.comparer: Function | None = None  # Lowering gives a large struct one.
         self._size = 0
         self._traced = False
         self._kind: Kind | None = None
@@ -126,6 +132,7 @@ class Struct(Type):
         self.fields[name] = (self._size, type)
         self._size += type.size
         self._traced |= type.traced
+        self.depth = max(self.depth, type.depth + 1)
         inner = innermost(type)
         self.traced_views |= isinstance(inner, Struct) and (inner is not type or inner.traced_views)
 
@@ -156,7 +163,7 @@ def innermost(type: Type) -> Type:
 
 
 def in_memory(type: Type) -> bool:
-    return isinstance(type, Struct | Array)
+    return isinstance(type, (Struct, Array))
 
 
 INT = Type("int", ir.I64)
