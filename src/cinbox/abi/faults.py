@@ -33,6 +33,11 @@ FAULTS = {
     "array_size": Fault("array size must be 0 or more, not {0}"),
     "division": Fault("Division by zero"),
     "float_division": Fault("Float division by zero"),
+    "vector_division": Fault("Vector division by zero"),
+    "system_division": Fault("Float division by zero (SYS)"),
+    "system_call": Fault("unsupported SYS call id: {0}"),
+    "abort": Fault("Runtime abort: {0:s}"),
+    "abort_silently": Fault("Runtime abort"),
     "not_a_number": Fault('expected a number, found "{0:s}"'),
     "no_number_left": Fault("expected a number, found the end of the input"),
     "address": Fault(
@@ -51,6 +56,7 @@ FAULTS = {
         StackOverflowError,
     ),
     "collision": Fault("Stack overflow (collides with heap)", StackOverflowError),
+    "underflow": Fault("Stack underflow"),
     "depth": Fault("Stack overflow (collides with heap)", StackOverflowError),  # Of calls: wasmtime's own trap.
     "wild": Fault("Memory access out of bounds"),  # Through a forged reference: wasmtime's own trap.
     "heap": Fault("Heap exhausted: " + _HEAP_FIGURES, HeapExhaustedError),

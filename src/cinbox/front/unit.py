@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 
 from ..abi.compiled import Sources
 from ..abi.host_calls import ALL_CALLS
-from ..abi.signatures import CHANNEL_CALLS
+from ..abi.signatures import CHANNEL_CALLS, INT, STRING
 from ..base.errors import CompileError
 from ..base.files import read_import
 from ..base.source import Source, SourceMap, Span, decode, span_start
@@ -51,6 +51,8 @@ class Unit:
         self.module = Module()
         self.shared: dict[str, Any] = {}  # What a front end keeps between the files that it is given.
         self.calls_embedder = False  # So the host may have to make objects. It must be known before linking starts.
+        self.counts_steps = False  # Whether a front end may say with `rt#steps` what its code costs.
+        self.opened: dict[tuple[Source, str], Source] = {}  # What each importer got for each name.
         self._problems: list[Problem] = []
         self._files: dict[str, Source] = {}
         self._imports: dict[str, Import] = {}
@@ -58,7 +60,8 @@ class Unit:
     def open_main(self) -> Source:
         name, folder = self.program.name, self.program.folder
         path = os.path.realpath(os.path.join(folder, os.path.basename(name))) if folder is not None else ""
-        self._files[path] = self.sources.add(name, path, decode(self.program.data, name))
+        text = None if self.program.language == "bin" else decode(self.program.data, name)
+        self._files[path] = self.sources.add(name, path, text)
         return self._files[path]
 
     def open_import(self, importer: Source, relative: str) -> Source | None:
@@ -75,10 +78,14 @@ class Unit:
         if real not in self._files:
             name = os.path.normpath(os.path.join(os.path.dirname(importer.name), relative))
             self._files[real] = self.sources.add(name, real, decode(data, name))
+        self.opened[importer, relative] = self._files[real]
         return self._files[real]
 
     def callee(self, name: str) -> Callee | None:
-        """An intrinsic, a host builtin (`host#NAME`), a channel call or an export of the runtime (`FILE#NAME`)."""
+        """An intrinsic, a host builtin (`host#NAME`), a channel call or an export of the runtime (`FILE#NAME`).
+
+        `held#NAME` is a host builtin that gives only the length of its string, and holds the bytes for `take_string`.
+        """
         if name in INTRINSICS:
             return INTRINSICS[name]
         if name.startswith("host#") and (call := ALL_CALLS.get(name.removeprefix("host#"))):
@@ -87,6 +94,9 @@ class Unit:
             return self.share(Import(name, call.signature))
         if name in CHANNEL_CALLS:
             return self.share(Import(f"extern#{name}", CHANNEL_CALLS[name]))
+        if name.startswith("held#") and (call := ALL_CALLS.get(name.removeprefix("held#"))):
+            is_held = call.signature[1] == STRING and "#" not in call.home
+            return self.share(Import(name, (call.signature[0], INT))) if is_held else None
         return self.runtime_export(name)
 
     def require(self, name: str) -> Callee:

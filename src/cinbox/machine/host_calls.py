@@ -24,7 +24,7 @@ def bind(instance: Instance, space: str, name: str, signature: Signature) -> Cal
         raise RunError(blocked_message(call.number, call.sys_name), hint=hint)
     builtin = getattr(__import__(f"cinbox.host.{call.home}", fromlist=[name]), name)
     session = instance.session = instance.session or Session(instance.limits, instance.map.mem_size)
-    kinds, result_kind = [kind[0] for kind in signature[0]], signature[1][0]
+    kinds, result_kind = [kind[0] for kind in signature[0]], call.signature[1][0]
     mailbox = instance.floats if result_kind == "float" else instance.words
 
     def handle() -> None:

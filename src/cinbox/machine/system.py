@@ -107,6 +107,8 @@ class System:
         number, arguments = self.words[MAILBOX], self.console.arguments
         self.instance.return_string(arguments[number] if 0 <= number < len(arguments) else b"")
 
+    hold_argument = argument
+
     def clock_ns(self) -> None:
         self.words[MAILBOX] = time.time_ns()
 

@@ -10,7 +10,7 @@ from ..ir.builder import Builder
 from ..ir.control import read_word, write_word
 from ..ir.flow import Flow
 from ..ir.intrinsics import CALL, INTRINSICS, MOVE
-from ..ir.model import Block, Callee, Exit, Function, Instr, Operand, Reg, integer
+from ..ir.model import Block, Callee, Const, Exit, Function, Instr, Operand, Reg, integer
 from ..ir.types import I64
 
 # Neighbouring blocks share one charge up to this many steps, which bounds how far the count strays from the truth.
@@ -19,19 +19,24 @@ _BULK = (INTRINSICS["cms#ref#copy"], INTRINSICS["cms#ref#fill"])
 _HOST = INTRINSICS["rt#host"]
 _EXIT = INTRINSICS["fail#exit"]
 
+# Where a front end states its own steps, each block pays its own, and the other operations weigh this little.
+_STATED = INTRINSICS["rt#steps"]
+_OPERATIONS_PER_STEP = 64
+
 
 def count_steps(functions: list[Function], refuel: Function) -> None:
     flows = {function: Flow(function) for function in functions}
+    stated = any(instr.op is _STATED for function in functions for instr in function.instrs())
     fixed = {each: _steps(each.blocks, {}) for each, flow in flows.items() if _is_short_leaf(each, flow)}
     for function, flow in flows.items():
         if function not in fixed:
-            _Counter(function, flow, fixed, refuel).run()
+            _Counter(function, flow, fixed, refuel).run(stated)
 
 
 def _is_short_leaf(function: Function, flow: Flow) -> bool:
     """Its callers pay for it, so it does no counting of its own."""
     ops = [instr.op for instr in function.instrs()]
-    is_plain = not any(isinstance(op, Function) or op in (CALL, _HOST, _EXIT, *_BULK) for op in ops)
+    is_plain = not any(isinstance(op, Function) or op in (CALL, _HOST, _EXIT, _STATED, *_BULK) for op in ops)
     return is_plain and not flow.loops and len(ops) < 3 * _SHARED_STEPS
 
 
@@ -49,13 +54,13 @@ class _Counter:
         self.left = Reg(I64, "fuel")
         self.in_register = self._blocks_of_loops_without_calls()
 
-    def run(self) -> None:
+    def run(self, stated: bool) -> None:
         tested = {loop.header for loop in self.flow.loops if not loop.header.brief}
         for loop in (loop for loop in self.flow.loops if loop.header.brief):
             tested.update({target for block in loop.blocks for target in block.targets} - set(loop.blocks))
         if any(self._counts_for_itself(instr.op) for instr in self.function.instrs()):
             tested.add(self.flow.order[0])
-        charges = self._charges()
+        charges = self._stated_charges(tested) if stated else self._charges()
         for block in list(self.flow.order):
             self._rebuild(block, charges.get(block, 0), block in tested)
 
@@ -83,6 +88,14 @@ class _Counter:
             apart = block.cold != above.cold or loop is not flow.loop_of.get(above)
             payer[block] = block if not shared or apart or charges[shared] + steps > _SHARED_STEPS else shared
             charges[payer[block]] = charges.get(payer[block], 0) + steps
+        return charges
+
+    def _stated_charges(self, tested: set[Block]) -> dict[Block, int]:
+        charges = {}
+        for block in self.flow.order:
+            amounts = [instr.args[0] for instr in block.instrs if instr.op is _STATED]
+            stated = sum(int(amount.value) for amount in amounts if type(amount) is Const)
+            charges[block] = stated or max(_steps([block], {}) // _OPERATIONS_PER_STEP, block in tested)
         return charges
 
     def _rebuild(self, block: Block, charge: int, tested: bool) -> None:

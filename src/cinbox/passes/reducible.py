@@ -1,42 +1,87 @@
 """Gives every loop a single way in, as structured control flow and the loop passes need.
 
 A cycle with several entries gets a new header, and each jump to an entry goes there with that entry's number.
+An entry that only cold blocks use is a side entry: jumps within the cycle still reach it directly, so all that the
+cycle pays for any number of them is one test a trip.
 """
 
 from __future__ import annotations
 
+from itertools import filterfalse
+
 from ..ir.builder import Builder
-from ..ir.flow import Flow, predecessors
+from ..ir.flow import Flow, live_in, predecessors, reverse_postorder
 from ..ir.graphs import components
-from ..ir.model import Block, Function, Reg, integer
+from ..ir.intrinsics import MOVE
+from ..ir.model import Block, Function, Instr, Reg, integer, zero
 from ..ir.types import I64
 
 
 def make_reducible(function: Function) -> None:
     if len(function.blocks) < 3 or Flow(function).reducible:
         return
-    before = predecessors(function.blocks)
+    router = _Router(function)
     regions = [list(function.blocks)]
     while regions:
         region = regions.pop()
         inside = set(region)
         for cycle in list(components(region, lambda block: filter(inside.__contains__, block.targets))):  # noqa: B023
             if len(cycle) > 1:
-                members = set(cycle)
-                entries = [block for block in cycle if any(other not in members for other in before[block])]
-                if len(entries) > 1:
-                    _dispatch(function, entries, before)
-                regions.append(cycle if len(entries) > 1 else [block for block in cycle if block is not entries[0]])
+                regions.append(router.give_one_way_in(cycle))
+    _define_on_new_paths(function)
 
 
-def _dispatch(function: Function, entries: list[Block], before: dict[Block, list[Block]]) -> None:
-    b = Builder(function)
-    header, number = b.block, Reg(I64, "entry")
-    b.switch(number, entries[:-1], entries[-1])
-    for position, entry in enumerate(entries):
-        for source in before[entry]:
-            b.block = b.new_block()
+class _Router:
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.before = predecessors(function.blocks)
+
+    def give_one_way_in(self, cycle: list[Block]) -> list[Block]:
+        """Returns the blocks among which inner cycles may remain."""
+        members = set(cycle)
+        outside = {block: [each for each in self.before[block] if each not in members] for block in cycle}
+        entries = [block for block in cycle if outside[block]]
+        usual = [block for block in entries if not all(each.cold for each in outside[block])] or entries
+        if len(entries) == 1:
+            return [block for block in cycle if block is not entries[0]]
+        side = list(filterfalse(set(usual).__contains__, entries))
+        b = Builder(self.function)
+        header, number = b.block, Reg(I64, "entry")
+        for position, entry in enumerate([*usual, *side]):
+            self._reroute(
+                self.before[entry] if position < len(usual) else outside[entry], entry, header, number, position
+            )
+        if side:
+            aside, onward = b.new_block(cold=True), b.new_block()
+            b.branch(b.call("cms#int64#<", number, integer(len(usual))), onward, aside)
+            b.block = aside
+            self._switch(b, b.call("cms#int64#-", number, integer(len(usual))), side)
+            b.block = onward
+        self._switch(b, number, usual)
+        return cycle
+
+    def _reroute(self, sources: list[Block], entry: Block, header: Block, number: Reg, position: int) -> None:
+        for source in sources:
+            b = Builder(self.function)
+            b.block.cold = source.cold
             source.retarget(entry, b.block)
             b.move(number, integer(position))
             b.jump(header)
-        before[entry] = [header]
+        rerouted = set(sources)
+        self.before[entry] = [each for each in self.before[entry] if each not in rerouted]
+
+    def _switch(self, b: Builder, number: Reg, entries: list[Block]) -> None:
+        for entry in entries:
+            self.before[entry].append(b.block)
+        if len(entries) == 1:
+            b.jump(entries[0])
+        else:
+            b.switch(number, entries[:-1], entries[-1])
+
+
+def _define_on_new_paths(function: Function) -> None:
+    """A header joins paths that never really meet, so a register may seem to be read before it is written."""
+    entry = function.blocks[0]
+    unset = live_in(reverse_postorder(function), lambda reg: True)[entry] - set(function.parameters)
+    ordered = dict.fromkeys(each for each in function.operands() if type(each) is Reg and each in unset)
+    entry.instrs[:0] = [Instr(MOVE, reg, (zero(reg.type),), function.span) for reg in ordered]

@@ -11,7 +11,7 @@ import os
 import re
 from functools import partial
 
-from ...abi import dynamic, layout
+from ...abi import dynamic, layout, registers
 from ...base.source import LIBRARY, RUNTIME, decode
 from ...ir.model import Const
 from ...ir.types import REF
@@ -141,10 +141,10 @@ class BundledFile(Namespace):
 
 
 def _abi_names() -> dict[str, Constant | Global]:
-    """The runtime sees the constants of abi/layout.py and abi/dynamic.py, and each control word as a global."""
+    """The runtime sees the constants of these modules of abi/, and each control word as a global."""
     names: dict[str, Constant | Global] = {
         name: Constant(INT, value)
-        for name, value in (vars(layout) | vars(dynamic)).items()
+        for name, value in (vars(layout) | vars(dynamic) | vars(registers)).items()
         if name.isupper() and type(value) is int
     }
     for name, word in layout.CONTROL.items():

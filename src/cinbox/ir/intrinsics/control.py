@@ -46,6 +46,7 @@ ROWS = [
     Intrinsic("rt#fuel#get", (), I64, READS, "cell.get", "The steps left."),
     Intrinsic("rt#zero#get", (), I64, READS, "cell.get", "Always 0, which the engine does not know."),
     Intrinsic("rt#sink#set", (I64,), VOID, WRITES, "cell.set", "Makes the engine compute a value here."),
+    Intrinsic("rt#steps", (I64,), VOID, WRITES, "nop", "This many instructions of the source start here."),
     Intrinsic("rt#collects", (), VOID, ANYTHING, "nop", "Callers must keep their references.", alias="needs_roots"),
     Intrinsic("rt#keep", (REF,), VOID, WRITES, "nop", "Keeps an object alive up to here.", alias="keep"),
     Intrinsic("cms#ref#keep", (REF,), VOID, WRITES, _keep, "Keeps an object alive up to here."),

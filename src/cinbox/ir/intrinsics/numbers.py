@@ -55,6 +55,8 @@ _INT2, _FLOAT2, _BOOL2 = (I64, I64, I64), (F64, F64, F64), (BOOL, BOOL, BOOL)
 _EQUALITIES = {"=": ("eq", operator.eq), "!=": ("ne", operator.ne)}
 _ORDERS = {"<": ("lt", operator.lt), "<=": ("le", operator.le), ">": ("gt", operator.gt), ">=": ("ge", operator.ge)}
 _BITWISE = {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
+_NARROW = "f32.demote_f64 i32.reinterpret_f32 i64.extend_i32_u"
+_WIDEN = "i32.wrap_i64 f32.reinterpret_i32 f64.promote_f32"
 
 ROWS = [
     _pure("cms#int64#+", _INT2, "i64.add", lambda a, b: wrap64(a + b), "Sum; wraps."),
@@ -113,4 +115,6 @@ ROWS = [
     _pure("cms#float64#->int64", (F64, I64), "i64.trunc_sat_f64_s", saturate, "Truncates and saturates; NaN gives 0."),
     _pure("cms#float64#bits", (F64, I64), "i64.reinterpret_f64", float_bits, "The same bits.", "float_bits"),
     _pure("cms#float64#of_bits", (I64, F64), "f64.reinterpret_i64", bits_float, "The same bits.", "bits_float"),
+    Intrinsic("cms#float64#single_bits", (F64,), I64, PURE, _NARROW, "The bits of the nearest 32-bit float."),
+    Intrinsic("cms#float64#of_single_bits", (I64,), F64, PURE, _WIDEN, "The 32-bit float with the low 32 bits."),
 ]

@@ -1,0 +1,1 @@
+"""UCPU assembly and its bytecode."""
