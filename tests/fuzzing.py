@@ -56,9 +56,19 @@ def read_image(data):
         read_crom(file.name, 1 << 30)
 
 
+def run_binary(data):
+    """The container's checksum is put right too."""
+    if data.startswith(b"CINBOX"):
+        data = data[:8] + zlib.crc32(data[12:]).to_bytes(4, "little") + data[12:]
+    program = cinbox.compile(data, language="bin", cache=False, lazy=True)
+    program.run(mem_size=1 << 22, max_instructions=200_000, max_output=100_000)
+
+
 TARGETS = {
     "crom": (files("samples/images/*.crom"), read_image),
     "cin": (files("cases/cin/**/*.cin"), run_as("cin")),
+    "asm": (files("cases/asm/*.asm", "cases/asm/*.pl", "cases/memory/*.asm"), run_as("asm")),
+    "bin": (files("samples/images/*.bin"), run_binary),
     "cms": (files("cases/cms/*.cms"), run_as("cms")),
 }
 

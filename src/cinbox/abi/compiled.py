@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import marshal
 
+from .layout import MemoryMap, clamp_mem_size
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ..base.options import Options
     from .signatures import Signature
 
     # A place where code can stop: (fault or "", its constant operands or None, calls innermost first as
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
 COLLECTORS = ("mark-sweep", "refcount", "arena")
 CPUS = ("baseline", "native")  # What an executable may be built for.
 LANGUAGES = {".cin": "cin", ".cms": "cms", ".chl": "chill", ".asm": "asm", ".pl": "pl", ".bin": "bin"}
+ASSEMBLY = ("asm", "pl")
 
 # Exports that no guest function can be named.
 START, MAIN = "<start>", "<main>"
@@ -33,6 +37,8 @@ def language_of(name: str) -> str:
 class Sources:
     """A program in portable form: its main file, and every answer that the disk gave while it was compiled."""
 
+    CONTAINER = b"CINBOX"  # The magic of a `.bin` that holds sources.
+
     def __init__(self, name: str, language: str, data: bytes, folder: str | None) -> None:
         self.name = name
         self.language = language
@@ -44,6 +50,15 @@ class Sources:
         self.bounds_check = True
         self.strict = False
         self.imported: dict[str, tuple[str, bytes] | None] = {}  # Path as asked to (real path, content).
+
+    def memory_map(self, options: Options, data_end: int = 0) -> MemoryMap:
+        if self.language != "bin":
+            return MemoryMap(clamp_mem_size(options.mem_size), data_end)
+        from .binary import Binary
+
+        where = Binary(self.name, self.data).memory_map(options.chosen_mem_size)
+        where.data_end = data_end
+        return where
 
 
 class Variant:

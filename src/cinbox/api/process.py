@@ -78,6 +78,15 @@ class Process(Sandbox):
 
         return Usage(self._instance)
 
+    def load_image(self, path: str) -> None:
+        """Before the run, fills the memory from a `.crom` file. The program's own data stays on top."""
+        from ..abi.crom import read_crom
+
+        where = self._instance.map
+        for address, data in read_crom(path, where.mem_size).segments(where.mem_size):
+            hidden = max(0, min(where.data_end - address, len(data)))
+            self.memory.write_block(address + hidden, data[hidden:])
+
     def image(self, compress: bool = True) -> list[bytes]:
         """The memory as a `.crom` file, in pieces."""
         from ..abi.crom import encode_crom

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ..abi.compiled import CPUS, LANGUAGES, MAIN, Sources, Variant, language_of
-from ..abi.layout import MemoryMap, clamp_mem_size
+from ..abi.layout import DEFAULT_MEM_SIZE
 from ..base.errors import CompileError, Error, Location
 from ..base.files import read_source
 from ..base.options import Options
@@ -77,6 +77,12 @@ class Program:
 
         return cms_listing(self._sources)
 
+    def to_bin(self, mem_size: int = DEFAULT_MEM_SIZE, crom: Path | None = None) -> bytes:
+        """The program as a `.bin` file. That of assembly holds the layout for `mem_size`, and the image `crom`."""
+        from ..compiler.portable import portable_file
+
+        return portable_file(self._sources, mem_size, None if crom is None else os.fspath(crom))
+
     def to_wasm(self, **options: Any) -> bytes:
         """A self-contained WASI module. Takes `mem_size`, `gc` and `seed`."""
         from ..compiler.standalone import wasi_module
@@ -116,7 +122,7 @@ class Program:
         return self._outlined
 
     def _executable(self, options: Options, stack_bytes: int, callable: bool, on_phase: OnPhase = bool) -> Executable:
-        wide = MemoryMap(clamp_mem_size(options.mem_size)).wide
+        wide = self._sources.memory_map(options).wide
         variant = Variant(self._optimize, options.gc, options.counted, wide, callable, options.protect)
         if self._optimize == 3 and options.trusted:
             from ..machine.native import processor_or_warning
@@ -206,18 +212,29 @@ def load(path: Path, *, language: str | None = None, folders: Iterable[Path] | N
     lazy=False           whether errors wait until code is first needed, which saves parsing twice
     """
     path = os.fspath(path)
-    try:
-        data = read_source(path)
-    except FileNotFoundError:
-        raise CompileError(f"File '{path}' not found") from None
-    except OSError as error:
-        raise CompileError(f"Cannot read '{path}': {error.strerror}") from None
+    data = _read(path)
     home = os.path.dirname(os.path.realpath(path))
     sources = Sources(path, language or language_of(path), data, home)
     packages = filter(None, os.environ.get("CIN_PATH", "").split(os.pathsep))
     sources.packages = _real_folders(folders or ()) + _real_folders(packages)
     sources.confine_to = None if folders is None else (home, *sources.packages)
     return _program(sources, **settings)
+
+
+def disassemble(path: Path) -> str:
+    """The instructions in a `.bin` of version 3, or in a file of bare bytecode."""
+    from ..front.ucpu.bytecode import listing
+
+    return "".join(line + "\n" for line in listing(os.fspath(path), _read(os.fspath(path))))
+
+
+def _read(path: str) -> bytes:
+    try:
+        return read_source(path)
+    except FileNotFoundError:
+        raise CompileError(f"File '{path}' not found") from None
+    except OSError as error:
+        raise CompileError(f"Cannot read '{path}': {error.strerror}") from None
 
 
 def _real_folders(folders: Iterable[Path]) -> tuple[str, ...]:
@@ -236,6 +253,10 @@ def _program(
     cache: bool = True,
     lazy: bool = False,
 ) -> Program:
+    if sources.language == "bin" and sources.data.startswith(Sources.CONTAINER):
+        from ..abi.container import decode_container
+
+        sources = decode_container(sources.name, sources.data)
     sources.bounds_check, sources.strict = bounds_check, strict
     sources.host_names = (host_names,) if isinstance(host_names, str) else tuple(sorted(host_names))
     program = Program(sources, optimize, cache)

@@ -20,6 +20,13 @@ class Location:
         return f"<Location {self}>"
 
 
+class InstructionLocation(Location):
+    """A place in bytecode. `line` is the index of the instruction, from 0; a listing shows it in hexadecimal."""
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line} (instruction {self.line:04x})"
+
+
 class Frame:
     """One call on the guest's stack. Without a location, it stands for calls that the engine did not report."""
 

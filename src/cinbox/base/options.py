@@ -12,7 +12,7 @@ class Options:
     def __init__(
         self,
         *,
-        mem_size: int = 1 << 30,
+        mem_size: int | None = None,
         max_instructions: int | None = None,
         timeout: float | None = None,
         max_output: int | None = None,
@@ -31,7 +31,8 @@ class Options:
         console: Any = None,
         collect_always: bool = False,
     ) -> None:
-        self.mem_size = mem_size
+        self.mem_size = 1 << 30 if mem_size is None else mem_size
+        self.chosen_mem_size = mem_size  # Without one, a `.bin` has the layout of its header.
         self.max_instructions = max_instructions if max_instructions and max_instructions > 0 else None
         self.timeout = timeout
         self.max_output = max_output

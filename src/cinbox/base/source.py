@@ -6,7 +6,7 @@ its first offset and its length. That keeps tokens, tree nodes and instructions 
 
 from __future__ import annotations
 
-from .errors import CompileError, Location
+from .errors import CompileError, InstructionLocation, Location
 
 Span = int
 NO_SPAN = 0
@@ -64,7 +64,7 @@ class Source:
     def locate(self, span: Span) -> Location:
         offset = span_start(span) - self.base
         if self.text is None:
-            return Location(self.name, offset)
+            return (InstructionLocation if self.name.lower().endswith(".bin") else Location)(self.name, offset)
         start = self.text.rfind("\n", 0, offset) + 1
         end = self.text.find("\n", offset)
         line = self.text[start : end if end >= 0 else None]

@@ -86,6 +86,9 @@ GROUPS = {
         Option("--bounds-check", "", None, "check every array index (the default)"),
         Option("--no-bounds-check", "", None, "leave the index checks out"),
         Option("--seed", "N", int, "start the random numbers as srand(N) would"),
+        Option("--strict", "", None, "refuse duplicate labels and surplus operands in assembly"),
+        Option("--compile", "", None, "first write the program to PROGRAM.bin, or to -o"),
+        Option("--crom", "FILE", str, "load this memory image before an assembly program starts"),
         Option("--save", "", None, "afterwards, write the memory to PROGRAM.crom"),
         Option("--no-compress", "", None, "write that file without zlib"),
         Option("--no-cache", "", None, "neither read nor write the cache, which CINBOX_CACHE_DIR moves"),
@@ -95,6 +98,8 @@ GROUPS = {
         Option(
             "--emit", "FORMAT", ("cms", "wasm"), "write CMS, to standard output or -o; or a WASI module, PROGRAM.wasm"
         ),
+        Option("--compile-only", "", None, "write the program to PROGRAM.bin, or to -o"),
+        Option("--disasm", "", None, "list the instructions of a .bin"),
         Option("--build-exe", "[FILE]", str, "write an executable that needs no Python"),
         Option("--cpu", "CPU", CPUS, "build it for any processor like this one (baseline), or for this one (native)"),
         Option("-o --output", "FILE", str, "name the file that is written"),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
+from ..abi.compiled import ASSEMBLY
 from ..abi.host_calls import CAPABILITIES
 from ..api.program import Program, load
 from ..base.errors import Error
@@ -69,6 +70,13 @@ class Command(CommandLine):
             print(f"cinbox: {OBSTACLE}", file=sys.stderr)
             self._has_advised = True
         return not OBSTACLE
+
+    @property
+    def image(self) -> str | None:
+        """The file that --crom names, if the program can use it."""
+        if "crom" in self.values and self.program.language not in ASSEMBLY:
+            self.log.warning(f"--crom {self.values.pop('crom')} is ignored: only .asm and .pl programs load an image")
+        return self.values.get("crom")
 
     def beside_program(self, suffix: str) -> str:
         return os.path.splitext(self.path)[0] + suffix

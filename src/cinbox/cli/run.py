@@ -44,6 +44,9 @@ def run(command: Command) -> int:
 def _start(command: Command, phases: _Phases) -> Process:
     command.program.prepare(phases.end, **command.options)
     process = Process(command.program, console=process_console(command.positional[1:]), **command.options)
+    if command.image:
+        process.load_image(command.image)
+        command.log.info(f"Loaded the memory from {command.image}")
     if "parse" in phases.seconds:
         _release_memory()
         command.log.info(f"Compiled {command.path}")

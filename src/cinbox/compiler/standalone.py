@@ -6,7 +6,7 @@ import struct
 
 from ..abi.compiled import Compiled, Sources, Variant
 from ..abi.faults import FAULTS
-from ..abi.layout import CONTROL, WORD, MemoryMap, clamp_mem_size
+from ..abi.layout import CONTROL, WORD
 from ..base.errors import CompileError, Location
 from ..base.options import Options
 from ..ir.linked import Linked
@@ -22,7 +22,7 @@ class _Standalone:
         self.unhosted = Unhosted(self.translation, variant.platform)
         compiled = Compiled()
         self.linked: Linked = link(self.translation, variant, compiled, self.unhosted)
-        self.map = MemoryMap(clamp_mem_size(options.mem_size), compiled.data_end)
+        self.map = sources.memory_map(options, compiled.data_end)
         if compiled.data_end > self.map.mem_size:
             message = FAULTS["address"].message.format(0, self.map.mem_size, compiled.data_end)
             raise CompileError(message, Location(sources.name), "the program's data needs a larger --mem-size")
@@ -32,7 +32,7 @@ class _Standalone:
 
 
 def wasi_module(sources: Sources, optimize: int, options: Options) -> bytes:
-    if MemoryMap(clamp_mem_size(options.mem_size)).wide:
+    if sources.memory_map(options).wide:
         raise CompileError("A WASI module has 32-bit addresses", Location(sources.name), "use --mem-size 3G or less")
     with compiling():
         program = _Standalone(sources, options, Variant(optimize, options.gc, platform=WASI))

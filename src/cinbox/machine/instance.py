@@ -7,7 +7,7 @@ import ctypes
 from itertools import repeat
 
 from ..abi import layout
-from ..abi.layout import CONTROL, MAILBOX, ORIGIN, MemoryMap
+from ..abi.layout import CONTROL, MAILBOX, ORIGIN
 from ..base.errors import Error, Location, RunError
 from .deep_stack import check_recursion, has_room, here, run_deep
 from .limits import Limits
@@ -64,7 +64,7 @@ class Instance:
         self.options = options
         self.console = console
         compiled = executable.compiled
-        self.map = MemoryMap(layout.clamp_mem_size(options.mem_size), compiled.data_end)
+        self.map = executable.sources.memory_map(options, compiled.data_end)
         if compiled.data_end > self.map.mem_size:
             from .faults import data_does_not_fit
 

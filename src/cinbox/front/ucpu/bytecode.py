@@ -6,6 +6,7 @@ import struct
 from collections.abc import Callable, Iterator
 
 from ...abi.binary import Binary
+from ...abi.compiled import Sources
 from ...abi.registers import LANES, STACK_REGISTER, VECTORS
 from ...base.errors import CompileError, Location
 from ...base.source import NO_SPAN, Span
@@ -76,6 +77,9 @@ def _fault(opcode: int, operands: tuple[Operand, ...]) -> str | None:
 
 def listing(name: str, data: bytes) -> Iterator[str]:
     """The lines that describe a version 3 file, or bare bytecode."""
+    if data.startswith(Sources.CONTAINER):
+        hint = "--emit cms shows the code of a compiled language"
+        raise CompileError("This .bin holds source files, not UCPU bytecode", Location(name), hint)
     if data.startswith(_MAGIC):
         code = decode_bytecode(name, data)
         yield f"; UCBC disassembly: {len(code.instructions)} instructions, entry=0x{code.entry:x}"

@@ -22,6 +22,7 @@ from .stepping import Stepper
 
 def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, Function]:
     code = _read_binary(unit, source) if source.text is None else assemble(unit, source)
+    unit.shared["ucpu"] = code
     data = Datum("data", code.data_end, private=False)
     data.content = dict(code.memory)
     unit.module.data.append(data)
