@@ -43,3 +43,14 @@ def test_a_random_graph_survives(gc, steps, options):
 def test_the_arena_never_frees():
     with pytest.raises(cinbox.HeapExhaustedError):
         cinbox.load(FOLDER / "cycles.cin").run(gc="arena", mem_size=1 << 20)
+
+
+@pytest.mark.parametrize("gc", [*FREEING, "arena"])
+def test_a_stop_at_any_point_leaves_the_heap_whole(gc):
+    program = cinbox.load(FOLDER / "interrupted.cin")
+    for steps in range(2000, 30000, 9311):
+        with cinbox.VM(program, gc=gc, mem_size=1 << (28 if gc == "arena" else 17), max_instructions=steps) as vm:
+            for round in range(300):
+                with pytest.raises(cinbox.InstructionLimitError):
+                    vm.call("churn")
+                assert vm.call("is_whole", round)
