@@ -101,6 +101,7 @@ class Compiled:
         self.imports: list[tuple[str, Signature]] = []
         self.externs: dict[str, int] = {}  # What the embedder must supply, each with the span of a use.
         self.files: list[tuple[str, str, str, int, bool]] = []  # Name, path, owner, base, whether it has text.
+        self.positions: list[int] = []  # The span -n starts at the offset held at the nth of these addresses.
         self.packed_sites = b""  # Code offset to Site, unpacked only after an error.
 
     def sites(self) -> dict[int, Site]:

@@ -37,6 +37,7 @@ def place_data(module: Module, reach: Reach, compiled: Compiled) -> None:
         "constants_start": start - ORIGIN,
         "constants_end": end - ORIGIN,
     }
+    compiled.positions = [word.address for word in module.positions]
     compiled.segments = _segments([*program, *(each for each in private if each is not roots), roots], reach)
 
 
@@ -70,5 +71,6 @@ def _segments(data: list[Datum], reach: Reach) -> list[tuple[int, bytes]]:
         if not segments or address - segments[-1][0] - len(segments[-1][1]) > _SEGMENT_GAP:
             segments.append((address, bytearray()))
         start, segment = segments[-1]
-        segment += bytes(address - start - len(segment)) + content
+        segment += bytes(max(0, address - start - len(segment)))
+        segment[address - start : address - start + len(content)] = content  # A link may lie inside content.
     return [(address, bytes(segment)) for address, segment in segments]

@@ -9,6 +9,6 @@ from .translation import Translation, compiling
 
 def cms_listing(sources: Sources) -> str:
     with compiling():
-        unit = Translation(sources, Variant()).unit
+        unit = Translation(sources, Variant(), for_listing=True).unit
         lines = to_cms(unit.module, unit.sources, lambda each: each.runtime and unit.callee(each.name) is each)
         return "".join(line + "\n" for line in lines)

@@ -19,8 +19,9 @@ _FRAMES_PER_LEVEL = 64
 
 
 class Translation:
-    def __init__(self, sources: Sources, variant: Variant) -> None:
+    def __init__(self, sources: Sources, variant: Variant, for_listing: bool = False) -> None:
         self.unit = unit = Unit(sources)
+        unit.may_tape = not (for_listing or variant.platform)
         choices = {"collector": f"collectors/{variant.collector}", "system": "system/host"}
         self.runtime = Runtime(unit, {**choices, "platform": f"system/{variant.platform}"})
         unit.counts_steps = variant.counted

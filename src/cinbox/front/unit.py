@@ -49,6 +49,7 @@ class Unit:
         self.program = program
         self.sources = SourceMap()
         self.module = Module()
+        self.may_tape = False  # Only a host can find the source line of an error on a tape.
         self.shared: dict[str, Any] = {}  # What a front end keeps between the files that it is given.
         self.calls_embedder = False  # So the host may have to make objects. It must be known before linking starts.
         self.counts_steps = False  # Whether a front end may say with `rt#steps` what its code costs.

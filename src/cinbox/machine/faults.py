@@ -5,10 +5,10 @@ from __future__ import annotations
 from types import FunctionType, TracebackType
 
 from ..abi.faults import FAULTS
-from ..abi.layout import FAULT_OPERANDS, MemoryMap
+from ..abi.layout import FAULT_OPERANDS, WORD, MemoryMap
 from ..base.errors import ExitError, Frame, Location, RunError, StackOverflowError
 from ..base.files import read_source
-from ..base.source import RUNTIME, USER, Source, decode, span_start
+from ..base.source import RUNTIME, USER, Source, decode, make_span, span_start
 from .instance import Executable, Exited, Instance
 from .wasmtime import MOST_TRAP_FRAMES
 
@@ -60,7 +60,7 @@ def explain(instance: Instance, stop: Stop | None, failure: BaseException | None
         failure.exit_code = operands[0] & 0xFF
     if isinstance(failure, RunError) and failure.location:
         return failure
-    stack, location = _stack(instance.executable, sites, table)
+    stack, location = _stack(instance, sites, table)
     error = _error(instance, stop, fault, operands, location) if failure is None else failure
     if isinstance(error, RunError):
         error.stack, error.location = stack, location
@@ -113,14 +113,18 @@ def data_does_not_fit(executable: Executable, where: MemoryMap) -> RunError:
     return RunError(message, Location(executable.sources.name), "the program's data needs a larger --mem-size")
 
 
-def _stack(executable: Executable, sites: list[Site], table: dict[int, Site]) -> tuple[tuple[Frame, ...], Location]:
+def _stack(instance: Instance, sites: list[Site], table: dict[int, Site]) -> tuple[tuple[Frame, ...], Location]:
     """The calls outside the runtime, and the innermost place in the user's own code."""
+    executable = instance.executable
     places = Places(executable.sources, executable.compiled)
     calls: list[tuple[str, int] | None] = [call for site in sites for call in site[2]]
     if len(sites) >= MOST_TRAP_FRAMES and sites[-1][3]:
         calls += [None, *(call for site in _only_way_in(sites[-1][3], table) for call in site[2])]
     frames, location = [], None
     for call in calls:
+        if call and call[1] < 0:  # The code is on a tape.
+            position = instance.words[executable.compiled.positions[~call[1]] // WORD]
+            call = call[0], make_span(position, position + 1)
         source = places.source(call[1]) if call else None
         if not call:
             frames.append(Frame("", None))

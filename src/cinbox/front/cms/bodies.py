@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from ...ir.builder import Builder
 from ...ir.flow import live_in, reverse_postorder
-from ...ir.model import Block, Const, Exit, Reg, Slot
+from ...ir.model import Block, Const, Exit, Operand, Reg, Slot
+from ...ir.types import STR
 from ..unit import did_you_mean
 from .functions import Definition, Position
 from .instructions import Instructions
@@ -22,7 +24,6 @@ class Body(Instructions):
         super().__init__(definition, Builder(definition.function))
         self.position = Position(self.file)
         self.entry = self.b.block
-        self._exit: Block | None = None
         self.b.block = self.first = self.b.new_block()
 
     def lower(self, keeps_registers: bool) -> None:
@@ -68,35 +69,40 @@ class Body(Instructions):
             self.b.block = Block()
 
     def finish(self, keeps_registers: bool) -> None:
+        kept = [*self._kept(keeps_registers)]
+        shared_exit = self.b.new_block()
         for block, span in self.returns:
             self.b.block, self.b.span = block, span
-            self._leave(keeps_registers)
+            if kept:
+                self.b.jump(shared_exit)
+            else:
+                self._leave()
+        self.b.block = shared_exit
+        for word in kept:
+            self.call("cms#ref#keep", self.call("cms#string#->ref", word) if word.type is STR else word)
+        self._leave()
         self.b.block, self.b.span = self.entry, self.definition.function.span
         self._enter()
 
-    def _leave(self, keeps_registers: bool) -> None:
+    def _kept(self, keeps_registers: bool) -> Iterator[Operand]:
+        """A register keeps its block alive to the end, even if the code goes on with only the address as a number.
+
+        A record stays in the frame, where the collector sees the pointers among its bytes.
+        """
+        for register in self.registers.made.values():
+            if isinstance(register.type, Record) and register.home:
+                yield register.home
+            elif keeps_registers and register.type is not REF:
+                yield from (word for word in register.words if word.type.traced)
+
+    def _leave(self) -> None:
         definition = self.definition
-        if keeps_registers:
-            self._keep_registers()
-        result = (
-            self.registers[RESULT].read(self) if definition.sets_result or definition.result is not ANY else NOTHING
-        )
+        has_result = definition.sets_result or definition.result is not ANY
+        result = self.registers[RESULT].read(self) if has_result else NOTHING
         if isinstance(result.type, Record):
             self.store(definition.function.parameters[0], result)
             result = NOTHING
         self.leave(result)
-
-    def _keep_registers(self) -> None:
-        """A register keeps its block alive to the end, even if the code goes on with only the address as a number."""
-        if self._exit:
-            self.b.jump(self._exit)
-            return
-        self._exit = self.b.new_block()
-        self.b.continue_in(self._exit)
-        for register in self.registers.made.values():
-            if register.words and register.words[0].type.traced and register.type is not REF:
-                word = register.words[0]
-                self.call("cms#ref#keep", word if word.type is REF.words[0] else self.call("cms#string#->ref", word))
 
     def _enter(self) -> None:
         definition, function = self.definition, self.definition.function

@@ -7,6 +7,7 @@ from ...base.source import NO_SPAN
 from ...ir import types as ir
 from ...ir.builder import Builder
 from ...ir.model import Function, Reg, machine_signature
+from ..unit import Unit
 from .functions import Definition
 from .routines import Routine
 from .types import ANY, BOOL, FLOAT, INT64, INTEGERS, NOTHING, POINTER, STRING, VOID, Integer, Type, Value
@@ -28,6 +29,14 @@ def _wrapper(definition: Definition, types: list[ir.Type], result: ir.Type) -> t
     e = Emitter(definition.file.program.unit, Builder(wrapper))
     e.b.span = NO_SPAN  # It stays out of call stacks.
     return wrapper, e
+
+
+def stack_opener(unit: Unit) -> Function:
+    opener = Function("<data stack>", [], ir.VOID)
+    e = Emitter(unit, Builder(opener))
+    e.call("cms#stack#open")
+    e.b.ret()
+    return opener
 
 
 def entry_function(definition: Definition) -> Function:

@@ -58,9 +58,11 @@ class Definition(Routine):
         self.sets_result = file.text.text.find("%res", self.body_start, section.end) >= 0
         self.result_sources: set[Type | Routine] = set()  # What is written to a dynamic %res.
         self.is_sound = True
-        self.runs_once = False
         self._has_result = False
         self._signature_span = NO_SPAN
+
+    def line_count(self) -> int:
+        return self.file.text.text.count("\n", self.body_start, self.section.end)
 
     def declare(self) -> None:
         """`%N` depends on the mode and on the count of dynamic registers, so those are read first."""

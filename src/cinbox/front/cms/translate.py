@@ -5,10 +5,11 @@ from __future__ import annotations
 from ...abi.layout import RAW_WORDS
 from ...base.source import NO_SPAN, Source
 from ...ir.model import Function
+from ...ir.tape import SHORTEST_TAPE
 from ..unit import Unit
 from .bodies import Body
 from .data import read_data
-from .exports import entry_function, exported_function
+from .exports import entry_function, exported_function, stack_opener
 from .files import File, Mention, Program, unrecognized_command
 from .functions import Definition, Position
 from .signatures import read_extern
@@ -33,14 +34,12 @@ def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, Function]:
     entry = root.entry or (Mention("main", NO_SPAN) if "main" in root.values else None)
     main = _starter(root, entry) if entry and is_main else None
     start = [_starter(root, mention) for mention in root.start if root in files]
-    _lower_bodies(files, [each for each in (*start, main) if each])
+    _lower_bodies(files, [each for each in (*start, main) if each], unit.may_tape and not module.data)
     unit.stop_if_failed()
 
     module.stack_layout = max(module.stack_layout, root.frames or RAW_WORDS)
     if program.uses_data_stack and not had_stack:
-        opener = unit.runtime_export("cms#stack#open")
-        assert opener
-        module.start.append(opener)
+        module.start.append(stack_opener(unit))
     module.start += [entry_function(each) for each in start if each]
     if main:
         module.main = entry_function(main)
@@ -98,18 +97,21 @@ def _extern(file: File, words: Words) -> None:
 def _starter(file: File, mention: Mention) -> Definition | None:
     found = file.values.get(mention.name)
     if not isinstance(found, Definition):
-        file.text.report(
-            Mistake(f"Unknown entry function: {mention.name}"), mention.span or file.text.source.span(0, 0)
-        )
+        span = mention.span or file.text.source.span(0, 0)
+        file.text.report(Mistake(f"Unknown entry function: {mention.name}"), span)
         return None
     if found.parameters:
         file.text.report(Mistake(f"Wrong number of arguments: a program starts at {found.name} with none"), found.span)
     return found
 
 
-def _lower_bodies(files: list[File], starters: list[Definition]) -> None:
+def _lower_bodies(files: list[File], starters: list[Definition], may_tape: bool) -> None:
     keeps_registers = any("cms#alloc" in file.text.text for file in files)
-    for file in files:
-        for definition in file.definitions:
-            if definition.is_sound:
-                Body(definition).lower(keeps_registers)
+    definitions = [each for file in files for each in file.definitions if each.is_sound]
+    if may_tape and any(each.line_count() >= SHORTEST_TAPE for each in definitions):
+        from .run_once import lower_bodies
+
+        lower_bodies(files, starters, keeps_registers)
+    else:
+        for definition in definitions:
+            Body(definition).lower(keeps_registers)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...abi.layout import CONTROL, DIRTY_UNIT_BITS, MIN_MEM_SIZE, ORIGIN, WORD
+from ...abi.layout import CONTROL, DIRTY_UNIT_BITS, MAX_MEM_SIZE, MIN_MEM_SIZE, ORIGIN, WORD
 from ..model import FAILS, WRITES, Const, Operand, integer
 from ..types import I64, REF
 from .row import Intrinsic
@@ -40,12 +40,13 @@ def _writable(b: Builder, address: Operand, width: Operand) -> Operand:
 
 
 def _changeable(b: Builder, address: Operand, width: Operand) -> Operand:
+    """Read-only data comes first, unless a program places its own there. A loop can hoist a test of this form."""
     reference = _writable(b, address, width)
-    start, end = fixed_word(b, "constants_start"), fixed_word(b, "constants_end")
-    with b.when(b.call("cms#int64#<", address, end), cold=True):
-        first = b.call("cms#int64#max", address, start)
-        last = b.call("cms#int64#min", b.call("cms#int64#+", address, width), end)
-        b.fail_if(b.call("cms#int64#<", first, last), "read_only", first)
+    is_guarded = b.call("cms#int64#=", fixed_word(b, "constants_start"), integer(0))
+    if not (isinstance(width, Const) and width.value):
+        is_guarded = b.call("cms#bool#and", is_guarded, b.call("cms#int64#!=", width, integer(0)))
+    above = b.call("cms#int64#-", address, b.select(is_guarded, fixed_word(b, "constants_end"), integer(0)))
+    b.fail_if(b.call("cms#int64#u>", above, integer(MAX_MEM_SIZE)), "read_only", address)
     return reference
 
 
