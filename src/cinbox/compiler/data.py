@@ -8,7 +8,8 @@ from ..ir.graphs import Reach
 from ..ir.model import Datum, Module
 
 _CACHE_LINE = 64
-_SEGMENT_GAP = 1024  # Pieces closer than this are copied as one.
+_SEGMENT_GAP = 1024  # Pieces closer than this are copied as one,
+_LONGEST_COPY = 1 << 16  # unless one is longer than this.
 
 
 def place_data(module: Module, reach: Reach, compiled: Compiled) -> None:
@@ -66,11 +67,15 @@ def _segments(data: list[Datum], reach: Reach) -> list[tuple[int, bytes]]:
         for offset, (target, extra) in datum.links.items():
             value = target.address if isinstance(target, Datum) else reach.numbered[target.function]
             pieces.append((datum.address + offset, _word(value + extra)))
-    segments: list[tuple[int, bytearray]] = []
+    segments: list[tuple[int, bytes | bytearray]] = []
     for address, content in sorted(pieces, key=lambda piece: piece[0]):
-        if not segments or address - segments[-1][0] - len(segments[-1][1]) > _SEGMENT_GAP:
-            segments.append((address, bytearray()))
-        start, segment = segments[-1]
-        segment += bytes(max(0, address - start - len(segment)))
+        start, segment = segments[-1] if segments else (-_SEGMENT_GAP - 1, b"")
+        gap = address - start - len(segment)
+        if gap > _SEGMENT_GAP or (gap >= 0 and max(len(content), len(segment)) > _LONGEST_COPY):
+            segments.append((address, content))
+            continue
+        if isinstance(segment, bytes):
+            segments[-1] = start, (segment := bytearray(segment))
+        segment += bytes(max(0, gap))
         segment[address - start : address - start + len(content)] = content  # A link may lie inside content.
     return [(address, bytes(segment)) for address, segment in segments]

@@ -47,6 +47,8 @@ def build(sources: Sources, variant: Variant, on_phase: Callable[[str], object] 
         else:
             compiled.code, sites = ModuleEncoder(linked).encode()
         compiled.packed_sites = marshal.dumps(sites)
+        for source in translation.unit.sources.sources:  # Cycles would hold the texts while the engine compiles.
+            source.text = None
         return compiled
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-NAME_CHARACTER = r"[0-9A-Za-z!#$%&*+\-./:<=>?@^_~\x80-\ud7ff\ue000-\U0010ffff]"
+NAME_CHARACTER = r"""[^\0- "'(),;[\\\]`{|}\x7f\udc80-\udcff]"""  # The last stand for bytes that are not UTF-8.
 ESCAPES = dict(zip("ntrabfv\\\"'?", b"\n\t\r\a\b\f\v\\\"'?", strict=True))
 
 # Values that no literal can write.

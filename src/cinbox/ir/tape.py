@@ -66,6 +66,7 @@ class Tape:
         parameters = [Reg(REF, "file"), Reg(I64, "record"), Reg(I64, "constant"), Reg(I64, "position")]
         self._played_file, self._record, self._constant, position = parameters
         self.player = Function(function.name, parameters, VOID, function.span)
+        self.player.runtime = True  # So its loop makes nothing seem worth optimising.
         self.b = b = Builder(self.player)
         word = Datum("position", WORD, private=True)
         self.module.positions.append(word)

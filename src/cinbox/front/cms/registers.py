@@ -102,6 +102,14 @@ class Registers:
     def type(self, index: int) -> Type:
         return self.run_types[bisect_left(self.run_ends, index)] if index > 0 else ANY if index else self.result
 
+    def run_of(self, index: int) -> tuple[int, int]:
+        """The first and last static registers of the run that holds this one."""
+        run = bisect_left(self.run_ends, index)
+        return self.run_ends[run - 1] + 1 if run else 1, self.run_ends[run]
+
+    def is_slot(self, index: int) -> bool:
+        return index in self.made and any(isinstance(word, Slot) for word in self.made[index].words)
+
     def in_frame(self, index: int) -> bool:
         return index in self.addressed or isinstance(self.type(index), Record)
 

@@ -15,7 +15,6 @@ from ...abi.layout import WORD
 from ...base.source import span_start
 from ...ir.builder import Builder
 from ...ir.intrinsics.numbers import float_bits
-from ...ir.model import Slot
 from ...ir.tape import MOST_TAPES, SHORTEST_RUN, SHORTEST_TAPE, Constant, Tape
 from .bodies import Body
 from .files import File
@@ -23,7 +22,7 @@ from .functions import Definition
 from .instructions import Instructions
 from .registers import RESULT, Register
 from .text import Mistake, Words, is_number, number, string
-from .types import REF, Number, Value
+from .types import REF, Number, Type, Value
 from .values import Emitter
 
 _LABEL = re.compile(r"#(?<![^\s,]#)[^\W\d]\w*")
@@ -31,6 +30,8 @@ _NOT_CODE = re.compile(r"\n[ \t]*\..*|;.*")
 _NEVER_TAPED = ("ret", "db_opreg")
 _LITERALS_VARY = ("call", "callp", "mov", "load")  # Elsewhere a literal may be a size, which a shape must know.
 _MOST_REMEMBERED_WORDS = 512
+_LAST_HOME = 1 << 24
+_FEW_NAMES = 4
 
 # What a word adds to a record: its part of the form, a register's home or 0, and a constant alone in a tuple.
 _Part = tuple[object, int, tuple[Constant] | None]
@@ -40,7 +41,8 @@ _NOT_TAPED = object()
 def lower_bodies(files: list[File], starters: list[Definition], keeps_registers: bool) -> None:
     """Callers come first, because only a caller can tell that a function runs once."""
     waiting = dict.fromkeys(each for file in files for each in file.definitions if each.is_sound)
-    mentions = _mentions(files, {each.name for each in waiting})
+    others_are_long = any(each.line_count() >= SHORTEST_TAPE for each in waiting if each not in starters)
+    mentions = _mentions(files, {each.name for each in (waiting if others_are_long else starters)})
     once = [each for each in starters if not mentions[each.name] and starters.count(each) == 1]
     for definition in once:
         if definition in waiting and len(definition.file.program.unit.module.positions) < MOST_TAPES:
@@ -56,18 +58,84 @@ def _mentions(files: list[File], names: set[str]) -> Counter[str]:
     found: Counter[str] = Counter()
     for file in files:
         for chunk in file.text.chunks(0, len(file.text.text)):
+            if len(names) <= _FEW_NAMES and not any(name in chunk for name in names):
+                continue
             code = _NOT_CODE.sub("", "\n" + chunk) if "." in chunk or ";" in chunk else chunk
             found.update(filter(names.__contains__, code.replace(",", " ").split()))
     return found
+
+
+class _Parts(dict[str, _Part]):
+    """What each word adds to a record. It remembers only the latest, for a program may have a register per line."""
+
+    def __init__(self, body: Body) -> None:
+        self.registers = body.registers
+        self.module = body.unit.module
+        self.last_home = 0
+        # The latest run of registers that all have homes: its numbers as %N counts them, their type, and home - N.
+        self._run: tuple[range, Type | None, int] = range(0), None, 0
+
+    def __missing__(self, word: str) -> _Part:
+        if len(self) > _MOST_REMEMBERED_WORDS:
+            self.clear()
+        numbers, type, to_home = self._run
+        part: _Part
+        if (
+            word[0] == "%"
+            and len(word) < 10
+            and word[1:].isdigit()
+            and word.isascii()
+            and (at := int(word[1:])) in numbers
+        ):
+            part = type, at + to_home, None
+        else:
+            try:
+                is_private = word[0] == "%" and word[1:2] not in "%sgt" and word != "%0"
+                part = self._register(word) if is_private else self._other(word)
+            except Mistake:
+                part = _NOT_TAPED, 0, None
+        if part[1] > self.last_home:
+            self.last_home = part[1]
+        self[word] = part
+        return part
+
+    def home(self, index: int) -> int:
+        """%res and the dynamic registers take two words each."""
+        return 2 * self.registers.dynamic_count + 2 + index if index > 0 else 1 - 2 * index
+
+    def _register(self, word: str) -> _Part:
+        registers = self.registers
+        name, bracket, offset = word.partition("[")
+        index = registers.index(name)
+        type, home = registers.type(index), self.home(index)
+        if registers.in_frame(index) or registers.is_slot(index) or home > _LAST_HOME:
+            return _NOT_TAPED, 0, None
+        if index > 0 and word[1:].isdigit() and type is not REF and not registers.addressed:
+            first, last = registers.run_of(index)
+            shift = int(word[1:]) - index
+            self._run = range(first + shift, min(last, _LAST_HOME) + shift + 1), type, home - index - shift
+        return (type, offset) if bracket else type, home, None
+
+    def _other(self, word: str) -> _Part:
+        if word[0] == '"':
+            return bytes, 0, (self.module.string(string(word)),)
+        if not is_number(word):
+            return _NOT_TAPED if word[0] == "(" else word, 0, None
+        value = number(word)
+        if isinstance(value, float):
+            return float, 0, (float_bits(value),)
+        bits = (~value if value < 0 else value).bit_length()
+        # Literals of one sign and one count of bytes fit the same types; only 0 and 1 fit a bool.
+        fits = -1 - bits // 8 if value < 0 else 0 if bits < 2 else (bits + 7) // 8
+        return (fits, 0, (value,)) if bits < 64 else (word, 0, None)
 
 
 class _OnceBody(Body):
     def __init__(self, definition: Definition) -> None:
         super().__init__(definition)
         self.called_outside_loops: list[Definition] = []
-        self._parts: dict[str, _Part] = {}
+        self._parts = _Parts(self)
         self._shapes: dict[object, int] = {}  # 0 for a form that has been seen once.
-        self._file_words = 0
         self._tape: Tape | None = None
         self._loop_edges: list[int] = []  # Ascending offsets: a loop starts at each even one, and ends at the next.
 
@@ -115,9 +183,9 @@ class _OnceBody(Body):
             self.called_outside_loops.append(self.called)
 
     def _record(self, tape: Tape, start: int, end: int) -> None:
-        text, parts, shapes, base = self.file.text, self._parts, self._shapes, self.file.text.source.base
+        text, part_of, shapes, base = self.file.text, self._parts.__getitem__, self._shapes, self.file.text.source.base
         for words in text.statements(start, end):
-            form, homes, held = zip(*[parts.get(word) or self._part(word) for word in words], strict=True)
+            form, homes, held = zip(*map(part_of, words))  # noqa: B905
             constants: Iterable[Constant] = ()
             if any(held):
                 if words[0] in _LITERALS_VARY or len(words) == 2:
@@ -144,51 +212,12 @@ class _OnceBody(Body):
         if _NOT_TAPED not in form and words[0][0] not in ".#" and words[0] not in _NEVER_TAPED:
             self._shapes[form] = 0
 
-    def _part(self, word: str) -> _Part:
-        if len(self._parts) > _MOST_REMEMBERED_WORDS:
-            self._parts.clear()
-        try:
-            is_private = word[0] == "%" and word[1:2] not in "%sgt" and word != "%0"
-            part = self._parts[word] = self._register_part(word) if is_private else self._other_part(word)
-        except Mistake:
-            return _NOT_TAPED, 0, None
-        return part
-
-    def _register_part(self, word: str) -> _Part:
-        name, bracket, offset = word.partition("[")
-        index = self.registers.index(name)
-        type = self.registers.type(index)
-        if type is REF and index in self.registers.made and isinstance(self.registers[index].words[0], Slot):
-            return _NOT_TAPED, 0, None
-        if self.registers.in_frame(index):
-            return _NOT_TAPED, 0, None
-        home = self._home(index)
-        self._file_words = max(self._file_words, home + 2)
-        return (type, offset) if bracket else type, home, None
-
-    def _home(self, index: int) -> int:
-        """%res and the dynamic registers take two words each."""
-        return 2 * self.registers.dynamic_count + 2 + index if index > 0 else 1 - 2 * index
-
-    def _other_part(self, word: str) -> _Part:
-        if word[0] == '"':
-            return bytes, 0, (self.unit.module.string(string(word)),)
-        if not is_number(word):
-            return _NOT_TAPED if word[0] == "(" else word, 0, None
-        value = number(word)
-        if isinstance(value, float):
-            return float, 0, (float_bits(value),)
-        bits = (~value if value < 0 else value).bit_length()
-        # Literals of one sign and one count of bytes fit the same types; only 0 and 1 fit a bool.
-        fits = -1 - bits // 8 if value < 0 else 0 if bits < 2 else (bits + 7) // 8
-        return (fits, 0, (value,)) if bits < 64 else (word, 0, None)
-
     def _shape(self, tape: Tape, words: Words, literals_vary: bool) -> int:
         """A hole is named by a word with a space in it, which no line can hold."""
         player, holed = self._player, list(words)
         tape.begin_shape()
         for at, word in enumerate(words):
-            _, home, held = self._part(word)
+            _, home, held = self._parts[word]
             if home:
                 name, bracket, offset = word.partition("[")
                 type = self.registers.type(self.registers.index(name))
@@ -208,7 +237,7 @@ class _OnceBody(Body):
         if tape := self._tape:
             tape.end_run()
             self._share_registers(tape)
-            tape.finish(self._file_words)
+            tape.finish(self._parts.last_home + 2)
         super().finish(keeps_registers)
         if tape:
             self.fill(tape.file, 0, tape.file.size)
@@ -217,9 +246,9 @@ class _OnceBody(Body):
         """Those that lowered code names too. A field that only looks like such a home costs a needless move."""
         named = {index: self.registers[index] for index in (RESULT, *self.definition.arguments, *self.registers.made)}
         shared = {
-            self._home(index): register
+            self._parts.home(index): register
             for index, register in named.items()
-            if register.words and not isinstance(register.words[0], Slot) and self._home(index) + 2 <= self._file_words
+            if register.words and not self.registers.is_slot(index) and self._parts.home(index) <= self._parts.last_home
         }
         for run in tape.runs:
             before, after = (

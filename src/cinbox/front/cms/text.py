@@ -136,12 +136,15 @@ class Text:
     def __init__(self, unit: Unit, source: Source) -> None:
         self.unit = unit
         self.source = source
-        self.text = source.text or ""
         self.line = ""  # The statement that is being read.
         self.offset = 0
         self.failed = False
         if "\r" in self.text and "\n" not in self.text:
             raise Problem(source.span(0, 1), "Illegal format: the lines end in a lone CR", "save it with LF or CRLF")
+
+    @property
+    def text(self) -> str:
+        return self.source.text or ""
 
     def sections(self) -> Iterator[Section]:
         """What comes before the first header is a section without words."""
@@ -161,8 +164,11 @@ class Text:
 
     def statements(self, start: int, end: int) -> Iterator[Words]:
         for chunk in self.chunks(start, end):
-            for line in chunk.split("\n"):
-                if words := split(line):
+            lines = chunk.split("\n")
+            is_plain = '"' not in chunk and ";" not in chunk
+            all_words = map(str.split, chunk.replace(",", " ").split("\n")) if is_plain else map(split, lines)
+            for line, words in zip(lines, all_words, strict=True):
+                if words:
                     self.line, self.offset = line, start
                     yield words
                 start += len(line) + 1

@@ -77,7 +77,7 @@ class Emitter:
     def pointer_to(self, address: Operand) -> Operand:
         if isinstance(address, Const):
             return Const(ir.REF, ir.wrap64(int(address.value) + ORIGIN))
-        return self.call("cms#ref#+", Const(ir.REF, ORIGIN), address)
+        return self.moved(self.call("cms#int64#->ref", address), ORIGIN)
 
     def address_of(self, pointer: Operand) -> Operand:
         return self.call("cms#int64#-", self.call("cms#ref#->int64", pointer), ORIGIN)
@@ -193,11 +193,13 @@ class Emitter:
             return Value(ANY, self.call("cms#ref#load#ref", at, 0), self.call("cms#ref#load#int64", at, PAYLOAD))
         if type is VOID or isinstance(type, Record):
             return Value(type, *[at] * len(type.words))
-        if isinstance(type, Integer) or type is BOOL or type is POINTER:
+        if type is POINTER:  # It is never just an integer, which the collector could miss.
+            return Value(type, self.moved(self.call("cms#ref#load#ref", at, _START), ORIGIN))
+        if isinstance(type, Integer) or type is BOOL:
             bits = self.call(f"cms#ref#load#{_WIDTHS[type.size]}", at, _START)
             if isinstance(type, Integer):
                 return Value(type, self.wrap(type, bits) if type.signed else bits)
-            return Value(type, self.pointer_to(bits) if type is POINTER else self.call("cms#int64#->bool", bits))
+            return Value(type, self.call("cms#int64#->bool", bits))
         return Value(type, self.call(f"cms#ref#load#{type.words[0].name.removeprefix('cms#')}", at, _START))
 
     def store(self, at: Operand, value: Value) -> None:

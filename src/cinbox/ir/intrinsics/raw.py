@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from ...abi.layout import CONTROL, DIRTY_UNIT_BITS, MAX_MEM_SIZE, MIN_MEM_SIZE, ORIGIN, WORD
 from ..model import FAILS, WRITES, Const, Operand, integer
-from ..types import I64, REF
+from ..types import I64, REF, VOID
 from .row import Intrinsic
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..builder import Builder
+
+
+# No load sees the dirty map, and a mark too many does no harm. So a loop may make all of its marks before it starts.
+MARK = Intrinsic("rt#memory#mark", (REF, I64, I64), VOID, WRITES, "i64.store8", "Stores a byte in the dirty map.")
 
 
 def fixed_word(b: Builder, name: str) -> Operand:
@@ -31,7 +35,7 @@ def _writable(b: Builder, address: Operand, width: Operand) -> Operand:
     dirty_map = b.call("cms#int64#->ref", fixed_word(b, "dirty_map"))
     first = b.call("cms#int64#>>>", address, integer(DIRTY_UNIT_BITS))
     if isinstance(width, Const) and 0 < width.value <= MIN_MEM_SIZE:
-        b.call("cms#ref#store#uint8", dirty_map, first, integer(1))
+        b.call(MARK, dirty_map, first, integer(1))
     else:
         last = b.call("cms#int64#>>>", b.call("cms#int64#+", address, width), integer(DIRTY_UNIT_BITS))
         units = b.call("cms#int64#+", b.call("cms#int64#-", last, first), integer(1))
@@ -51,6 +55,7 @@ def _changeable(b: Builder, address: Operand, width: Operand) -> Operand:
 
 
 ROWS = [
+    MARK,
     Intrinsic(
         "cms#memory#read",
         (I64, I64),

@@ -163,6 +163,13 @@ def _cast(inverse: str = "") -> Rule:
     return rule
 
 
+def _bits(s: Simplifier, instr: Instr) -> Operand | None:
+    """The bits of a moved reference are a sum, whose checks a loop can hoist."""
+    if moved := s.made_by(instr.args[0], "cms#ref#+"):
+        return s.emit("cms#int64#+", s.emit(instr.op, moved[0]), moved[1])
+    return _cast("cms#int64#->ref")(s, instr)
+
+
 def _string_size(s: Simplifier, instr: Instr) -> Operand | None:
     content = getattr(instr.args[0], "content", None)
     return integer(int.from_bytes(content[0][:8], "little")) if content and 0 in content else None
@@ -180,7 +187,7 @@ _NAMED: dict[str, Rule] = {
     "cms#bool#not": _negate,
     "cms#bool#and": _logic,
     "cms#bool#or": _logic,
-    "cms#ref#->int64": _cast("cms#int64#->ref"),
+    "cms#ref#->int64": _bits,
     "cms#int64#->ref": _cast(),  # Not undone: the reference that the integer came from may be dead by now.
     "cms#string#->ref": _cast("cms#ref#->string"),
     "cms#ref#->string": _cast("cms#string#->ref"),

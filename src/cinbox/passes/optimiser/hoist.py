@@ -14,7 +14,7 @@ from ...ir.builder import Builder
 from ...ir.flow import Flow, Loop
 from ...ir.intrinsics import INTRINSICS, MOVE, Intrinsic
 from ...ir.intrinsics.memory import ACCESSES
-from ...ir.intrinsics.raw import fixed_word
+from ...ir.intrinsics.raw import MARK, fixed_word
 from ...ir.model import Block, Const, Datum, Exit, Function, Instr, Operand, Phi, Reg, Slot, integer
 from .aliasing import Aliasing, Region
 from .dead_code import is_pure
@@ -135,8 +135,15 @@ class _Plan:
             for instr in block.instrs if flow.dominates(block, latch) else ():
                 test = self.made.get(instr.args[0]) if _is_check(instr) and instr.args[0] in self.varying else None
                 is_limit = test and test.op in _UPPER_LIMITS and self.is_invariant(test.args[1])
-                if test and is_limit and self._stride(test.args[0]) <= _LONGEST_STRIDE:
+                if self._is_moving_mark(instr) or (test and is_limit and self._stride(test.args[0]) <= _LONGEST_STRIDE):
                     self.steps.append(instr)
+
+    def _is_moving_mark(self, mark: Instr) -> bool:
+        """Its address has then passed a bounds check that is hoisted too."""
+        unit = self.made.get(mark.args[1]) if mark.op is MARK else None
+        if not unit or unit.op.name != "cms#int64#>>>":
+            return False
+        return self.is_invariant(mark.args[0], unit.args[1]) and self._stride(unit.args[0]) <= _LONGEST_STRIDE
 
     def _stride(self, value: Operand, depth: int = 8) -> float:
         """The most that it can move when the counter moves by 1; infinite unless it is linear in the counter."""
@@ -224,11 +231,23 @@ class _Versioner:
             if not is_pure(step) or step.op.name.startswith("cms#string#"):
                 self._guard_address(step, args)
             self.hoisted[step.dst] = args[0] if step.op is MOVE else self.b.call(step.op, *args)
+        elif step.op is MARK:
+            self._mark_all(step)
         elif plan.is_invariant(step.args[0]):
             self._guard(self._outside(step.args[0]), False)
         else:
             for end in self.ends or self._first_and_last():
                 self._guard(self._at(end, step.args[0]), False)
+
+    def _mark_all(self, mark: Instr) -> None:
+        b, dirty_map = self.b, self._outside(mark.args[0])
+        first, last = (self._at(end, mark.args[1]) for end in self.ends or self._first_and_last())
+        b.call(MARK, dirty_map, first, mark.args[2])
+        with b.when(b.call("cms#int64#!=", first, last), cold=True):
+            is_upward = b.call("cms#int64#<", first, last)
+            low, high = b.select(is_upward, first, last), b.select(is_upward, last, first)
+            units = b.call("cms#int64#+", b.call("cms#int64#-", high, low), integer(1))
+            b.call("cms#ref#fill", b.call("cms#ref#+", dirty_map, low), mark.args[2], units)
 
     def _guard_address(self, load: Instr, args: list[Operand]) -> None:
         """The load may be one that the loop would never have reached, so it must be harmless."""

@@ -22,6 +22,7 @@ from .aliasing import Aliasing, Region
 from .dead_code import is_pure
 from .induction import induction_range
 from .ranges import ANY, COMPARISONS, Ranges
+from .raw_checks import RAW_CHECKS, is_needless
 from .ssa import definitions, walk_dominators
 
 _Loads = dict[tuple[object, ...], tuple[Operand, Region]]  # By (load, base, offset).
@@ -142,6 +143,8 @@ class Simplifier:
         if op in _INSPECTS and self._same_bits:
             instr.args = [self._same_bits.get(arg, arg) for arg in instr.args]
         canonicalise(self, instr)
+        if op in RAW_CHECKS and is_needless(self, instr):
+            return True
         if type(op) is Intrinsic and op.primitive == "fail":
             fails = self.ranges.truth(instr.args[0])
             if fails is not False:
