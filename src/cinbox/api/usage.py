@@ -26,7 +26,8 @@ class Usage:
         self.instructions = instance.limits.steps if instance.options.counted else None
 
         heap = word["heap_base"] & -PAGE_SIZE
-        stack = max(heap, (word["heap_high"] + word["stack_low"]) // 2 & -PAGE_SIZE)  # The gap is shared out.
+        gap = max(word["heap_high"], ORIGIN + self.heap_ptr), min(word["stack_low"], ORIGIN + self.sp)
+        stack = max(heap, sum(gap) // 2 & -PAGE_SIZE)  # What lies between the two is shared out.
         regions = {"data": (0, heap), "heap": (heap, stack), "stack": (stack, len(instance.bytes))}
         written = program_ranges(instance)
         self.resident = {
