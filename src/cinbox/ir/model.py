@@ -170,7 +170,7 @@ class Exit(Enum):
 
 
 class Block:
-    __slots__ = ("brief", "cold", "exit", "instrs", "phis", "span", "targets", "value")
+    __slots__ = ("brief", "cold", "exit", "finite", "instrs", "phis", "span", "targets", "value")
 
     def __init__(self, cold: bool = False) -> None:
         self.phis: list[Phi] = []
@@ -180,6 +180,7 @@ class Block:
         self.targets: list[Block] = []
         self.cold = cold  # Seldom reached.
         self.brief = False  # Of a loop's header: the loop ends too soon to need a test of the limits.
+        self.finite = False  # Of a loop's header: its counter is known to reach its bound.
         self.span = NO_SPAN  # Of a loop's header: where a limit that strikes in an empty loop is reported.
 
     def end(self, exit: Exit, value: Operand | None = None, targets: Sequence[Block] = ()) -> None:

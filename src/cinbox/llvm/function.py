@@ -13,7 +13,7 @@ from collections.abc import Callable
 
 from ..abi.layout import CONTROL, FAULT_OPERANDS, STRING_BYTES_OFFSET, WORD
 from ..abi.native import PRIVATE
-from ..ir.flow import reverse_postorder
+from ..ir.flow import Flow, Loop
 from ..ir.intrinsics import Intrinsic
 from ..ir.model import Block, Const, Datum, Exit, Function, FunctionRef, Import, Instr, Operand, Reg, integer
 from ..ir.types import BOOL, F64, REF, VOID, Type
@@ -34,13 +34,21 @@ def type_name(type: Type) -> str:
     return "i1" if type is BOOL else TYPES[type.machine]
 
 
+def _loop_hints(loop: Loop) -> list[str]:
+    """Without `mustprogress`, LLVM cannot count the trips up to an inclusive bound, and so does not vectorise."""
+    if loop.header.cold:
+        return ["disable_nonforced"]
+    return ["mustprogress"] * loop.header.finite + ["unroll.runtime.disable"] * bool(loop.children)
+
+
 class FunctionWriter:
     def __init__(self, module: ModuleWriter, function: Function) -> None:
         self.module = module
         self.function = function
         self.lines: list[str] = []
         self._count = 0
-        blocks = reverse_postorder(function)
+        flow = Flow(function)
+        blocks, latches = flow.order, {loop.latches[0]: loop for loop in flow.loops if len(loop.latches) == 1}
         self._labels = {block: f"b{number}" for number, block in enumerate(blocks)}
         self._values = {parameter: f"%p{number}" for number, parameter in enumerate(function.parameters)}
         writes = Counter([*function.parameters, *(instr.dst for block in blocks for instr in block.instrs)])
@@ -56,6 +64,8 @@ class FunctionWriter:
             for instr in block.instrs:
                 self._instruction(instr)
             self._exit(block)
+            if block in latches:
+                self.lines[-1] += module.loop_tag(_loop_hints(latches[block]))
 
     def _fresh(self) -> str:
         self._count += 1

@@ -57,6 +57,12 @@ class ModuleWriter:
     def alias_tag(self, path: Path) -> str:
         return f", !tbaa !{self._node(path) + 1}"
 
+    def loop_tag(self, hints: list[str]) -> str:
+        number = len(self._metadata)
+        listed = "".join(f', !{{!"llvm.loop.{hint}"}}' for hint in hints)
+        self._metadata.append(f"!{number} = distinct !{{!{number}{listed}}}")
+        return f", !llvm.loop !{number}"
+
     def _node(self, path: Path) -> int:
         """A type, which the tag that names it follows."""
         if path not in self._nodes:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import llvmlite.binding as llvm  # type: ignore[import-untyped]
 
 HOST_CPU = "native"
@@ -24,4 +27,21 @@ def compile_object(text: str, triple: str, cpu: str) -> bytes:
         tuning.slp_vectorization = True
         builder = llvm.create_pass_builder(machine, tuning)
         builder.getModulePassManager().run(module, builder)
-        return bytes(machine.emit_object(module))
+        with _keeping_conditional_moves(triple):
+            return bytes(machine.emit_object(module))
+
+
+@contextmanager
+def _keeping_conditional_moves(triple: str) -> Iterator[None]:
+    """LLVM turns x86's back into branches, which makes `min` in a table's inner loop over twice as slow.
+
+    The setting belongs to the process, which may have other users of llvmlite.
+    """
+    is_x86 = triple.startswith("x86_64")
+    if is_x86:
+        llvm.set_option("", "-x86-cmov-converter=false")
+    try:
+        yield
+    finally:
+        if is_x86:
+            llvm.set_option("", "-x86-cmov-converter=true")

@@ -200,6 +200,7 @@ class _Versioner:
             block.cold = True
         for phi in copies[self.header].phis:
             phi.values[self.b.block] = phi.values.pop(self.fallback)
+        copies[self.header].finite |= bool(self.ends and plan.counter and getattr(plan.counter.step, "value", 0))
         self.b.jump(copies[self.header])
         self.function.blocks += copies.values()
 

@@ -76,6 +76,7 @@ def induction_range(s: Simplifier, phi: Phi, header: Block, latches: list[Block]
             and reach[1] + max(most, 0) <= INT_MAX
         ):
             loop = s.flow.loop_of[header]
+            header.finite |= least != 0
             header.brief |= (
                 least != 0 and not loop.children and (reach[1] - reach[0]) * size(loop.blocks) < _BRIEF_STEPS
             )
