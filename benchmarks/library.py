@@ -161,7 +161,10 @@ def sorting(scratch):
 def start_up(scratch):
     sources = {
         "hello world": 'function main() { println("Hello") }',
-        "all 38 modules, one call": IMPORT_ALL + 'function main() { println(s_repeat("Hello", 2)) }',
+        "all 38 modules, a total": IMPORT_ALL + "function main() { int a[9]; println(a_sum(a, 9)) }",
+        "all 38 modules, a sort": IMPORT_ALL + "function main() { int a[9]; sort_bubble(a, 9); println(a[0]) }",
+        "all 38 modules, a new string": IMPORT_ALL + 'function main() { println(s_repeat("Hello", 2)) }',
+        "no module, a new string": 'function main() { println(upper("Hello")) }',
     }
     least = dict.fromkeys(sources, float("inf"))
     for name in [*sources] * 10:
