@@ -1,14 +1,16 @@
 #!/usr/bin/env python3
 """The library: how its time grows, its sort beside C's qsort, and what importing all of it costs.
 
-Growth and sorting are timed inside the program, as the best of several rounds. Start-up is the least CPU time of a
-whole uncached run. `net` and `ffi` only rename host builtins, and are left out. An argument sets --optimize.
+Every figure is CPU time, the least of several rounds. Start-up is that of a whole uncached run.
+`net` and `ffi` only rename host builtins, and are left out. An argument sets --optimize.
 """
 
 import os
 import subprocess
 import sys
 import tempfile
+import time
+import timeit
 from pathlib import Path
 
 import cinbox
@@ -18,6 +20,7 @@ OPTIMIZE = int(sys.argv[1]) if sys.argv[1:] else 2
 IMPORT_ALL = "".join(f'import "{name}"\n' for name in library_modules())
 LINEAR, QUADRATIC, CUBIC = ("n, or n log n", 100_000), ("n^2", 300), ("n^3", 30)
 EACH = "for (int i = 0; i < n; i++)"
+GRAPH = f"graph_reset(n / 4, 1); {EACH} graph_add_edge(i / 4, random[i] % (n >> 2), i)"
 FRESH = "a_copy(random, a, n)"
 
 # Given `n`: `random`, `a` and `b` hold n ints (n^2 for CUBIC), `x` n floats; `text` is n bytes, and `same` n of "a".
@@ -48,8 +51,9 @@ WORK = [
     ("frac", "n sums", LINEAR, f"{EACH} use(fr_add(fr_make(i, 360), fr_make(1, 1 + i % 999)).num)"),
     ("gostd", "replace, count", LINEAR, 'use(go_strings_count(go_strings_replace_all(text, ",", "--"), "-"))'),
     ("gostd", "equal_fold", LINEAR, "use(go_strings_equal_fold(text, upper(text)))"),
-    ("graph", "n edges added", LINEAR, f"graph_reset(n / 4, 1); {EACH} graph_add_edge(i / 4, random[i] % (n >> 2), i)"),
-    ("graph", "BFS, Dijkstra, cycles on it", LINEAR, "graph_bfs(0, a, b); graph_dijkstra(0, b); graph_is_cyclic()"),
+    ("graph", "n edges added", LINEAR, GRAPH),
+    ("graph", "and BFS, Dijkstra", LINEAR, f"{GRAPH}; graph_bfs(0, a, b); graph_dijkstra(0, b)"),
+    ("graph", "and cycles, components", LINEAR, f"{GRAPH}; use(graph_is_cyclic() + graph_component_count())"),
     ("hash", "FNV-1a", LINEAR, "use(hash_fnv1a(text))"),
     ("heap", "build, n pops", LINEAR, f"heap_build(random, n, 0); {EACH} use(heap_pop())"),
     ("io", "last line", LINEAR, "keep(io_get_line(text, io_line_count(text) - 1))"),
@@ -81,6 +85,7 @@ float[] x
 string text, same
 int used
 
+function total_used() -> int { return used }  // Keeps the results alive.
 function use(int value) { used += value }
 function keep(string value) { used += strlen(value) }
 
@@ -92,19 +97,6 @@ function prepare(int n) {
     }
     text = substr(s_repeat("The quick, brown fox,42\\n", n / 24 + 1), 0, n)
     same = s_repeat("a", n)
-}
-
-function main() {
-    while (!at_eof()) {
-        int which = read_int(), n = read_int(), least = 1 << 62
-        prepare(read_int())
-        for (int round = 0; round < 5; round++) {
-            int start = time_ns()
-            work(which, n)
-            least = min(least, time_ns() - start)
-        }
-        println(least)
-    }
 }
 """
 
@@ -130,29 +122,39 @@ int main(void) {
 """
 
 
-def milliseconds(pieces, runs):
-    """Each run is the number of a piece of code, its `n`, and the size of the data."""
-    functions = "".join(f"function work{i}(int n) {{ {code} }}\n" for i, code in enumerate(pieces))
-    choice = "".join(f"if (which == {i}) work{i}(n)\n" for i in range(len(pieces)))
-    source = f"{IMPORT_ALL}{PROGRAM}{functions}function work(int which, int n) {{\n{choice}}}"
-    stdin = " ".join(str(number) for run in runs for number in run).encode()
-    printed = cinbox.compile(source, optimize=OPTIMIZE, cache=False).run(stdin=stdin).stdout
-    return [int(line) / 1e6 for line in printed.split()]
+def compiled(code):
+    return cinbox.compile(f"{IMPORT_ALL}{PROGRAM}function work(int n) {{ {code} }}", optimize=OPTIMIZE, cache=False)
+
+
+def milliseconds(program, n, size):
+    with cinbox.VM(program) as vm:
+        vm.call("prepare", size)
+        return 1e3 * min(timeit.repeat(lambda: vm.call("work", n), timer=time.process_time, repeat=5, number=1))
+
+
+def steps(program, n, size):
+    """Unlike time, they do not jump when the data outgrows the processor's caches."""
+    with cinbox.VM(program, max_instructions=1 << 60) as vm:
+        vm.call("prepare", size)
+        vm.call("work", n)
+        return vm.instructions
 
 
 def growth():
-    sizes = [(number, job[1] * scale, job) for scale in (1, 10) for number, (_, _, job, _) in enumerate(WORK)]
-    times = milliseconds([row[3] for row in WORK], [(i, n, n * n if job is CUBIC else n) for i, n, job in sizes])
-    print("| Module | Work | The job is | n | ms | ms at 10 n | Growth |\n|---|---|---|--:|--:|--:|--:|")
-    for (module, name, (job, n), _), small, large in zip(WORK, times, times[len(WORK) :], strict=False):
-        print(f"| {module} | {name} | {job} | {n} | {small:.2f} | {large:.2f} | {large / small:.0f}x |")
+    print("| Module | Work | The job is | n | ms | ms at 10 n | Time grows | Steps grow |")
+    print("|---|---|---|--:|--:|--:|--:|--:|")
+    for module, name, (job, usual), code in WORK:
+        program, sizes = compiled(code), [(n, n * n if job == CUBIC[0] else n) for n in (usual, 10 * usual)]
+        small, large = (milliseconds(program, *size) for size in sizes)
+        few, many = (steps(program, *size) for size in sizes)
+        figures = f"{small:.2f} | {large:.2f} | {large / small:.0f}x | {many / few:.0f}x"
+        print(f"| {module} | {name} | {job} | {usual} | {figures} |")
 
 
 def sorting(scratch):
-    pieces = [f"{EACH} a[i] = {shape}; sort_quick_all(a, n)" for shape in SHAPES.values()]
-    times = milliseconds(pieces, [(i, 10**6, 10**6) for i in range(len(pieces))])
     print("\n| A million integers | cinbox, ms | C's qsort, ms |\n|---|--:|--:|")
-    for (name, shape), ours in zip(SHAPES.items(), times, strict=True):
+    for name, shape in SHAPES.items():
+        ours = milliseconds(compiled(f"{EACH} a[i] = {shape}; sort_quick_all(a, n)"), 10**6, 10**6)
         build = ["gcc", "-O2", f"-DSHAPE={shape}", "-xc", "-", "-o", scratch / "qsort"]
         subprocess.run(build, input=QSORT.encode(), check=True)
         print(f"| {name} | {ours:.1f} | {min(map(float, subprocess.check_output(scratch / 'qsort').split())):.1f} |")
