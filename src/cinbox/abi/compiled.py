@@ -96,6 +96,7 @@ class Compiled:
         self.code = b""
         self.segments: list[tuple[int, bytes]] = []  # Initial memory, at engine addresses.
         self.data_end = 0  # A program address.
+        self.largest_datum = 0  # Its span, which is blamed if the data does not fit.
         self.control: dict[str, int] = {}  # Control words that the layout of the data decides.
         self.exports: dict[str, tuple[int, Signature]] = {}
         self.imports: list[tuple[str, Signature]] = []

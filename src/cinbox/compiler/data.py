@@ -16,6 +16,7 @@ def place_data(module: Module, reach: Reach, compiled: Compiled) -> None:
     declared = set(module.data)
     others = sorted((each for each in reach.data if each not in declared), key=lambda datum: datum.size)
     program = [*module.data, *(datum for datum in others if not datum.private)]
+    compiled.largest_datum = max(((datum.size, datum.span) for datum in program if datum.span), default=(0, 0))[1]
     constants = [datum for datum in program if not datum.writable]
     if module.data and module.data[0].writable:  # It stays at address 0.
         start = _place([datum for datum in program if datum.writable], ORIGIN)

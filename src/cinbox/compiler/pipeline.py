@@ -118,7 +118,7 @@ def link(translation: Translation, variant: Variant, compiled: Compiled, unhoste
     place_data(module, reach, compiled)
     _describe(translation, exports, compiled)
     compiled.imports = [(imported.name, imported.signature) for imported in host_calls.stubs]
-    return Linked(reach.functions, reach.numbered, variant.wide)
+    return Linked(reach.functions, reach.numbered, variant.wide, translation.unit.sources)
 
 
 def _describe(translation: Translation, exports: dict[str, Function], compiled: Compiled) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..base.source import SourceMap
 from .intrinsics import Intrinsic
 from .model import Const, Function, Import, Instr
 
@@ -11,7 +12,10 @@ if TYPE_CHECKING:
 
 
 class Linked:
-    def __init__(self, functions: list[Function], numbered: dict[Function, int], wide: bool) -> None:
+    def __init__(
+        self, functions: list[Function], numbered: dict[Function, int], wide: bool, sources: SourceMap
+    ) -> None:
+        self.sources = sources
         self.functions = functions  # The first is the entry.
         self.numbered = numbered  # The value of each FunctionRef.
         self.wide = wide

@@ -48,7 +48,7 @@ class Const(Operand):
 class Datum(Operand):
     """Static memory. As an operand it is its own address."""
 
-    __slots__ = ("address", "content", "layout", "links", "name", "private", "size", "writable")
+    __slots__ = ("address", "content", "layout", "links", "name", "private", "size", "span", "writable")
 
     def __init__(self, name: str, size: int, private: bool, writable: bool = True, type: Type = REF) -> None:
         self.type = type
@@ -60,6 +60,7 @@ class Datum(Operand):
         self.content: dict[int, bytes] = {}  # By offset; the rest is zero.
         self.links: dict[int, tuple[Datum | FunctionRef, int]] = {}  # Words that hold another's address, plus some.
         self.address = -1
+        self.span = NO_SPAN  # Of its declaration.
 
 
 class Slot(Operand):

@@ -110,7 +110,8 @@ def fill(template: str, operands: list[int], place: str = "", string_at: Callabl
 
 def data_does_not_fit(executable: Executable, where: MemoryMap) -> RunError:
     message = fill(FAULTS["address"].message, [0, where.mem_size, where.data_end])
-    return RunError(message, Location(executable.sources.name), "the program's data needs a larger --mem-size")
+    place = Places(executable.sources, executable.compiled).locate(executable.compiled.largest_datum)
+    return RunError(message, place, "the program's data needs a larger --mem-size")
 
 
 def _stack(instance: Instance, sites: list[Site], table: dict[int, Site]) -> tuple[tuple[Frame, ...], Location]:

@@ -19,6 +19,7 @@ from ..ir.types import I64, REF
 
 # A reference that outlives more calls than this gets a slot, or a long function would grow quadratically.
 _MOST_PUSHES = 48
+_BEYOND_ANY_STACK = 1 << 62
 
 
 def collecting(functions: list[Function]) -> set[Callee]:
@@ -95,7 +96,7 @@ class _Framer:
         self.size += WORD
         for slot in slots:
             self.offsets[slot] = self.size
-            self.size += round_up(slot.size, WORD)
+            self.size = min(self.size + round_up(slot.size, WORD), _BEYOND_ANY_STACK)
         self.headers[header] = sign * (self.size - header - WORD)
 
     def run(self) -> None:

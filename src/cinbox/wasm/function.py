@@ -37,7 +37,7 @@ class FunctionEncoder:
         self._just_set: tuple[Reg | None, int, int] = (None, 0, 0)
         relieve_registers(function)
         steps = structure(function)
-        self.locals = Locals(function)
+        self.locals = Locals(function, steps)
         for step, block, following in steps:
             if step is Step.CODE:
                 for instr in block.instrs:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from ..ir.model import Block, Function, Reg
 from .encoding import VALUE_TYPES, unsigned, vector
+from .structure import Step
+
+_MOST_UNSHARED = 500
 
 
 class Locals:
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, steps: list[tuple[Step, Block, Block | None]]) -> None:
         self._types = [parameter.type.machine for parameter in function.parameters]
         self._parameters = len(self._types)
         self._numbers = {parameter: unsigned(number) for number, parameter in enumerate(function.parameters)}
@@ -31,6 +34,23 @@ class Locals:
                     reads[dst] = 0
         for reg in lasting:
             reads.pop(reg, None)
+        if len(lasting) > _MOST_UNSHARED:
+            self._share(steps, lasting.difference(function.parameters))
+
+    def _share(self, steps: list[tuple[Step, Block, Block | None]], lasting: set[Reg]) -> None:
+        from heapq import heappop, heappush
+
+        from .lifetimes import lifetimes
+
+        taken: dict[str, list[tuple[int, bytes]]] = {machine: [] for machine in VALUE_TYPES}
+        for reg, first, last in lifetimes(steps, lasting):
+            by_end = taken[reg.type.machine]
+            if by_end and by_end[0][0] < first:
+                self._numbers[reg] = heappop(by_end)[1]
+            heappush(by_end, (last, self.write(reg)))
+
+    def __len__(self) -> int:
+        return len(self._types)
 
     def is_unread(self, reg: Reg) -> bool:
         return self._reads_left.get(reg) == 0

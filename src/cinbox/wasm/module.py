@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..base.errors import CompileError
 from ..ir.intrinsics.control import CELLS
 from ..ir.linked import Linked
 from ..ir.model import Callee, Function
@@ -15,6 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..abi.compiled import Site
 
+_MOST_BODY_BYTES, _MOST_LOCALS = 7_654_321, 50_000  # The engine's limits.
 _TYPE, _IMPORT, _FUNCTION, _TABLE, _MEMORY, _GLOBAL, _EXPORT, _ELEMENT, _CODE = 1, 2, 3, 4, 5, 6, 7, 9, 10
 
 
@@ -47,6 +49,10 @@ class ModuleEncoder:
             encoder = FunctionEncoder(self, function)
             declarations = encoder.locals.declarations()
             bodies.append(sized(declarations + encoder.code))
+            if len(bodies[-1]) > _MOST_BODY_BYTES or len(encoder.locals) > _MOST_LOCALS:
+                limits = f"{_MOST_BODY_BYTES} bytes of code and {_MOST_LOCALS} variables in use at once"
+                place = self.linked.sources.locate(function.span)
+                raise CompileError(f"Function too large: the limits are {limits}", place, "split it into several")
             length += len(bodies[-1])
             start = length - len(encoder.code)
             sites += [(start + offset, self.linked.site(function, instr)) for offset, instr in encoder.sites]

@@ -6,7 +6,6 @@ Within a loop, its blocks and inner loops stand in reverse postorder. Each that 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from enum import Enum
 
 from ..ir.flow import Flow, Loop
@@ -20,16 +19,16 @@ class Step(Enum):
     CODE = 3
 
 
-def structure(function: Function) -> Iterator[tuple[Step, Block, Block | None]]:
+def structure(function: Function) -> list[tuple[Step, Block, Block | None]]:
     """Each step with its block, and for CODE the block that it may fall into."""
     if len(function.blocks) == 1:
-        return iter([(Step.CODE, function.blocks[0], None)])
+        return [(Step.CODE, function.blocks[0], None)]
     flow = Flow(function)
     assert flow.reducible, function.name
     steps: list[tuple[Step, Block, Block | None]] = []
     outermost = [loop for loop in flow.loops if not loop.parent]
     _region(flow, [block for block in flow.order if block not in flow.loop_of], outermost, steps)
-    return iter(steps)
+    return steps
 
 
 def _region(flow: Flow, blocks: list[Block], loops: list[Loop], steps: list[tuple[Step, Block, Block | None]]) -> None:

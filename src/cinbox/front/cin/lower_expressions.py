@@ -17,6 +17,8 @@ from .typed import Expression
 from .types import INT, STRING, Array, Sequence, Type, View, in_memory
 
 _TEMPLATE_ITEMS = 16  # From here on, the constant items of an initialiser are copied from static data.
+_TEMPLATE_BYTES_PER_ITEM = 256
+_MOST_PIECES = 32  # Of a text, that are held in registers at once.
 
 
 class ExpressionLowerer(Memory):
@@ -130,7 +132,7 @@ class ExpressionLowerer(Memory):
     def fill(self, address: Operand, items: typed.Items) -> None:
         """Stores the items of an initialiser in cleared memory."""
         fixed = [item for item in items if isinstance(item[1], typed.Literal)]
-        if len(fixed) >= _TEMPLATE_ITEMS:
+        if len(fixed) >= _TEMPLATE_ITEMS and fixed[-1][0] < len(fixed) * _TEMPLATE_BYTES_PER_ITEM:
             size = fixed[-1][0] + fixed[-1][1].type.size
             template = static_data(self.module, "", INT, size, fixed, self.module.private)
             self.runtime("bytes#copy", address, template, integer(size))
@@ -162,7 +164,8 @@ class ExpressionLowerer(Memory):
     def _global(self, variable: Global) -> Operand:
         if not variable.address:
             type, module = variable.type, self.module
-            variable.address = static_data(module, variable.name, type, type.size, variable.initial, variable.private)
+            datum = static_data(module, variable.name, type, type.size, variable.initial, variable.private)
+            variable.address, datum.span = datum, variable.span
         return variable.address
 
     def _read(self, node: Expression) -> Words:
@@ -237,6 +240,8 @@ class ExpressionLowerer(Memory):
 
     def _print(self, node: typed.Print) -> Words:
         for group in node.groups:
+            if len(group) > _MOST_PIECES:
+                group = [typed.Join(node.span, STRING, group)]
             values = [self.one(piece) for piece in group]
             self.b.span = node.span
             for piece, value in zip(group, values, strict=True):
@@ -247,10 +252,16 @@ class ExpressionLowerer(Memory):
         return []
 
     def _join(self, node: typed.Join) -> Operand:
+        so_far: Words = []
+        for start in range(0, len(node.pieces), _MOST_PIECES):
+            values = [self.one(piece) for piece in node.pieces[start : start + _MOST_PIECES]]
+            self.b.span = node.span
+            so_far = [self._joined(so_far + values)]
+        return so_far[0]
+
+    def _joined(self, values: Words) -> Operand:
         """Makes room for the whole text after the first string, then fills it."""
         b = self.b
-        values = [self.one(piece) for piece in node.pieces]
-        b.span = node.span
         first = values.pop(0) if values[0].type is ir.STR else zero(ir.STR)
         if len(values) == 1 and values[0].type is ir.STR:
             return self.runtime("string#concat", first, values[0])
