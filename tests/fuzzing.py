@@ -70,6 +70,7 @@ TARGETS = {
     "asm": (files("cases/asm/*.asm", "cases/asm/*.pl", "cases/memory/*.asm"), run_as("asm")),
     "bin": (files("samples/images/*.bin"), run_binary),
     "cms": (files("cases/cms/*.cms"), run_as("cms")),
+    "chill": (files("cases/chill/*.chl"), run_as("chill")),
 }
 
 

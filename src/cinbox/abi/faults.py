@@ -1,7 +1,7 @@
 """Why compiled code stops. Each row becomes the intrinsic `fail#NAME(condition, operands...)`.
 
-A message shows operand N as `{N}` (signed), `{N:u}` (unsigned), `{N:x}` (hexadecimal) or `{N:s}` (a string),
-and the failing `file:line` as `{@}`.
+A message shows operand N as `{N}` (signed), `{N:u}` (unsigned), `{N:x}` (hexadecimal), `{N:s}` (a string) or
+`{N:t}` (the type of a dynamic value, by its tag), and the failing `file:line` as `{@}`.
 """
 
 from __future__ import annotations
@@ -19,6 +19,7 @@ class Fault:
 _OUT_OF_BOUNDS = "Address 0x{0:x} out of bounds (memory size 0x{1:x}, access width {2})"
 _SIZE_ADVICE = "Try --mem-size (default 1073741824) or"
 _HEAP_FIGURES = "need {0:u} bytes, free {1} bytes (heap 0x{2:x}-0x{3:x}). " + _SIZE_ADVICE + " reduce allocations"
+_MISMATCH = "Matching Types in function {0:s}: "
 
 FAULTS = {
     "exit": Fault("exit status {0}"),  # Not an error: the program ends.
@@ -59,6 +60,22 @@ FAULTS = {
     "underflow": Fault("Stack underflow"),
     "depth": Fault("Stack overflow (collides with heap)", StackOverflowError),  # Of calls: wasmtime's own trap.
     "wild": Fault("Memory access out of bounds"),  # Through a forged reference: wasmtime's own trap.
+    "chill_type": Fault(_MISMATCH + "it cannot take {1:t}"),
+    "chill_types": Fault(_MISMATCH + "it cannot take {1:t} and {2:t}"),
+    "chill_three_types": Fault(_MISMATCH + "it cannot take {1:t}, {2:t} and {3:t}"),
+    "chill_count": Fault(_MISMATCH + "it cannot take {1} argument(s)"),
+    "chill_domain": Fault(_MISMATCH + "{1:s}"),
+    "chill_arguments": Fault("Wrong number of arguments: {0:s} takes {1}, not {2}"),
+    "chill_restricted": Fault("{0:s} must be {1:s}, but is given a different type: {2:t}"),
+    "chill_callee": Fault("The head of this call is not Function, but {0:t}"),
+    "chill_condition": Fault("Not Boolean: a condition must be T or F, not {0:t}"),
+    "chill_overflow": Fault("Integer overflow"),
+    "chill_index": Fault("Index out of range: the index is {0}, and the size is {1}"),
+    "chill_slice": Fault("Index out of range: {1} from index {0}, and the size is {2}"),
+    "chill_key": Fault('Key not found: "{0:s}"'),
+    "chill_symbol_key": Fault("Key not found: :{0:s}"),
+    "chill_integer_key": Fault("Key not found: {0}"),
+    "chill_other_key": Fault("Key not found: a {0:t}"),
     "heap": Fault("Heap exhausted: " + _HEAP_FIGURES, HeapExhaustedError),
     "heap_concat": Fault("Heap exhausted (string concat): " + _HEAP_FIGURES, HeapExhaustedError),
     "heap_string": Fault("Heap exhausted (string operation): " + _HEAP_FIGURES, HeapExhaustedError),

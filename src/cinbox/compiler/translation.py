@@ -14,7 +14,7 @@ from ..front.unit import Problem, Unit
 from ..ir.model import Function
 
 # The package of `front/` whose `translate` module reads each language.
-_FRONT_ENDS = {"cin": "cin", "cms": "cms", "asm": "ucpu", "pl": "ucpu", "bin": "ucpu"}
+_FRONT_ENDS = {"cin": "cin", "cms": "cms", "chill": "chill", "asm": "ucpu", "pl": "ucpu", "bin": "ucpu"}
 _FRAMES_PER_LEVEL = 64
 
 
@@ -25,6 +25,7 @@ class Translation:
         choices = {"collector": f"collectors/{variant.collector}", "system": "system/host"}
         self.runtime = Runtime(unit, {**choices, "platform": f"system/{variant.platform}"})
         unit.counts_steps = variant.counted
+        unit.is_callable = variant.callable
         unit.runtime_export = self.runtime.function
         unit.translate_import = lambda source: self._translate(source, language_of(source.name), is_main=False)
         unit.module.exports = self._translate(unit.open_main(), sources.language, is_main=True)

@@ -53,6 +53,7 @@ class Unit:
         self.shared: dict[str, Any] = {}  # What a front end keeps between the files that it is given.
         self.calls_embedder = False  # So the host may have to make objects. It must be known before linking starts.
         self.counts_steps = False  # Whether a front end may say with `rt#steps` what its code costs.
+        self.is_callable = False  # Whether the embedder may call the exports, with any arguments.
         self.opened: dict[tuple[Source, str], Source] = {}  # What each importer got for each name.
         self._problems: list[Problem] = []
         self._files: dict[str, Source] = {}

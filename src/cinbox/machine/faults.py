@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from types import FunctionType, TracebackType
 
+from ..abi.dynamic import type_name
 from ..abi.faults import FAULTS
 from ..abi.layout import FAULT_OPERANDS, WORD, MemoryMap
 from ..base.errors import ExitError, Frame, Location, RunError, StackOverflowError
@@ -100,6 +101,8 @@ def fill(template: str, operands: list[int], place: str = "", string_at: Callabl
         match inside[2:]:
             case "s":
                 shown = string_at(value).decode(errors="replace")
+            case "t":
+                shown = type_name(value)
             case "u" | "x" as style:
                 shown = format(value % (1 << 64), "x" if style == "x" else "d")
             case _:

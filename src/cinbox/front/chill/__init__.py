@@ -1,0 +1,1 @@
+"""Chill: read, resolve, infer, lower."""

@@ -1,0 +1,261 @@
+"""The built-ins of lists, maps and strings."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...abi import dynamic
+from ...abi.dynamic import ENTRY_BYTES, LIST_HEADER, MAP_HEADER, MOST_INLINE_ITEMS, VALUE_BYTES
+from ...abi.layout import WORD
+from ...ir.model import Datum, Operand, integer, zero
+from ...ir.types import REF
+from . import kinds as k
+from .cases import Case, Emit, first, passing, prelude
+from .kinds import ANY, BOOLEAN, FUNCTION, INTEGER, KEY, LIST, MAP, NIL, STRING, SYMBOL, Kinds
+from .values import Emitter, Value, registers, values_datum
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .infer import Contents
+
+# Rules: what each operation does to the kinds that lists and maps hold.
+
+
+def _item(c: Contents, container: Kinds, *others: Kinds) -> Kinds:
+    return c.items(container)
+
+
+def _copied(c: Contents, *lists: Kinds) -> Kinds:
+    return c.new(LIST, c.items(lists[0] | lists[-1]))
+
+
+def _holding(c: Contents, container: Kinds, *values: Kinds) -> Kinds:
+    c.store(container, values[-1])
+    return container
+
+
+def _stored(c: Contents, container: Kinds, key: Kinds, value: Kinds) -> Kinds:
+    c.store(container, value, key)
+    return value
+
+
+def _strings(c: Contents, *arguments: Kinds) -> Kinds:
+    return c.new(LIST, STRING)
+
+
+def _union(kinds: Sequence[Kinds]) -> Kinds:
+    union = 0
+    for each in kinds:
+        union |= each
+    return union
+
+
+# Lists
+
+
+def _with_inline_items(e: Emitter, header: int, count: int, item_bytes: int, values: Sequence[Value]) -> Operand:
+    made = e.runtime("chill#list#with_inline_items", integer(header), integer(count), integer(item_bytes))
+    for position, value in enumerate(values):
+        e.store(made, value, header + position * VALUE_BYTES)
+    return made
+
+
+def _make_list(e: Emitter, *values: Value) -> Value:
+    if len(values) <= MOST_INLINE_ITEMS:
+        return Value(LIST, _with_inline_items(e, LIST_HEADER, len(values), VALUE_BYTES, values))
+    return Value(LIST, e.runtime("chill#list#of_values", values_datum("", values, False), integer(len(values))))
+
+
+def _make_map(e: Emitter, *values: Value) -> Value:
+    made = _with_inline_items(e, MAP_HEADER, len(values) // 2, ENTRY_BYTES, values)
+    e.b.call("cms#ref#store#int64", made, integer(dynamic.MAP_SIZE), integer(len(values) // 2))
+    return Value(MAP, made)
+
+
+def list_literal(count: int) -> Case:
+    """Of more than MOST_INLINE_ITEMS values only if all are constants."""
+    return Case((ANY,) * count, LIST, _make_list, lambda c, *values: c.new(LIST, _union(values)))
+
+
+def map_literal(count: int) -> Case:
+    """Of at most MOST_INLINE_ITEMS distinct keys, each followed by its value."""
+    return Case((ANY,) * count, MAP, _make_map, lambda c, *all: c.new(MAP, _union(all[1::2]), _union(all[::2])))
+
+
+def _field(load: str, offset: int) -> Emit:
+    return lambda e, container: Value(INTEGER, e.b.call(f"cms#ref#load#{load}", container.word, integer(offset)))
+
+
+_list_size = _field("uint32", dynamic.USED_ITEMS)
+
+
+def _list_at(e: Emitter, items: Value, index: Value) -> Value:
+    return e.load(e.runtime("chill#list#at", items.word, index.word), e.expected)
+
+
+def _list_set(e: Emitter, items: Value, index: Value, value: Value) -> Value:
+    e.store(e.runtime("chill#list#at", items.word, index.word), value)
+    return value
+
+
+def _push(e: Emitter, items: Value, value: Value) -> Value:
+    e.store(e.runtime("chill#list#append", items.word), value)
+    return items
+
+
+def _insert(e: Emitter, items: Value, index: Value, value: Value) -> Value:
+    e.store(e.runtime("chill#list#insert", items.word, index.word), value)
+    return items
+
+
+def _pop(e: Emitter, items: Value) -> Value:
+    last = _list_at(e, items, Value(INTEGER, e.b.call("cms#int64#-", _list_size(e, items).word, integer(1))))
+    e.runtime("chill#list#drop_last", items.word)
+    return last
+
+
+def _list_remove(e: Emitter, items: Value, index: Value) -> Value:
+    removed = _list_at(e, items, index)
+    e.runtime("chill#list#drop", items.word, index.word)
+    return removed
+
+
+def _reserve(e: Emitter, items: Value, count: Value) -> Value:
+    is_negative = e.b.call("cms#int64#<", count.word, integer(0))
+    e.b.fail_if(is_negative, "chill_domain", e.string("reserve"), e.string("the count must be 0 or more"))
+    return items
+
+
+# Maps
+
+
+def _find(e: Emitter, map: Value, key: Value) -> tuple[Operand, Operand]:
+    """The address of the key's value, and whether there is none."""
+    tag, payload = e.boxed(key)
+    if isinstance(key.word, Datum):
+        found = e.runtime("chill#map#find_literal", map.word, tag, Datum("", WORD, private=False))
+    elif not key.kinds & ~k.OBJECT:
+        found = e.runtime("chill#map#find_object", map.word, tag)
+    else:
+        found = e.runtime(f"chill#map#find{'' if key.kinds & k.OBJECT else '_immediate'}", map.word, tag, payload)
+    return found, e.b.call("cms#ref#=", found, zero(REF))
+
+
+def _require(e: Emitter, map: Value, key: Value) -> Operand:
+    found, is_missing = _find(e, map, key)
+    for kinds, fault in ((STRING, "chill_key"), (SYMBOL, "chill_symbol_key"), (INTEGER, "chill_integer_key")):
+        if key.kinds & kinds:
+            e.b.fail_if(e.combine("and", [is_missing, e.test(key, kinds)]), fault, e.narrow(key, kinds).word)
+    if key.kinds & (BOOLEAN | k.RATIONAL):
+        e.b.fail_if(is_missing, "chill_other_key", e.tag_bits(key))
+    return found
+
+
+def _map_at(e: Emitter, map: Value, key: Value) -> Value:
+    return e.load(_require(e, map, key), e.expected)
+
+
+def _map_at_or(e: Emitter, map: Value, key: Value, default: Value) -> Value:
+    result = registers(e.expected)
+    found, is_missing = _find(e, map, key)
+    e.move(result, default)
+    with e.b.when(e.b.call("cms#bool#not", is_missing)):
+        e.move(result, e.load(found, e.expected))
+    return result
+
+
+def _map_set(e: Emitter, map: Value, key: Value, value: Value) -> Value:
+    found, is_missing = _find(e, map, key)
+    place = e.b.copy(found)
+    with e.b.when(is_missing):
+        e.b.move(place, e.runtime("chill#map#add", map.word, *e.boxed(key)))
+    e.store(place, value)
+    return value
+
+
+def _map_remove(e: Emitter, map: Value, key: Value) -> Value:
+    found = _require(e, map, key)
+    removed = e.load(found, e.expected)
+    e.runtime("chill#map#drop", map.word, found)
+    return removed
+
+
+def _has(e: Emitter, map: Value, key: Value) -> Value:
+    return Value(BOOLEAN, e.b.call("cms#bool#not", _find(e, map, key)[1]))
+
+
+def _column(offset: int) -> Emit:
+    return lambda e, map: Value(LIST, e.runtime("chill#map#column", map.word, integer(offset)))
+
+
+_KEYS = Case((MAP,), LIST, _column(0), lambda c, map: c.new(LIST, c.keys(map)))
+_LIST_COPY = Case((LIST,), LIST, "chill#list#duplicate", _copied)
+_READ_NUMBER = [Case((STRING,), k.NUMBER | NIL, "chill#literal#read_number")]
+
+CASES: dict[str, list[Case]] = {
+    "+": [
+        Case((STRING, STRING), STRING, "string#concat"),
+        Case((LIST, LIST), LIST, "chill#list#concat", _copied),
+        passing(STRING),
+        _LIST_COPY,
+    ],
+    "*": [
+        Case((LIST, INTEGER), LIST, "chill#list#repeat", _copied),
+        Case((STRING, INTEGER), STRING, "chill#strings#repeat"),
+    ],
+    "size": [
+        Case((LIST,), INTEGER, _list_size),
+        Case((STRING,), INTEGER, "cms#string#size"),
+        Case((MAP,), INTEGER, _field("int64", dynamic.MAP_SIZE)),
+    ],
+    "at": [
+        Case((LIST, INTEGER), ANY, _list_at, _item),
+        Case((MAP, KEY), ANY, _map_at, _item),
+        Case((STRING, INTEGER), STRING, "chill#strings#at"),
+        Case((MAP, KEY, ANY), ANY, _map_at_or, lambda c, map, key, default: c.items(map) | default),
+    ],
+    "%set": [Case((LIST, INTEGER, ANY), ANY, _list_set, _stored), Case((MAP, KEY, ANY), ANY, _map_set, _stored)],
+    "%cpy": [
+        _LIST_COPY,
+        Case((MAP,), MAP, "chill#map#duplicate", lambda c, map: c.new(MAP, c.items(map), c.keys(map))),
+        passing(ANY & ~LIST & ~MAP),
+    ],
+    "%map-of-list": [prelude("map-of-list", LIST)],
+    "%list": [passing(LIST)],
+    "%sequence": [passing(LIST | STRING), _KEYS],
+    "%extend": [prelude("extend", LIST, LIST)],
+    "push": [Case((LIST, ANY), LIST, _push, _holding)],
+    "insert": [Case((LIST, INTEGER, ANY), LIST, _insert, _holding)],
+    "swap": [Case((LIST, INTEGER, INTEGER), LIST, "chill#list#swap", first)],
+    "reverse": [Case((LIST,), LIST, "chill#list#reverse", first)],
+    "pop": [Case((LIST,), ANY, _pop, _item)],
+    "remove": [Case((LIST, INTEGER), ANY, _list_remove, _item), Case((MAP, KEY), ANY, _map_remove, _item)],
+    "sort": [prelude("sorted", LIST), prelude("sorted-by", LIST, FUNCTION)],
+    "foreach": [prelude("map-one", FUNCTION, LIST), prelude("map-two", FUNCTION, LIST, LIST)],
+    "%foreach-many": [prelude("map-many", FUNCTION, LIST)],
+    "filter": [prelude("kept", FUNCTION, LIST)],
+    "reduce": [prelude("folded", FUNCTION, ANY, LIST)],
+    "sub": [
+        Case((STRING, INTEGER, INTEGER), STRING, "chill#strings#sub"),
+        Case((LIST, INTEGER, INTEGER), LIST, "chill#list#sub", _copied),
+    ],
+    "find": [prelude("find-part", STRING, STRING), prelude("find-item", LIST, ANY)],
+    "%index-of": [Case((STRING, STRING), INTEGER, "text#indexof")],
+    "has": [Case((MAP, KEY), BOOLEAN, _has)],
+    "keys": [_KEYS],
+    "values": [Case((MAP,), LIST, _column(VALUE_BYTES), _copied)],
+    "reserve": [Case((LIST, INTEGER), LIST, _reserve, first)],
+    "capacity": [Case((LIST,), INTEGER, _field("uint32", dynamic.ITEM_CAPACITY))],
+    "->List": [prelude("bytes-of", STRING)],
+    "->Symbol": [Case((STRING,), SYMBOL, lambda e, name: Value(SYMBOL, name.word))],
+    "->Number": _READ_NUMBER,
+    "string->number": _READ_NUMBER,
+    "split": [Case((STRING, STRING), LIST, "chill#strings#split", _strings)],
+    "join": [prelude("joined", LIST, STRING)],
+    "replace": [Case((STRING, STRING, STRING), STRING, "chill#strings#replace")],
+    "upper": [Case((STRING,), STRING, "text#upper")],
+    "lower": [Case((STRING,), STRING, "text#lower")],
+    "trim": [Case((STRING,), STRING, "chill#strings#trim")],
+    "ord": [Case((STRING,), INTEGER, "chill#strings#ord")],
+    "chr": [Case((INTEGER,), STRING, "chill#strings#chr")],
+}

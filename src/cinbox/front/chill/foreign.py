@@ -1,0 +1,64 @@
+"""Functions outside Chill, as built-ins: the embedder's, its channels, and those of CIN and CMS files."""
+
+from __future__ import annotations
+
+from ...abi import dynamic, signatures
+from ...ir.model import Callee, Function, Import, Operand, integer
+from ...ir.types import VOID
+from . import kinds as k
+from .cases import Builtin, Case
+from .kinds import Kinds
+from .numbers import as_float
+from .values import NIL, Emitter, Value
+
+_MOST_HOST_ARGUMENTS = 16
+_PLAIN = k.NIL | k.BOOLEAN | k.INTEGER | k.FLOAT | k.STRING
+_OF_KIND = {"int": k.INTEGER, "float": k.FLOAT, "bool": k.BOOLEAN, "string": k.STRING, "void": k.NIL}
+
+
+def _calling(callee: Callee, parameters: list[Kinds], result: Kinds) -> Case:
+    def emit(e: Emitter, *values: Value) -> Value:
+        words: list[Operand] = []
+        for value, kinds in zip(values, parameters, strict=True):
+            words += [as_float(e, value)] if kinds == k.FLOAT else e.convert(value, kinds).words
+        made = e.call(callee, words, result)
+        return NIL if callee.result is VOID else _from_cms(e, made) if result == _PLAIN else made
+
+    return Case([k.NUMBER if kinds == k.FLOAT else kinds for kinds in parameters], result, emit)
+
+
+def _from_cms(e: Emitter, value: Value) -> Value:
+    b, tag = e.b, e.tag_bits(value)
+    width = b.call("cms#int64#-", tag, integer(dynamic.INT8))
+    is_integer = b.call("cms#int64#u<=", width, integer(dynamic.UINT64 - dynamic.INT8))
+    value = e.choose(is_integer, Value(k.INTEGER, value.words[1]), value)
+    fits = e.combine("or", [e.test(Value(k.ANY, *value.words), each) for each in k.classes(_PLAIN)])
+    e.fail_unless(fits, "chill_restricted", e.string("A result from CMS"), e.string("a number or a string"), tag)
+    return value
+
+
+def _importing(name: str, signature: signatures.Signature, kinds: Kinds, result: Kinds) -> Case:
+    parameters = [_OF_KIND.get(kind[0], kinds) for kind in signature[0]]
+    return _calling(Import(f"extern#{name}", signature), parameters, _OF_KIND.get(signature[1][0], result))
+
+
+class HostFunction(Builtin):
+    def __init__(self, name: str) -> None:
+        each = [((signatures.DYNAMIC,) * count, signatures.DYNAMIC) for count in range(_MOST_HOST_ARGUMENTS + 1)]
+        super().__init__(name, [_importing(name, signature, k.ANY, k.FROM_HOST) for signature in each])
+
+
+class ChannelFunction(Builtin):
+    def __init__(self, name: str) -> None:
+        super().__init__(name.replace("#", "-"), [_importing(name, signatures.CHANNEL_CALLS[name], k.ANY, k.FROM_HOST)])
+
+
+def of_export(name: str, function: Function) -> Builtin | None:
+    """None unless it takes and gives only numbers, Booleans and strings."""
+    if not function.signature:
+        return None
+    kinds = [
+        _PLAIN if kind == signatures.DYNAMIC else _OF_KIND.get(kind[0], 0)
+        for kind in (*function.signature[0], function.signature[1])
+    ]
+    return Builtin(name, [_calling(function, kinds[:-1], kinds[-1])]) if all(kinds) else None

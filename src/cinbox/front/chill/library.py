@@ -1,0 +1,113 @@
+"""The functions that a program does not write itself: the prelude's, and those that stand in for built-in values."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from ...base.source import NO_SPAN, RUNTIME, Source, decode
+from ..cin.bundled import GUEST
+from . import kinds as k
+from . import tree
+from .builtins import BUILTINS
+from .cases import Builtin
+from .reader import read
+from .resolve import Resolver, resolve_waiting
+from .scopes import Scope, Symbol
+from .tree import Apply, Function, Node
+from .variables import Context
+
+_PRELUDE = "runtime/chill/prelude.chl"
+_SPREADERS = ("fold", "chain", "print", "println", "text", "list", "call", "foreach")
+_SPREAD = -1
+
+
+class _Prelude(Scope):
+    """One copy of it. A function is read when something first names it."""
+
+    def __init__(self, library: Library, label: str) -> None:
+        super().__init__(library.everything)
+        self.library = library
+        self.label = label
+
+    def own(self, name: str) -> Symbol | None:
+        if name not in self.names and name in self.library.offsets:
+            form = next(read(self.library.source, self.library.offsets[name]))
+            function = self.names[name] = _bundled(name, form.span)
+            function.source = (form, self)
+        return self.names.get(name)
+
+
+def _bundled(name: str, span: int = NO_SPAN) -> Function:
+    function = Function(f"chill#{name}", span)
+    function.is_bundled = function.is_result_used = True
+    return function
+
+
+class Library:
+    source: Source
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.everything = Scope(None)
+        self.everything.names = {**BUILTINS, **k.NAMED}
+        self.offsets: dict[str, int] = {}
+        self._copies: dict[object, _Prelude] = {}
+        self._callees: dict[tuple[Function | Builtin, int], Function] = {}
+
+    def prelude(self, name: str, node: Apply) -> Function:
+        is_copied = node.builtin.is_copied
+        return self._prelude(name, (node.label, node.site) if is_copied else None, node.label if is_copied else "")
+
+    def _prelude(self, name: str, copy: object, label: str, itself: Builtin | None = None) -> Function:
+        if not self.offsets:
+            path = os.path.join(GUEST, _PRELUDE)
+            with open(path, "rb") as file:
+                self.source = self.context.unit.sources.add(_PRELUDE, path, decode(file.read(), _PRELUDE), RUNTIME)
+            self.offsets = {
+                each[1]: each.start() for each in re.finditer(r"^\(defunc (\S+)", self.source.text or "", re.M)
+            }
+        if copy not in self._copies:
+            self._copies[copy] = _Prelude(self, label)
+            self._copies[copy].names = {"%self": itself} if itself else {}
+        function = self._copies[copy].own(name)
+        assert isinstance(function, Function), name
+        self.context.waiting.append(function)
+        resolve_waiting(self.context)
+        return function
+
+    def callee(self, target: Function | Builtin, count: int, spreads: bool) -> Function | None:
+        """What runs when a value is called. One that spreads takes the list, after the closure if there is one."""
+        if isinstance(target, Function) and not spreads:
+            return target if len(target.parameters) == count else None
+        key = (target, _SPREAD if spreads else count)
+        if key not in self._callees:
+            self._callees[key] = self._spreading(target) if spreads else self._taking(target, count)
+        return self._callees[key]
+
+    def _taking(self, target: Function | Builtin, count: int) -> Function:
+        resolver = Resolver(self.context, _bundled(target.name), self.everything)
+        resolver.function.body = resolver.call(NO_SPAN, target, [resolver.parameter() for _ in range(count)], True)
+        return resolver.function
+
+    def _spreading(self, target: Function | Builtin) -> Function:
+        if isinstance(target, Builtin) and target.shape in _SPREADERS:
+            return self._prelude(f"spread-{target.shape}", target, target.name, target)
+        resolver = Resolver(self.context, _bundled(f"spread-{target.name}"), self.everything)
+        head = resolver.parameter() if isinstance(target, Function) else target
+        items = resolver.parameter()
+        size = resolver.apply(NO_SPAN, "size", items)
+        if isinstance(target, Function):
+            counts = [len(target.parameters)]
+            name, count = tree.text(NO_SPAN, target.name), tree.integer(NO_SPAN, counts[0])
+            otherwise = resolver.apply(NO_SPAN, "%wrong-arguments", name, count, size)
+        else:
+            counts = [1, 2, 3] if target.shape else sorted({len(case.parameters) for case in target.cases})
+            otherwise = resolver.wrong_count(NO_SPAN, target.name, size)
+        arms: list[tuple[Node, Node]] = []
+        for number in counts:
+            arguments = [resolver.apply(NO_SPAN, "at", items, tree.integer(NO_SPAN, index)) for index in range(number)]
+            test = resolver.apply(NO_SPAN, "=", size, tree.integer(NO_SPAN, number))
+            arms.append((test, resolver.call(NO_SPAN, head, arguments, True)))
+        resolver.function.body = tree.If(NO_SPAN, arms, otherwise)
+        return resolver.function

@@ -1,0 +1,327 @@
+"""The tree, with its kinds, to IR. A body is built only when something reaches its function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+
+from ...abi import dynamic
+from ...abi.dynamic import CLOSURE_HEADER, KIND_SHIFT, VALUE_BYTES, VALUES_LAYOUT
+from ...abi.layout import WORD
+from ...ir import model
+from ...ir.model import FALSE, TRUE, Const, Datum, Operand, integer
+from ...ir.types import F64
+from . import kinds as k
+from . import tree
+from .cases import Builtin
+from .dispatch import Dispatcher, Join, new_function
+from .infer import Inference
+from .tree import Function, Node, Variable
+from .values import NIL, Unreachable, Value, registers, word
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TypeVar
+
+    Shared = TypeVar("Shared")
+
+_CELL_TAG = dynamic.UPVALUE << KIND_SHIFT
+
+
+class Lowering:
+    def __init__(self, inference: Inference) -> None:
+        self.inference = inference
+        self.library = inference.library
+        self.unit = inference.library.context.unit
+        self.homes: dict[Variable, tuple[Datum, int]] = {}  # Of globals.
+        self._shared: dict[Hashable, Any] = {}
+
+    def shared(self, key: Hashable, make: Callable[[], Shared]) -> Shared:
+        if key not in self._shared:
+            self._shared[key] = make()
+        found: Shared = self._shared[key]
+        return found
+
+    def function(self, function: Function) -> model.Function:
+        if not function.lowered:
+            closure = [registers(k.FUNCTION, "closure")] if function.takes_closure else []
+            arguments = [registers(pool.kinds) for pool in function.arguments]
+            target = function.lowered = new_function(
+                function.name, closure + arguments, function.result.kinds, function.span
+            )
+            target.pending = lambda: _Lowerer(self, function, target).run(closure, arguments)
+        return function.lowered
+
+    def home(self, variable: Variable) -> tuple[Datum, int]:
+        if variable not in self.homes:
+            datum = Datum(variable.name, VALUE_BYTES, private=False)
+            datum.layout = VALUES_LAYOUT if variable.pool.kinds & k.OBJECT else 0
+            self.homes[variable] = (datum, 0)
+        return self.homes[variable]
+
+    def constant(self, key: Hashable, *words: int) -> Datum:
+        def make() -> Datum:
+            datum = Datum("", WORD * len(words), private=False, writable=False)
+            datum.content = {0: b"".join(map(word, words))}
+            return datum
+
+        return self.shared(key, make)
+
+    def static_closure(self, target: Function | Builtin) -> Datum:
+        return self.constant(target, 0, self.library.context.values[target])
+
+    def function_names(self) -> Datum:
+        def make() -> Datum:
+            values = self.library.context.values
+            table = Datum("functions", WORD * len(values), private=False, writable=False)
+            table.links = {
+                WORD * number: (self.unit.module.string(each.name.encode()), 0) for each, number in values.items()
+            }
+            return table
+
+        return self.shared("functions", make)
+
+
+class _Lowerer(Dispatcher):
+    def __init__(self, program: Lowering, function: Function, target: model.Function) -> None:
+        super().__init__(program, target)
+        self.function = function
+        self._held: dict[Variable, Value] = {}  # In registers.
+        self._cells: dict[Variable, Operand] = {}
+        self._loops: list[dict[str, Join]] = []
+        self._is_repeating = False
+
+    def run(self, closure: list[Value], arguments: list[Value]) -> None:
+        b, function = self.b, self.function
+        entry = b.block
+        b.block = start = b.new_block()
+        self._held.update(zip(function.parameters, arguments, strict=True))
+        for variable, position in function.captures.items():
+            offset = CLOSURE_HEADER + position * VALUE_BYTES
+            if variable.is_copied:
+                self._set(variable, self.load(closure[0].word, variable.pool.kinds, offset))
+            else:
+                tag = b.call("cms#ref#load#ref", closure[0].word, integer(offset))
+                self._cells[variable] = b.call("cms#ref#+", tag, integer(-_CELL_TAG))
+        for variable in function.locals:
+            if variable.in_memory:
+                self._cells[variable] = self._allocate(VALUE_BYTES)
+        if function.itself and closure:
+            self._set(function.itself, closure[0])
+        with suppress(Unreachable):
+            self._return(self.value(function.body))
+        b.block, b.span = entry, function.span
+        for variable, held in self._held.items():
+            if variable.role != "temporary":
+                self.move(held, NIL)
+        b.jump(start)
+
+    def _allocate(self, size: int) -> Operand:
+        return self.runtime("heap#new_object", integer(size), integer(VALUES_LAYOUT))
+
+    def _return(self, value: Value) -> None:
+        self.ret(self.convert(value, self.function.result.kinds))
+
+    def value(self, node: Node) -> Value:
+        value = _VALUES[type(node)](self, node)
+        if not node.kinds:
+            raise self.stop()
+        return value if value.kinds == node.kinds else self.convert(value, node.kinds)
+
+    def _arguments(self, node: tree.Apply | tree.Call) -> list[Value]:
+        values = [self.value(argument) for argument in node.arguments]
+        self.b.span = node.span
+        return values
+
+    def branch(
+        self, node: Node, holds: Join, fails: Join, span: int, fault: tuple[str, ...] = ("chill_condition",)
+    ) -> None:
+        if isinstance(node, tree.Logical):
+            self._branch_logical(node, holds, fails)
+            return
+        value = self.value(node)
+        self.b.span = span
+        if value.kinds & ~k.BOOLEAN:
+            self.fail_unless(self.test(value, k.BOOLEAN), fault[0], *map(self.string, fault[1:]), self.tag_bits(value))
+        if value.kinds & k.BOOLEAN == k.BOOLEAN:
+            self.b.branch(self.convert(value, k.BOOLEAN).word, holds.block, fails.block)
+        else:
+            (holds if value.kinds & k.TRUE else fails).arrive()
+
+    def _branch_logical(self, node: tree.Logical, holds: Join, fails: Join) -> None:
+        if node.operator == "not":
+            self.branch(node.operands[0], fails, holds, node.span, ("chill_type", "not"))
+            return
+        for operand in node.operands:
+            following = Join(self)
+            with suppress(Unreachable):
+                self.branch(operand, *((following, fails) if node.operator == "and" else (holds, following)), node.span)
+            following.enter()
+        (holds if node.operator == "and" else fails).arrive()
+
+    def _literal(self, node: tree.Literal) -> Value:
+        kinds, value = node.kinds, node.value
+        if isinstance(value, bytes):
+            return Value(kinds, self.unit.module.string(value))
+        if isinstance(value, tuple):
+            return Value(kinds, self.program.constant(value, *value))
+        if isinstance(value, float):
+            return Value(kinds, Const(F64, value))
+        if kinds & k.BOOLEAN:
+            return Value(kinds, TRUE if value else FALSE)
+        return NIL if kinds == k.NIL else Value(kinds, integer(value))
+
+    def _place(self, variable: Variable) -> tuple[Operand, int]:
+        return self.program.home(variable) if variable.is_global else (self._cells[variable], 0)
+
+    def _registers(self, variable: Variable) -> Value:
+        if variable not in self._held:
+            self._held[variable] = registers(variable.read_kinds, variable.name)
+        return self._held[variable]
+
+    def _read(self, node: tree.Read) -> Value:
+        variable = node.variable
+        if variable.role == "temporary":
+            return self._held[variable]
+        if (
+            len(variable.values) == 1
+            and isinstance(only := variable.values[0], tree.Literal)
+            and only.kinds == node.kinds
+        ):
+            return self._literal(only)
+        if variable.in_memory:
+            address, offset = self._place(variable)
+            return self.load(address, node.kinds, offset)
+        return Value(node.kinds, *map(self.b.copy, self.convert(self._registers(variable), node.kinds).words))
+
+    def _assign(self, node: tree.Assign) -> Value:
+        value = self.value(node.value)
+        self.b.span = node.span
+        self._set(node.variable, value)
+        return NIL
+
+    def _set(self, variable: Variable, value: Value) -> None:
+        if variable.role == "temporary":
+            self._held[variable] = value
+        elif variable.in_memory:
+            address, offset = self._place(variable)
+            self.store(address, value, offset)
+        else:
+            self.move(self._registers(variable), value)
+
+    def _sequence(self, node: tree.Sequence) -> Value:
+        for each in node.nodes[:-1]:
+            self.value(each)
+        return self.value(node.nodes[-1])
+
+    def _if(self, node: tree.If) -> Value:
+        after = Join(self, node.kinds)
+        with suppress(Unreachable):
+            for condition, body in node.arms:
+                holds, fails = Join(self), Join(self)
+                with suppress(Unreachable):
+                    self.branch(condition, holds, fails, node.span)
+                with suppress(Unreachable):
+                    holds.enter()
+                    after.arrive(self.value(body))
+                fails.enter()
+            after.arrive(self.value(node.otherwise))
+        return after.enter()
+
+    def _logical(self, node: tree.Logical) -> Value:
+        after, holds, fails = Join(self, k.BOOLEAN), Join(self), Join(self)
+        with suppress(Unreachable):
+            self._branch_logical(node, holds, fails)
+        for outcome, truth in ((holds, TRUE), (fails, FALSE)):
+            with suppress(Unreachable):
+                outcome.enter()
+                after.arrive(Value(k.BOOLEAN, truth))
+        return after.enter()
+
+    def _is(self, node: tree.Is) -> Value:
+        return Value(k.BOOLEAN, self.is_of(self.value(node.value), node.type))
+
+    def _check(self, node: tree.Check) -> Value:
+        value = self.value(node.value)
+        self.b.span = node.span
+        if (fits := self.is_of(value, node.type)) is not TRUE:
+            words = self.string(node.subject), self.string(node.type.name), self.tag_bits(value)
+            self.fail_unless(fits, "chill_restricted", *words)
+        return value
+
+    def _loop(self, node: tree.Loop) -> Value:
+        """The test stands before the loop and again at its end, unless this is itself inside such a test."""
+        top, body, step, after = Join(self), Join(self), Join(self), Join(self)
+        is_rotated = not self._is_repeating
+        self._loops.append({"break": after, "continue": step})
+        if not is_rotated:
+            top.arrive()
+            top.enter()
+        self._test(node, body, after)
+        with suppress(Unreachable):
+            body.enter()
+            self.b.block.span = node.span
+            self.value(node.body)
+            step.arrive()
+        with suppress(Unreachable):
+            step.enter()
+            self.value(node.step)
+            if is_rotated:
+                self._test(node, body, after)
+            else:
+                top.arrive()
+        self._loops.pop()
+        return after.enter()
+
+    def _test(self, node: tree.Loop, body: Join, after: Join) -> None:
+        was_repeating, self._is_repeating = self._is_repeating, True
+        with suppress(Unreachable):
+            self.branch(node.condition, body, after, node.span)
+        self._is_repeating = was_repeating
+
+    def _leave(self, node: tree.Leave) -> Value:
+        value = self.value(node.value)
+        if node.keyword == "return":
+            self._return(value)
+        else:
+            self._loops[-1][node.keyword].arrive()
+        raise Unreachable
+
+    def _apply(self, node: tree.Apply) -> Value:
+        return self.apply(node, self._arguments(node))
+
+    def _call(self, node: tree.Call) -> Value:
+        if isinstance(node.head, tree.Closure) and (target := node.head.target).is_static:
+            closure = Value(k.FUNCTION, self.program.static_closure(target)) if node.spreads else None
+            return self.call_target(node, target, closure, self._arguments(node))
+        head = self.value(node.head)
+        return self.call_value(node, head, self._arguments(node))
+
+    def _closure(self, node: tree.Closure) -> Value:
+        b, target = self.b, node.target
+        if isinstance(target, Builtin) or target.is_static:
+            return Value(k.FUNCTION, self.program.static_closure(target))
+        b.span = node.span
+        closure = self._allocate(CLOSURE_HEADER + len(target.captures) * VALUE_BYTES)
+        header = len(target.captures) << 32 | self.program.library.context.values[target]
+        b.call("cms#ref#store#int64", closure, integer(dynamic.CLOSURE_NUMBER), integer(header))
+        for variable, position in target.captures.items():
+            offset = CLOSURE_HEADER + position * VALUE_BYTES
+            if variable.is_copied:
+                self.store(closure, self._registers(variable), offset)
+            else:
+                tag = b.call("cms#ref#+", self._cells[variable], integer(_CELL_TAG))
+                b.call("cms#ref#store#ref", closure, integer(offset), tag)
+        return Value(k.FUNCTION, closure)
+
+    def _result(self, node: tree.Result) -> Value:
+        return self.value(node.value) if node.function.is_result_used else NIL
+
+
+_VALUES: dict[type, Callable[[_Lowerer, Any], Value]] = {
+    **{tree.Literal: _Lowerer._literal, tree.Read: _Lowerer._read, tree.Assign: _Lowerer._assign},
+    **{tree.Sequence: _Lowerer._sequence, tree.If: _Lowerer._if, tree.Logical: _Lowerer._logical},
+    **{tree.Is: _Lowerer._is, tree.Check: _Lowerer._check, tree.Loop: _Lowerer._loop, tree.Leave: _Lowerer._leave},
+    **{tree.Apply: _Lowerer._apply, tree.Call: _Lowerer._call, tree.Closure: _Lowerer._closure},
+    tree.Result: _Lowerer._result,
+}

@@ -1,0 +1,279 @@
+"""The built-ins of numbers, comparison and logic."""
+
+from __future__ import annotations
+
+from ...ir.intrinsics.numbers import INT_MAX, INT_MIN
+from ...ir.model import FALSE, TRUE, Const, Operand, integer
+from ...ir.types import F64, wrap64
+from . import kinds as k
+from .cases import Case, Emit, passing, prelude
+from .kinds import BOOLEAN, EXACT, FLOAT, INTEGER, NUMBER, RATIONAL, STRING
+from .values import Emitter, Value
+
+_INTEGERS, _FLOATS = (INTEGER, INTEGER), (FLOAT, FLOAT)
+
+
+def _known(value: Value) -> int | None:
+    return int(value.word.value) if isinstance(value.word, Const) else None
+
+
+def _int(e: Emitter, operator: str, a: Operand, b: Operand | int) -> Operand:
+    return e.b.call(f"cms#int64#{operator}", a, integer(b) if isinstance(b, int) else b)
+
+
+def _keep_within(e: Emitter, value: Operand, low: int, high: int) -> None:
+    if low > INT_MIN and high < INT_MAX:
+        e.b.fail_if(_int(e, "u>", _int(e, "-", value, low), wrap64(high - low)), "chill_overflow")
+    elif low > INT_MIN or high < INT_MAX:
+        e.b.fail_if(_int(e, "<", value, low) if low > INT_MIN else _int(e, ">", value, high), "chill_overflow")
+
+
+def _add(e: Emitter, a: Value, b: Value) -> Value:
+    if _known(a) is not None:
+        a, b = b, a
+    if (known := _known(b)) is not None:
+        _keep_within(e, a.word, INT_MIN - known, INT_MAX - known)
+    total = _int(e, "+", a.word, b.word)
+    if known is None:
+        signs = _int(e, "and", _int(e, "xor", a.word, total), _int(e, "xor", b.word, total))
+        e.b.fail_if(_int(e, "<", signs, 0), "chill_overflow")
+    return Value(INTEGER, total)
+
+
+def _subtract(e: Emitter, a: Value, b: Value) -> Value:
+    if (known := _known(b)) is not None:
+        _keep_within(e, a.word, INT_MIN + known, INT_MAX + known)
+    difference = _int(e, "-", a.word, b.word)
+    if known is None:
+        signs = _int(e, "and", _int(e, "xor", a.word, b.word), _int(e, "xor", a.word, difference))
+        e.b.fail_if(_int(e, "<", signs, 0), "chill_overflow")
+    return Value(INTEGER, difference)
+
+
+def _multiply(e: Emitter, a: Value, b: Value) -> Value:
+    if _known(a) is not None:
+        a, b = b, a
+    product = Value(INTEGER, _int(e, "*", a.word, b.word))
+    if (known := _known(b)) is not None and known > 0:
+        _keep_within(e, a.word, -(-INT_MIN // known), INT_MAX // known)
+        return product
+    either = _int(e, "or", _int(e, "+", a.word, 1 << 31), _int(e, "+", b.word, 1 << 31))
+    with e.b.when(_int(e, "u>=", either, 1 << 32), cold=True):  # A product that wrapped is far from the float one.
+        rough = e.b.call("cms#float64#*", as_float(e, a), as_float(e, b))
+        error = e.b.call("cms#float64#abs", e.b.call("cms#float64#-", rough, as_float(e, product)))
+        e.b.fail_if(e.b.call("cms#float64#>", error, Const(F64, 2.0**62)), "chill_overflow")
+    return product
+
+
+def _divide(e: Emitter, a: Value, b: Value) -> Value:
+    if _known(b) in (None, -1):
+        wraps = e.b.call("cms#bool#and", _int(e, "=", a.word, INT_MIN), _int(e, "=", b.word, -1))
+        e.b.fail_if(wraps, "chill_overflow")
+    return Value(INTEGER, _int(e, "/", a.word, b.word))
+
+
+def _is_power_of_two(known: int | None) -> bool:
+    return known is not None and known > 0 and known.bit_count() == 1
+
+
+def _correction(e: Emitter, rest: Operand, b: Value) -> Operand:
+    """-1 if a quotient that leaves this remainder was rounded up, else 0."""
+    if (_known(b) or 0) > 0:
+        return _int(e, ">>", rest, 63)
+    return e.b.select(_int(e, "=", rest, 0), integer(0), _int(e, ">>", _int(e, "xor", rest, b.word), 63))
+
+
+def _modulo(e: Emitter, a: Value, b: Value) -> Value:
+    if _is_power_of_two(known := _known(b)) and known:
+        return Value(INTEGER, _int(e, "and", a.word, known - 1))
+    rest = _int(e, "%", a.word, b.word)
+    return Value(INTEGER, _int(e, "+", rest, _int(e, "and", _correction(e, rest, b), b.word)))
+
+
+def _floor_quotient(e: Emitter, a: Value, b: Value) -> Value:
+    if _is_power_of_two(known := _known(b)) and known:
+        return Value(INTEGER, _int(e, ">>", a.word, known.bit_length() - 1))
+    quotient = _divide(e, a, b).word
+    rest = _int(e, "-", a.word, _int(e, "*", quotient, b.word))
+    return Value(INTEGER, _int(e, "+", quotient, _correction(e, rest, b)))
+
+
+def _negate(e: Emitter, a: Value) -> Value:
+    _keep_within(e, a.word, -INT_MAX, INT_MAX)
+    return Value(INTEGER, _int(e, "-", integer(0), a.word))
+
+
+def _magnitude(e: Emitter, a: Value) -> Value:
+    _keep_within(e, a.word, -INT_MAX, INT_MAX)
+    return Value(INTEGER, e.b.call("cms#int64#abs", a.word))
+
+
+def as_float(e: Emitter, number: Value) -> Operand:
+    if number.kinds == INTEGER:
+        return e.b.call("cms#int64#->float64", number.word)
+    if number.kinds == RATIONAL:
+        return e.runtime("chill#rational#nearest", number.word)
+    if number.kinds == FLOAT:
+        return number.word
+    result, after = e.b.copy(Const(F64, 0.0)), e.b.new_block()
+    for each in k.classes(number.kinds):
+        with e.b.when(e.test(number, each)):
+            e.b.move(result, as_float(e, e.narrow(number, each)))
+            e.b.jump(after)
+    e.b.continue_in(after)
+    return result
+
+
+def _in_floats(callee: str, result: int) -> Emit:
+    return lambda e, *numbers: Value(result, e.runtime(callee, *[as_float(e, each) for each in numbers]))
+
+
+def _to_integer(rounding: str = "") -> Emit:
+    def emit(e: Emitter, number: Value) -> Value:
+        value = e.b.call(rounding, number.word) if rounding else number.word
+        low, high = (
+            e.b.call(f"cms#float64#{op}", value, Const(F64, end)) for op, end in ((">=", -(2.0**63)), ("<", 2.0**63))
+        )
+        e.fail_unless(e.b.call("cms#bool#and", low, high), "chill_overflow")
+        return Value(INTEGER, e.b.call("cms#float64#->int64", value))
+
+    return emit
+
+
+def _numeric(integers: Case, floats: str, exact: Emit | str, result: int = 0) -> list[Case]:
+    """The cases of a binary operator, the likeliest first. It yields a number, or else `result`."""
+    in_floats = _in_floats(floats, result or FLOAT)
+    pairs = [_FLOATS, (FLOAT, INTEGER), (INTEGER, FLOAT), (FLOAT, RATIONAL), (RATIONAL, FLOAT)]
+    return [
+        integers,
+        *(Case(pair, result or FLOAT, in_floats) for pair in pairs),
+        Case((EXACT, EXACT), result or EXACT, exact),
+    ]
+
+
+def _arithmetic(integers: Emit | str, floats: str, exact: str) -> list[Case]:
+    return _numeric(Case(_INTEGERS, INTEGER, integers), floats, f"chill#rational#{exact}")
+
+
+def _by_sign(callee: str, operator: str) -> Emit:
+    def emit(e: Emitter, a: Value, b: Value) -> Value:
+        words = [*a.words, *b.words] if a.kinds == STRING else [*e.boxed(a), *e.boxed(b)]
+        return Value(BOOLEAN, _int(e, operator, e.runtime(callee, *words), 0))
+
+    return emit
+
+
+def _comparison(operator: str) -> list[Case]:
+    integers = Case(_INTEGERS, BOOLEAN, f"cms#int64#{operator}")
+    return _numeric(integers, f"cms#float64#{operator}", _by_sign("chill#rational#compare", operator), BOOLEAN)
+
+
+def _constantly(truth: bool) -> Emit:
+    return lambda e, *values: Value(BOOLEAN, TRUE if truth else FALSE)
+
+
+def _ordering(operator: str) -> list[Case]:
+    strings = Case((STRING, STRING), BOOLEAN, _by_sign("string#compare", operator))
+    return [*_comparison(operator), strings, Case((NUMBER | STRING,), k.TRUE, _constantly(True))]
+
+
+def _same_text(e: Emitter, a: Value, b: Value) -> Value:
+    return Value(BOOLEAN, e.runtime("chill#strings#same", a.word, b.word))
+
+
+def _same_bits(e: Emitter, a: Value, b: Value) -> Value:
+    return Value(BOOLEAN, _int(e, "=", e.boxed(a)[1], e.boxed(b)[1]))
+
+
+def _equality() -> list[Case]:
+    integers, *numbers = _comparison("=")
+    return [
+        integers,
+        *(Case((each, each), BOOLEAN, _same_text) for each in (STRING, k.SYMBOL)),
+        *numbers,
+        *(Case((each, each), BOOLEAN, _same_bits) for each in (BOOLEAN, k.NIL, k.TYPE, k.HANDLE)),
+        Case((k.FUNCTION, k.FUNCTION), BOOLEAN, "cms#ref#="),
+        prelude("equal-lists", k.LIST, k.LIST),
+        prelude("equal-maps", k.MAP, k.MAP),
+        Case((k.ANY, k.ANY), k.FALSE, _constantly(False)),
+        Case((k.ANY,), k.TRUE, _constantly(True)),
+    ]
+
+
+def _extreme(name: str, mixed: str) -> list[Case]:
+    return [
+        Case(_INTEGERS, INTEGER, f"cms#int64#{name}"),
+        Case(_FLOATS, FLOAT, f"cms#float64#{name}"),
+        prelude(mixed, NUMBER, NUMBER),
+        passing(NUMBER),
+    ]
+
+
+def _random(e: Emitter, limit: Value) -> Value:
+    e.b.fail_if(_int(e, "<", limit.word, 1), "chill_domain", e.string("rand"), e.string("the limit must be 1 or more"))
+    return Value(INTEGER, e.runtime("wide#multiply_high", e.runtime("random#random_bits"), limit.word))
+
+
+def _integer(value: int) -> Emit:
+    return lambda e: Value(INTEGER, integer(value))
+
+
+SUMS = _arithmetic(_add, "cms#float64#+", "add")
+DIFFERENCES = _arithmetic(_subtract, "cms#float64#-", "subtract")
+_POWER = _in_floats("power#pow", FLOAT)
+
+CASES: dict[str, list[Case]] = {
+    "+": [*SUMS, passing(NUMBER), Case((), INTEGER, _integer(0))],
+    "-": [
+        *DIFFERENCES,
+        Case((INTEGER,), INTEGER, _negate),
+        Case((FLOAT,), FLOAT, "cms#float64#neg"),
+        prelude("negation", RATIONAL),
+    ],
+    "*": [*_arithmetic(_multiply, "cms#float64#*", "multiply"), passing(NUMBER), Case((), INTEGER, _integer(1))],
+    "/": [
+        *_numeric(Case(_INTEGERS, EXACT, "chill#rational#ratio"), "cms#float64#/", "chill#rational#divide"),
+        passing(NUMBER),
+    ],
+    "mod": _arithmetic(_modulo, "chill#float#mod", "mod"),
+    "rem": _arithmetic("cms#int64#%", "chill#float#rem", "rem"),
+    "iadd": [Case(_INTEGERS, INTEGER, _add)],
+    "isub": [Case(_INTEGERS, INTEGER, _subtract)],
+    "imul": [Case(_INTEGERS, INTEGER, _multiply)],
+    "idiv": [Case(_INTEGERS, INTEGER, _divide)],
+    "abs": [
+        Case((INTEGER,), INTEGER, _magnitude),
+        Case((FLOAT,), FLOAT, "cms#float64#abs"),
+        prelude("magnitude", RATIONAL),
+    ],
+    "gcd": [Case(_INTEGERS, INTEGER, "chill#rational#gcd")],
+    "=": _equality(),
+    **{operator: _ordering(operator) for operator in ("<", "<=", ">", ">=")},
+    "xor": [Case((BOOLEAN, BOOLEAN), BOOLEAN, "cms#bool#xor"), passing(BOOLEAN)],
+    "min": _extreme("min", "least"),
+    "max": _extreme("max", "greatest"),
+    "floor": [
+        Case((FLOAT,), INTEGER, _to_integer("cms#float64#floor")),
+        passing(INTEGER),
+        prelude("floored", RATIONAL),
+    ],
+    "->Integer": [Case((FLOAT,), INTEGER, _to_integer()), passing(INTEGER), prelude("truncated", RATIONAL)],
+    "->Float": [Case((NUMBER,), FLOAT, lambda e, number: Value(FLOAT, as_float(e, number)))],
+    "sqrt": [Case((NUMBER,), FLOAT, _in_floats("cms#float64#sqrt", FLOAT))],
+    "pow": [
+        Case((EXACT, INTEGER), EXACT, "chill#rational#pow"),
+        Case((FLOAT, NUMBER), FLOAT, _POWER),
+        Case((EXACT, FLOAT | RATIONAL), FLOAT, _POWER),
+    ],
+    "numerator": [Case((EXACT,), INTEGER, "chill#rational#numerator")],
+    "denominator": [Case((EXACT,), INTEGER, "chill#rational#denominator")],
+    "rand": [Case((INTEGER,), INTEGER, _random)],
+    "%both": [Case((BOOLEAN, BOOLEAN), BOOLEAN, "cms#bool#and")],
+    "%integer": [passing(INTEGER)],
+    "%next": [Case((INTEGER,), INTEGER, lambda e, index: Value(INTEGER, _int(e, "+", index.word, 1)))],
+    "%floor-quotient": [Case(_INTEGERS, INTEGER, _floor_quotient), prelude("floor-quotient", NUMBER, NUMBER)],
+    "%stored-as-float": [
+        Case((NUMBER,), FLOAT, lambda e, number: Value(FLOAT, as_float(e, number))),
+        passing(k.ANY & ~NUMBER),
+    ],
+}

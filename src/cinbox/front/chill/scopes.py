@@ -1,0 +1,171 @@
+"""Which names a scope has. They are known before any of its forms is resolved, since each holds from the start."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...base.source import Span
+from ..unit import Problem, Unit
+from .cases import Builtin
+from .kinds import Type
+from .reader import Form, syntax_error
+from .tree import Function, Variable
+
+Symbol = Variable | Function | Builtin | Type
+
+RESERVED = frozenset(
+    "let set cpy ref dim restrict define defunc defun function return do ? if then elsif else and or loop while for "
+    "in to break continue disp p module import -> :".split()
+)
+DEFINERS = ("defunc", "defun")
+_ROLES = {
+    **dict.fromkeys(("let", "cpy", "ref", "for", *DEFINERS), "variable"),
+    **{"dim": "static", "define": "constant", "restrict": "restricted"},
+}
+_DESCRIPTIONS = {
+    "variable": "a variable",
+    "static": "a static variable, which only set assigns",
+    "constant": "a constant",
+}
+
+
+class Scope:
+    """A file, a module or a function body. `since` counts the entries of a REPL session, and is 0 elsewhere."""
+
+    def __init__(self, parent: Scope | None, function: Function | None = None) -> None:
+        self.parent = parent
+        self.function = function
+        self.names: dict[str, Symbol] = {}
+        self.modules: dict[str, Scope] = {}
+        self.imports: list[tuple[Scope, int]] = []
+        self.label = ""  # In the prelude: the built-in that errors name.
+
+    def outward(self) -> Iterator[Scope]:
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.parent
+
+    def own(self, name: str) -> Symbol | None:
+        return self.names.get(name)
+
+    def lookup(self, name: str, since: int) -> Symbol | None:
+        for scope in self.outward():
+            symbol = scope.own(name)
+            if symbol and not (isinstance(symbol, Variable | Function) and symbol.since > since):
+                return symbol
+            for imported, imported_since in reversed(scope.imports):
+                if imported_since <= since and (symbol := imported.own(name)):
+                    return symbol
+        module, _, member = name.partition(".")
+        found = self.module(module) if member else None
+        return found.own(member) if found else None
+
+    def module(self, name: str) -> Scope | None:
+        for scope in self.outward():
+            for each in (scope, *(imported for imported, _ in reversed(scope.imports))):
+                if name in each.modules:
+                    return each.modules[name]
+        return None
+
+    def visible_names(self) -> list[str]:
+        scopes = [each for scope in self.outward() for each in (scope, *(imported for imported, _ in scope.imports))]
+        members = [
+            f"{name}.{member}" for each in scopes for name, module in each.modules.items() for member in module.names
+        ]
+        return [name for name in (*(name for each in scopes for name in each.names), *members) if name[0] != "%"]
+
+
+def cannot_assign(span: Span, name: str, reason: str) -> Problem:
+    return Problem(span, f"Cannot assign {name}: {reason}")
+
+
+def plain_name(form: Form) -> str:
+    if not form.name:
+        raise syntax_error(form.span, "a name is needed here")
+    if form.name in RESERVED:
+        raise syntax_error(form.span, f"{form.name} is a reserved word, so it cannot be a name")
+    return form.name
+
+
+def is_member(name: str) -> bool:
+    return "." in name[1:-1]
+
+
+class Declarer:
+    """Finds the names that forms give to a scope. A malformed form is left for the resolver to report."""
+
+    def __init__(self, unit: Unit, scope: Scope, since: int = 0) -> None:
+        self.unit = unit
+        self.scope = scope
+        self.since = since
+        self.variables: list[Variable] = []  # Hidden ones too.
+        self.statics: list[tuple[Variable, Form]] = []  # With the type of each.
+
+    def hoist(self, form: Form) -> Function:
+        name = form.items[1]
+        function = Function(plain_name(name), form.span)
+        function.source, function.since = (form, self.scope), self.since
+        self.refuse_taken(name)
+        self.scope.names[name.name] = function
+        return function
+
+    def refuse_taken(self, name: Form) -> None:
+        if is_member(name.name):
+            raise cannot_assign(name.span, name.name, "a name with a dot is a member of a module")
+        if name.name in self.scope.modules:
+            raise cannot_assign(name.span, name.name, "it is a module")
+        if symbol := self.scope.names.get(name.name):
+            raise cannot_assign(name.span, name.name, f"it is already {describe(symbol)}")
+
+    def declare(self, forms: list[Form]) -> None:
+        waiting = forms[::-1]
+        while waiting:
+            form = waiting.pop()
+            head, items = form.head, form.items
+            if head in _ROLES and len(items) > 2 and items[1].name and items[1].name not in RESERVED:
+                try:
+                    self._name(head, items[1], items[2])
+                except Problem as problem:
+                    self.unit.report(Problem(form.span, problem.message))
+            if head not in ("function", "module", *DEFINERS):
+                waiting += [item for item in reversed(items) if item.bracket]
+
+    def variable(self, name: str = "", span: Span = 0) -> Variable:
+        variable = Variable(name, self.scope.function, self.scope)
+        variable.span, variable.since = span, self.since
+        self.variables.append(variable)
+        if name:
+            self.scope.names[name] = variable
+        return variable
+
+    def _name(self, head: str, name: Form, operand: Form) -> None:
+        if is_member(name.name) and head in ("let", "cpy", "for"):
+            return
+        role, variable = _ROLES[head], self.scope.names.get(name.name)
+        if not isinstance(variable, Variable) or not _agree(variable, role):
+            self.refuse_taken(name)
+            variable = self.variable(name.name, name.span)
+            variable.role = role
+        elif variable.role in ("restricted", "parameter") and role != "restricted":
+            variable.role = role
+        if head == "dim":
+            self.statics.append((variable, operand))
+        elif head == "ref":
+            variable.link = variable.link or self.variable()
+            variable.referents.append(operand)
+        elif head == "restrict":
+            variable.restriction = variable.restriction or self.variable()
+            variable.restrictions.append(operand)
+
+
+def _agree(variable: Variable, role: str) -> bool:
+    if "constant" in (variable.role, role):
+        return False
+    return variable.role in (role, "restricted", "parameter") or role == "restricted"
+
+
+def describe(symbol: Symbol) -> str:
+    if isinstance(symbol, Variable):
+        return _DESCRIPTIONS.get(symbol.role, "a variable")
+    return "a function" if isinstance(symbol, Function) else "built in"

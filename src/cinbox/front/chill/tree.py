@@ -1,0 +1,237 @@
+"""The program with its names settled and its many forms reduced to a few. Inference fills in each node's `kinds`."""
+
+from __future__ import annotations
+
+from ...base.source import Span
+from .kinds import INTEGER, NIL, STRING, TYPE, Kinds, Type
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ...ir import model
+    from .cases import Builtin
+    from .reader import Form
+    from .scopes import Scope
+
+Constant = int | float | bytes | tuple[int, int]  # A Boolean and a type are their numbers; a pair is a rational.
+
+
+class Pool:
+    """All that may ever be in one place, and the functions whose inference depends on it."""
+
+    __slots__ = ("kinds", "readers")
+
+    def __init__(self) -> None:
+        self.kinds: Kinds = 0
+        self.readers: dict[Function, None] = {}
+
+
+class Variable:
+    """It lives in registers unless a second function uses it. Then it is a global, a cell, or a closure's copy."""
+
+    def __init__(self, name: str = "", owner: Function | None = None, scope: Scope | None = None) -> None:
+        self.name = name
+        self.owner = owner  # At the top level: the first function that uses it.
+        self.scope = scope
+        self.is_global = owner is None
+        self.span: Span = 0
+        self.role = "variable"  # Or "constant", "static", "temporary"; "parameter" and "restricted" may yet change.
+        self.static_type: Type | None = None
+        self.link: Variable | None = None  # Of a reference: the number of the variable that it stands for, or nil.
+        self.referents: list[Form] = []
+        self.restriction: Variable | None = None
+        self.restrictions: list[Form] = []
+        self.since = 0  # The first entry of a REPL session that sees it.
+
+        self.is_shared = False
+        self.is_settled = False  # Certain to have been assigned, by the point that resolving has reached.
+        self.is_read_early = False  # By another function, before it is settled.
+        self.values: list[Node | None] = []  # What is assigned to it; None for an argument.
+
+        self.pool = Pool()
+        self.read_kinds: Kinds = 0  # What its registers must be able to hold.
+
+    @property
+    def is_copied(self) -> bool:
+        """It never changes once a closure sees it."""
+        return self.is_shared and not self.is_global and len(self.values) == 1 and not self.is_read_early
+
+    @property
+    def in_memory(self) -> bool:
+        return self.is_shared and not self.is_copied
+
+
+class Function:
+    def __init__(self, name: str, span: Span, parent: Function | None = None) -> None:
+        self.name = name
+        self.span = span
+        self.parent = parent
+        self.parameters: list[Variable] = []
+        self.itself: Variable | None = None  # Holds the closure, if the body names it.
+        self.locals: list[Variable] = []
+        self.captures: dict[Variable, int] = {}  # Each with its position in the closure.
+        self.body: Node = Literal(span, NIL, 0)
+        self.source: tuple[Form, Scope] | None = None  # Of a top-level function, until it is resolved.
+        self.is_static = parent is None  # Its value exists from the start.
+        self.is_bundled = False
+        self.is_top_level = False  # It is a run of top-level forms.
+        self.since = 0
+        self.is_result_used = False
+        self.tail_calls: list[Function] = []
+
+        self.arguments: list[Pool] = []
+        self.result = Pool()
+        self.is_reached = False
+        self.lowered: model.Function | None = None
+
+    @property
+    def takes_closure(self) -> bool:
+        return bool(self.captures or self.itself)
+
+
+class Node:
+    __slots__ = ("kinds", "span")
+
+    def __init__(self, span: Span) -> None:
+        self.span = span
+        self.kinds: Kinds = 0
+
+
+class Literal(Node):
+    __slots__ = ("value",)
+
+    def __init__(self, span: Span, kinds: Kinds, value: Constant) -> None:
+        self.span, self.kinds, self.value = span, kinds, value
+
+
+class Read(Node):
+    __slots__ = ("is_early", "variable")
+
+    def __init__(self, span: Span, variable: Variable, is_early: bool = False) -> None:
+        super().__init__(span)
+        self.variable, self.is_early = variable, is_early
+
+
+class Assign(Node):
+    __slots__ = ("value", "variable")
+
+    def __init__(self, span: Span, variable: Variable, value: Node) -> None:
+        super().__init__(span)
+        self.variable, self.value = variable, value
+
+
+class Sequence(Node):
+    __slots__ = ("nodes",)
+
+    def __init__(self, span: Span, nodes: list[Node]) -> None:
+        super().__init__(span)
+        self.nodes = nodes
+
+
+class If(Node):
+    __slots__ = ("arms", "otherwise")
+
+    def __init__(self, span: Span, arms: list[tuple[Node, Node]], otherwise: Node) -> None:
+        super().__init__(span)
+        self.arms, self.otherwise = arms, otherwise
+
+
+class Logical(Node):
+    """`and`, `or`, or `not` of one operand."""
+
+    __slots__ = ("operands", "operator")
+
+    def __init__(self, span: Span, operator: str, operands: list[Node]) -> None:
+        super().__init__(span)
+        self.operator, self.operands = operator, operands
+
+
+class Is(Node):
+    __slots__ = ("type", "value")
+
+    def __init__(self, span: Span, value: Node, type: Type) -> None:
+        super().__init__(span)
+        self.value, self.type = value, type
+
+
+class Check(Node):
+    """The value, which must be of the type. `subject` says what it is, for the error."""
+
+    __slots__ = ("subject", "type", "value")
+
+    def __init__(self, span: Span, value: Node, type: Type, subject: str) -> None:
+        super().__init__(span)
+        self.value, self.type, self.subject = value, type, subject
+
+
+class Loop(Node):
+    __slots__ = ("body", "condition", "head", "step")
+
+    def __init__(self, span: Span, condition: Node, body: Node, step: Node) -> None:
+        super().__init__(span)
+        self.condition, self.body, self.step = condition, body, step
+        self.head: dict[Variable, Kinds] | None = None  # What the variables may hold when a trip starts.
+
+
+class Leave(Node):
+    """`break`, `continue` or `return`."""
+
+    __slots__ = ("keyword", "value")
+
+    def __init__(self, span: Span, keyword: str, value: Node) -> None:
+        super().__init__(span)
+        self.keyword, self.value = keyword, value
+
+
+class Apply(Node):
+    """One step of a built-in. An error names it by `label`."""
+
+    __slots__ = ("arguments", "builtin", "label", "site")
+
+    def __init__(self, span: Span, builtin: Builtin, arguments: list[Node], label: str) -> None:
+        super().__init__(span)
+        self.builtin, self.arguments, self.label = builtin, arguments, label
+        self.site = 0  # Numbers the places that make lists and maps, or need a prelude of their own.
+
+
+class Call(Node):
+    """If it spreads, its one argument is the list of them."""
+
+    __slots__ = ("arguments", "head", "spreads")
+
+    def __init__(self, span: Span, head: Node, arguments: list[Node], spreads: bool = False) -> None:
+        super().__init__(span)
+        self.head, self.arguments, self.spreads = head, arguments, spreads
+
+
+class Closure(Node):
+    __slots__ = ("target",)
+
+    def __init__(self, span: Span, target: Function | Builtin) -> None:
+        super().__init__(span)
+        self.target = target
+
+
+class Result(Node):
+    """The last thing that a function does, which matters only if something uses that function's result."""
+
+    __slots__ = ("function", "value")
+
+    def __init__(self, span: Span, function: Function, value: Node) -> None:
+        super().__init__(span)
+        self.function, self.value = function, value
+
+
+def nil(span: Span) -> Literal:
+    return Literal(span, NIL, 0)
+
+
+def integer(span: Span, value: int) -> Literal:
+    return Literal(span, INTEGER, value)
+
+
+def text(span: Span, value: str) -> Literal:
+    return Literal(span, STRING, value.encode())
+
+
+def type_value(span: Span, type: Type) -> Literal:
+    return Literal(span, TYPE, type.number)

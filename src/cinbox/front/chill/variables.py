@@ -1,0 +1,243 @@
+"""Reading and assigning names. References, restrictions and static types become ordinary tests of hidden variables."""
+
+from __future__ import annotations
+
+from ...base.source import Span
+from ..unit import Problem, Unit, did_you_mean
+from . import kinds as k
+from . import tree
+from .builtins import BUILTINS
+from .cases import Builtin
+from .foreign import ChannelFunction, HostFunction
+from .kinds import Type
+from .reader import Form, syntax_error
+from .scopes import RESERVED, Scope, Symbol, cannot_assign, describe, is_member
+from .tree import Apply, Assign, Function, If, Is, Literal, Logical, Node, Read, Sequence, Variable
+
+MAX_LINKED = 100  # Each use of a reference tests for every variable that it may stand for.
+
+_NIL = k.NAMED["Nil"]
+_ZEROS = ((k.INTEGER, 0), (k.FLOAT, 0.0), (k.FALSE, 0), (k.STRING, b""))
+_ELSEWHERE = {
+    **dict.fromkeys(("def", "defn", "define-function"), "a function is defined with defunc"),
+    **dict.fromkeys(("lambda", "fn"), "write (function [x] ...)"),
+    **dict.fromkeys(("len", "length", "count"), "write (size x)"),
+    **{"==": "write =", "%": "write mod or rem", "map": "write (foreach f list)", "null": "write nil"},
+    **{"cond": "write (if ... elsif ... else ...)", "setq": "write let or set", "append": "write push"},
+}
+
+
+class Context:
+    """What the resolvers of one program share."""
+
+    def __init__(self, unit: Unit) -> None:
+        self.unit = unit
+        self.since = 0
+        self.values: dict[Function | Builtin, int] = {}  # The functions that are values, each with its number.
+        self.waiting: list[Function] = []  # Top-level functions that have been named, and may need resolving.
+        self.settling: list[Variable] = []  # Globals that the top-level form in hand is certain to assign.
+        self.literals: dict[tuple[str, int], Builtin] = {}
+
+    def number(self, target: Function | Builtin) -> int:
+        return self.values.setdefault(target, len(self.values))
+
+
+class Names:
+    def __init__(self, context: Context, function: Function, scope: Scope) -> None:
+        self.context = context
+        self.function = function
+        self.scope = scope
+        self.branches = 0  # How many forms around this one may skip it.
+
+    def apply(self, span: Span, name: str, *arguments: Node, label: str = "") -> Node:
+        return Apply(span, BUILTINS[name], list(arguments), self.scope.label or label or name)
+
+    def temporary(self, value: Node, steps: list[Node]) -> Node:
+        """Adds the evaluation to `steps`, and returns what yields the value afterwards."""
+        if isinstance(value, Literal):
+            return value
+        variable = Variable("", self.function)
+        variable.role = "temporary"
+        steps.append(Assign(value.span, variable, value))
+        return Read(value.span, variable)
+
+    def find(self, form: Form, scope: Scope | None = None) -> Symbol | None:
+        symbol = (scope or self.scope).lookup(form.name, self.context.since) if form.name else None
+        if isinstance(symbol, HostFunction):
+            self.context.unit.module.externs.setdefault(symbol.name, form.span)
+        self.context.unit.calls_embedder |= isinstance(symbol, ChannelFunction)
+        return symbol
+
+    def symbol(self, form: Form) -> Symbol:
+        name = form.name
+        if name in RESERVED:
+            raise syntax_error(form.span, f"{name} cannot stand here", "it is a reserved word")
+        if symbol := self.find(form):
+            return symbol
+        if self.scope.module(name):
+            raise Problem(form.span, f"Undefined name: {name} is a module, not a value", f"its names are {name}.x")
+        hint = _ELSEWHERE.get(name) or did_you_mean(name, self.scope.visible_names())
+        raise Problem(form.span, f"Undefined name: {name}", hint)
+
+    def value_of(self, span: Span, symbol: Symbol) -> Node:
+        if isinstance(symbol, Type):
+            return tree.type_value(span, symbol)
+        if isinstance(symbol, Variable):
+            if not symbol.link:
+                return self.read(span, symbol)
+            return self._at_end(span, symbol, [], [self.read(span, each) for each in self._linked(span, symbol)])
+        if isinstance(symbol, Function):
+            symbol.is_result_used = True
+            self.context.waiting.append(symbol)
+        self.context.number(symbol)
+        return tree.Closure(span, symbol)
+
+    def _use(self, variable: Variable) -> None:
+        function: Function | None = self.function
+        if variable.is_global:
+            variable.owner = variable.owner or function
+            variable.is_shared |= variable.owner is not function or not self.function.is_top_level
+            return
+        while function and function is not variable.owner:
+            function.captures.setdefault(variable, len(function.captures))
+            variable.is_shared = True
+            variable.is_read_early |= not variable.is_settled
+            function = function.parent
+
+    def read(self, span: Span, variable: Variable) -> Read:
+        self._use(variable)
+        return Read(span, variable, not variable.is_settled)
+
+    def write(self, span: Span, variable: Variable, value: Node) -> Node:
+        self._use(variable)
+        variable.values.append(value)
+        if not self.branches and variable.is_global and self.function.is_top_level:
+            self.context.settling.append(variable)
+        elif not self.branches and not variable.is_global and variable.owner is self.function:
+            variable.is_settled = True
+        return Assign(span, variable, value)
+
+    def assignable(self, form: Form, span: Span) -> Variable:
+        symbol = None if self.scope.module(form.name) and not self.find(form) else self.symbol(form)
+        if not isinstance(symbol, Variable) or symbol.role == "constant":
+            raise cannot_assign(span, form.name, f"it is {describe(symbol) if symbol else 'a module'}")
+        if not self._owns(symbol):
+            raise cannot_assign(span, form.name, "only the code of its own module can")
+        return symbol
+
+    def _owns(self, variable: Variable) -> bool:
+        return any(scope is variable.scope for scope in self.scope.outward())
+
+    def declared(self, form: Form, span: Span) -> Variable:
+        """The variable that a `let` or its like names."""
+        if is_member(form.name):
+            return self.assignable(form, span)
+        variable = self.scope.names.get(form.name)
+        if not isinstance(variable, Variable):
+            raise Problem(span, "")
+        return variable
+
+    def let(self, span: Span, variable: Variable, value: Node) -> Node:
+        assignment = self._checked_write(span, variable, value)
+        return (
+            Sequence(span, [assignment, self.write(span, variable.link, tree.nil(span))])
+            if variable.link
+            else assignment
+        )
+
+    def assign(self, span: Span, variable: Variable, value: Node) -> Node:
+        if not variable.link:
+            return self._checked_write(span, variable, value)
+        steps: list[Node] = []
+        value, linked = self.temporary(value, steps), self._linked(span, variable)
+        if foreign := [each.name for each in linked if not self._owns(each)]:
+            raise cannot_assign(span, variable.name, f"it may stand for {foreign[0]}, which another module owns")
+        self.branches += 1
+        writes = [self._checked_write(span, each, value) for each in linked]
+        self.branches -= 1
+        return self._at_end(span, variable, steps, writes)
+
+    def _checked_write(self, span: Span, variable: Variable, value: Node) -> Node:
+        if type := variable.static_type:
+            converted = self.apply(span, "%stored-as-float", value) if type.kinds == k.FLOAT else value
+            value = tree.Check(span, converted, type, variable.name)
+        if restriction := variable.restriction:
+            steps: list[Node] = []
+            held, types = (
+                self.temporary(value, steps),
+                {self.find(form, variable.scope) for form in variable.restrictions},
+            )
+            known = types.pop()
+            if isinstance(known, Type) and not types:
+                checked: Node = tree.Check(span, held, known, variable.name)
+            else:
+                checked = self.check(span, held, self.read(span, restriction), variable.name)
+            is_free = Is(span, self.read(span, restriction), _NIL)
+            value = Sequence(span, [*steps, If(span, [(is_free, held)], checked)])
+        return self.write(span, variable, value)
+
+    def check(self, span: Span, value: Node, type: Node, subject: str) -> Node:
+        if isinstance(type, Literal) and type.kinds == k.TYPE and isinstance(type.value, int):
+            return tree.Check(span, value, k.TYPES[type.value], subject)
+        steps: list[Node] = []
+        value = self.temporary(value, steps)
+        type = self.temporary(self.apply(span, "%type", type, label="is"), steps)
+        refusal = self.apply(span, "%wrong-type", tree.text(span, subject), type, value)
+        return Sequence(span, [*steps, If(span, [(self.apply(span, "is", value, type), value)], refusal)])
+
+    def static_type(self, variable: Variable, form: Form) -> Type:
+        type = self.symbol(form) if form.name else None
+        if not isinstance(type, Type) or type.kinds & ~(k.NUMBER | k.BOOLEAN | k.STRING):
+            raise syntax_error(form.span, "dim needs the name of a number type, Boolean or String")
+        if variable.static_type not in (None, type):
+            raise cannot_assign(form.span, variable.name, "its type is fixed, and another dim gives a different one")
+        return type
+
+    def reset(self, span: Span, variable: Variable) -> Node:
+        if not (type := variable.static_type):
+            raise Problem(span, "")
+        return self.write(span, variable, next(Literal(span, *zero) for zero in _ZEROS if zero[0] & type.kinds))
+
+    def refer(self, span: Span, variable: Variable, referent: Variable) -> Node:
+        assert variable.link
+        steps: list[Node] = []
+        end = self._end(span, referent, steps)
+        is_itself = self.apply(span, "=", self.read(span, end), tree.integer(span, variable.span))
+        self.branches += 1
+        link = self.write(span, variable.link, self.read(span, end))
+        self.branches -= 1
+        return Sequence(span, [*steps, If(span, [(is_itself, tree.nil(span))], link)])
+
+    def _linked(self, span: Span, variable: Variable) -> list[Variable]:
+        """The variable, and all that it may stand for."""
+        linked = [variable]
+        for each in linked:
+            found = dict.fromkeys(self.find(form, each.scope) for form in each.referents)
+            linked += [
+                one for one in found if isinstance(one, Variable) and one.role != "constant" and one not in linked
+            ]
+            if len(linked) > MAX_LINKED:
+                raise Problem(span, f"{variable.name} may refer to too many variables: the limit is {MAX_LINKED}")
+        return linked
+
+    def _end(self, span: Span, variable: Variable, steps: list[Node]) -> Variable:
+        """Follows the links from a variable. The result holds the number of the last, which is its span."""
+        end = Variable("", self.function)
+        steps.append(self.write(span, end, tree.integer(span, variable.span)))
+        arms: list[tuple[Node, Node]] = []
+        for each in self._linked(span, variable):
+            if each.link:
+                is_linked = Logical(span, "not", [Is(span, self.read(span, each.link), _NIL)])
+                follow = self.write(span, end, self.apply(span, "%integer", self.read(span, each.link)))
+                arms.append((Logical(span, "and", [self._is_at(span, end, each), is_linked]), follow))
+        body = If(span, arms, tree.Leave(span, "break", tree.nil(span)))
+        steps.append(tree.Loop(span, Literal(span, k.TRUE, 1), body, tree.nil(span)))
+        return end
+
+    def _is_at(self, span: Span, end: Variable, variable: Variable) -> Node:
+        return self.apply(span, "=", self.read(span, end), tree.integer(span, variable.span))
+
+    def _at_end(self, span: Span, variable: Variable, steps: list[Node], choices: list[Node]) -> Node:
+        end, linked = self._end(span, variable, steps), self._linked(span, variable)
+        arms = [(self._is_at(span, end, each), choice) for each, choice in zip(linked[1:], choices[1:], strict=True)]
+        return Sequence(span, [*steps, If(span, arms, choices[0])])
