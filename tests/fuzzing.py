@@ -6,6 +6,7 @@ A target is a corpus and a function of bytes. The function may return, or raise 
 
 import argparse
 import faulthandler
+import io
 import os
 import random
 import re
@@ -16,10 +17,12 @@ import tempfile
 import time
 import traceback
 import zlib
+from fractions import Fraction
 from pathlib import Path
 
 import cinbox
 from cinbox.abi.crom import read_crom
+from cinbox.abi.wire import encode_frame, read_frames
 
 TESTS = Path(__file__).parent
 SECONDS_PER_INPUT = 10  # Of processor time.
@@ -64,7 +67,14 @@ def run_binary(data):
     program.run(mem_size=1 << 22, max_instructions=200_000, max_output=100_000)
 
 
+def read_channel(data):
+    for value in read_frames(io.BytesIO(data).read, "pipe"):
+        encode_frame(value)
+
+
+CHANNEL_VALUES = [None, 2**40, 1.5, "text", Fraction(1, 3), [True, [False]], {"key": [1, 2], 3: {}}]
 TARGETS = {
+    "channel": ([encode_frame(each) * 2 for each in [*CHANNEL_VALUES, CHANNEL_VALUES]], read_channel),
     "crom": (files("samples/images/*.crom"), read_image),
     "cin": (files("cases/cin/**/*.cin"), run_as("cin")),
     "asm": (files("cases/asm/*.asm", "cases/asm/*.pl", "cases/memory/*.asm"), run_as("asm")),

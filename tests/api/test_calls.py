@@ -108,6 +108,7 @@ def vm(program):
         ("count", (), 41),
         ("say", ("",), None),
         ("join", ("né\0", "中\udcff"), "né\0中\udcff"),
+        ("join", ("a" * 32_768, "b" * 32_769), "a" * 32_768 + "b" * 32_769),
         ("price", (1000, "FR"), 1200.0),
         ("total", ((1, 2.5),), 3.5),
         ("total", ([],), 0.0),
@@ -120,6 +121,7 @@ def vm(program):
         ("total", ((ctypes.c_double * 2)(1, 2),), 3.0),
         ("kept_values", (), []),
     ],
+    ids=lambda value: str(value)[:20],
 )
 def test_values_convert_by_the_declared_types(vm, name, arguments, result):
     given = vm.call(name, *arguments)
@@ -129,7 +131,8 @@ def test_values_convert_by_the_declared_types(vm, name, arguments, result):
 @pytest.mark.parametrize(
     ("name", "arguments", "error", "phrase"),
     [
-        ("add", (1,), TypeError, "takes 2 arguments, not 1"),
+        ("add", (1,), TypeError, "add.. missing 1 required"),
+        ("total", (), TypeError, "takes 1 argument, not 0"),
         ("add", (1, 2.0), TypeError, "argument 2: expected int, not float"),
         ("add", (2**63, 0), OverflowError, "argument 1"),
         ("add", (-(2**63) - 1, 0), OverflowError, "64 bits"),

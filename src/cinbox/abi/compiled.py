@@ -29,6 +29,11 @@ def rows_export(function: str) -> str:
     return f"<rows {function}>"
 
 
+def texts_export(function: str) -> str:
+    """The export that takes the length of each string instead, and makes it from the bytes in its `text_slots`."""
+    return f"<texts {function}>"
+
+
 def language_of(name: str) -> str:
     """By the suffix, in any case. A file with none that we know is taken for CIN."""
     return LANGUAGES.get(name[name.rfind(".") :].lower(), "cin")

@@ -35,10 +35,8 @@ STRING_HEADER = 16
 
 # Words that both sides use. The runtime sees each as a global int of this name.
 _CONTROL_WORDS = (
-    "export_number",  # What the entry function is to call.
     "import_number",  # What the host is to do.
     "host_failed",  # Set by the host to stop the guest when a host call returns.
-    "fuel",  # Steps granted or left, while the host has control.
     "stack_pointer",
     "stack_top",
     "stack_layout",  # ANY_WORD, or RAW_WORDS if the program keeps program addresses in its frames.
@@ -70,6 +68,9 @@ _CONTROL_WORDS = (
     "protected_start",  # Under `protect`, an access outside this range needs no check.
     "protected_end",
     "known_ranges",  # How many answers the host has given since the protection changed.
+    # These two come last, so that one write sets them and the mailbox.
+    "fuel",  # Steps granted or left, while the host has control.
+    "export_number",  # What the entry function is to call.
 )
 _FIRST_CONTROL_WORD = 8
 CONTROL = {name: _FIRST_CONTROL_WORD + index for index, name in enumerate(_CONTROL_WORDS)}  # Word indexes.
@@ -94,6 +95,12 @@ def reference_layout(element_words: int, reference_words: list[int]) -> int:
     if element_words > MAX_LAYOUT_WORDS:
         return ANY_WORD
     return 1 << element_words | sum(1 << word for word in reference_words)
+
+
+def text_slots(count: int) -> range:
+    """Where the host leaves the bytes of a call's strings: in the output buffer, which is empty between calls."""
+    step = BUFFER_BYTES // max(count, 1) & -WORD
+    return range(OUTPUT_BUFFER, OUTPUT_BUFFER + count * step, step)
 
 
 def round_up(size: int, unit: int) -> int:

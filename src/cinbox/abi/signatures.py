@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 INT, FLOAT, BOOL, STRING, VOID = ("int",), ("float",), ("bool",), ("string",), ("void",)
 DYNAMIC = ("dynamic",)
+PLAIN_KINDS = {"int", "float", "bool", "string", "void"}
 
 # For languages with dynamic values. Each is the import `extern#NAME`, which the host serves unless the embedder does.
 CHANNEL_CALLS: dict[str, Signature] = {

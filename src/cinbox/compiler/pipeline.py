@@ -8,14 +8,14 @@ from collections.abc import Callable
 from functools import cache
 
 from ..abi import signatures
-from ..abi.compiled import MAIN, START, Compiled, Sources, Variant, rows_export
+from ..abi.compiled import MAIN, START, Compiled, Sources, Variant, rows_export, texts_export
 from ..ir.builder import Builder
 from ..ir.graphs import Reach
 from ..ir.linked import Linked
 from ..ir.model import Function, Module
 from ..ir.types import VOID
 from ..passes.barriers import add_barriers
-from ..passes.boundary import HostCalls, can_cross, entry_function, rows_function
+from ..passes.boundary import HostCalls, can_cross, entry_function, rows_function, texts_function
 from ..passes.count import count_steps
 from ..passes.expand import expand
 from ..passes.frames import add_frames, collecting
@@ -145,14 +145,17 @@ def _exports(module: Module, variant: Variant) -> dict[str, Function]:
 
 def _helpers(translation: Translation, variant: Variant, exports: dict[str, Function]) -> dict[str, Function]:
     """What the embedding API needs besides the program's functions: to make objects, and to call in bulk."""
-    helpers = {}
-    if variant.callable or translation.unit.calls_embedder or translation.unit.module.externs:
-        for name in "put_object put_string put_reference new_pin".split():
-            helpers[f"<{name}>"] = translation.runtime_function(f"embedding#{name}")
-        helpers["<deepen>"] = translation.runtime_function("stack#deepen")
+    unit, runtime = translation.unit, translation.runtime_function
+    if not (variant.callable or unit.calls_embedder or unit.module.externs):
+        return {}
+    helpers = {
+        f"<{name}>": runtime(f"embedding#{name}") for name in "put_object put_string put_reference new_pin".split()
+    }
+    helpers["<deepen>"] = runtime("stack#deepen")
     for name, function in exports.items():
-        if rows := rows_function(function, rows_export(name)):
-            helpers[rows.name] = rows
+        rows = rows_function(function, rows_export(name))
+        if wrapper := rows or texts_function(function, texts_export(name), runtime("embedding#new_text")):
+            helpers[wrapper.name] = wrapper
     return helpers
 
 

@@ -28,7 +28,7 @@ _NESTING_BYTES = 1 << 23  # For the instances that host functions call in turn.
 _MOST_TRUSTED_BYTES = 1 << 26  # An unlimited stack reports all the address space below it.
 _SECONDS_TO_STOP = 1.0
 
-NESTED_TYPES = (((((((((),),),),),),),),)  # `isinstance` descends it under Python's recursion limit.
+NESTED_TYPES = (((((((),),),),),),)  # `isinstance` descends it under Python's recursion limit.
 
 
 def _thread_stack_bytes() -> int:

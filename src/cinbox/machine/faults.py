@@ -65,7 +65,15 @@ def explain(instance: Instance, stop: Stop | None, failure: BaseException | None
     error = _error(instance, stop, fault, operands, location) if failure is None else failure
     if isinstance(error, RunError):
         error.stack, error.location = stack, location
-    return error.with_traceback(_traceback(stack, error.__traceback__))
+    return error.with_traceback(_traceback(stack, _embedders_frames(error)))
+
+
+def _embedders_frames(error: BaseException) -> TracebackType | None:
+    """Leaves out the frames of the crossing, unless they may show a bug in it."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__package__") == __package__:
+        frames = frames.tb_next
+    return frames if frames or isinstance(error, RunError | KeyboardInterrupt) else error.__traceback__
 
 
 def _guest_frame() -> Iterator[None]:

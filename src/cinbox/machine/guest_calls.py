@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import mmap
+import struct
+import sys
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
-from ..abi.compiled import rows_export
-from ..abi.layout import CONTROL, MAILBOX, WORD
+from ..abi.compiled import rows_export, texts_export
+from ..abi.layout import CONTROL, MAILBOX, WORD, text_slots
 from .crossing import Crossing
-from .deep_stack import NESTED_TYPES, here
+from .deep_stack import NESTED_TYPES, check_recursion, here
 from .instance import Instance
 from .numbers import NUMBERS, as_words, buffer_of, copy_in, wrong_type
-from .templates import is_plain, make, read_mailbox, write_mailbox
+from .templates import convert, is_plain, make, read_mailbox
 from .values import Reference, concerning, passed, write_back
 
 if TYPE_CHECKING:
@@ -22,71 +24,118 @@ if TYPE_CHECKING:
 _MAILBOX = MAILBOX * WORD
 _MOST_ROWS_BYTES = 1 << 17  # Rows pass in batches that stay in the processor's cache.
 
-# `Instance.call` and `Instance.enter` in one frame, for numbers and an idle instance. All else goes to `general`.
+# `Instance.call` and `Instance.enter` in one frame, for plain values and an idle instance. All else goes to `general`.
+# Ctrl-C can strike after any call, so each is inside a `try` that leaves the lock free.
 _QUICK_CALL = """
-def call(*arguments):
+def call({parameters}):
     try:
-        [{names}] = arguments
         {conversions}
     except (TypeError, ValueError, OverflowError):
-        return general(*arguments)
-    with lock:
-        room = here.room
-        free = room[0]
-        if instance.idle and free >= stack_bytes:
+        return general({names})
+    room = here.room
+    free = room[0]
+    if free < stack_bytes:
+        return general({names})
+    try:
+        acquire()
+    except BaseException:
+        instance.release_if_idle()
+        raise
+    if instance.idle:
+        try:
+            instance.idle = False
+            room[0] = free - stack_bytes
+            {check_recursion}
             try:
-                instance.idle = False
-                room[0] = free - stack_bytes
-                isinstance(None, NESTED_TYPES)
-                begin()
-                {stores}
-                words[{export_number}] = export
-                stop = instance.guest.enter()
-                if stop:
+                pack(memory, {start}, begin(), export, {values})
+            except StructError:
+                pass
+            else:
+                {texts}
+                if stop := instance.guest.enter():
                     raise instance.explain(stop)
-                if words[{output_used}] or words[{fuel}] < 0 or instance.unsettled:
+                if instance.unsettled or words[{output_used}]{overrun}:
                     instance.settle()
                 return {result}
-            except BaseException as failure:
-                instance.settle(failure)
-                raise
-            finally:
-                room[0] = free
-                instance.idle = True
-    return general(*arguments)
+        except BaseException as failure:
+            instance.settle(failure)
+            raise
+        finally:
+            room[0] = free
+            instance.idle = True
+            release()
+    else:
+        release()
+    return general({names})
 """
 
 
 @lru_cache(256)
-def _quick_call_source(signature: Signature) -> str:
-    names = [f"argument{number}" for number in range(len(signature[0]))]
-    steps = [write_mailbox(kind, number, names[number]) for number, kind in enumerate(signature[0])]
-    return _QUICK_CALL.format(
+def _quick_call(signature: Signature, limits_steps: bool) -> tuple[str, Callable[..., None]]:
+    """The source, and the function that writes the fuel, the export's number and the mailbox."""
+    kinds = [kind[0] for kind in signature[0]]
+    names, slots = [f"argument{number + 1}" for number in range(len(kinds))], text_slots(kinds.count("string"))
+    conversions, values = [], []
+    texts: list[str] = []
+    for kind, name in zip(kinds, names, strict=True):
+        values.append(f"{name}_size" if kind == "string" else name)
+        if kind == "string":
+            conversions.append(f"{name}_size = len({name}_text := str.encode({name}))")
+            conversions.append(f"{name}_size <= {slots.step} or too_long()")
+            texts.append(f"memory[{slots[len(texts)]} : {slots[len(texts)]} + {name}_size] = {name}_text")
+        elif kind != "int":  # `pack` checks those.
+            conversions.append(convert(kind, name))
+    source = _QUICK_CALL.format(
         names=", ".join(names),
-        conversions="; ".join(conversion for conversion, _ in steps),
-        stores="; ".join(store for _, store in steps),
+        parameters=", ".join([*names, "/"]) if names else "",
+        conversions="; ".join(conversions) or "pass",
+        overrun=f" or words[{CONTROL['fuel']}] < 0" * limits_steps,
+        values=", ".join(values),
+        texts="; ".join(texts),
+        start=CONTROL["fuel"] * WORD,
+        check_recursion="isinstance(None, NESTED_TYPES)" if sys.version_info < (3, 12) else "check_recursion(1)",
         result=read_mailbox(signature[1], 0),
         **CONTROL,
     )
+    codes = "".join("d" if kind == "float" else "q" for kind in kinds)
+    return source, struct.Struct(f"qq{(MAILBOX - CONTROL['export_number'] - 1) * WORD}x{codes}").pack_into
+
+
+def _too_long() -> None:
+    raise ValueError
 
 
 def guest_function(instance: Instance, name: str, owner: object = None) -> Callable[..., Any]:
     """The function keeps `owner` alive."""
-    export, signature = instance.executable.compiled.exports[name]
+    exports = instance.executable.compiled.exports
+    export, signature = exports[name]
     general = _General(instance, name, export, signature, owner).call
-    if not is_plain(*signature):
-        return lambda *arguments: general(*arguments)
-    return make(
-        _quick_call_source(signature),
+    if not is_plain(signature):
+        return partial(general)
+    source, pack = _quick_call(signature, instance.options.max_instructions is not None)
+    function = make(
+        source,
+        _CONSTANTS,
         instance,
         general=general,
-        export=export,
-        lock=instance.lock,
+        export=exports.get(texts_export(name), exports[name])[0],
+        acquire=instance.lock.acquire,
+        release=instance.lock.release,
         stack_bytes=instance.stack_bytes,
         begin=instance.limits.begin,
-        here=here,
-        NESTED_TYPES=NESTED_TYPES,
+        pack=pack,
     )
+    function.__qualname__ = name
+    return function
+
+
+_CONSTANTS = (
+    ("here", here),
+    ("NESTED_TYPES", NESTED_TYPES),
+    ("check_recursion", check_recursion),
+    ("too_long", _too_long),
+    ("StructError", struct.error),
+)
 
 
 def _check_count(name: str, wanted: int, given: int, what: str) -> None:

@@ -8,10 +8,9 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from ..abi.layout import CONTROL, MAILBOX, WORD
-from ..abi.signatures import VOID
 from ..base.errors import RunError
 from .crossing import Crossing
-from .templates import is_plain, make, read_mailbox, write_mailbox
+from .templates import convert, is_plain, make, read_mailbox
 from .values import Reference, String, concerning, passed, text_bytes
 
 if TYPE_CHECKING:
@@ -26,21 +25,25 @@ def call():
         instance.system.flush()
     result = function({arguments})
     try:
-        {conversion}
+        {give_result}
     except (TypeError, OverflowError) as error:
         raise concerning(what, error) from None
-    {store}
     if limits.deadline and monotonic() >= limits.deadline:
         limits.check_time()
 """
+_GIVE_RESULT = {
+    **{kind: f"{convert(kind, 'result')}; words[{MAILBOX}] = result" for kind in ("int", "bool")},
+    "float": f"{convert('float', 'result')}; floats[{MAILBOX}] = result",
+    "string": "instance.return_string(text_bytes(result))",
+    "void": "pass",
+}
+_CONSTANTS = (("concerning", concerning), ("monotonic", monotonic), ("text_bytes", text_bytes))
 
 
 @lru_cache(256)
 def _quick_call_source(signature: Signature) -> str:
-    parameters, result = signature
-    conversion, store = ("pass", "") if result == VOID else write_mailbox(result, 0, "result")
-    arguments = ", ".join(read_mailbox(kind, position) for position, kind in enumerate(parameters))
-    return _QUICK_CALL.format(arguments=arguments, conversion=conversion, store=store, **CONTROL)
+    arguments = ", ".join(read_mailbox(kind, position) for position, kind in enumerate(signature[0]))
+    return _QUICK_CALL.format(arguments=arguments, give_result=_GIVE_RESULT[signature[1][0]], **CONTROL)
 
 
 def bind(instance: Instance, name: str, signature: Signature) -> Callable[[], None]:
@@ -50,10 +53,11 @@ def bind(instance: Instance, name: str, signature: Signature) -> Callable[[], No
         from .channel_calls import channel_call
 
         function, what = channel_call(instance, name, len(signature[0])), ""
-    if not what or not is_plain(() if signature[1] == VOID else (signature[1],), *signature[0]):
+    if not what or not is_plain(signature):
         return _General(instance, function, what, signature).call
-    variables = {"function": function, "what": what, "limits": instance.limits}
-    return make(_quick_call_source(signature), instance, concerning=concerning, monotonic=monotonic, **variables)
+    return make(
+        _quick_call_source(signature), _CONSTANTS, instance, function=function, what=what, limits=instance.limits
+    )
 
 
 class _General:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _thread
 import ctypes
+from _weakref import ref
 from itertools import repeat
 
 from ..abi import layout
@@ -179,7 +180,7 @@ class Instance:
             free = room[0]
             try:
                 self.idle, room[0] = False, free - self.stack_bytes
-                self.limits.begin()
+                self.words[_FUEL] = self.limits.begin()
                 result = work(*arguments)
                 self.settle()
                 return result
@@ -188,6 +189,11 @@ class Instance:
                 raise
             finally:
                 self.idle, room[0] = True, free
+
+    def release_if_idle(self) -> None:
+        """For a caller that Ctrl-C may have struck just before or just after it took the lock."""
+        if self.lock._is_owned() and self.idle:
+            self.lock.release()
 
     def _call_back(self, work: Callable[..., T], arguments: tuple[Any, ...]) -> T:
         """It shares the limits, and the native stack, of the call that the host function serves."""
@@ -302,14 +308,17 @@ class Instance:
             if not self.idle:
                 raise RuntimeError("A VM cannot be closed from inside its own call")
             self._servers.pop().close()
-            if self.pins:
-                self.pins.close()
+            kept, size, guest = self.pins.close() if self.pins else [], len(self.bytes), ref(self.guest)
             if self.session:
                 self.session.close()
             for view in (self.floats, self.words, self.bytes):  # Functions that the embedder still holds have them.
                 view.release()
             vars(self).clear()
             self.__class__ = _Closed
+            if survivor := guest():  # An array, or a view in some traceback, keeps the address space.
+                from .pages import discard_around
+
+                discard_around(survivor.base, size, kept)
         finally:
             lock.release()
 

@@ -36,12 +36,14 @@ class Limits:
         self.deadline: float | None = None
         self.refusal: Callable[[], BaseException] | None = None  # Ends this call and later ones; any thread may set it.
 
-    def begin(self) -> None:
+    def begin(self) -> int:
+        """Starts the limits of a call, and returns the fuel that the caller must give it."""
         if self.refusal:
             raise self.refusal()
-        self._granted = self._words[_FUEL] = self._first_grant
         if self._timeout is not None:
             self.deadline = monotonic() + self._timeout
+        fuel = self._granted = self._first_grant
+        return fuel
 
     def end(self) -> BaseException | None:
         """What should have stopped a call that returned first."""

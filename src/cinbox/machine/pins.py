@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..abi.layout import NO_REFERENCES, WORD
 from .crossing import Crossing
 from .numbers import NUMBERS, address_of, holds_words
-from .pages import discard_around
 
 if TYPE_CHECKING:
     from .instance import Instance
@@ -70,8 +69,7 @@ class Pins:
             else:
                 self._release(slot)
 
-    def close(self) -> None:
-        """The arrays that outlive the instance keep only their own pages."""
-        kept, self.slots = sorted(pin[:2] for pin in list(self.slots.values()) if pin), {}
-        if kept:
-            discard_around(self._instance.guest.base, len(self._instance.bytes), kept)
+    def close(self) -> list[tuple[int, int]]:
+        """Returns the ranges of the arrays that outlive the instance."""
+        pins, self.slots = list(self.slots.values()), {}
+        return sorted((pin.start, pin.end) for pin in pins if pin)

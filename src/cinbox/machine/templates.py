@@ -1,4 +1,4 @@
-"""Crossings of plain numbers are written out for their signature, because a loop over converters costs microseconds.
+"""Crossings of plain values are written out for their signature, because a loop over converters costs microseconds.
 
 Only the names of kinds and positions go into the source; nothing that a program chose does.
 """
@@ -11,11 +11,14 @@ from textwrap import indent
 from typing import TYPE_CHECKING, Any
 
 from ..abi.layout import MAILBOX
+from ..abi.signatures import PLAIN_KINDS
 from .numbers import NUMBERS
 
 if TYPE_CHECKING:
-    from ..abi.signatures import Kind
+    from ..abi.signatures import Kind, Signature
     from .instance import Instance
+
+Constants = tuple[tuple[str, object], ...]
 
 _READS = {
     "int": "words[{}]",
@@ -26,31 +29,32 @@ _READS = {
 }
 
 
-def is_plain(written: tuple[Kind, ...], *read: Kind) -> bool:
-    """Whether Python can write those kinds to the mailbox, and read these, without the guest's help."""
-    return all(kind[0] in NUMBERS for kind in written) and all(kind[0] in _READS for kind in read)
+def is_plain(signature: Signature) -> bool:
+    return all(kind[0] in PLAIN_KINDS for kind in (*signature[0], signature[1]))
 
 
 def read_mailbox(kind: Kind, position: int) -> str:
     return _READS[kind[0]].format(MAILBOX + position)
 
 
-def write_mailbox(kind: Kind, position: int, variable: str) -> tuple[str, str]:
-    """A statement that converts the variable, and one that stores it."""
-    fits = f" and {variable}.bit_length() < 64" if kind[0] == "int" else ""
-    conversion = f"{variable} = {variable} if type({variable}) is {kind[0]}{fits} else as_{kind[0]}({variable})"
-    return conversion, f"{'floats' if kind[0] == 'float' else 'words'}[{MAILBOX + position}] = {variable}"
+def convert(kind: str, variable: str) -> str:
+    """A statement that makes the variable a number of this kind, or raises."""
+    fits = f" and {variable}.bit_length() < 64" if kind == "int" else ""
+    return f"{variable} = {variable} if type({variable}) is {kind}{fits} else as_{kind}({variable})"
 
 
-def make(source: str, instance: Instance, **variables: Any) -> Callable[..., Any]:
-    """The function `call` that the source defines, closed over these variables."""
-    function: Callable[..., Any] = _maker(source, *variables)(instance, instance.words, instance.floats, **variables)
+def make(source: str, constants: Constants, instance: Instance, **variables: Any) -> Callable[..., Any]:
+    """The function `call` that the source defines, closed over these variables and the instance's memory."""
+    maker = _maker(source, constants, *variables)
+    function: Callable[..., Any] = maker(instance, instance.bytes, instance.words, instance.floats, **variables)
     return function
 
 
 @lru_cache(256)
-def _maker(source: str, *variables: str) -> Any:
-    space = {convert.__name__: convert for _, convert, _ in NUMBERS.values()}
-    header = f"def maker(instance, words, floats, {', '.join(variables)}):"
+def _maker(source: str, constants: Constants, *variables: str) -> Any:
+    space = {function.__name__: function for _, function, _ in NUMBERS.values()} | dict(
+        constants, __package__=__package__
+    )
+    header = f"def maker(instance, memory, words, floats, {', '.join(variables)}):"
     exec(compile(f"{header}{indent(source, '    ')}    return call", "<cinbox>", "exec"), space)
     return space["maker"]

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..abi.layout import MAILBOX, MAILBOX_WORDS, WORD
+from ..abi.layout import MAILBOX, MAILBOX_WORDS, WORD, text_slots
+from ..abi.signatures import PLAIN_KINDS
 from ..ir.builder import Builder
 from ..ir.control import read_mailbox, read_word, write_mailbox, write_word
 from ..ir.intrinsics.memory import LOADS, STORES
-from ..ir.model import Function, Import, Operand, Reg, integer
+from ..ir.model import Const, Function, Import, Operand, Reg, integer
 from ..ir.types import BOOL, I64, KIND_WORDS, REF, STR, VOID
 
 
@@ -69,6 +70,24 @@ def rows_function(function: Function, name: str) -> Function | None:
             b.call(STORES[function.result], start, offset, value)
     b.ret()
     return rows
+
+
+def texts_function(function: Function, name: str, new_text: Function) -> Function | None:
+    """Makes the strings that a function takes, which saves the host a crossing for each."""
+    parameters, returned = function.signature or ((), ("void",))
+    kinds = [kind[0] for kind in parameters]
+    if "string" not in kinds or not {*kinds, returned[0]} <= PLAIN_KINDS:
+        return None
+    wrapper = Function(name, [Reg(I64 if type is STR else type) for type in function.parameter_types], function.result)
+    wrapper.runtime = True
+    b, slots = Builder(wrapper), iter(text_slots(kinds.count("string")))
+    arguments = [
+        b.call(new_text, Const(REF, next(slots)), given) if kind == "string" else given
+        for kind, given in zip(kinds, wrapper.parameters, strict=True)
+    ]
+    result = b.call(function, *arguments)
+    b.ret(None if function.result is VOID else result)
+    return wrapper
 
 
 class HostCalls:
