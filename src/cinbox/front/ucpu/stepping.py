@@ -88,7 +88,7 @@ class Stepper:
             if field is not None
         )
         handler = Function(f"do#{example.opcode.mnemonic}", [pc, index, *used], I64, NO_SPAN)
-        handler.cold = True  # Inlining it would undo the saving.
+        handler.cold = True
         b = Builder(handler)
         with b.when(b.call("cms#int64#!=", pc, index)):
             b.ret(pc)
@@ -100,8 +100,9 @@ class Stepper:
 
 
 def _function_of_pc(name: str) -> tuple[Builder, Reg]:
-    pc = Reg(I64, "pc")
-    return Builder(Function(name, [pc], I64)), pc
+    function = Function(name, [Reg(I64, "pc")], I64)
+    function.cold = True  # Optimising or inlining any of this would undo the saving.
+    return Builder(function), function.parameters[0]
 
 
 def _switch(b: Builder, pc: Reg, number: Operand, blocks: list[Block]) -> None:

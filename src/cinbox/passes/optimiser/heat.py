@@ -20,6 +20,8 @@ class Heat:
             calls = max(self.calls.get(function, 1) for function in group)
             if group[0] in self.recursive and not group[0].runtime:
                 calls *= _TRIPS
+            elif group[0].cold and not group[0].runtime:
+                calls = 1
             for function in group:
                 self.calls[function] = calls
                 self._spread(function, calls)
