@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ...abi.host_calls import HOST_CALLS, NOT_PROVIDED, HostCall
+from ...abi.host_calls import HOST_CALLS, NOT_PROVIDED, HostCall, blocked_message
 from ...abi.registers import STACK_REGISTER
 from ...ir.model import TRUE, Const, Module, Operand, integer
 from ...ir.types import F64, I64, VOID, Type
@@ -131,6 +131,8 @@ def system_call(m: Core) -> None:
         result = _RAW_VERSIONS[call.name](m) if call.name in _RAW_VERSIONS else _host_call(m, call)
     elif number in _ABSENT:
         message = f"SYS {number} ({_ABSENT[number]}) is not provided by cinbox"
+        if m.unit.program.confine_to is not None:
+            message = f"{blocked_message(number, _ABSENT[number])}, and not provided by cinbox"
         m.b.fail_if(TRUE, "error", Module(private=True).string(message.encode()))
     else:
         m.b.fail_if(TRUE, "system_call", integer(number))
