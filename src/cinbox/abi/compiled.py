@@ -56,6 +56,10 @@ class Sources:
         self.strict = False
         self.imported: dict[str, tuple[str, bytes] | None] = {}  # Path as asked to (real path, content).
 
+    @property
+    def is_ucpu(self) -> bool:
+        return self.language in (*ASSEMBLY, "bin")
+
     def memory_map(self, options: Options, data_end: int = 0) -> MemoryMap:
         if self.language != "bin":
             return MemoryMap(clamp_mem_size(options.mem_size), data_end)

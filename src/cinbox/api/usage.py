@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from ..abi.compiled import ASSEMBLY
 from ..abi.layout import CONTROL, GUARD_BYTES, ORIGIN, WORD
 from ..abi.pages import PAGE_SIZE
 from ..abi.registers import FIRST_LANE, GUARD_LINE, LANES, REGISTER_FILE, STACK_REGISTER, VECTORS, ZERO_REGISTER
@@ -18,7 +17,7 @@ class Usage:
         self.mem_size, self.sp_init, self.heap_base = where.mem_size, where.sp_init, where.heap_base
         self.sp, self.heap_ptr = word["stack_pointer"] - ORIGIN, word["heap_end"] - ORIGIN
         self.registers: dict[str, int | float] = {}
-        if instance.executable.sources.language in (*ASSEMBLY, "bin"):
+        if instance.executable.sources.is_ucpu:
             self._read_registers(instance)
         self.collector = instance.options.gc
         self.collections, self.allocated_bytes = word["collections"], word["allocated_bytes"]

@@ -26,11 +26,12 @@ def bind(instance: Instance, space: str, name: str, signature: Signature) -> Cal
     session = instance.session = instance.session or Session(instance.limits, instance.map.mem_size)
     kinds, result_kind = [kind[0] for kind in signature[0]], call.signature[1][0]
     mailbox = instance.floats if result_kind == "float" else instance.words
+    steps = 1 if instance.executable.sources.is_ucpu else _STEPS_PER_CALL  # Assembly's steps follow its instructions.
 
     def handle() -> None:
         if call.needs:  # What it does may be seen, or may wait.
             instance.system.flush()
-        session.limits.charge(_STEPS_PER_CALL)
+        session.limits.charge(steps)
         result = builtin(session, *_arguments(instance, kinds))
         if result_kind == "string":
             instance.return_string(result.partition(b"\0")[0])

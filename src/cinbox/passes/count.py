@@ -60,7 +60,7 @@ class _Counter:
             tested.update({target for block in loop.blocks for target in block.targets} - set(loop.blocks))
         if any(self._counts_for_itself(instr.op) for instr in self.function.instrs()):
             tested.add(self.flow.order[0])
-        charges = self._stated_charges(tested) if stated else self._charges()
+        charges = self._stated_charges() if stated else self._charges()
         for block in list(self.flow.order):
             self._rebuild(block, charges.get(block, 0), block in tested)
 
@@ -90,12 +90,13 @@ class _Counter:
             charges[payer[block]] = charges.get(payer[block], 0) + steps
         return charges
 
-    def _stated_charges(self, tested: set[Block]) -> dict[Block, int]:
+    def _stated_charges(self) -> dict[Block, int]:
         charges = {}
+        headers = {loop.header for loop in self.flow.loops}
         for block in self.flow.order:
             amounts = [instr.args[0] for instr in block.instrs if instr.op is _STATED]
             stated = sum(int(amount.value) for amount in amounts if type(amount) is Const)
-            charges[block] = stated or max(_steps([block], {}) // _OPERATIONS_PER_STEP, block in tested)
+            charges[block] = stated or max(_steps([block], {}) // _OPERATIONS_PER_STEP, block in headers)
         return charges
 
     def _rebuild(self, block: Block, charge: int, tested: bool) -> None:
