@@ -54,3 +54,9 @@ def test_a_stop_at_any_point_leaves_the_heap_whole(gc):
                 with pytest.raises(cinbox.InstructionLimitError):
                     vm.call("churn")
                 assert vm.call("is_whole", round)
+
+
+@pytest.mark.parametrize("gc", FREEING)
+def test_tangled_lists_survive(gc):
+    program = cinbox.load(FOLDER / "tangled_lists.chl", lazy=True)
+    assert program.run(gc=gc, seed=1, mem_size=1 << 18).stdout == program.run(gc="arena", seed=1).stdout
