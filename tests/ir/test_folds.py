@@ -3,6 +3,8 @@
 import math
 from itertools import product
 
+import pytest
+
 import cinbox
 from cinbox.ir.intrinsics import INTRINSICS
 from cinbox.ir.types import BOOL, F64, I64, REF
@@ -27,11 +29,12 @@ def function(number, row):
     return f".func f{number}\n{declarations}    .stvarb {count}, cms#ref\n    .res {row.result}\n{casts}{call}"
 
 
-def test_each_fold_agrees_with_the_compiled_operation():
+@pytest.mark.parametrize("level", [0, 3], ids=["wasmtime", "llvm"])
+def test_each_fold_agrees_with_the_compiled_operation(level):
     rows = [row for row in INTRINSICS.values() if row.fold]
     source = "".join(function(number, row) for number, row in enumerate(rows))
     compared = 0
-    with cinbox.VM(cinbox.compile(source, language="cms", optimize=0, cache=False, lazy=True)) as vm:
+    with cinbox.VM(cinbox.compile(source, language="cms", optimize=level, cache=False, lazy=True), trusted=True) as vm:
         for number, row in enumerate(rows):
             for arguments in product(*(EDGES[type] for type in row.parameter_types)):
                 if (folded := row.fold(*arguments)) is not None:

@@ -100,12 +100,13 @@ class Unhosted:
         if space == "extern":
             if self._platform == WASI:
                 return self._extern_stubs.get(imported) or self._extern_stub(imported)
-            problem = Problem(span, f"{product} has no host to supply {name}()", "define it, or use --emit wasm")
+            needed = "channels" if name.startswith("channel#") else f"{name}()"
+            problem = Problem(span, f"{product} has no host to supply {needed}", "a module from --emit wasm has one")
         elif served := self._translation.runtime.function(f"system#standalone#{name}", exported_only=False):
             return served
         else:
-            needs = " and ".join(HOST_CALLS[name].needs) if name in HOST_CALLS else ""
-            reason = f"it lacks the capability {needs}" if needs else "only the Python host provides it"
+            needs = HOST_CALLS[name].needs if name in HOST_CALLS else []
+            reason = f"it lacks the capability '{needs[0]}'" if needs else "only the Python host provides it"
             problem = Problem(span, f"{product} cannot call {name}(): {reason}", "run the program with cinbox instead")
         self._unit.report(problem)
         return imported

@@ -25,6 +25,7 @@ _LAUNCHER = """
 @no_room = private constant {no_room}
 
 declare ptr @mmap(ptr, i64, i32, i32, i32, i64)
+declare i32 @madvise(ptr, i64, i32)
 declare i64 @strlen(ptr)
 declare i32 @pthread_attr_init(ptr)
 declare i32 @pthread_attr_setstacksize(ptr, i64)
@@ -54,6 +55,12 @@ clear:
   call void @llvm.memset(ptr %pages, i8 0, i64 %bytes, i1 false)
   br label %done
 done:
+  call i32 @madvise(ptr %pages, i64 %bytes, i32 {small_pages})
+  ret void
+}}
+
+define internal void @cinbox_enlarge(ptr %pages, i64 %bytes) nounwind {{
+  call i32 @madvise(ptr %pages, i64 %bytes, i32 {huge_pages})
   ret void
 }}
 
@@ -78,6 +85,7 @@ define i32 @main(i32 %count, ptr %words) nounwind {{
   %is_mapped = icmp ne ptr %pages, inttoptr (i64 -1 to ptr)
   br i1 %is_mapped, label %fill, label %refuse
 fill:
+  call i32 @madvise(ptr %pages, i64 {mapped}, i32 {small_pages})
   %memory = getelementptr i8, ptr %pages, i64 {margin}
 {copies}
   call i32 @pthread_attr_init(ptr %settings)
@@ -124,6 +132,8 @@ def _launcher(where: MemoryMap, segments: list[tuple[int, bytes]], stack_bytes: 
         protection=mmap.PROT_READ | mmap.PROT_WRITE,
         flags=flags,
         fixed_flags=flags | _MAP_FIXED,
+        small_pages=getattr(mmap, "MADV_NOHUGEPAGE", mmap.MADV_NORMAL),
+        huge_pages=getattr(mmap, "MADV_HUGEPAGE", mmap.MADV_NORMAL),
         size=size,
         margin=MARGIN_BYTES,
         mapped=size + 2 * MARGIN_BYTES,

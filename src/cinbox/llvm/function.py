@@ -34,9 +34,9 @@ def type_name(type: Type) -> str:
     return "i1" if type is BOOL else TYPES[type.machine]
 
 
-def _loop_hints(loop: Loop) -> list[str]:
+def _loop_hints(function: Function, loop: Loop) -> list[str]:
     """Without `mustprogress`, LLVM cannot count the trips up to an inclusive bound, and so does not vectorise."""
-    if loop.header.cold:
+    if loop.header.cold or (function.runtime and not function.name.startswith("<")):  # The runtime's are short.
         return ["disable_nonforced"]
     return ["mustprogress"] * loop.header.finite + ["unroll.runtime.disable"] * bool(loop.children)
 
@@ -65,7 +65,7 @@ class FunctionWriter:
                 self._instruction(instr)
             self._exit(block)
             if block in latches:
-                self.lines[-1] += module.loop_tag(_loop_hints(latches[block]))
+                self.lines[-1] += module.loop_tag(_loop_hints(function, latches[block]))
 
     def _fresh(self) -> str:
         self._count += 1

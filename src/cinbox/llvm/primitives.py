@@ -40,7 +40,7 @@ def _integer_rows(t: str) -> dict[str, Primitive]:
         rows[name] = Primitive((t, t), t, template)
     for name in "lr":
         rows[f"rot{name}"] = Primitive((t, t), t, f"{{r}} = call {t} @llvm.fsh{name}({t} {{0}}, {t} {{0}}, {t} {{1}})")
-    for bits in (8, 16, 32):
+    for bits in (8, 16, 32) if t == "i64" else (8, 16):
         template = f"{{r}}a = trunc {t} {{0}} to i{bits}\n{{r}} = sext i{bits} {{r}}a to {t}"
         rows[f"extend{bits}_s"] = Primitive((t,), t, template)
     # The processor traps on MIN % -1, where WebAssembly gives 0.

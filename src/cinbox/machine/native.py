@@ -15,7 +15,7 @@ from ctypes import CFUNCTYPE, c_char, c_int, c_size_t, c_void_p
 from ..abi.layout import ENGINE_PAGE, WORD
 from ..abi.native import MAP_NORESERVE, MARGIN_BYTES, MOST_FRAMES, PRIVATE, TRACE
 from .engine import Stop
-from .wasmtime import Callback, EngineError
+from .wasmtime import Callback, EngineError, keep_pages_small
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -125,6 +125,7 @@ class NativeGuest:
         self._code = code
         self._callback = Callback(host)
         self._pages = _map(size + 2 * MARGIN_BYTES)
+        keep_pages_small(ctypes.addressof(self._pages), len(self._pages))
         self._private = memoryview(self._pages)[:MARGIN_BYTES].cast("B").cast("q")  # Indexed from its end.
         self.base = ctypes.addressof(self._pages) + MARGIN_BYTES
         host_address = ctypes.cast(self._callback, c_void_p).value or 0

@@ -65,7 +65,10 @@ def _dispatcher(types: list[Type], result: Type, numbered: dict[Function, int]) 
 
 
 def _guard_depth(functions: list[Function]) -> None:
-    """The check stands before the call, so the last call of a recursion makes none."""
+    """The check stands before the call, so the last call of a recursion makes none.
+
+    The entry's calls are checked too, for a recursion that passes through the host.
+    """
     height: dict[Function, int] = {}
     for group in components(functions, callees):
         called = {function: callees(function) for function in group}
@@ -74,7 +77,9 @@ def _guard_depth(functions: list[Function]) -> None:
             guarded: set[Callee] = {
                 callee
                 for callee in called[function]
-                if callee in called or height[callee] // UNCHECKED_CALLS < own // UNCHECKED_CALLS
+                if callee in called
+                or function is functions[0]
+                or height[callee] // UNCHECKED_CALLS < own // UNCHECKED_CALLS
             }
             rewrite(function, guarded, _guard_call)
         height.update(dict.fromkeys(group, own))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..abi.layout import MemoryMap
+from ..abi.layout import ENGINE_PAGE, MemoryMap
 from ..ir.linked import Linked
 from ..ir.model import Callee, Function, Import
 from ..ir.types import BOOL, I64, VOID, Type
@@ -11,6 +11,7 @@ from .module import ModuleEncoder
 
 _DATA = 11
 _WASI = "system#wasi_"
+_FEW_PAGES, _MANY_PAGES = (24 << 20) // ENGINE_PAGE, (2176 << 20) // ENGINE_PAGE
 _I32 = BOOL
 _WIDE_PARAMETERS = {("clock_time_get", 1)}  # WASI takes every other value that we pass as an i32.
 
@@ -26,7 +27,7 @@ class WasiEncoder(ModuleEncoder):
         self._segments = segments
         self._numbers = {imported: number for number, imported in enumerate(imports)}
         self.exports = exports
-        self.memory = b"\x01" + unsigned(where.engine_pages) * 2
+        self.memory = b"\x01" + unsigned(_declared_pages(where.engine_pages)) * 2
         self.imports = [self._import(imported) for imported in imports]
         for imported in imports:
             if imported.name.startswith(_WASI):
@@ -59,6 +60,15 @@ class WasiEncoder(ModuleEncoder):
             return b"\x00" + start + sized(content)
 
         return self.encode()[0] + section(_DATA, [segment(*each) for each in self._segments])
+
+
+def _declared_pages(pages: int) -> int:
+    """Node.js can crash if V8 finishes a collection inside a WASI call, and a memory of middling size starts one.
+
+    A small memory starts none, and one above 2 GiB has it done at once. The extra pages are never touched.
+    See https://github.com/nodejs/node/issues/46777.
+    """
+    return pages if pages <= _FEW_PAGES else max(pages, _MANY_PAGES)
 
 
 def _wasi_parameters(imported: Import) -> list[Type]:
