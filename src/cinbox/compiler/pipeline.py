@@ -102,7 +102,7 @@ def link(translation: Translation, variant: Variant, compiled: Compiled, unhoste
     functions = Reach([*entries, *module.data]).functions
     collects = collecting(functions)
     if refuel:
-        count_steps(functions[1:], refuel[0])
+        count_steps(list(filter(translation.unit.is_metered, functions[1:])), refuel[0])
     for function in functions:
         add_frames(function, collects, deepen)
         _check(function, "counting and frames")

@@ -54,6 +54,7 @@ class Unit:
         self.calls_embedder = False  # So the host may have to make objects. It must be known before linking starts.
         self.counts_steps = False  # Whether a front end may say with `rt#steps` what its code costs.
         self.is_callable = False  # Whether the embedder may call the exports, with any arguments.
+        self.unmetered: tuple[str, ...] = ()  # Files of the runtime whose work is bounded, and takes no steps.
         self.opened: dict[tuple[Source, str], Source] = {}  # What each importer got for each name.
         self._problems: list[Problem] = []
         self._files: dict[str, Source] = {}
@@ -100,6 +101,10 @@ class Unit:
             is_held = call.signature[1] == STRING and "#" not in call.home
             return self.share(Import(name, (call.signature[0], INT))) if is_held else None
         return self.runtime_export(name)
+
+    def is_metered(self, function: Function) -> bool:
+        source = self.sources.source_of(function.span) if self.unmetered and function.runtime else None
+        return not (source and source.name in self.unmetered)
 
     def require(self, name: str) -> Callee:
         callee = self.callee(name)

@@ -136,7 +136,7 @@ def test_deep_recursion_comes_back_into_nested_loops():
         ("nop\n" * 100, 100),
         ("push x1\npop x2\nldp x3, x4, [0]\nrbit x3, x4\nvst1 v1, [x3]", 5),
         ("mov x0, x1\nsys 22\nsys 24\nout 10", 4),
-        ("mov x0, 2.5\nsys 23\nsys 30\nsys 100", 4),
+        ("mov x0, 2.5e-200\nsys 21\nsys 3\nsys 23\nsys 30\nsys 100", 6),
         ("cbnz x1, over\n" + "inc x2\n" * 60 + "over:", 1),
         ("lui x2, 0\nauipc x2, 0\nadd x2, 2\nbr x2\nnop", 5),
     ],

@@ -19,10 +19,14 @@ from .flow import Plan
 from .regions import MOST_DEPTH, Regions
 from .stepping import Stepper
 
+# A SYS call is one instruction, however many digits it works out.
+_ARITHMETIC = tuple(f"runtime/{name}.cin" for name in ("exact", "float_text", "power", "trigonometry"))
+
 
 def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, Function]:
     code = _read_binary(unit, source) if source.text is None else assemble(unit, source)
     unit.shared["ucpu"] = code
+    unit.unmetered = _ARITHMETIC
     data = Datum("data", code.data_end, private=False)
     data.content = dict(code.memory)
     unit.module.data.append(data)
