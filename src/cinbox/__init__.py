@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from .base.errors import StackOverflowError as StackOverflowError
     from .base.errors import TimeLimitError as TimeLimitError
     from .machine.channel import Channel as Channel
+    from .machine.opaque import Handle as Handle
+    from .machine.opaque import Symbol as Symbol
     from .machine.snapshot import Snapshot as Snapshot
     from .machine.system import Console as Console
 
@@ -39,6 +41,7 @@ _HOMES = {
     "api.program": "Program compile load",
     "api.vm": "VM Function",
     "machine.channel": "Channel",
+    "machine.opaque": "Handle Symbol",
     "machine.snapshot": "Snapshot",
     "machine.system": "Console",
     "base.errors": "Error CompileError RunError LimitError HeapExhaustedError InstructionLimitError "

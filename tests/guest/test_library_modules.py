@@ -8,7 +8,8 @@ from library_reference import PAGE, SOURCES, current_page, exports
 
 import cinbox
 from cinbox.front.cin import builtins
-from cinbox.front.cin.bundled import GUEST, MODULES_NOT_PROVIDED
+from cinbox.front.cin.bundled import MODULES_NOT_PROVIDED
+from cinbox.front.unit import GUEST
 
 IMPORT_ALL = "".join(f'import "{name}"\n' for name in SOURCES)
 EXPORTS = [export for source in SOURCES.values() for export in exports(source)]

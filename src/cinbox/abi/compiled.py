@@ -23,6 +23,9 @@ ASSEMBLY = ("asm", "pl")
 # Exports that no guest function can be named.
 START, MAIN = "<start>", "<main>"
 
+# The language of a REPL session, whose exports run its last entry and tell where its globals are.
+SESSION, ENTRY, GLOBALS = "chill-session", "<entry>", "<globals>"
+
 
 def rows_export(function: str) -> str:
     """The export that calls a function of numbers for each row of some columns."""

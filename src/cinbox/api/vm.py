@@ -13,6 +13,7 @@ from ..base.errors import Location, NoSuchFunctionError
 from ..machine.deep_stack import CALL_STACK_BYTES, stack_bytes_for
 from ..machine.guest_calls import guest_function, map_rows
 from ..machine.numbers import NUMBERS
+from ..machine.opaque import Handle
 from .program import Program
 from .sandbox import Sandbox, checked_options
 
@@ -95,7 +96,7 @@ class VM(Sandbox):
 
     def lend(self, value: object) -> int:
         """A handle: a number that stands for the object in this VM, until it is released or the VM closes."""
-        return self._instance.lend(value)
+        return Handle(self._instance.lend(value))
 
     def borrowed(self, handle: int) -> Any:
         """The object that a handle stands for."""

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 # By the first word. The function takes the other words, and returns the exit status.
 SUBCOMMANDS: dict[str, str] = {
-    # "name": "module.function",
+    "repl": "repl.repl",
 }
 
 # By the option of arguments.py that asks for it. The function takes the Command, and returns the exit status,

@@ -7,14 +7,22 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..abi.compiled import Sources, Variant, language_of
+from ..abi.compiled import SESSION, Sources, Variant, language_of
 from ..base.source import MAX_NESTING, Source
 from ..front.cin.translate import Runtime
 from ..front.unit import Problem, Unit
 from ..ir.model import Function
 
 # The package of `front/` whose `translate` module reads each language.
-_FRONT_ENDS = {"cin": "cin", "cms": "cms", "chill": "chill", "asm": "ucpu", "pl": "ucpu", "bin": "ucpu"}
+_FRONT_ENDS = {
+    "cin": "cin",
+    "cms": "cms",
+    "chill": "chill",
+    SESSION: "chill",
+    "asm": "ucpu",
+    "pl": "ucpu",
+    "bin": "ucpu",
+}
 _FRAMES_PER_LEVEL = 64
 
 
@@ -43,6 +51,12 @@ class Translation:
         function = self.runtime.function(name, exported_only=False)
         assert function, name
         return function
+
+
+def is_unfinished_entry(text: str) -> bool:
+    from ..front.chill.reader import is_unfinished
+
+    return is_unfinished(text)
 
 
 @contextmanager

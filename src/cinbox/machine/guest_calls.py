@@ -10,6 +10,7 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from ..abi.compiled import rows_export, texts_export
+from ..abi.dynamic import INTEGER
 from ..abi.layout import CONTROL, MAILBOX, WORD, text_slots
 from .crossing import Crossing
 from .deep_stack import NESTED_TYPES, check_recursion, here
@@ -79,7 +80,10 @@ def _quick_call(signature: Signature, limits_steps: bool) -> tuple[str, Callable
     texts: list[str] = []
     for kind, name in zip(kinds, names, strict=True):
         values.append(f"{name}_size" if kind == "string" else name)
-        if kind == "string":
+        if kind == "dynamic":
+            values[-1] = f"{name}_tag, {name}_payload"
+            conversions.append(f"{values[-1]} = ({INTEGER}, {name}) if type({name}) is int else dynamic_words({name})")
+        elif kind == "string":
             conversions.append(f"{name}_size = len({name}_text := str.encode({name}))")
             conversions.append(f"{name}_size <= {slots.step} or too_long()")
             texts.append(f"memory[{slots[len(texts)]} : {slots[len(texts)]} + {name}_size] = {name}_text")
@@ -97,7 +101,7 @@ def _quick_call(signature: Signature, limits_steps: bool) -> tuple[str, Callable
         result=read_mailbox(signature[1], 0),
         **CONTROL,
     )
-    codes = "".join("d" if kind == "float" else "q" for kind in kinds)
+    codes = "".join({"float": "d", "dynamic": "qq"}.get(kind, "q") for kind in kinds)
     return source, struct.Struct(f"qq{(MAILBOX - CONTROL['export_number'] - 1) * WORD}x{codes}").pack_into
 
 

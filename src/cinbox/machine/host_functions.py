@@ -36,6 +36,7 @@ _GIVE_RESULT = {
     "float": f"{convert('float', 'result')}; floats[{MAILBOX}] = result",
     "string": "instance.return_string(text_bytes(result))",
     "void": "pass",
+    "dynamic": "return_dynamic(instance, result)",
 }
 _CONSTANTS = (("concerning", concerning), ("monotonic", monotonic), ("text_bytes", text_bytes))
 

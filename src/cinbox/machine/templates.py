@@ -10,6 +10,7 @@ from functools import lru_cache
 from textwrap import indent
 from typing import TYPE_CHECKING, Any
 
+from ..abi.dynamic import INTEGER
 from ..abi.layout import MAILBOX
 from ..abi.signatures import PLAIN_KINDS
 from .numbers import NUMBERS
@@ -26,15 +27,18 @@ _READS = {
     "bool": "words[{}] != 0",
     "string": "str(instance.string_bytes(words[{}]), 'utf-8', 'surrogateescape')",
     "void": "None",
+    "dynamic": f"(words[{{0}} + 1] if words[{{0}}] == {INTEGER} else load_dynamic(instance, {{0}}))",
 }
 
 
 def is_plain(signature: Signature) -> bool:
-    return all(kind[0] in PLAIN_KINDS for kind in (*signature[0], signature[1]))
+    kinds = {kind[0] for kind in (*signature[0], signature[1])}
+    return kinds <= PLAIN_KINDS or kinds == {"dynamic"}
 
 
 def read_mailbox(kind: Kind, position: int) -> str:
-    return _READS[kind[0]].format(MAILBOX + position)
+    """Among dynamic values, every position is two words."""
+    return _READS[kind[0]].format(MAILBOX + position * (2 if kind[0] == "dynamic" else 1))
 
 
 def convert(kind: str, variable: str) -> str:
@@ -55,6 +59,10 @@ def _maker(source: str, constants: Constants, *variables: str) -> Any:
     space = {function.__name__: function for _, function, _ in NUMBERS.values()} | dict(
         constants, __package__=__package__
     )
+    if "dynamic" in source:
+        from .dynamic_values import QUICK_NAMES
+
+        space |= QUICK_NAMES
     header = f"def maker(instance, memory, words, floats, {', '.join(variables)}):"
     exec(compile(f"{header}{indent(source, '    ')}    return call", "<cinbox>", "exec"), space)
     return space["maker"]

@@ -296,6 +296,12 @@ class Void(Converter):
         pass
 
 
+def _dynamic(kind: Kind) -> Converter:
+    from .dynamic_values import Dynamic
+
+    return Dynamic()
+
+
 _CONVERTERS: dict[str, Callable[[Kind], Converter]] = {
     **dict.fromkeys(NUMBERS, Number),
     "string": lambda kind: String(),
@@ -304,6 +310,7 @@ _CONVERTERS: dict[str, Callable[[Kind], Converter]] = {
     "view": View,
     "struct": Struct,
     "reference": Reference,
+    "dynamic": _dynamic,
 }
 
 

@@ -82,11 +82,11 @@ def map_literal(count: int) -> Case:
     return Case((ANY,) * count, MAP, _make_map, lambda c, *all: c.new(MAP, _union(all[1::2]), _union(all[::2])))
 
 
-def _field(load: str, offset: int) -> Emit:
-    return lambda e, container: Value(INTEGER, e.b.call(f"cms#ref#load#{load}", container.word, integer(offset)))
+def _count(offset: int) -> Emit:
+    return lambda e, container: Value(INTEGER, e.b.call("cms#ref#load#uint32", container.word, integer(offset)))
 
 
-_list_size = _field("uint32", dynamic.USED_ITEMS)
+_list_size = _count(dynamic.USED_ITEMS)
 
 
 def _list_at(e: Emitter, items: Value, index: Value) -> Value:
@@ -206,7 +206,7 @@ CASES: dict[str, list[Case]] = {
     "size": [
         Case((LIST,), INTEGER, _list_size),
         Case((STRING,), INTEGER, "cms#string#size"),
-        Case((MAP,), INTEGER, _field("int64", dynamic.MAP_SIZE)),
+        Case((MAP,), INTEGER, _count(dynamic.MAP_SIZE)),
     ],
     "at": [
         Case((LIST, INTEGER), ANY, _list_at, _item),
@@ -245,7 +245,7 @@ CASES: dict[str, list[Case]] = {
     "keys": [_KEYS],
     "values": [Case((MAP,), LIST, _column(VALUE_BYTES), _copied)],
     "reserve": [Case((LIST, INTEGER), LIST, _reserve, first)],
-    "capacity": [Case((LIST,), INTEGER, _field("uint32", dynamic.ITEM_CAPACITY))],
+    "capacity": [Case((LIST,), INTEGER, _count(dynamic.ITEM_CAPACITY))],
     "->List": [prelude("bytes-of", STRING)],
     "->Symbol": [Case((STRING,), SYMBOL, lambda e, name: Value(SYMBOL, name.word))],
     "->Number": _READ_NUMBER,

@@ -6,7 +6,7 @@ import os
 import re
 
 from ...base.source import NO_SPAN, RUNTIME, Source, decode
-from ..cin.bundled import GUEST
+from ..unit import GUEST
 from . import kinds as k
 from . import tree
 from .builtins import BUILTINS

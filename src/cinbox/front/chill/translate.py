@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from ...abi import signatures
+from ...abi.compiled import SESSION
 from ...base.source import NO_SPAN, Source
 from ...ir import model
 from ..unit import Unit
@@ -27,6 +28,10 @@ _FORMS_PER_PART = 500
 
 
 def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, model.Function]:
+    if unit.program.language == SESSION:
+        from .session import translate_session
+
+        return translate_session(unit, source)
     program = Program(unit)
     program.loader.load(source, program.file)
     parts = program.resolve(program.loader.steps)

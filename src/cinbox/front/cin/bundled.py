@@ -15,7 +15,7 @@ from ...abi import dynamic, layout, registers
 from ...base.source import LIBRARY, RUNTIME, decode
 from ...ir.model import Const
 from ...ir.types import REF
-from ..unit import Unit
+from ..unit import GUEST, Unit
 from . import syntax
 from .declarations import Declarer, signature
 from .lexer import tokens
@@ -23,7 +23,6 @@ from .parse import Parser
 from .symbols import Constant, Function, Global, Namespace
 from .types import ADDRESS, INT, Type
 
-GUEST = os.path.join(os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))), "guest")
 _FOLDERS = {LIBRARY: "lib", RUNTIME: "runtime"}
 _DECLARATION = re.compile(r'^((?:(?:export|inline|cold) )*)(?:import "(.*)\.cin"|(?:extern )?function (\w+)|\w)', re.M)
 

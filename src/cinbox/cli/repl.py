@@ -1,0 +1,75 @@
+"""`cinbox repl`: reads Chill an entry at a time, and shows the value of each form."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from contextlib import suppress
+
+from .. import __version__
+from ..abi.layout import DEFAULT_MEM_SIZE
+from ..api.session import Session, is_unfinished
+from ..base.errors import Error, ExitError
+from ..machine.limits import Limits
+from .arguments import UsageError
+from .command import Command
+from .render import show
+from .streams import process_console
+
+_PROMPTS = ("chill> ", "  ...> ")
+
+
+def repl(words: list[str]) -> int:
+    command = Command(words)
+    if command.positional or "gc" in command.values:
+        raise UsageError("repl takes no program and no --gc; use (import NAME) to load NAME.chl")
+    is_terminal = sys.stdin.isatty()
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(encoding="utf-8", errors="surrogateescape")
+    console = process_console([])
+    console.read = _LineReader()
+    options = {**command.options, "console": console, "trusted": False, "interruptible": True}
+    options["stack_size"] = options.get("mem_size", DEFAULT_MEM_SIZE) // 8
+    session = Session(os.getcwd(), command.values.get("optimize", 2), **options)
+    if is_terminal:
+        with suppress(ImportError):  # Importing it gives `input` its history and line editing.
+            import readline  # noqa: F401
+        print(f"Chill on cinbox {__version__}. Leave with (exit) or Ctrl-D.")
+    while True:
+        try:
+            if (entry := _read_entry(is_terminal)) is None:
+                return 0
+            if entry.strip():
+                session.run(entry)
+        except ExitError as leaving:
+            return leaving.exit_code
+        except Error as error:
+            show(error)
+        except KeyboardInterrupt:
+            print("\nInterrupted", file=sys.stderr)
+
+
+def _read_entry(is_terminal: bool) -> str | None:
+    """None at the end of the input."""
+    entry = ""
+    while not entry or is_unfinished(entry):
+        try:
+            entry += input(_PROMPTS[bool(entry)] if is_terminal else "") + "\n"
+        except EOFError:
+            print(end="\n" * is_terminal, flush=True)
+            return entry or None
+    return entry
+
+
+class _LineReader:
+    """Gives `gets` a line at a time, so that it does not swallow the entries that follow."""
+
+    def __init__(self) -> None:
+        self._waiting = b""
+
+    def __call__(self, buffer: memoryview, limits: Limits) -> int:
+        self._waiting = self._waiting or sys.stdin.readline().encode("utf-8", "surrogateescape")
+        count = min(len(buffer), len(self._waiting))
+        buffer[:count], self._waiting = self._waiting[:count], self._waiting[count:]
+        return count

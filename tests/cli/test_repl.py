@@ -1,0 +1,46 @@
+import signal
+import subprocess
+import sys
+
+import pytest
+
+ENTRIES = """\
+(let xs [2.5 "s" 1/3 :a {T 1 1 2}])
+(defunc counter []
+  (let n 0)
+  (function [] (set n (inc n)) n))
+(let next (counter)) (next)
+(undefined)
+(do (push xs next) (/ 1 0))
+((at xs 5)) xs
+(let m {}) (for i in 1 to 20 (set m (->String i) m))
+(size (at m "17"))
+(defunc f [x] (* 2 x)) (defunc g [x] (size [(f x)]) (f x))
+(defunc f [x] (* 3 x)) (let size (gets))
+a line
+(g 5) size
+(exit 3)
+"""
+
+
+def test_definitions_and_values_outlive_errors(command):
+    done = command("repl", stdin=ENTRIES.encode())
+    shown = ["1", "2", "[2.5 s 1/3 :a {T 1 1 2} F(function)]", "20", "15", "a line\n"]
+    assert done.stdout.decode() == "".join(f"=> {value}\n" for value in shown)
+    assert b"<entry 4>:1:2: error: Undefined name" in done.stderr
+    assert b"Division by zero" in done.stderr
+    assert done.returncode == 3
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
+def test_ctrl_c_stops_only_the_entry():
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-m", "cinbox", "repl"], **pipes) as repl:
+        repl.stdin.write(b'(let l [7]) (println (* "x" 70000)) (loop (set l 0 8))\n')
+        repl.stdin.flush()
+        repl.stdout.readline()
+        repl.stdout.read(70000)
+        repl.send_signal(signal.SIGINT)
+        output, errors = repl.communicate(b"(size l)\n", timeout=60)
+    assert output.endswith(b"=> 1\n")
+    assert b"Interrupted" in errors
