@@ -21,7 +21,7 @@ MAX_NESTING = 1000
 
 
 def make_span(start: int, end: int) -> Span:
-    return start << _LENGTH_BITS | min(end - start, _LONGEST)
+    return start << _LENGTH_BITS | (end - start if end - start < _LONGEST else _LONGEST)
 
 
 def span_start(span: Span) -> int:

@@ -123,7 +123,10 @@ class Flow:
     def _find_loops(self) -> list[Loop]:
         loops = []
         for header in reversed(self.order):
-            retreating = [block for block in self.predecessors[header] if self.number[block] >= self.number[header]]
+            before = self.predecessors[header]  # In order, so a back edge comes last.
+            if not before or self.number[before[-1]] < self.number[header]:
+                continue
+            retreating = [block for block in before if self.number[block] >= self.number[header]]
             latches = [block for block in retreating if self.dominates(header, block)]
             self.reducible &= len(latches) == len(retreating)
             if latches:

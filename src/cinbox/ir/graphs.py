@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 
-from .model import Datum, Function, FunctionRef
+from .model import Datum, Function, FunctionRef, Operand
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TypeVar
 
     Node = TypeVar("Node")
+
+_STATIC = {Datum, FunctionRef}
 
 
 def components(roots: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> Iterator[list[Node]]:
@@ -44,7 +46,19 @@ def components(roots: Iterable[Node], successors: Callable[[Node], Iterable[Node
 
 
 def callees(function: Function) -> list[Function]:
-    return list(dict.fromkeys(instr.op for instr in function.instrs() if isinstance(instr.op, Function)))
+    return list({each.op: None for block in function.blocks for each in block.instrs if type(each.op) is Function})
+
+
+def _static_operands(function: Function) -> list[Operand]:
+    found: list[Operand] = []
+    for block in function.blocks:
+        for instr in block.instrs:
+            for arg in instr.args:
+                if type(arg) in _STATIC:
+                    found.append(arg)
+        if block.value and type(block.value) in _STATIC:
+            found.append(block.value)
+    return found
 
 
 class Reach:
@@ -66,13 +80,13 @@ class Reach:
             elif enters(node):
                 node.complete()
                 self.functions.append(node)
-                named = [*callees(node), *(arg for arg in node.operands() if isinstance(arg, Datum | FunctionRef))]
+                named = [*callees(node), *_static_operands(node)]
             else:
                 continue
             for other in named:
                 if isinstance(other, FunctionRef):
                     self.numbered.setdefault(other.function, len(self.numbered) + 1)
                     other = other.function
-                if other not in seen and isinstance(other, Function | Datum):
+                if other not in seen and isinstance(other, (Function, Datum)):
                     seen.add(other)
                     waiting.append(other)
