@@ -38,7 +38,7 @@ def join_spans(first: Span, last: Span) -> Span:
 
 def decode(data: bytes, name: str) -> str:
     """Bytes that are not UTF-8 survive as surrogates, which `encode` turns back."""
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")) or 0 in data[:2]:
         raise CompileError("This file is saved as UTF-16", Location(name, 1), "save it as UTF-8")
     text = data.decode("utf-8", "surrogateescape").removeprefix("\ufeff")
     return text.replace("\r\n" if "\n" in text else "\r", "\n")  # Beside LFs, a lone CR is only a blank.

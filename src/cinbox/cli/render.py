@@ -12,6 +12,7 @@ from ..base.errors import CompileError, Error, Frame, Location, RunError
 _RED, _BOLD, _BLUE, _PLAIN = "\x1b[1;31m", "\x1b[1m", "\x1b[1;34m", "\x1b[0m"
 _LONGEST_LINE = 160
 _LONGEST_CYCLE = 10
+_UNREPORTED = "    ... more calls"
 
 
 def printable(text: str) -> str:
@@ -69,7 +70,7 @@ def _width(text: str) -> int:
 
 def _call(frame: Frame) -> str:
     if not frame.location:
-        return "    ... more calls"
+        return _UNREPORTED
     return printable(f"    {frame.function} at {frame.location.file}:{frame.location.line}")
 
 
@@ -86,8 +87,8 @@ def _folded(calls: list[str]) -> list[str]:
                 period, times = length, repeats
         lines += calls[position : position + period]
         if times > 1:
-            lines.append(
-                f"    ... {'that call' if period == 1 else f'those {period} calls'} repeated {times - 1} more times"
-            )
+            is_cut = calls[position + period * times :][:period].count(_UNREPORTED) > 0
+            which = "that call" if period == 1 else f"those {period} calls"
+            lines.append(f"    ... {which} repeated {'at least ' * is_cut}{times - 1} more times")
         position += period * times
     return lines

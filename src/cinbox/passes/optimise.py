@@ -50,7 +50,7 @@ def optimise(
 
 
 def _within_budget(heat: Heat, level: int) -> set[Function]:
-    sizes = {function: sum(len(block.instrs) for block in function.blocks) for function in heat.peak}
+    sizes = {function: sum(len(block.instrs) + 2 for block in function.blocks) for function in heat.peak}
     room = (_BUDGET + sum(sizes.values()) * _BUDGET_SHARE) * (4 if level >= 3 else 1)
     chosen = set()
     for function in sorted(sizes, key=lambda function: (-heat.peak[function], sizes[function])):

@@ -51,7 +51,6 @@ IN_PLACE_OF_A_VALUE = _table(
         "+ / && || . ?": "to continue a line, end it with the operator",
         "{": "braces give values only in a declaration",
         "[": "an array's values go in braces: int a[] = {1, 2}",
-        "function": "functions do not nest: is a '}' missing above?",
         "struct": "a struct is declared at the top level, and its variables by its name alone: Point p",
         "else": "no 'if' ends just before it: several statements need braces around them",
         "case default": "it belongs directly in the braces of a switch",

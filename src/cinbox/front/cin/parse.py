@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
-from ..unit import Problem
+from ...base.errors import Location
+from ...base.source import Span
+from ..unit import Problem, Unit
 from . import habits, syntax
-from .lexer import END, NAME, NEWLINE, NUMBER, RESERVED, STRING
+from .lexer import END, NAME, NEWLINE, NUMBER, RESERVED, STRING, Token
 from .parse_expressions import TYPE_WORDS, ExpressionParser
 from .syntax import Node
 
+_MOST_PAIRS_COMPARED = 200
 _OTHER_KEYWORDS = {"const", "enum", "extern", "import", "assert"}
 _CPU_OPERATORS = {"set": "", "add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
 _CPU_STEPS = {"increment": "+", "decrement": "-"}
 
 
 class Parser(ExpressionParser):
-    has_failed = False
-    open_lists = 0  # The braces of enums and initialisers, which recovery from an error must get out of.
+    def __init__(self, unit: Unit, tokens: Iterator[Token]) -> None:
+        super().__init__(unit, tokens)
+        self.has_failed = False
+        self.open_lists = 0  # The braces of enums and initialisers, which recovery from an error must get out of.
+        self._open_braces: list[Span] = []
+        self._brace_pairs: list[tuple[Span, Span]] = []  # Those closed so far in this declaration.
 
     def program(self) -> list[Node]:
         return self._sequence(self.declaration, (END,))
@@ -49,6 +56,7 @@ class Parser(ExpressionParser):
 
     def declaration(self) -> Node:
         token = self.token
+        self._brace_pairs.clear()
         if token.kind == "function":
             return self._function(has_body=True)
         if token.kind == "struct":
@@ -173,10 +181,20 @@ class Parser(ExpressionParser):
 
     def _braced(self, item: Callable[[], Node]) -> list[Node]:
         self.skip_newlines()
-        opening = self.expect("{").span
+        self._open_braces.append(self.expect("{").span)
         items = self._sequence(item, ("}",))
-        self.close("}", opening)
+        if self.token.kind == END:
+            raise self.expected("'}'", self._unclosed_brace())
+        self._brace_pairs.append((self._open_braces.pop(), self.take().span))
         return items
+
+    def _unclosed_brace(self) -> str:
+        """The first brace whose partner is indented less is likelier to lack its own than the one left open."""
+        for pair in self._brace_pairs[:_MOST_PAIRS_COMPARED]:
+            opening, closing = map(self.locate, pair)
+            if closing.text.lstrip().startswith("}") and _indent(closing) < _indent(opening):
+                return f"by its indentation, the '{{' of line {opening.line} lacks its '}}'"
+        return f"the '{{' of line {self.locate(self._open_braces[-1]).line} is still open"
 
     def _block(self) -> syntax.Block:
         return syntax.Block(self.token.span, self._braced(self._statement))
@@ -213,6 +231,9 @@ class Parser(ExpressionParser):
             return syntax.Leave(token.span, token.kind, self.expression() if has_value else None)
         elif token.kind == "do":
             return self._do()
+        elif token.kind == "function":
+            hint = self._unclosed_brace()
+            raise self.refuse("Unexpected token 'function': functions do not nest", hint)
         return self._variables() if self._starts_variables() else self.expression()
 
     def _cpu_statement(self) -> Node:
@@ -308,6 +329,11 @@ class Parser(ExpressionParser):
             labels.append((low, self.expression() if self.accept("..") else low))
         self.expect(":")
         return syntax.Group(keyword.span, labels, self._sequence(self._statement, ("case", "default", "}")))
+
+
+def _indent(place: Location) -> int:
+    line = place.text.expandtabs(4)
+    return len(line) - len(line.lstrip())
 
 
 _COMPOUND_STATEMENTS: dict[str, Callable[[Parser], Node]] = {

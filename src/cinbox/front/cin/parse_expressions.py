@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator
 
+from ...base.errors import Location
 from ...base.source import MAX_NESTING, Span, join_spans, span_end, span_start
 from ..unit import Problem, Unit
 from . import habits, syntax
@@ -51,10 +52,14 @@ class ExpressionParser:
             raise self.expected(kind if " " in kind else f"'{kind}'")
         return self.take()
 
+    def locate(self, span: Span) -> Location:
+        place = self.unit.sources.locate(span)
+        assert place
+        return place
+
     def close(self, kind: str, opening: Span, in_list: bool = False) -> None:
         if self.token.kind != kind:
-            opened, here = self.unit.sources.locate(opening), self.unit.sources.locate(self.token.span)
-            assert opened and here
+            opened, here = self.locate(opening), self.locate(self.token.span)
             problem = self.expected(f"',' or '{kind}'" if in_list else f"'{kind}'")
             if not problem.hint and opened.line != here.line:
                 problem.hint = f"the '{opened.text[opened.column - 1]}' of line {opened.line} is still open"
