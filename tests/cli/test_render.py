@@ -65,7 +65,9 @@ def test_the_program_cannot_drive_the_terminal():
     assert text.replace("\n", "").isprintable() and "\\x1b[2J" in text
 
 
-@pytest.mark.parametrize(("on_terminal", "no_color", "coloured"), [(True, "", True), (True, "1", False), (False, "", False)])
+@pytest.mark.parametrize(
+    ("on_terminal", "no_color", "coloured"), [(True, "", True), (True, "1", False), (False, "", False)]
+)
 def test_colour_only_on_a_terminal(on_terminal, no_color, coloured, tmp_path):
     (tmp_path / "a.cin").write_text("@")
     reader, writer = pty.openpty() if on_terminal else os.pipe()

@@ -82,7 +82,9 @@ def test_whole_powers_follow_the_algorithm(run_main, chance):
 
 
 def test_other_powers_are_close_and_edges_follow_c99(run_main, chance):
-    pairs = [(x, y) for x in EDGES for y in EDGES] + [(abs(any_float(chance)), chance.uniform(-1, 1)) for _ in range(1000)]
+    pairs = [(x, y) for x in EDGES for y in EDGES] + [
+        (abs(any_float(chance)), chance.uniform(-1, 1)) for _ in range(1000)
+    ]
     pairs += [(chance.uniform(0, 3), chance.uniform(-600, 600)) for _ in range(1000)]
     for (x, y), found in zip(pairs, powers(run_main, pairs), strict=True):
         with numpy.errstate(all="ignore"):
@@ -172,3 +174,13 @@ def test_input_is_the_same_however_it_arrives(run_main, chance):
 def test_anything_else_is_not_a_number(reader, word, run_main):
     with pytest.raises(cinbox.RunError, match=f"expected a number, found .*{re.escape(word)}"):
         run_main(f"{reader}()", stdin=word.encode())
+
+
+@pytest.mark.parametrize(
+    ("stdin", "printed"),
+    [(b"3\ra b\r\r4\r", "3[a b][]4"), (b"3\r\na\rb\r\r\nc\r", "3[a\rb\r][c]0"), (b"3\r4\na\rb", "0[a\rb][]0")],
+)
+def test_lone_crs_end_lines_only_if_there_is_no_lf(stdin, printed, run_main):
+    statement = 'print(input(), "[", input_str(), "][", input_str(), "]", input())'
+    for given in (stdin, Trickle(stdin, random.Random(1))):
+        assert run_main(statement, stdin=given) == printed
