@@ -16,6 +16,8 @@ MODES = ("multiply", "static", "dynamic", "automatic")
 # A private register has an index: N for %Ns, -N for %Nd, and 0 for %res.
 RESULT = 0
 
+_MOST_OUTSIDE_THE_FRAME = 20_000  # Of two words each; the engine takes 50,000 locals.
+
 
 def unrecognized(word: str, hint: str | None = None) -> Mistake:
     return Mistake(f"Unrecognized register: {shown(word)}", word, hint)
@@ -116,7 +118,7 @@ class Registers:
     def __getitem__(self, index: int) -> Register:
         if index not in self.made:
             type, name = self.type(index), spelled(index)
-            if self.in_frame(index):
+            if self.in_frame(index) or len(self.made) >= _MOST_OUTSIDE_THE_FRAME:
                 self.made[index] = Register(type, Slot(name, round_up(max(type.size, 1), WORD), traced=True))
             else:
                 self.made[index] = Register(type, None, tuple(Reg(word, name) for word in type.words))

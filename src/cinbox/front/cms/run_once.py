@@ -103,12 +103,15 @@ class _Parts(dict[str, _Part]):
         """%res and the dynamic registers take two words each."""
         return 2 * self.registers.dynamic_count + 2 + index if index > 0 else 1 - 2 * index
 
+    def has_home(self, index: int) -> bool:
+        return not (self.registers.in_frame(index) or self.registers.is_slot(index)) and self.home(index) <= _LAST_HOME
+
     def _register(self, word: str) -> _Part:
         registers = self.registers
         name, bracket, offset = word.partition("[")
         index = registers.index(name)
         type, home = registers.type(index), self.home(index)
-        if registers.in_frame(index) or registers.is_slot(index) or home > _LAST_HOME:
+        if not self.has_home(index):
             return _NOT_TAPED, 0, None
         if index > 0 and word[1:].isdigit() and type is not REF and not registers.addressed:
             first, last = registers.run_of(index)
@@ -160,9 +163,11 @@ class _OnceBody(Body):
         for label in _LABEL.finditer(text, start, end):
             if label.start() >= start:
                 line = text.rfind("\n", 0, label.start()) + 1
+                if ";" in (before := text[line : label.start()]) and '"' not in before:
+                    continue
                 stretches.append((start, line))
                 start = text.find("\n", label.end(), end) + 1 or end
-                if not text[line : label.start()].strip(" \t,"):
+                if not before.replace(",", " ").strip():
                     defined[label[0]] = line
                     continue
             if (top := defined.get(label[0])) is not None:
@@ -248,7 +253,7 @@ class _OnceBody(Body):
         shared = {
             self._parts.home(index): register
             for index, register in named.items()
-            if register.words and not self.registers.is_slot(index) and self._parts.home(index) <= self._parts.last_home
+            if self._parts.has_home(index) and self._parts.home(index) <= self._parts.last_home
         }
         for run in tape.runs:
             before, after = (
