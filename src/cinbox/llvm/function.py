@@ -13,11 +13,12 @@ from collections.abc import Callable
 
 from ..abi.layout import CONTROL, FAULT_OPERANDS, STRING_BYTES_OFFSET, WORD
 from ..abi.native import PRIVATE
-from ..ir.flow import Flow, Loop
+from ..ir.flow import Loop
 from ..ir.intrinsics import Intrinsic
 from ..ir.model import Block, Const, Datum, Exit, Function, FunctionRef, Import, Instr, Operand, Reg, integer
 from ..ir.types import BOOL, F64, REF, VOID, Type
 from .aliases import ANY, STRINGS, Path
+from .inlining import is_of_runtime
 from .primitives import LOGIC, PRIMITIVES, TYPES
 
 TYPE_CHECKING = False
@@ -36,7 +37,7 @@ def type_name(type: Type) -> str:
 
 def _loop_hints(function: Function, loop: Loop) -> list[str]:
     """Without `mustprogress`, LLVM cannot count the trips up to an inclusive bound, and so does not vectorise."""
-    if loop.header.cold or (function.runtime and not function.name.startswith("<")):  # The runtime's are short.
+    if loop.header.cold or is_of_runtime(function):  # The runtime's are short.
         return ["disable_nonforced"]
     return ["mustprogress"] * loop.header.finite + ["unroll.runtime.disable"] * bool(loop.children)
 
@@ -47,7 +48,7 @@ class FunctionWriter:
         self.function = function
         self.lines: list[str] = []
         self._count = 0
-        flow = Flow(function)
+        flow = module.inlining.flows[function]
         blocks, latches = flow.order, {loop.latches[0]: loop for loop in flow.loops if len(loop.latches) == 1}
         self._labels = {block: f"b{number}" for number, block in enumerate(blocks)}
         self._values = {parameter: f"%p{number}" for number, parameter in enumerate(function.parameters)}
@@ -200,7 +201,7 @@ class FunctionWriter:
             assert isinstance(op, Function)
             listed = ", ".join(["ptr %memory", *map(self._typed, instr.args)])
             call = f"call fastcc {type_name(op.result)} {self.module.name(op)}({listed}){' cold' * op.cold}"
-            call += self.module.site(self.function, instr)
+            call += " noinline" * (instr in self.module.inlining.refused) + self.module.site(self.function, instr)
         if op.result is not VOID:
             return self._emit(call)
         self.lines.append(call)

@@ -10,13 +10,11 @@ from ..ir.model import Datum, Function, Import, Instr
 from ..ir.types import REF
 from .aliases import Aliases, Path
 from .function import FunctionWriter, type_name
+from .inlining import Inlining
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..abi.compiled import Site
-
-# LLVM's time grows faster than a function does, so a longer one is translated as it stands.
-_MOST_OPTIMISED_INSTRUCTIONS = 20_000
 
 # A call stack is read from the frame pointers, and a call that became a jump would hide endless recursion.
 ATTRIBUTES = 'nounwind "frame-pointer"="non-leaf" "disable-tail-calls"="true"'
@@ -30,6 +28,7 @@ class ModuleWriter:
     def __init__(self, linked: Linked, aliases: Aliases | None, traced: bool) -> None:
         self.linked = linked
         self.aliases = aliases
+        self.inlining = Inlining(linked.functions)
         self.sites: dict[int, Site] = {}
         self._traced = traced
         self._declarations: dict[str, str] = {}
@@ -82,12 +81,7 @@ class ModuleWriter:
 
     def _definition(self, function: Function, memory: str) -> str:
         parameters = [f"{type_name(each.type)} %p{number}" for number, each in enumerate(function.parameters)]
-        if sum(len(block.instrs) + 1 for block in function.blocks) > _MOST_OPTIMISED_INSTRUCTIONS:
-            inlining = "noinline optnone"
-        else:
-            inlining = (
-                "noinline" if function.cold or not self.linked.index[function] else "inlinehint" * function.inline
-            )
+        inlining = self.inlining.attributes[function]
         head = f"{type_name(function.result)} {self.name(function)}({', '.join([memory, *parameters])})"
         body = "\n".join(FunctionWriter(self, function).lines)
         return f"define internal fastcc {head} {inlining} {ATTRIBUTES} {ONE_SECTION * self._traced} {{\n{body}\n}}"
