@@ -226,6 +226,13 @@ def test_dropped_arrays_are_collected(program):
         vm.array(float, 10**18)
 
 
+def test_a_program_of_numbers_alone_has_arrays_too():
+    vm = cinbox.VM(cinbox.compile("function next(int n) -> int { return n + 1 }"))
+    assert vm.function("next").map(vm.array("int", 2)).tolist() == [1, 1]
+    with pytest.raises(cinbox.HeapExhaustedError):
+        vm.array("int", 1 << 40)
+
+
 def test_map(vm):
     many = np.arange(600_000)
     assert (np.asarray(vm.function("add").map(many, many[::-1])) == len(many) - 1).all()

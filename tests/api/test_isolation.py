@@ -26,6 +26,7 @@ int counter
 function add(int a, int b) -> int { return a + b }
 function bump() -> int { int seen = counter  back(0)  counter = seen + 1  return counter }
 function spin() { while (true) {} }
+function first(int[] numbers) -> int { return numbers[0] }
 function work(int n) -> int { int x = 0  for (int i = 0; i < n; i++) x = x * 3 + i  return x }
 function nest(int n) -> int { return n == 0 ? 0 : 1 + back(n - 1) }
 function repeat(int n) { while (true) back(n) }
@@ -402,8 +403,8 @@ def test_snapshots(new_vm, mem_size):
         new_vm(mem_size=1 << 23).restore(state)
 
 
-def test_an_array_made_after_the_snapshot_is_refused():
-    vm = cinbox.VM(cinbox.compile("function first(int[] a) -> int { return a[0] }"))
+def test_an_array_made_after_the_snapshot_is_refused(new_vm):
+    vm = new_vm()
     state, late = vm.snapshot(), vm.array("int", 1)
     vm.restore(state)
     with pytest.raises(ValueError, match="after the snapshot"):

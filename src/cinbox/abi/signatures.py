@@ -3,6 +3,7 @@
 A kind is a tuple whose first item names it:
 
     ("int",) ("float",) ("bool",) ("string",) ("void",)   one word, or none
+    ("int", least, most)         one word, of a CMS function's other integer types
     ("buffer",) ("bytes",)       two words: a reference and a count of bytes; "bytes" is only read
     ("view", element)            two words: a reference and a count of elements
     ("dynamic",)                 two words: the tag and the payload of abi/dynamic.py
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
 
 INT, FLOAT, BOOL, STRING, VOID = ("int",), ("float",), ("bool",), ("string",), ("void",)
 DYNAMIC = ("dynamic",)
-PLAIN_KINDS = {"int", "float", "bool", "string", "void"}
+NUMBER_KINDS = {INT, FLOAT, BOOL}
+PLAIN_KINDS = {*NUMBER_KINDS, STRING, VOID}  # Python reads and returns these without the guest's help.
 
 # For languages with dynamic values. Each is the import `extern#NAME`, which the host serves unless the embedder does.
 CHANNEL_CALLS: dict[str, Signature] = {

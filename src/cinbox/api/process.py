@@ -35,7 +35,7 @@ class Process(Sandbox):
 
     def __init__(self, program: Program, **options: Any) -> None:
         chosen = checked_options(options)
-        super().__init__(program, chosen, stack_bytes_for(chosen.mem_size), callable=False)
+        super().__init__(program, chosen, stack_bytes_for(chosen.mem_size, chosen.stack_size), callable=False)
         self._has_run = False
 
     def run(self) -> Result:

@@ -21,7 +21,7 @@ from .sandbox import checked_options
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
-    from typing import Any
+    from typing import IO, Any
 
     from ..abi.compiled import Compiled
     from ..machine.native import NativeCode
@@ -54,9 +54,9 @@ class Program:
         """The names that `VM.call` takes."""
         return tuple(name for name in self._outline().exports if not name.startswith("<"))
 
-    def run(self, **options: Any) -> Result:
-        """Runs the entry point in a fresh instance. Takes `stdin`, `args` and the other options of `VM`."""
-        with Process(self, **options) as process:
+    def run(self, *, stdin: bytes | str | IO[Any] = b"", args: Iterable[str] = (), **options: Any) -> Result:
+        """Runs the entry point in a fresh instance. Takes the options of `VM`."""
+        with Process(self, stdin=stdin, args=args, **options) as process:
             return process.run()
 
     def check(self, **options: Any) -> None:
@@ -69,7 +69,7 @@ class Program:
         Unless the code is cached, `on_phase` is told as "parse", "compile" and "generate" end.
         """
         chosen = checked_options(options)
-        self._executable(chosen, stack_bytes_for(chosen.mem_size), callable=False, on_phase=on_phase)
+        self._executable(chosen, stack_bytes_for(chosen.mem_size, chosen.stack_size), callable=False, on_phase=on_phase)
 
     def to_cms(self) -> str:
         """The program as CMS that runs the same."""

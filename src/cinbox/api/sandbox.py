@@ -97,7 +97,7 @@ class Sandbox:
 
     @property
     def resident_bytes(self) -> int:
-        """The bytes of the program's memory that are in use."""
+        """The bytes of the pages in use: those of `memory`, and the runtime's own data and buffers."""
         return self._instance.resident_bytes()
 
     @property

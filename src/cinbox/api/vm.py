@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Protocol, cast
 from weakref import WeakSet
 
 from ..abi.compiled import START
-from ..base.errors import Location, NoSuchFunctionError
+from ..abi.layout import WORD
+from ..base.errors import HeapExhaustedError, Location, NoSuchFunctionError
 from ..machine.deep_stack import CALL_STACK_BYTES, stack_bytes_for
 from ..machine.guest_calls import guest_function, map_rows
 from ..machine.numbers import NUMBERS
@@ -48,7 +49,7 @@ class VM(Sandbox):
 
     def __init__(self, program: Program, **options: Any) -> None:
         chosen = checked_options(options)
-        stack_bytes = stack_bytes_for(min(chosen.mem_size, 2 * (chosen.stack_size or CALL_STACK_BYTES)))
+        stack_bytes = stack_bytes_for(chosen.mem_size, chosen.stack_size or CALL_STACK_BYTES)
         super().__init__(program, chosen, stack_bytes, callable=True)
         self._options = options
         self._functions: dict[str, Callable[..., Any]] = {}
@@ -90,6 +91,11 @@ class VM(Sandbox):
             raise TypeError(f"An array holds {', '.join(NUMBERS)}, not {type!r}")
         if (length := operator.index(length)) < 0:
             raise ValueError(f"An array's length must be 0 or more, not {length}")
+        if "<new_pin>" not in instance.executable.compiled.exports:  # No function could be given it.
+            if length * WORD > instance.map.mem_size // 2:
+                raise HeapExhaustedError(f"Heap exhausted: need {length * WORD} bytes", Location(self.program.name))
+            outside: memoryview = memoryview(bytearray(length * WORD)).cast(NUMBERS[kind][2])
+            return outside
         with instance.lock:
             instance.pins = instance.pins or Pins(instance)
         return instance.call(instance.pins.new_array, kind, length)

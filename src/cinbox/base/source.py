@@ -11,6 +11,7 @@ from .errors import CompileError, InstructionLocation, Location
 Span = int
 NO_SPAN = 0
 _LENGTH_BITS = 12
+_BASE_STEP = 1 << 15
 _LONGEST = (1 << _LENGTH_BITS) - 1
 
 # Whose file it is. Errors point at the user's code, and call stacks leave the runtime out.
@@ -78,7 +79,8 @@ class SourceMap:
 
     def add(self, name: str, path: str, text: str | None, owner: str = USER) -> Source:
         source = Source(name, path, owner, self._next_base, text)
-        self._next_base += 1 + (MAX_SOURCE_BYTES if text is None else len(text))
+        # In whole steps, so that bundled files get the same spans in most programs.
+        self._next_base += ((MAX_SOURCE_BYTES if text is None else len(text)) // _BASE_STEP + 1) * _BASE_STEP
         self.sources.append(source)
         return source
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 # By the first word. The function takes the other words, and returns the exit status.
 SUBCOMMANDS: dict[str, str] = {
     "repl": "repl.repl",
+    "judge": "judge.run_judge",
 }
 
 # By the option of arguments.py that asks for it. The function takes the Command, and returns the exit status,

@@ -31,6 +31,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .unhosted import Unhosted
 
+_OBJECT_HELPERS = ("put_object", "put_string", "put_reference", "new_pin")
+_SELDOM_CALLED = (START, MAIN, *(f"<{name}>" for name in (*_OBJECT_HELPERS, "deepen")))
+
 
 def build(sources: Sources, variant: Variant, on_phase: Callable[[str], object] = bool) -> Compiled:
     with compiling():
@@ -95,7 +98,7 @@ def link(translation: Translation, variant: Variant, compiled: Compiled, unhoste
     refuel = [runtime("system#refuel")] if variant.counted else []
     deepen = runtime("stack#deepen")
     reach = Reach([*entries, deepen, *refuel, *module.data], prepare)
-    called_often = [function for name, function in exports.items() if name not in (START, MAIN)]
+    called_often = [function for name, function in exports.items() if name not in _SELDOM_CALLED]
     called_often += unhosted.called_often if unhosted else []
     optimise(reach, module.data, called_often, variant.optimize, _check, vectors=not variant.native)
 
@@ -148,15 +151,20 @@ def _helpers(translation: Translation, variant: Variant, exports: dict[str, Func
     unit, runtime = translation.unit, translation.runtime_function
     if not (variant.callable or unit.calls_embedder or unit.module.externs):
         return {}
-    helpers = {
-        f"<{name}>": runtime(f"embedding#{name}") for name in "put_object put_string put_reference new_pin".split()
-    }
+    helpers = {}
+    if unit.needs_host_objects or any(map(_takes_objects, exports.values())):  # Else the collector may be left out.
+        helpers = {f"<{name}>": runtime(f"embedding#{name}") for name in _OBJECT_HELPERS}
     helpers["<deepen>"] = runtime("stack#deepen")
     for name, function in exports.items():
         rows = rows_function(function, rows_export(name))
         if wrapper := rows or texts_function(function, texts_export(name), runtime("embedding#new_text")):
             helpers[wrapper.name] = wrapper
     return helpers
+
+
+def _takes_objects(function: Function) -> bool:
+    parameters, result = function.signature or ((), signatures.VOID)
+    return result[0] == "struct" or any(kind[:1] not in signatures.NUMBER_KINDS for kind in parameters)
 
 
 def _check(function: Function, after: str) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 
 from ..abi.compiled import Sources
 from ..abi.host_calls import ALL_CALLS
-from ..abi.signatures import CHANNEL_CALLS, INT, STRING
+from ..abi.signatures import CHANNEL_CALLS, INT, PLAIN_KINDS, STRING
 from ..base.errors import CompileError
 from ..base.files import read_import
 from ..base.source import Source, SourceMap, Span, decode, span_start
@@ -52,7 +52,7 @@ class Unit:
         self.module = Module()
         self.may_tape = False  # Only a host can find the source line of an error on a tape.
         self.shared: dict[str, Any] = {}  # What a front end keeps between the files that it is given.
-        self.calls_embedder = False  # So the host may have to make objects. It must be known before linking starts.
+        self.calls_embedder = False  # With values that are not plain. It must be known before linking starts.
         self.counts_steps = False  # Whether a front end may say with `rt#steps` what its code costs.
         self.is_callable = False  # Whether the embedder may call the exports, with any arguments.
         self.unmetered: tuple[str, ...] = ()  # Files of the runtime whose work is bounded, and takes no steps.
@@ -113,8 +113,15 @@ class Unit:
         return callee
 
     def share(self, imported: Import) -> Import:
-        self.calls_embedder |= imported.name.startswith("extern#")
+        parameters, result = imported.signature
+        is_plain = {*parameters, result} <= PLAIN_KINDS and not imported.name.startswith("extern#channel#")
+        self.calls_embedder |= imported.name.startswith("extern#") and not is_plain
         return self._imports.setdefault(imported.name, imported)
+
+    @property
+    def needs_host_objects(self) -> bool:
+        """Whether a host function may have to make objects. It may, if its signature is not known yet."""
+        return self.calls_embedder or any(f"extern#{name}" not in self._imports for name in self.module.externs)
 
     def report(self, problem: Problem) -> None:
         if problem.message:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 from time import monotonic
 
+from ..base.background import Background
 from ..base.errors import RunError
 
 TYPE_CHECKING = False
@@ -75,28 +76,12 @@ class Session:
 
     def wait_for(self, blocking: Callable[[], T], give_up_at: float = float("inf")) -> T:
         """Makes a call that cannot be interrupted on another thread, which is left behind if the wait must end."""
-        import _thread
-
-        done = _thread.allocate_lock()
-        results: list[T] = []
-        raised: list[Exception] = []
-
-        def run() -> None:
-            try:
-                results.append(blocking())
-            except Exception as error:
-                raised.append(error)
-            finally:
-                done.release()
-
-        done.acquire()
-        _thread.start_new_thread(run, ())
-        while not done.acquire(timeout=self.limits.wait_slice()):
+        task = Background(blocking)
+        while not task.wait(self.limits.wait_slice()):
             if monotonic() >= give_up_at:
                 raise TimeoutError
-        if raised:
-            raise raised.pop()
-        return results[0]
+        result: T = task.result()
+        return result
 
 
 def fails(result: T, *also: type[Exception]) -> Callable[[Callable[P, T]], Callable[P, T]]:

@@ -70,8 +70,9 @@ def check_recursion(levels: int = 2) -> None:
     check_recursion(levels - 1) if levels else isinstance(None, NESTED_TYPES)
 
 
-def stack_bytes_for(mem_size: int) -> int:
-    """Half the memory, rounded down to a power of two so that few engines are needed."""
+def stack_bytes_for(mem_size: int, stack_size: int | None = None) -> int:
+    """Half the memory, or less if that is asked for; rounded down to a power of two, so that few engines are needed."""
+    mem_size = min(mem_size, 2 * stack_size) if stack_size else mem_size
     return max(_LEAST_STACK_BYTES, min(1 << max(mem_size, 2).bit_length() - 2, MOST_STACK_BYTES))
 
 

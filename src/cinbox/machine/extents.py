@@ -41,7 +41,7 @@ def state_ranges(instance: Instance) -> list[Range]:
 
 
 def resident_bytes(instance: Instance) -> int:
-    return sum(end - start for start, end in program_ranges(instance))
+    return sum(end - start for start, end in [*written(instance.bytes, [(0, ORIGIN)]), *program_ranges(instance)])
 
 
 def mark_written(instance: Instance, address: int, count: int) -> None:

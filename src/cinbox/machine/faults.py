@@ -7,7 +7,7 @@ from types import FunctionType, TracebackType
 from ..abi.dynamic import type_name
 from ..abi.faults import FAULTS
 from ..abi.layout import FAULT_OPERANDS, WORD, MemoryMap
-from ..base.errors import ExitError, Frame, Location, RunError, StackOverflowError
+from ..base.errors import ExitError, Frame, HeapExhaustedError, Location, RunError, StackOverflowError
 from ..base.files import read_source
 from ..base.source import RUNTIME, USER, Source, decode, make_span, span_start
 from .instance import Executable, Exited, Instance
@@ -122,7 +122,7 @@ def fill(template: str, operands: list[int], place: str = "", string_at: Callabl
 def data_does_not_fit(executable: Executable, where: MemoryMap) -> RunError:
     message = fill(FAULTS["address"].message, [0, where.mem_size, where.data_end])
     place = Places(executable.sources, executable.compiled).locate(executable.compiled.largest_datum)
-    return RunError(message, place, "the program's data needs a larger --mem-size")
+    return HeapExhaustedError(message, place, "the program's data needs a larger --mem-size")
 
 
 def _stack(instance: Instance, sites: list[Site], table: dict[int, Site]) -> tuple[tuple[Frame, ...], Location]:

@@ -17,10 +17,10 @@ from .deep_stack import NESTED_TYPES, check_recursion, here
 from .instance import Instance
 from .numbers import NUMBERS, as_words, buffer_of, copy_in, wrong_type
 from .templates import convert, is_plain, make, read_mailbox
-from .values import Reference, concerning, passed, write_back
+from .values import Ranged, Reference, concerning, passed, write_back
 
 if TYPE_CHECKING:
-    from ..abi.signatures import Signature
+    from ..abi.signatures import Kind, Signature
 
 _MAILBOX = MAILBOX * WORD
 _MOST_ROWS_BYTES = 1 << 17  # Rows pass in batches that stay in the processor's cache.
@@ -193,10 +193,10 @@ def map_rows(instance: Instance, name: str, *given: Any) -> memoryview:
         raise TypeError(f"{name}.map() needs a function that takes numbers and returns one")
     parameters, result = exports[name][1]
     _check_count(f"{name}.map", len(parameters), len(given), "column")
-    columns = [_column(f"{name}.map() column {n + 1}", given[n], kind[0]) for n, kind in enumerate(parameters)]
+    columns = [_column(f"{name}.map() column {n + 1}", given[n], kind) for n, kind in enumerate(parameters)]
     if len(lengths := {len(column) for column in columns}) > 1:
         raise ValueError(f"{name}.map() needs equally long columns, not {[len(column) for column in columns]}")
-    code: Any = "?" if result[0] == "bool" else NUMBERS[result[0]][2]
+    code: Any = "?" if result[0] == "bool" else "Q" if result[1:2] == (0,) else NUMBERS[result[0]][2]
     width = 1 if code == "?" else WORD
     results = _new_bytes(lengths.pop() * width)
     instance.call(_run_rows, instance, exports[rows_export(name)][0], columns, results, width)
@@ -204,10 +204,13 @@ def map_rows(instance: Instance, name: str, *given: Any) -> memoryview:
     return typed
 
 
-def _column(what: str, value: Any, kind: str) -> memoryview:
+def _column(what: str, value: Any, declared: Kind) -> memoryview:
+    kind = declared[0]
     try:
         if (view := buffer_of(value)) is None and (isinstance(value, str) or not hasattr(value, "__getitem__")):
             raise wrong_type("a list or an array", value)
+        if isinstance(ranged := passed(declared), Ranged):
+            return as_words(list(map(ranged.as_word, value)), kind)
         if view is not None and kind == "float" and view.format not in "fd":
             return as_words(as_words(view, "int").tolist(), kind)
         return as_words(value if view is None else view, kind)

@@ -17,14 +17,17 @@ def wrong_type(wanted: str, value: object) -> TypeError:
     return TypeError(f"expected {wanted}, not {type(value).__name__}")
 
 
-def as_int(value: Any) -> int:
+def as_integer(value: Any) -> int:
     try:
-        number = operator.index(value)
+        return int(operator.index(value))
     except TypeError:
         raise wrong_type("int", value) from None
-    if not -(1 << 63) <= number < 1 << 63:
+
+
+def as_int(value: Any) -> int:
+    if not -(1 << 63) <= (number := as_integer(value)) < 1 << 63:
         raise OverflowError("the integer does not fit in 64 bits")
-    return int(number)
+    return number
 
 
 def as_float(value: Any) -> float:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..abi.dynamic import INTEGER
 from ..abi.layout import MAILBOX
-from ..abi.signatures import PLAIN_KINDS
+from ..abi.signatures import DYNAMIC, PLAIN_KINDS
 from .numbers import NUMBERS
 
 if TYPE_CHECKING:
@@ -32,8 +32,8 @@ _READS = {
 
 
 def is_plain(signature: Signature) -> bool:
-    kinds = {kind[0] for kind in (*signature[0], signature[1])}
-    return kinds <= PLAIN_KINDS or kinds == {"dynamic"}
+    kinds = {*signature[0], signature[1]}
+    return kinds <= PLAIN_KINDS or kinds == {DYNAMIC}
 
 
 def read_mailbox(kind: Kind, position: int) -> str:

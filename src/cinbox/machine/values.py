@@ -14,7 +14,7 @@ from ..abi.layout import MAX_LAYOUT_WORDS, WORD, reference_layout
 from ..base.errors import RunError
 from ..base.source import encode
 from .crossing import Crossing
-from .numbers import NUMBERS, as_words, buffer_of, copy_in, in_format_of, wrong_type
+from .numbers import NUMBERS, as_integer, as_words, buffer_of, copy_in, in_format_of, wrong_type
 
 if TYPE_CHECKING:
     from ..abi.signatures import Kind
@@ -60,6 +60,25 @@ class Number(Converter):
 
     def store(self, crossing: Crossing, address: int, value: Any) -> None:
         (crossing.instance.floats if self.code == "d" else crossing.words)[address >> 3] = self.convert(value)
+
+
+class Ranged(Converter):
+    """An integer that is narrower than a word, or unsigned."""
+
+    def __init__(self, kind: Kind) -> None:
+        _, self.least, self.most = kind
+
+    def as_word(self, value: Any) -> int:
+        if not self.least <= (number := as_integer(value)) <= self.most:
+            raise OverflowError(f"the integer is not from {self.least} to {self.most}")
+        return number - (number >> 63 << 64 if number > 0 else 0)
+
+    def load(self, crossing: Crossing, address: int) -> int:
+        word: int = crossing.words[address >> 3]
+        return word if self.least < 0 else word % (1 << 64)
+
+    def store(self, crossing: Crossing, address: int, value: Any) -> None:
+        crossing.words[address >> 3] = self.as_word(value)
 
 
 def text_bytes(value: object) -> bytes:
@@ -303,7 +322,7 @@ def _dynamic(kind: Kind) -> Converter:
 
 
 _CONVERTERS: dict[str, Callable[[Kind], Converter]] = {
-    **dict.fromkeys(NUMBERS, Number),
+    **dict.fromkeys(NUMBERS, lambda kind: Ranged(kind) if kind[1:] else Number(kind)),
     "string": lambda kind: String(),
     "void": lambda kind: Void(),
     "array": Array,

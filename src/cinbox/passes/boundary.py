@@ -76,7 +76,7 @@ def texts_function(function: Function, name: str, new_text: Function) -> Functio
     """Makes the strings that a function takes, which saves the host a crossing for each."""
     parameters, returned = function.signature or ((), ("void",))
     kinds = [kind[0] for kind in parameters]
-    if "string" not in kinds or not {*kinds, returned[0]} <= PLAIN_KINDS:
+    if "string" not in kinds or not {*parameters, returned} <= PLAIN_KINDS:
         return None
     wrapper = Function(name, [Reg(I64 if type is STR else type) for type in function.parameter_types], function.result)
     wrapper.runtime = True

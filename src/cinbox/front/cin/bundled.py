@@ -26,6 +26,10 @@ from .types import ADDRESS, INT, Type
 _FOLDERS = {LIBRARY: "lib", RUNTIME: "runtime"}
 _DECLARATION = re.compile(r'^((?:(?:export|inline|cold) )*)(?:import "(.*)\.cin"|(?:extern )?function (\w+)|\w)', re.M)
 
+# Nothing changes a syntax tree, so a process that compiles many programs parses each declaration once.
+_parsed: dict[tuple[str | None, int, int], syntax.Node] = {}
+_MOST_PARSED = 2000
+
 # Code CIN's modules over the builtins that cinbox lacks.
 MODULES_NOT_PROVIDED = ("gui.cin", "key.cin", "termux.cin")
 
@@ -89,7 +93,12 @@ class BundledFile(Namespace):
         declarer.finish()
 
     def _parse(self, offset: int) -> syntax.Node:
-        return Parser(self.bundle.unit, tokens(self.bundle.unit, self.source, offset)).declaration()
+        key, unit = (self.source.text, self.source.base, offset), self.bundle.unit
+        if (node := _parsed.get(key)) is None:
+            if len(_parsed) > _MOST_PARSED:
+                _parsed.clear()
+            node = _parsed[key] = Parser(unit, tokens(unit, self.source, offset)).declaration()
+        return node
 
     def _parse_function(self, name: str, offset: int, modifiers: list[str]) -> Function:
         if isinstance(known := self.functions[name], Function):

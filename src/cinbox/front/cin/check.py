@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from ...base.source import USER
 from ...ir.types import wrap64
 from ..unit import Problem, Unit
 from . import constants, declarations, syntax, typed
@@ -39,6 +40,7 @@ class _Checker(ExpressionChecker, Initialiser):
 
     def statements(self, nodes: list[syntax.Node]) -> list[Statement]:
         checked = []
+        nodes = nodes if self.home.owner == USER else [*nodes]  # Compilations share the bundled files' syntax.
         nodes.reverse()
         while nodes:  # Popping frees the syntax of a long function as it is checked.
             try:

@@ -21,7 +21,11 @@ _PLAIN = {
     VOID: signatures.VOID,
     ANY: signatures.DYNAMIC,
 }
-_KINDS = {**dict.fromkeys((*INTEGERS, POINTER), signatures.INT), **_PLAIN}
+_KINDS: dict[Type, tuple[object, ...]] = {
+    **{type: ("int", type.least, type.most) for type in INTEGERS},
+    POINTER: signatures.INT,
+    **_PLAIN,
+}
 
 
 def _wrapper(definition: Definition, types: list[ir.Type], result: ir.Type) -> tuple[Function, Emitter]:
