@@ -190,6 +190,11 @@ def pieces(unit: Unit, value: Expression) -> list[Expression]:
     return [value if value.type is INT else text(unit, value)]
 
 
+def unwrapped_float(piece: Expression) -> Expression:
+    """A float is written without making a string of it."""
+    return piece.arguments[0] if isinstance(piece, typed.Apply) and piece.callee.name == _TO_TEXT[FLOAT] else piece
+
+
 def common_number(*values: Expression) -> Type:
     for value in values:
         if value.type not in NUMBERS:

@@ -11,6 +11,7 @@ from ...ir.model import FALSE, TRUE, Block, Callee, Const, Module, Operand, Reg,
 from ..unit import Unit
 from . import typed
 from .check import DEFAULT_VIEW_LENGTH
+from .conversions import unwrapped_float
 from .lower_memory import Memory, Place, Words, static_data
 from .symbols import Function, Global, Local
 from .typed import Expression
@@ -242,13 +243,14 @@ class ExpressionLowerer(Memory):
         for group in node.groups:
             if len(group) > _MOST_PIECES:
                 group = [typed.Join(node.span, STRING, group)]
+            group = [unwrapped_float(piece) for piece in group]
             values = [self.one(piece) for piece in group]
             self.b.span = node.span
             for piece, value in zip(group, values, strict=True):
                 if isinstance(piece, typed.Literal) and isinstance(piece.value, bytes) and len(piece.value) == 1:
                     self.runtime("output#write_byte", integer(piece.value[0]))
                 else:
-                    self.runtime("output#write_int" if piece.type is INT else "output#write_string", value)
+                    self.runtime(f"output#write_{piece.type}", value)
         return []
 
     def _join(self, node: typed.Join) -> Operand:

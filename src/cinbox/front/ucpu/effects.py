@@ -155,9 +155,9 @@ def jump_and_link_register(m: Core) -> Jump:
 
 def output(m: Core) -> None:
     if m.kind(0) in (VECTOR, LANE):
-        m.runtime("ucpu#console#print_float", m.lane(0))
+        m.runtime("output#write_float", m.lane(0))
     elif m.kind(0) == FLOAT:
-        m.runtime("ucpu#console#print_float", m.values.call("cms#float64#of_bits", m.source(0)))
+        m.runtime("output#write_float", m.values.call("cms#float64#of_bits", m.source(0)))
     else:
         m.runtime("ucpu#console#print_string" if m.kind(0) == STRING else "ucpu#console#print_word", m.source(0))
 

@@ -89,7 +89,7 @@ OPCODES = [
     Opcode("POP", "pop", "d", lambda m: m.write(0, m.pop()), "pop, then write d"),
     Opcode("CALL", "call", "t", e.call, "push `next`, then read t and jump"),
     Opcode("RET", "return", "", lambda m: Jump(m.pop()), "pop an index and jump to it"),
-    Opcode("IN", "input", "d", assigns(lambda m: m.runtime("ucpu#console#read_number")), "d = `ATOI` of an input line"),
+    Opcode("IN", "input", "d", assigns(lambda m: m.runtime("input#read_line_int")), "d = `ATOI` of an input line"),
     Opcode("OUT", "output", "s", e.output, "print s, as described below"),
     Opcode("HALT", "stop", "", lambda m: Jump(integer(-1)), "end the program"),
     Opcode("ADDS", "add_set", "d n s", e.with_flags(adds=True, carries=False), "d = n + s; flags"),

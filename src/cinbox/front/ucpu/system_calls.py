@@ -95,7 +95,7 @@ SYSTEM_CALLS = {
     18: SystemCall("STRCPY", "address, string", _writes("strings#copy_to"), "none; copies byte by byte, with the NUL"),
     19: SystemCall("STRCAT", _STRINGS, _writes("strings#append"), "none; copies x1 onto the end of x0"),
     20: SystemCall("MALLOC", "size", _allocates("memory#new_block"), "a heap block, not cleared"),
-    21: SystemCall("PRINT_FLOAT", "float", _calls("ucpu#console#print_float"), "none; prints it"),
+    21: SystemCall("PRINT_FLOAT", "float", _calls("output#write_float"), "none; prints it"),
     22: SystemCall("ITOA", "int", _writes("buffers#of_int"), "buffer: signed decimal"),
     23: SystemCall("FTOA", "float", _writes("buffers#of_float"), "buffer: as printed"),
     24: SystemCall("PRINT_STR", "string", _calls("ucpu#console#print_string"), "none; prints it"),
