@@ -56,3 +56,29 @@ def test_a_forged_value_is_a_clean_error(forgery, settings):
 def test_the_example():
     calculator = cinbox.load(Path(__file__).parents[3] / "examples" / "calculator.cms", cache=False, lazy=True)
     assert calculator.run(stdin=b"1 2 + 12 * sqrt 0.5 -\n").stdout == b"5.5\n"
+
+
+def test_dynamic_values_cross_to_python_and_to_host_functions():
+    source = """
+.func describe
+    .mode dynamic
+    .arg 1
+    .dyvarb 2
+    call %2, cms#typeof, %1
+    call %2, cms#function#bind, join %2
+    call %res, %2, %1
+"""
+    program = compiled(source, host_names=["join"])
+    with cinbox.VM(program, host={"join": lambda *values: " ".join(map(str, values))}) as vm:
+        described = [vm.call("describe", value) for value in (1, 2.5, "x", True, None)]
+    assert described == ["cms#int64 1", "cms#float64 2.5", "cms#string x", "cms#bool True", "cms#void None"]
+    listing = cinbox.compile(program.to_cms(), language="cms", cache=False, lazy=True)
+    with cinbox.VM(listing, host={"join": lambda *values: len(values)}) as vm:
+        assert vm.call("describe", "x") == 2
+
+
+def test_a_function_may_use_any_number_of_registers():
+    lines = "".join(f"    call %{n + 1}, cms#int8#+, %{n} 1\n" for n in range(1, 2100))
+    source = f".func far\n    .stvarb 2100, cms#int8\n    .res cms#uint8\n{lines}    cpyn %res, %2100, 1\n"
+    with cinbox.VM(compiled(source, optimize=0)) as vm:
+        assert vm.call("far") == 2099 % 256

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ...ir.builder import Builder
 from ...ir.flow import live_in, reverse_postorder
-from ...ir.model import Block, Const, Exit, Operand, Reg, Slot
+from ...ir.model import Block, Const, Datum, Exit, Instr, Operand, Reg, Slot
 from ...ir.types import STR
 from ..unit import did_you_mean
 from .functions import Definition, Position
@@ -17,6 +17,11 @@ from .text import Mistake, Words
 from .types import ANY, NOTHING, REF, Record, Value
 
 _ADDRESSED = re.compile(r"\((%\w+)\)")
+
+
+def _is_offset_from_another(instr: Instr) -> bool:
+    base = instr.args[0] if instr.op.name == "cms#ref#+" else None
+    return isinstance(base, Datum) or (isinstance(base, Reg) and bool(base.name) and base is not instr.dst)
 
 
 class Body(Instructions):
@@ -87,13 +92,20 @@ class Body(Instructions):
     def _kept(self, keeps_registers: bool) -> Iterator[Operand]:
         """A register keeps its block alive to the end, even if the code goes on with only the address as a number.
 
+        One that only ever holds an offset from another is left to that one, which spares loops a register.
         A record stays in the frame, where the collector sees the pointers among its bytes.
         """
-        for register in self.registers.made.values():
+        instrs = self.definition.function.instrs() if keeps_registers else ()
+        holders = {instr.dst for instr in instrs if not _is_offset_from_another(instr)}
+        for index, register in self.registers.made.items():
             if isinstance(register.type, Record) and register.home:
                 yield register.home
             elif keeps_registers and register.type is not REF:
-                yield from (word for word in register.words if word.type.traced)
+                yield from (
+                    word
+                    for word in register.words
+                    if word.type.traced and (word in holders or index in self.definition.arguments)
+                )
 
     def _leave(self) -> None:
         definition = self.definition
@@ -111,9 +123,10 @@ class Body(Instructions):
         self.entry.end(Exit.JUMP, None, [self.first])
         function.blocks = reverse_postorder(function)
         unset = live_in(function.blocks, lambda reg: bool(reg.name))[self.first]
+        for home in dict.fromkeys(register.home for register in self.registers.made.values()):
+            if isinstance(home, Slot):
+                self.fill(home, 0, home.size)
         for register in self.registers.made.values():
-            if isinstance(register.home, Slot):
-                self.fill(register.home, 0, register.home.size)
             for word, value in zip(register.words, self.zeros(register.type).words, strict=False):
                 if isinstance(word, Reg) and word in unset and register not in parameters:
                     self.b.move(word, value)

@@ -260,5 +260,5 @@ class _OnceBody(Body):
                 Emitter(self.unit, Builder(self.definition.function, at)) for at in (run.before, run.after)
             )
             for home in dict.fromkeys(filter(shared.__contains__, memoryview(tape.fields)[run.start : run.end])):
-                before.store(before.moved(tape.file, WORD * home), shared[home].read(before))
-                shared[home].write(after, after.load(shared[home].type, after.moved(tape.file, WORD * home)))
+                before.store(tape.file, shared[home].read(before), WORD * home)
+                shared[home].write(after, after.load(shared[home].type, tape.file, WORD * home))

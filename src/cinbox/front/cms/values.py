@@ -187,32 +187,34 @@ class Emitter:
             return self.call("cms#float64#bits" if value.type is FLOAT else "cms#bool#->int64", value.word)
         return value.word
 
-    def load(self, type: Type, at: Operand) -> Value:
+    def load(self, type: Type, at: Operand, offset: int = 0) -> Value:
         """Checks nothing. A record stays where it is."""
         if type is ANY:
-            return Value(ANY, self.call("cms#ref#load#ref", at, 0), self.call("cms#ref#load#int64", at, PAYLOAD))
+            return Value(
+                ANY, self.call("cms#ref#load#ref", at, offset), self.call("cms#ref#load#int64", at, offset + PAYLOAD)
+            )
         if type is VOID or isinstance(type, Record):
-            return Value(type, *[at] * len(type.words))
+            return Value(type, *[self.moved(at, offset)] * len(type.words))
         if type is POINTER:  # It is never just an integer, which the collector could miss.
-            return Value(type, self.moved(self.call("cms#ref#load#ref", at, _START), ORIGIN))
+            return Value(type, self.moved(self.call("cms#ref#load#ref", at, offset), ORIGIN))
         if isinstance(type, Integer) or type is BOOL:
-            bits = self.call(f"cms#ref#load#{_WIDTHS[type.size]}", at, _START)
+            bits = self.call(f"cms#ref#load#{_WIDTHS[type.size]}", at, offset)
             if isinstance(type, Integer):
                 return Value(type, self.wrap(type, bits) if type.signed else bits)
             return Value(type, self.call("cms#int64#->bool", bits))
-        return Value(type, self.call(f"cms#ref#load#{type.words[0].name.removeprefix('cms#')}", at, _START))
+        return Value(type, self.call(f"cms#ref#load#{type.words[0].name.removeprefix('cms#')}", at, offset))
 
-    def store(self, at: Operand, value: Value) -> None:
+    def store(self, at: Operand, value: Value, offset: int = 0) -> None:
         """Checks nothing, and stores no reference as one: the collector traces raw memory, and counts nothing there."""
         type = value.type
         if isinstance(type, Record):
-            self.copy(at, value.word, integer(type.size))
+            self.copy(self.moved(at, offset), value.word, integer(type.size))
         elif type is VOID or type.size < WORD:
             if type.size:
-                self.call(f"cms#ref#store#{_WIDTHS[type.size]}", at, _START, self._bits(value))
+                self.call(f"cms#ref#store#{_WIDTHS[type.size]}", at, offset, self._bits(value))
         else:
             for position, word in enumerate([self._bits(value)] if type is POINTER else value.words):
-                store_bits(self.b, at, WORD * position, word)
+                store_bits(self.b, at, offset + WORD * position, word)
 
     def copy(self, to: Operand, source: Operand, size: Operand) -> None:
         if width := isinstance(size, Const) and _WIDTHS.get(int(size.value)):

@@ -12,6 +12,7 @@ from .heat import Heat
 from .hoist import hoist_from_loops
 from .inline import inline_calls, inline_recursion
 from .registers import carry_globals, promote_slots
+from .rotate import rotate_loops
 from .simplify import simplify
 from .ssa import to_ssa
 from .vectorise import vectorise_loops
@@ -28,6 +29,7 @@ class Schedule:
 
     def before_inlining_elsewhere(self, function: Function) -> None:
         mark_cold(function)
+        rotate_loops(function)
         to_ssa(function)
         inline_calls(function, self._ready, self.calls, self.heat.calls[function] > 1)
         self._tidy(function)
