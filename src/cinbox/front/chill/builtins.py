@@ -148,7 +148,6 @@ _COPIED = (
     "->List",
     "min",
     "max",
-    "%floor-quotient",
 )
 _TABLES = (numbers.CASES, containers.CASES, _CASES)
 

@@ -95,8 +95,7 @@ class Calls(Names):
             case "is", [value, Literal(kinds=k.TYPE, value=int(number))]:
                 return Is(span, value, k.TYPES[number])
             case "floor", [Apply(arguments=[_, _]) as quotient] if quotient.builtin is BUILTINS["/"]:
-                if not self.function.is_bundled:  # This way two integers make no rational.
-                    return self.apply(quotient.span, "%floor-quotient", *quotient.arguments, label="/")
+                quotient.builtin = BUILTINS["%floored/"]  # Two integers need not make a rational.
             case "call", [_, *_]:
                 head, *rest = self.operands(arguments, steps)
                 return Sequence(span, [*steps, self.call(span, self._callable(span, head, shape), rest, True)])

@@ -271,7 +271,7 @@ CASES: dict[str, list[Case]] = {
     "%both": [Case((BOOLEAN, BOOLEAN), BOOLEAN, "cms#bool#and")],
     "%integer": [passing(INTEGER)],
     "%next": [Case((INTEGER,), INTEGER, lambda e, index: Value(INTEGER, _int(e, "+", index.word, 1)))],
-    "%floor-quotient": [Case(_INTEGERS, INTEGER, _floor_quotient), prelude("floor-quotient", NUMBER, NUMBER)],
+    "%floored/": _arithmetic(_floor_quotient, "cms#float64#/", "divide"),
     "%stored-as-float": [
         Case((NUMBER,), FLOAT, lambda e, number: Value(FLOAT, as_float(e, number))),
         passing(k.ANY & ~NUMBER),
