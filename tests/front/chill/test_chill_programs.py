@@ -29,7 +29,8 @@ def test_program(case):
 def test_imports_of_every_language(tmp_path):
     files = {
         "main.chl": '(import shapes) (import bits) (print (area 2) (shapes.name "a") (bits.twice 4) (tiny))',
-        "shapes.cin": 'function area(float r) -> float { return r * r }\nfunction name(string s) -> string { return s + "!" }',
+        "shapes.cin": "function area(float r) -> float { return r * r }\n"
+        'function name(string s) -> string { return s + "!" }',
         "bits.cms": ".exports\n .func twice\n .func tiny\n"
         ".func twice\n .arg %1, cms#int64\n call %res, cms#int64#+, %1 %1\n.func tiny\n load %res, 7, cms#int8\n",
         "round.chl": "(import about)",

@@ -39,6 +39,11 @@ def _stored(c: Contents, container: Kinds, key: Kinds, value: Kinds) -> Kinds:
     return value
 
 
+def _overwritten(c: Contents, target: Kinds, start: Kinds, source: Kinds, count: Kinds) -> Kinds:
+    c.store(target, c.items(source))
+    return NIL
+
+
 def _strings(c: Contents, *arguments: Kinds) -> Kinds:
     return c.new(LIST, STRING)
 
@@ -221,6 +226,7 @@ CASES: dict[str, list[Case]] = {
         passing(ANY & ~LIST & ~MAP),
     ],
     "%map-of-list": [prelude("map-of-list", LIST)],
+    "%overwrite": [Case((LIST, INTEGER, LIST, INTEGER), NIL, "chill#list#overwrite", _overwritten)],
     "%list": [passing(LIST)],
     "%sequence": [passing(LIST | STRING), _KEYS],
     "%extend": [prelude("extend", LIST, LIST)],

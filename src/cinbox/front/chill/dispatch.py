@@ -20,7 +20,7 @@ from . import tree
 from .cases import Builtin, Case
 from .kinds import Kinds, widened
 from .tree import Function
-from .values import Emitter, Unreachable, Value, registers, word_types
+from .values import Emitter, Unreachable, Value, registers, variable_registers, word_types
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Join:
 
     def __init__(self, e: Emitter, kinds: Kinds = k.NIL) -> None:
         self.e = e
-        self.value = registers(kinds)
+        self.value = variable_registers(kinds)
         self.is_cold = e.b.block.cold
         self._block: Block | None = None
 
@@ -104,7 +104,7 @@ class Dispatcher(Emitter):
 
     def apply(self, node: tree.Apply, arguments: list[Value]) -> Value:
         cases = node.builtin.matching([argument.kinds for argument in arguments])
-        if len(cases) <= _INLINE_CASES + 1:
+        if len(cases) <= _INLINE_CASES + 1 or not any(each.kinds & ~(k.INTEGER | k.FLOAT) for each in arguments):
             return self._choose(node, cases, arguments, None)
 
         def rest(e: Dispatcher, values: list[Value]) -> Value:

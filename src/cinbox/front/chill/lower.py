@@ -17,7 +17,7 @@ from .cases import Builtin
 from .dispatch import Dispatcher, Join, new_function
 from .infer import Inference
 from .tree import Function, Node, Variable
-from .values import NIL, Unreachable, Value, registers, word
+from .values import NIL, Unreachable, Value, registers, variable_registers, word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -176,7 +176,7 @@ class _Lowerer(Dispatcher):
 
     def _registers(self, variable: Variable) -> Value:
         if variable not in self._held:
-            self._held[variable] = registers(variable.read_kinds, variable.name)
+            self._held[variable] = variable_registers(variable.read_kinds, variable.name)
         return self._held[variable]
 
     def _read(self, node: tree.Read) -> Value:
@@ -192,7 +192,7 @@ class _Lowerer(Dispatcher):
         if variable.in_memory:
             address, offset = self._place(variable)
             return self.load(address, node.kinds, offset)
-        return Value(node.kinds, *map(self.b.copy, self.convert(self._registers(variable), node.kinds).words))
+        return self.copy(self.convert(self._registers(variable), node.kinds))
 
     def _assign(self, node: tree.Assign) -> Value:
         value = self.value(node.value)

@@ -35,11 +35,14 @@ def word(value: int) -> bytes:
 
 
 class Value:
-    __slots__ = ("kinds", "words")
+    """One of two words may also have its payload in a float register, which spares a loop the moves between them."""
 
-    def __init__(self, kinds: Kinds, *words: Operand) -> None:
+    __slots__ = ("as_float", "kinds", "words")
+
+    def __init__(self, kinds: Kinds, *words: Operand, as_float: Operand | None = None) -> None:
         self.kinds = kinds
         self.words = words
+        self.as_float = as_float
 
     @property
     def word(self) -> Operand:
@@ -51,6 +54,12 @@ NIL = Value(k.NIL)
 
 def registers(kinds: Kinds, name: str = "") -> Value:
     return Value(kinds, *[Reg(type, name) for type in word_types(kinds)])
+
+
+def variable_registers(kinds: Kinds, name: str = "") -> Value:
+    value = registers(kinds, name)
+    value.as_float = Reg(ir.F64, name) if len(value.words) == 2 and kinds & k.FLOAT else None
+    return value
 
 
 def values_datum(name: str, values: Sequence[Value], writable: bool) -> Datum:
@@ -121,16 +130,25 @@ class Emitter:
         for register, each in zip(target.words, self.convert(value, target.kinds).words, strict=True):
             assert isinstance(register, Reg)
             self.b.move(register, each)
+        if isinstance(target.as_float, Reg):
+            self.b.move(target.as_float, self.convert(value, k.FLOAT).word)
+
+    def copy(self, value: Value) -> Value:
+        return Value(
+            value.kinds, *map(self.b.copy, value.words), as_float=value.as_float and self.b.copy(value.as_float)
+        )
 
     def convert(self, value: Value, kinds: Kinds) -> Value:
         """Checks nothing: the value is known to be of these kinds."""
         types = word_types(kinds)
         if len(types) == 2:
-            return Value(kinds, *self.boxed(value))
+            return Value(kinds, *self.boxed(value), as_float=value.word if value.kinds == k.FLOAT else value.as_float)
         if not types or not value.kinds & widened(kinds):
             return Value(kinds, *map(zero, types))
         if len(value.words) == 1:
             return Value(kinds, value.word)
+        if kinds == k.FLOAT and value.as_float:
+            return Value(kinds, value.as_float)
         return Value(
             kinds, self._untag(value.words[0], kinds) if kinds & k.OBJECT else self._typed(value.words[1], kinds)
         )
