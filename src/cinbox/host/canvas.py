@@ -17,7 +17,7 @@ from .session import Session, fails
 
 _LONGEST_SIDE = 100_000
 _MOST_PIXELS = 1 << 28
-_BYTES_PER_RUN = 1024  # What painting a run is charged as, besides its pixels.
+_STEPS_PER_RUN = 128
 _VIEWERS = {"darwin": b"open", "win32": b"explorer"}
 
 
@@ -31,16 +31,20 @@ class _Picture:
         self.white = b"\xff" * 3 * width
         self.rows: dict[int, bytearray] = {}
 
-    def rows_between(self, first: int, stop: int) -> range:
-        return range(max(first, 0), min(stop, self.height))
-
-    def paint(self, session: Session, first: int, stop: int, y: int) -> None:
-        first, stop = max(first, 0), min(stop, self.width)
-        if first < stop and 0 <= y < self.height:
+    def paint(self, session: Session, left: int, right: int, top: int, bottom: int) -> None:
+        """The right and bottom edges are not included."""
+        if left < 0 or top < 0 or right > self.width or bottom > self.height:
+            left, right, top, bottom = max(left, 0), min(right, self.width), max(top, 0), min(bottom, self.height)
+        if left >= right or top >= bottom:
+            session.limits.charge(_STEPS_PER_RUN)
+            return
+        run = self.pen * (right - left)
+        for y in range(top, bottom):
             if y not in self.rows:
                 self.rows[y] = bytearray(self.white)
-            self.rows[y][3 * first : 3 * stop] = self.pen * (stop - first)
-        session.work(_BYTES_PER_RUN + 3 * max(stop - first, 0))
+                session.work(len(self.white))
+            self.rows[y][3 * left : 3 * right] = run
+        session.limits.charge((bottom - top) * (_STEPS_PER_RUN + (len(run) >> 3)))
 
 
 def canvas(session: Session, width: int, height: int) -> None:
@@ -56,16 +60,14 @@ def set_color(session: Session, rgb: int) -> None:
 
 
 def fill_rect(session: Session, x: int, y: int, width: int, height: int) -> None:
-    picture = session.part(_Picture)
-    for row in picture.rows_between(y, y + height):
-        picture.paint(session, x, x + width, row)
+    session.part(_Picture).paint(session, x, x + width, y, y + height)
 
 
 def fill_circle(session: Session, x: int, y: int, radius: int) -> None:
     picture = session.part(_Picture)
-    for row in picture.rows_between(y - radius, y + radius + 1):
+    for row in range(max(y - radius, 0), min(y + radius + 1, picture.height)):
         reach = isqrt(radius**2 - (row - y) ** 2)
-        picture.paint(session, x - reach, x + reach + 1, row)
+        picture.paint(session, x - reach, x + reach + 1, row, row + 1)
 
 
 def draw_line(session: Session, x0: int, y0: int, x1: int, y1: int) -> None:
@@ -77,7 +79,7 @@ def draw_line(session: Session, x0: int, y0: int, x1: int, y1: int) -> None:
         risen = (2 * abs((along - start) * rise) + steps - 1) // (2 * steps)  # The nearest; a half rounds down.
         across = side + (risen if rise > 0 else -risen)
         x, y = (across, along) if is_steep else (along, across)
-        picture.paint(session, x, x + 1, y)
+        picture.paint(session, x, x + 1, y, y + 1)
 
 
 def draw_text(session: Session, x: int, y: int, text: bytes) -> None:
@@ -85,7 +87,7 @@ def draw_text(session: Session, x: int, y: int, text: bytes) -> None:
     for place in range(max(0, -x // ADVANCE), min(len(characters), (picture.width - x) // ADVANCE + 1)):
         for column, row in dots(characters[place]):
             left = x + place * ADVANCE + column
-            picture.paint(session, left, left + 1, y + row)
+            picture.paint(session, left, left + 1, y + row, y + row + 1)
 
 
 def _png(session: Session, picture: _Picture) -> Iterator[bytes]:
@@ -95,7 +97,7 @@ def _png(session: Session, picture: _Picture) -> Iterator[bytes]:
     yield b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", struct.pack(">IIBBBBB", picture.width, picture.height, 8, 2, 0, 0, 0))
     compressor = zlib.compressobj()
     for y in range(picture.height):
-        session.work(_BYTES_PER_RUN + 8 * len(picture.white))
+        session.work(8 * (_STEPS_PER_RUN + len(picture.white)))
         if data := compressor.compress(b"\0" + picture.rows.get(y, picture.white)):
             yield chunk(b"IDAT", data)
     yield chunk(b"IDAT", compressor.flush()) + chunk(b"IEND", b"")

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import binascii
+import hashlib
 
 from .session import CHUNK_BYTES, Session, fails
 
 
 def sha256(session: Session, text: bytes) -> bytes:
-    import hashlib
-
-    digest = hashlib.sha256()
-    for start in range(0, len(text), CHUNK_BYTES):
+    digest = hashlib.sha256(text[:CHUNK_BYTES])
+    for start in range(CHUNK_BYTES, len(text), CHUNK_BYTES):
         digest.update(text[start : start + CHUNK_BYTES])
         session.limits.check_time()
     return digest.hexdigest().encode()
