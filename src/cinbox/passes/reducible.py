@@ -16,18 +16,20 @@ from ..ir.intrinsics import MOVE
 from ..ir.model import Block, Function, Instr, Reg, integer, zero
 from ..ir.types import I64
 
+_DEEPEST_SIDE_ENTRY = 10  # Each loop around one has to route control to it.
+
 
 def make_reducible(function: Function) -> None:
     if len(function.blocks) < 3 or Flow(function).reducible:
         return
     router = _Router(function)
-    regions = [list(function.blocks)]
+    regions = [(list(function.blocks), 0)]
     while regions:
-        region = regions.pop()
+        region, depth = regions.pop()
         inside = set(region)
         for cycle in list(components(region, lambda block: filter(inside.__contains__, block.targets))):  # noqa: B023
             if len(cycle) > 1:
-                regions.append(router.give_one_way_in(cycle))
+                regions.append((router.give_one_way_in(cycle, depth < _DEEPEST_SIDE_ENTRY), depth + 1))
     _define_on_new_paths(function)
 
 
@@ -36,12 +38,12 @@ class _Router:
         self.function = function
         self.before = predecessors(function.blocks)
 
-    def give_one_way_in(self, cycle: list[Block]) -> list[Block]:
+    def give_one_way_in(self, cycle: list[Block], allows_side: bool) -> list[Block]:
         """Returns the blocks among which inner cycles may remain."""
         members = set(cycle)
         outside = {block: [each for each in self.before[block] if each not in members] for block in cycle}
         entries = [block for block in cycle if outside[block]]
-        usual = [block for block in entries if not all(each.cold for each in outside[block])] or entries
+        usual = [block for block in entries if allows_side and not all(each.cold for each in outside[block])] or entries
         if len(entries) == 1:
             return [block for block in cycle if block is not entries[0]]
         side = list(filterfalse(set(usual).__contains__, entries))

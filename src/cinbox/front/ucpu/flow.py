@@ -6,6 +6,7 @@ This decides only how fast a program runs. Whatever it misses is still reached, 
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -16,8 +17,8 @@ from .operands import CONDITION, IMMEDIATE, MEMORY, REGISTER, STRING
 
 _ALWAYS_LEAVE = {"JMP", "RET", "HALT", "BR", "JAL", "JALR"}
 _SHORTEST_GAP = 48  # Less code than this between two regions joins them.
-_LONG_REGION = 800  # A region this long ends at the next place outside any loop.
-_LONGEST_REGION = 3000
+# A long region ends at the next place outside any loop. The longer it gets, the more loops that place may be in.
+_LONG_REGION, _LENGTH_PER_LOOP, _LONGEST_REGION = 600, 400, 2000
 
 
 class Transfer(NamedTuple):
@@ -79,6 +80,7 @@ class Plan:
             if each.target is not None and 0 <= each.target < self.length
         ]
         self._calls = Counter(target for _, target, is_call in self._direct if is_call)
+        self._loops = {target: index for index, target, is_call in self._direct if target <= index and not is_call}
         self._landings = self._likely_landings(code)
         self.regions = self._cut(self._repeatable())
         self.region_at = {index: region for region in self.regions for index in region.indexes}
@@ -92,21 +94,20 @@ class Plan:
             landings |= {0, *(index + 1 for index, each in self._leaving if not each.goes_on)} - named - {code.entry}
         return {index for index in landings if index < self.length}
 
-    def _within(self, loops: list[tuple[int, int]]) -> list[bool]:
-        """For each instruction, whether it is in one of these ranges, both ends included."""
+    def _within(self, loops: Iterable[tuple[int, int]]) -> list[int]:
+        """For each instruction, how many of these ranges it is in, both ends included."""
         changes = [0] * (self.length + 1)
         for first, last in loops:
             changes[first] += 1
             changes[last + 1] -= 1
-        return list(map(bool, accumulate(changes[:-1])))
+        return list(accumulate(changes[:-1]))
 
     def _repeatable(self) -> list[bool]:
         """What lies in a loop, and all that follows from a call that may be made more than once."""
-        loops = [(target, index) for index, target, is_call in self._direct if target <= index and not is_call]
-        in_loop = self._within(loops)
+        depths = self._within(self._loops.items())
         waiting = [
             *self._landings,
-            *(target for index, target, is_call in self._direct if is_call and in_loop[index]),
+            *(target for index, target, is_call in self._direct if is_call and depths[index]),
             *(target for target, count in self._calls.items() if count > 1),
         ]
         reached = [False] * self.length
@@ -115,21 +116,17 @@ class Plan:
                 reached[index] = True
                 goes_on, target, _, _ = self.transfers[index]
                 waiting += [index + 1] * goes_on + ([] if target is None else [target])
-        return [either or other for either, other in zip(in_loop, reached, strict=True)]
+        return [is_reached or depth > 0 for is_reached, depth in zip(reached, depths, strict=True)]
 
     def _cut(self, repeatable: list[bool]) -> list[Region]:
         """A function starts a region, unless that would cut a loop. A jump back to a function may be a tail call."""
-        loops = [
-            (target + 1, index)
-            for index, target, is_call in self._direct
-            if target < index and not is_call and target not in self._calls
-        ]
-        cuts_loop = self._within(loops)
+        loops_cut = self._within((head + 1, end) for head, end in self._loops.items() if head not in self._calls)
         ranges: list[list[int]] = []
         for index in filter(repeatable.__getitem__, range(self.length)):
             start, end = ranges[-1] if ranges else (-_LONGEST_REGION, 0)
             is_due = index in self._calls or index - start >= _LONG_REGION or index - end >= _SHORTEST_GAP
-            if (is_due and not cuts_loop[index]) or index - start >= _LONGEST_REGION:
+            allowed = max(0, index - start - _LONG_REGION) // _LENGTH_PER_LOOP
+            if (is_due and loops_cut[index] <= allowed) or index - start >= _LONGEST_REGION:
                 ranges.append([index, index])
             ranges[-1][1] = index + 1
         return [Region(start, end) for start, end in ranges]
@@ -142,10 +139,7 @@ class Plan:
             *(target for index, target, _ in self._direct if region_at(index) not in (None, region_at(target))),
             *(region.indexes.stop for region in self.regions if self.transfers[region.indexes[-1]].goes_on),
         }
-        side_entries = {
-            *(target for index, target, _ in self._direct if target <= index),
-            *(index + 1 for index, each in self._leaving if each.is_call),
-        }
+        side_entries = {*self._loops, *(index + 1 for index, each in self._leaving if each.is_call)}
         for index in sorted(entries | side_entries):
             if region := region_at(index):
                 (region.entries if index in entries else region.side_entries).append(index)
