@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .api.process import Result as Result
     from .api.program import Program as Program
     from .api.program import compile as compile
+    from .api.program import disassemble as disassemble
     from .api.program import load as load
     from .api.vm import VM as VM
     from .api.vm import Function as Function
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "api.process": "Process Result",
-    "api.program": "Program compile load",
+    "api.program": "Program compile disassemble load",
     "api.vm": "VM Function",
     "machine.channel": "Channel",
     "machine.opaque": "Handle Symbol",

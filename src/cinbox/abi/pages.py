@@ -16,6 +16,7 @@ Segment = tuple[int, bytes]  # An address, and the bytes there.
 class Pages:
     def __init__(self, segments: Iterable[Segment] = ()) -> None:
         self._pages: dict[int, bytearray] = {}  # By address.
+        self.left_out: list[range] = []  # The pages that a write did not commit, because it held only zeros.
         for address, data in segments:
             self.write(address, data)
 
@@ -39,6 +40,8 @@ class Pages:
             piece = data[page + start - address : page + PAGE_SIZE - address]
             if page not in self._pages:
                 if not commit_zeros and ZERO_PAGE.startswith(piece):
+                    follows = self.left_out and self.left_out[-1].stop == page
+                    self.left_out.append(range(self.left_out.pop().start if follows else page, page + PAGE_SIZE, PAGE_SIZE))
                     continue
                 self._pages[page] = bytearray(PAGE_SIZE)
             self._pages[page][start : start + len(piece)] = piece

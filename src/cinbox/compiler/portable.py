@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from itertools import chain
+
 from ..abi.binary import Binary, encode_binary
 from ..abi.compiled import ASSEMBLY, Sources, Variant
 from ..abi.container import encode_container
 from ..abi.crom import read_crom
 from ..abi.faults import out_of_bounds
 from ..abi.layout import MemoryMap, clamp_mem_size
-from ..abi.pages import Pages
+from ..abi.pages import PAGE_SIZE, Pages
 from ..base.errors import CompileError, Location
 from ..base.source import MAX_SOURCE_BYTES
 from ..front.unit import Unit
 from .translation import Translation, compiling
+
+_TOO_LARGE = f"The .bin would pass the limit of {MAX_SOURCE_BYTES >> 20} MiB"
 
 
 def portable_file(sources: Sources, mem_size: int, image: str | None) -> bytes:
@@ -23,7 +27,7 @@ def portable_file(sources: Sources, mem_size: int, image: str | None) -> bytes:
     else:
         data = sources.data if sources.language == "bin" else _container(unit)
     if len(data) > MAX_SOURCE_BYTES:
-        raise CompileError(f"The .bin would pass the limit of {MAX_SOURCE_BYTES >> 20} MiB", Location(sources.name))
+        raise CompileError(_TOO_LARGE, Location(sources.name))
     return data
 
 
@@ -34,6 +38,10 @@ def _bytecode_file(unit: Unit, mem_size: int, image: str | None) -> bytes:
     if code.data_end > mem_size:
         raise CompileError(out_of_bounds(0, mem_size, code.data_end), Location(name), "use a larger --mem-size")
     pages = read_crom(image, mem_size) if image else Pages()
+    if PAGE_SIZE * sum(map(len, pages.left_out)) > MAX_SOURCE_BYTES:
+        raise CompileError(_TOO_LARGE, Location(name))
+    for page in chain(*pages.left_out):  # Code CIN keeps an image's pages of zeros.
+        pages.write(page, pages.read(page, 1))
     for address, content in code.memory:
         pages.write(address, content)
     where = MemoryMap(mem_size, code.data_end)

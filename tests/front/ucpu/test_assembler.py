@@ -1,3 +1,4 @@
+import assembly_reference
 import pytest
 
 import cinbox
@@ -120,3 +121,12 @@ def test_a_sandboxed_program_includes_only_from_its_folder(tmp_path):
     assert cinbox.load(tmp_path / "own/main.asm", folders=None).run().stdout == b"1"
     with pytest.raises(cinbox.CompileError, match="not found"):
         cinbox.load(tmp_path / "own/main.asm")
+
+
+def test_the_manual_lists_the_tables_as_they_are():
+    assert assembly_reference.current_page() == assembly_reference.PAGE.read_text("utf-8")
+
+
+def test_the_example():
+    example = assembly_reference.PAGE.parents[1] / "examples/primes.asm"
+    assert cinbox.load(example).run(args=["30"]).stdout == b"2 3 5 7 11 13 17 19 23 29\n"

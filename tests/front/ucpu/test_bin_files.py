@@ -163,6 +163,11 @@ def test_memory_is_carried_from_run_to_run(command, images):
     assert [output.split()[1] for output in outputs] == [b"1", b"2", b"3", b"4", b"1"]
 
 
+def test_a_compiled_image_keeps_its_pages_of_zeros():
+    data = cinbox.load(SAMPLES / "images/tally.asm").to_bin(crom=SAMPLES / "images/run2_zlib.crom")
+    assert struct.unpack_from("<I", data, 38) == (16,)
+
+
 def test_an_image_that_cannot_be_used(command, images):
     assert b"File 'none.crom' not found" in command("--crom", "none.crom", "tally.asm").stderr
     too_large = command("--mem-size", 12288, "--crom", "run2_zlib.crom", "tally.asm")
