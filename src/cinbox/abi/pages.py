@@ -41,7 +41,9 @@ class Pages:
             if page not in self._pages:
                 if not commit_zeros and ZERO_PAGE.startswith(piece):
                     follows = self.left_out and self.left_out[-1].stop == page
-                    self.left_out.append(range(self.left_out.pop().start if follows else page, page + PAGE_SIZE, PAGE_SIZE))
+                    self.left_out.append(
+                        range(self.left_out.pop().start if follows else page, page + PAGE_SIZE, PAGE_SIZE)
+                    )
                     continue
                 self._pages[page] = bytearray(PAGE_SIZE)
             self._pages[page][start : start + len(piece)] = piece
