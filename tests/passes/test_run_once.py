@@ -125,6 +125,12 @@ def test_long_code_is_small_and_an_error_in_it_names_its_line(language, head, li
     assert [(frame.function, frame.location.line) for frame in raised.value.stack] == [("main", 2003)]
 
 
+def test_the_parts_of_a_top_level_share_a_tape():
+    source = "(let a 1)\n" + "".join(f"(set a (+ a {n}))\n" for n in range(1000)) + "(println a)"
+    tapes, size = tapes_and_size(source, "chill")
+    assert (tapes, size < 1000, run(source, "chill")) == (1, True, b"499501\n")
+
+
 def test_a_loop_stays_compiled():
     body = "    call %1, cms#int64#+, %1 1\n" * 1500 + "    call %2, cms#int64#<, %1 9000\n"
     source = f".func main\n    .stvarb 1, cms#int64\n    .stvarb 1, cms#bool\n#top\n{body}    jumpif %2, #top\n"

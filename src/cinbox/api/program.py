@@ -161,7 +161,7 @@ class Program:
                 hint = "it is declared extern, but nothing defines it"
                 raise CompileError(f"Undefined label: {name}", Places(self._sources, compiled).locate(span), hint)
         if needs_main and MAIN not in compiled.exports:
-            hint = "a program starts at function main() -> int { ... }"
+            hint = f"a program starts at {'.func main' if self.language == 'cms' else 'function main() -> int { ... }'}"
             raise CompileError("Undefined label: main", Location(self.name, 1), hint)
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import marshal
 import os
 from collections.abc import Callable
-from functools import cache
 
 from ..abi import signatures
 from ..abi.compiled import MAIN, START, Compiled, Sources, Variant, rows_export, texts_export
@@ -22,7 +21,6 @@ from ..passes.frames import add_frames, collecting
 from ..passes.optimise import optimise
 from ..passes.optimiser.exact_division import divide_exactly
 from ..passes.reducible import make_reducible
-from ..passes.run_once import called_once, is_long, put_on_tape
 from ..wasm.module import ModuleEncoder
 from .data import place_data
 from .translation import Translation, compiling
@@ -33,6 +31,8 @@ if TYPE_CHECKING:
 
 _OBJECT_HELPERS = ("put_object", "put_string", "put_reference", "new_pin")
 _SELDOM_CALLED = (START, MAIN, *(f"<{name}>" for name in (*_OBJECT_HELPERS, "deepen")))
+
+_SHORTEST_LONG_PROGRAM = 4000  # In characters. A shorter one is not searched for code that runs once.
 
 
 def build(sources: Sources, variant: Variant, on_phase: Callable[[str], object] = bool) -> Compiled:
@@ -73,15 +73,14 @@ def link(translation: Translation, variant: Variant, compiled: Compiled, unhoste
     host_calls = HostCalls(runtime)
     barrier = translation.runtime.function("collector#write_reference", exported_only=False)
 
-    run_once = cache(
-        lambda: called_once([exports[name] for name in (START, MAIN) if name in exports], exports.values())
-    )
+    if translation.unit.may_tape and not module.data and translation.own_size() >= _SHORTEST_LONG_PROGRAM:
+        from ..passes.run_once import put_on_tapes
+
+        put_on_tapes(module, [exports[name] for name in (START, MAIN) if name in exports], exports.values())
 
     def prepare(function: Function) -> bool:
         function.complete()
         _check(function, "its front end")
-        if translation.unit.may_tape and not module.data and is_long(function) and function in run_once():
-            put_on_tape(module, function)
         if variant.optimize:
             divide_exactly(function)
         expand(function)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..abi.compiled import SESSION, Sources, Variant, language_of
-from ..base.source import MAX_NESTING, Source
+from ..base.source import MAX_NESTING, USER, Source
 from ..front.cin.translate import Runtime
 from ..front.unit import Problem, Unit
 from ..ir.model import Function
@@ -46,6 +46,9 @@ class Translation:
             self.unit.report(problem)
         self.unit.stop_if_failed()
         return exports
+
+    def own_size(self) -> int:
+        return sum(len(source.text or "") for source in self.unit.sources.sources if source.owner == USER)
 
     def runtime_function(self, name: str) -> Function:
         function = self.runtime.function(name, exported_only=False)

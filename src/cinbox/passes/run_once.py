@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from ..abi.layout import WORD
 from ..base.source import span_start
@@ -24,15 +24,24 @@ _MOST_NAMED_DATA = 32  # A shape names these itself: in the pool their addresses
 _Step = list[Instr]  # A call stays with the instruction that fetches its second result.
 
 
-def is_long(function: Function) -> bool:
-    return _length(function.blocks) >= SHORTEST_TAPE
+def put_on_tapes(module: Module, roots: list[Function], exports: Iterable[Function]) -> None:
+    """The start functions of one name are the parts of a top level, and share a tape."""
+    starts = set(module.start)
+    groups: dict[object, list[Function]] = {}
+    for function in _called_once(roots, exports):
+        groups.setdefault(function.name if function in starts else function, []).append(function)
+    for group in groups.values():
+        straight = {block: function for function in group for block in reversed(_outside_loops(function))}
+        long = {block: function for block, function in straight.items() if len(block.instrs) >= SHORTEST_RUN}
+        length = sum(len(block.instrs) for block in long)
+        if length >= SHORTEST_TAPE and len(module.positions) < MOST_TAPES:
+            recorder = _Recorder(group, long, straight)
+            shapes = {recorder.key(step) for block in long for step in recorder.steps(block)}
+            if len(shapes) * _FEWEST_USES_OF_A_SHAPE <= length:
+                recorder.record(Tape(module, group[0]))
 
 
-def _length(blocks: list[Block]) -> int:
-    return sum(len(block.instrs) for block in blocks if len(block.instrs) >= SHORTEST_RUN)
-
-
-def called_once(roots: list[Function], exports: Iterable[Function]) -> set[Function]:
+def _called_once(roots: list[Function], exports: Iterable[Function]) -> list[Function]:
     """The functions that one call of each root enters at most once."""
     reach = Reach(exports)
     calls = Counter(instr.op for function in reach.functions for instr in function.instrs())
@@ -41,24 +50,12 @@ def called_once(roots: list[Function], exports: Iterable[Function]) -> set[Funct
     for function in once:
         called = (instr.op for block in _outside_loops(function) for instr in block.instrs)
         once += [callee for callee in called if type(callee) is Function and calls[callee] == 1]
-    return set(once)
+    return once
 
 
 def _outside_loops(function: Function) -> list[Block]:
     cycles = components(function.blocks[:1], lambda block: block.targets)
     return [block for block, *others in cycles if not others and block not in block.targets]
-
-
-def put_on_tape(module: Module, function: Function) -> None:
-    function.blocks = reverse_postorder(function)
-    straight = _outside_loops(function)
-    long = [block for block in reversed(straight) if len(block.instrs) >= SHORTEST_RUN]
-    length = _length(long)
-    if length >= SHORTEST_TAPE and len(module.positions) < MOST_TAPES:
-        recorder = _Recorder(function, long, set(straight))
-        shapes = {recorder.key(step) for block in long for step in recorder.steps(block)}
-        if len(shapes) * _FEWEST_USES_OF_A_SHAPE <= length:
-            recorder.record(Tape(module, function))
 
 
 def _mentions(block: Block) -> Iterator[Operand | None]:
@@ -68,8 +65,8 @@ def _mentions(block: Block) -> Iterator[Operand | None]:
 
 
 class _Recorder:
-    def __init__(self, function: Function, long: list[Block], straight: set[Block]) -> None:
-        self.function = function
+    def __init__(self, group: list[Function], long: dict[Block, Function], straight: Container[Block]) -> None:
+        """`long` has each block before those that it leads to, so that a home is free after its last mention."""
         self.long = long
         self.shapes: dict[tuple[object, ...], int] = {}
         self.homes: dict[Operand, int] = {}
@@ -77,11 +74,12 @@ class _Recorder:
         self.file_words = 0
         self.inputs: dict[Operand, None] = {}  # Of the open run.
         self.outputs: dict[Operand, None] = {}
-        taped = set(long)
+        blocks = [block for function in group for block in reverse_postorder(function)]
         # Other code reads and writes these in registers, so they are moved in and out of the file around each run.
-        self.native: set[Operand | None] = {*function.parameters, *(block.value for block in function.blocks)}
-        self.native.update(each for block in function.blocks if block not in taped for each in _mentions(block))
-        self.in_loops = {each for block in function.blocks if block not in straight for each in _mentions(block)}
+        self.native: set[Operand | None] = {block.value for block in blocks}
+        self.native.update(parameter for function in group for parameter in function.parameters)
+        self.native.update(each for block in blocks if block not in long for each in _mentions(block))
+        self.in_loops = {each for block in blocks if block not in straight for each in _mentions(block)}
         self.mentions_left = Counter(each for block in long for each in _mentions(block))
         self.native.update(i.args[0] for block in long for i in block.instrs if i.op is _SET_SECOND)
         data = [each for each in self.mentions_left if type(each) is Datum and each.type is not STR]
@@ -104,17 +102,17 @@ class _Recorder:
         return tuple(key)
 
     def record(self, tape: Tape) -> None:
-        for block in self.long:
+        for block, function in self.long.items():
             steps, ending = list(self.steps(block)), (block.exit, block.value, block.targets)
             staying, block.instrs = self._staying(block), []
-            b = Builder(self.function, block)
+            b = Builder(function, block)
             for step in steps:
                 if step[0] in staying:
-                    self._end_run(tape)
+                    self._end_run(tape, function)
                     b.block.instrs += step
                 else:
                     self._add(tape, b, step)
-            self._end_run(tape)
+            self._end_run(tape, function)
             b.block.end(*ending)
         tape.finish(self.file_words)
 
@@ -160,13 +158,13 @@ class _Recorder:
             return self.homes.pop(operand)
         return self.homes[operand]
 
-    def _end_run(self, tape: Tape) -> None:
+    def _end_run(self, tape: Tape, function: Function) -> None:
         tape.end_run()
         for operand in self.inputs:
-            store_bits(Builder(self.function, tape.runs[-1].before), tape.file, WORD * self.homes[operand], operand)
+            store_bits(Builder(function, tape.runs[-1].before), tape.file, WORD * self.homes[operand], operand)
         for operand in self.outputs:
             assert isinstance(operand, Reg)
-            b = Builder(self.function, tape.runs[-1].after)
+            b = Builder(function, tape.runs[-1].after)
             b.move(operand, load_word(b, operand.type, tape.file, integer(WORD * self.homes[operand])))
         self.inputs.clear()
         self.outputs.clear()
