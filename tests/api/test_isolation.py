@@ -1,5 +1,6 @@
 """Limits, threads, signals, forks and lifetimes: the promises of docs/sandbox.md."""
 
+import contextlib
 import gc
 import io
 import os
@@ -309,6 +310,33 @@ def test_an_instance_works_in_a_forked_child():
         print(os.waitstatus_to_exitcode(os.wait()[1]), vm.call("bump"))
     """
     assert subprocess.check_output([sys.executable, "-c", script], timeout=60) == b"25 2\n"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a timer's signal")
+def test_ctrl_c_at_any_moment_leaves_the_vm_free(new_vm):
+    def work():
+        assert (vm.call("nest", 2), vm.call("first", [4]), vm.call("fill", 3)) == (2, 4, None)
+
+    vm = new_vm(lambda n: vm.call("nest", n), mem_size=1 << 22)
+    work()
+    usual = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        for microseconds in range(1, 1000):
+            with contextlib.suppress(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, (microseconds % 100 + 1) / 1e6)
+                while True:
+                    work()
+            assert not vm._instance.lock._is_owned()
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, usual)
+    work()
+
+
+def test_python_exits_cleanly_while_a_read_of_its_input_waits():
+    script = "import cinbox, sys, time; cinbox.Channel.from_stream(sys.stdin.buffer); time.sleep(0.1)"
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE) as child:
+        assert child.wait(60) == 0
 
 
 def test_instances_share_nothing(new_vm):

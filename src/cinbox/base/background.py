@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ class Background:
                 _thread.stack_size(usual)
 
     def _run(self, work: Callable[[], Any]) -> None:
+        _kept_open = sys.stdin  # If Python closed it at exit while the work reads its buffer, the process would abort.
         try:
             self._result = work()
         except BaseException as error:

@@ -11,6 +11,7 @@ from time import monotonic
 from typing import IO, Any, Self
 
 from ..abi.wire import MAX_DEPTH, encode_frame, read_frames
+from ..base.background import Background
 from ..base.errors import ChannelClosedError, Error, Location
 from .numbers import as_int
 
@@ -32,7 +33,7 @@ class Channel:
         self._values: deque[Any] = deque()
         self._changed = threading.Condition()
         self._failure: Error | None = None  # Of the stream that carries it.
-        self._writer: threading.Thread | None = None
+        self._writer: Background | None = None
 
     def send(self, value: object, timeout: float | None = None) -> None:
         """Raises ChannelClosedError, or TimeoutError after that many seconds."""
@@ -46,7 +47,9 @@ class Channel:
         """What was sent can still be received. A channel to a stream waits until that is written."""
         self._shut()
         if self._writer:
-            self._writer.join()
+            while not self._writer.wait(0.25):
+                pass
+            self._writer.result()
             self._check_stream()
 
     def __iter__(self) -> Iterator[Any]:
@@ -91,7 +94,7 @@ class Channel:
         channel._writer = channel._start(carry, file)
         return channel
 
-    def _start(self, carry: Callable[[], None], file: IO[bytes]) -> threading.Thread:
+    def _start(self, carry: Callable[[], None], file: IO[bytes]) -> Background:
         def run() -> None:
             try:
                 carry()
@@ -104,9 +107,7 @@ class Channel:
             finally:
                 self._shut()
 
-        thread = threading.Thread(target=run, name="cinbox channel", daemon=True)
-        thread.start()
-        return thread
+        return Background(run)
 
     def _shut(self) -> None:
         with self._changed:

@@ -35,37 +35,35 @@ def call({parameters}):
         return general({names})
     room = here.room
     free = room[0]
-    if free < stack_bytes:
+    if free < stack_bytes or not instance.idle:
         return general({names})
     try:
         acquire()
     except BaseException:
-        instance.release_if_idle()
-        raise
-    if instance.idle:
-        try:
-            instance.idle = False
-            room[0] = free - stack_bytes
-            {check_recursion}
-            try:
-                pack(memory, {start}, begin(), export, {values})
-            except StructError:
-                pass
-            else:
-                {texts}
-                if stop := instance.guest.enter():
-                    raise instance.explain(stop)
-                if instance.unsettled or words[{output_used}]{overrun}:
-                    instance.settle()
-                return {result}
-        except BaseException as failure:
-            instance.settle(failure)
-            raise
-        finally:
-            room[0] = free
-            instance.idle = True
+        if instance.lock._is_owned():
             release()
-    else:
+        raise
+    try:
+        instance.idle = False
+        room[0] = free - stack_bytes
+        {check_recursion}
+        try:
+            pack(memory, {start}, begin(), export, {values})
+        except StructError:
+            pass
+        else:
+            {texts}
+            if stop := instance.guest.enter():
+                raise instance.explain(stop)
+            if instance.unsettled or words[{output_used}]{overrun}:
+                instance.settle()
+            return {result}
+    except BaseException as failure:
+        instance.settle(failure)
+        raise
+    finally:
+        room[0] = free
+        instance.idle = True
         release()
     return general({names})
 """

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import lru_cache
-from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from ..abi.layout import CONTROL, MAILBOX, WORD
@@ -28,8 +27,7 @@ def call():
         {give_result}
     except (TypeError, OverflowError) as error:
         raise concerning(what, error) from None
-    if limits.deadline and monotonic() >= limits.deadline:
-        limits.check_time()
+    limits.check_time()
 """
 _GIVE_RESULT = {
     **{kind: f"{convert(kind, 'result')}; words[{MAILBOX}] = result" for kind in ("int", "bool")},
@@ -38,7 +36,7 @@ _GIVE_RESULT = {
     "void": "pass",
     "dynamic": "return_dynamic(instance, result)",
 }
-_CONSTANTS = (("concerning", concerning), ("monotonic", monotonic), ("text_bytes", text_bytes))
+_CONSTANTS = (("concerning", concerning), ("text_bytes", text_bytes))
 
 
 @lru_cache(256)

@@ -190,11 +190,6 @@ class Instance:
             finally:
                 self.idle, room[0] = True, free
 
-    def release_if_idle(self) -> None:
-        """For a caller that Ctrl-C may have struck just before or just after it took the lock."""
-        if self.lock._is_owned() and self.idle:
-            self.lock.release()
-
     def _call_back(self, work: Callable[..., T], arguments: tuple[Any, ...]) -> T:
         """It shares the limits, and the native stack, of the call that the host function serves."""
         if not (self._servers[-1].gi_running and self._serving().startswith("extern#")):
