@@ -14,7 +14,9 @@ COMMANDS = {
 if sys.argv[1:]:
     COMMANDS["Code CIN"] = [sys.argv[1], "--log-level", "ERROR", HELLO]
 
-found = {title: measure(*command, runs=40) for title, command in COMMANDS.items()}
+# In turns, so that a busy moment hurts all alike.
+rounds = [{title: measure(*command, runs=5) for title, command in COMMANDS.items()} for _ in range(12)]
+found = {title: min(each[title] for each in rounds) for title in COMMANDS}
 bare = found["`python -c pass`"]
 heading("Command", "Milliseconds", "Processor milliseconds", "Times bare Python", "Peak MiB")
 for title, (seconds, processor_seconds, peak, _) in found.items():
