@@ -26,6 +26,7 @@ class Comparison:
         self._tolerance = tolerance
         self._unfinished = bytearray()
         self._lines_seen = 0
+        self._is_past_end = False
         self._difference = ""
 
     def write(self, data: bytes) -> None:
@@ -48,9 +49,13 @@ class Comparison:
         return self._difference
 
     def _compare(self, block: bytes) -> None:
+        if self._is_past_end and block.isspace():  # Millions of empty lines must not cost a program its time.
+            self._lines_seen += block.count(b"\n")
+            return
         got = _lines(block)
         expected = list(islice(self._expected, len(got)))
-        if got != expected and (expected or any(got)):
+        self._is_past_end = len(expected) < len(got)
+        if got != expected:
             for number, (line, wanted) in enumerate(zip_longest(got, expected), self._lines_seen + 1):
                 if line != wanted and (places := self._mismatch(line, wanted or b"")):
                     shown = _END if wanted is None else _shown(wanted, places[1])
