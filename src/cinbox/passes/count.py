@@ -61,6 +61,9 @@ class _Counter:
         if any(self._counts_for_itself(instr.op) for instr in self.function.instrs()):
             tested.add(self.flow.order[0])
         charges = self._stated_charges() if stated else self._charges()
+        if stated and not self.function.runtime:  # A limit should strike before a dispatcher, which has no line.
+            returning = (block for block in self.flow.order if block.exit is Exit.RETURN)
+            tested.update(returning if self.function.span else filter(charges.get, charges))
         for block in list(self.flow.order):
             self._rebuild(block, charges.get(block, 0), block in tested)
 
@@ -92,7 +95,8 @@ class _Counter:
 
     def _stated_charges(self) -> dict[Block, int]:
         charges = {}
-        headers = {loop.header for loop in self.flow.loops}
+        loops = self.flow.loops
+        headers = {loop.header for loop in loops if self.function.span or any(each.span for each in loop.header.instrs)}
         for block in self.flow.order:
             amounts = [instr.args[0] for instr in block.instrs if instr.op is _STATED]
             stated = sum(int(amount.value) for amount in amounts if type(amount) is Const)

@@ -147,6 +147,17 @@ def test_steps_stay_near_the_instructions_executed(body, length):
     assert 0.1 < steps / (1000 * (length + 2)) < 10
 
 
+@pytest.mark.parametrize(
+    "source", ["top: jmp top", "top: push top\nret", "push 0\nret", "top: call f\nf: pop x1\nbr x0"]
+)
+def test_the_instruction_limit_names_a_line(source):
+    program = assembled(source)
+    for limit in range(1000, 1012):
+        with pytest.raises(cinbox.InstructionLimitError) as caught:
+            program.run(max_instructions=limit)
+        assert caught.value.line
+
+
 def test_no_system_call_uses_the_collected_heap_or_the_guest_stack():
     text = "".join(f"sys {number}\n" for number in range(160)) + "in x0\nout x0\nout v0"
     module = Translation(Sources("all.asm", "asm", text.encode(), None), Variant()).unit.module

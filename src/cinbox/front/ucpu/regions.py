@@ -52,6 +52,7 @@ class Regions:
     def _function(self, region: Region) -> Function:
         start = region.indexes[0]
         function = _function_of_pc_and_depth(self.code.names.get(start, f"code#{start}"))
+        function.span = self.code.instructions[start].span
         function.pending = partial(self._build, region, function)
         return function
 
