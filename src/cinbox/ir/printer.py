@@ -49,6 +49,8 @@ def _signature(signature: Signature) -> str:
 def _kind(kind: Kind) -> str:
     """In prefix order, so it needs no brackets."""
     match kind:
+        case ("int", least, most):
+            return f"range {least} {most}"
         case ("view", element):
             return f"view {_kind(element)}"
         case ("array", element, length):

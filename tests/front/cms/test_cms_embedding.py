@@ -30,7 +30,9 @@ def test_python_calls_functions_of_static_types():
     program = compiled(source)
     assert program.functions == ("Math#low", "peek", "shout")
     with cinbox.VM(program) as vm:
-        assert [vm.call("Math#low", 0x1FF), vm.call("peek", 40), vm.call("shout", "hi")] == [-1, 42, None]
+        assert [vm.call("Math#low", -1), vm.call("peek", 40), vm.call("shout", "hi")] == [-1, 42, None]
+    with cinbox.VM(compiled(program.to_cms())) as vm, pytest.raises(OverflowError):
+        vm.call("Math#low", 128)
     assert compiled(".exports\n    .func peek\n" + source).functions == ("peek",)
 
 

@@ -45,6 +45,9 @@ def _kind(word: str, rest: Iterator[str], allowed: tuple[str, ...], depth: int =
     def inner() -> Kind:
         return _kind(take(), rest, _IN_MEMORY, depth + 1)
 
+    if word == "range" and not depth:
+        least, most = count(take(), -(1 << 63), 0), count(take(), 0, (1 << 64) - 1)
+        return "int", least, most
     if word not in allowed:
         raise illegal(f"expected one of {', '.join(allowed)}, not {shown(word)}", word)
     if depth > MAX_NESTING // 2:
