@@ -4,7 +4,9 @@ from pathlib import Path
 import pytest
 
 import cinbox
+from cinbox.front.chill.builtins import BUILTINS
 
+ROOT = Path(__file__).parents[3]
 CASES = (Path(__file__).parent / "programs.txt").read_text("utf-8").rstrip("\n").split("\n\n")[1:]
 
 
@@ -63,3 +65,14 @@ def test_forms_nest_up_to_the_limit(opening):
     assert run(f"{opening * count}1{closing * count} (print 1)") == "1"
     with pytest.raises(cinbox.CompileError, match="nest too deeply"):
         run(opening * 1001)
+
+
+def test_the_example():
+    printed = cinbox.load(ROOT / "examples/change.chl").run().stdout.decode()
+    assert "in 4562 ways" in printed
+    assert "10 with chance 1/8" in printed
+
+
+def test_the_reference_lists_every_built_in():
+    listed = set(re.findall(r"`\(([^ )]+)", (ROOT / "docs/chill-reference.md").read_text("utf-8")))
+    assert {name for name in BUILTINS if name[0] != "%"} <= listed

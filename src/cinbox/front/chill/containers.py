@@ -6,16 +6,17 @@ from collections.abc import Sequence
 
 from ...abi import dynamic
 from ...abi.dynamic import ENTRY_BYTES, LIST_HEADER, MAP_HEADER, MOST_INLINE_ITEMS, VALUE_BYTES
-from ...abi.layout import WORD
+from ...abi.layout import STRING_HEADER, WORD
 from ...ir.model import Datum, Operand, integer, zero
 from ...ir.types import REF
 from . import kinds as k
 from .cases import Case, Emit, first, passing, prelude
 from .kinds import ANY, BOOLEAN, FUNCTION, INTEGER, KEY, LIST, MAP, NIL, STRING, SYMBOL, Kinds
-from .values import Emitter, Value, registers, values_datum
+from .values import Emitter, Value, registers, values_datum, word
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .dispatch import Dispatcher
     from .infer import Contents
 
 # Rules: what each operation does to the kinds that lists and maps hold.
@@ -88,7 +89,7 @@ def map_literal(count: int) -> Case:
 
 
 def _count(offset: int) -> Emit:
-    return lambda e, container: Value(INTEGER, e.b.call("cms#ref#load#uint32", container.word, integer(offset)))
+    return lambda e, container: Value(INTEGER, e.b.call("dynamic#load#count", container.word, integer(offset)))
 
 
 _list_size = _count(dynamic.USED_ITEMS)
@@ -193,6 +194,26 @@ def _column(offset: int) -> Emit:
     return lambda e, map: Value(LIST, e.runtime("chill#map#column", map.word, integer(offset)))
 
 
+# Strings
+
+
+def _one_byte_strings() -> Datum:
+    table = Datum("bytes", 256 * (STRING_HEADER + 1), private=False, writable=False)
+    table.content = {byte * STRING_HEADER: word(1) for byte in range(256)} | {256 * STRING_HEADER: bytes(range(256))}
+    table.links = {byte * STRING_HEADER + WORD: (table, 256 * STRING_HEADER + byte) for byte in range(256)}
+    return table
+
+
+def _cutting(name: str, result: Kinds = STRING) -> Emit:
+    """A piece of one byte allocates nothing."""
+
+    def emit(e: Dispatcher, *values: Value) -> Value:
+        table = e.program.shared("bytes", _one_byte_strings)
+        return Value(result, e.runtime(f"chill#strings#{name}", table, *[value.word for value in values]))
+
+    return emit
+
+
 _KEYS = Case((MAP,), LIST, _column(0), lambda c, map: c.new(LIST, c.keys(map)))
 _LIST_COPY = Case((LIST,), LIST, "chill#list#duplicate", _copied)
 _READ_NUMBER = [Case((STRING,), k.NUMBER | NIL, "chill#literal#read_number")]
@@ -216,7 +237,7 @@ CASES: dict[str, list[Case]] = {
     "at": [
         Case((LIST, INTEGER), ANY, _list_at, _item),
         Case((MAP, KEY), ANY, _map_at, _item),
-        Case((STRING, INTEGER), STRING, "chill#strings#at"),
+        Case((STRING, INTEGER), STRING, _cutting("at")),
         Case((MAP, KEY, ANY), ANY, _map_at_or, lambda c, map, key, default: c.items(map) | default),
     ],
     "%set": [Case((LIST, INTEGER, ANY), ANY, _list_set, _stored), Case((MAP, KEY, ANY), ANY, _map_set, _stored)],
@@ -242,7 +263,7 @@ CASES: dict[str, list[Case]] = {
     "filter": [prelude("kept", FUNCTION, LIST)],
     "reduce": [prelude("folded", FUNCTION, ANY, LIST)],
     "sub": [
-        Case((STRING, INTEGER, INTEGER), STRING, "chill#strings#sub"),
+        Case((STRING, INTEGER, INTEGER), STRING, _cutting("sub")),
         Case((LIST, INTEGER, INTEGER), LIST, "chill#list#sub", _copied),
     ],
     "find": [prelude("find-part", STRING, STRING), prelude("find-item", LIST, ANY)],
@@ -256,12 +277,12 @@ CASES: dict[str, list[Case]] = {
     "->Symbol": [Case((STRING,), SYMBOL, lambda e, name: Value(SYMBOL, name.word))],
     "->Number": _READ_NUMBER,
     "string->number": _READ_NUMBER,
-    "split": [Case((STRING, STRING), LIST, "chill#strings#split", _strings)],
+    "split": [Case((STRING, STRING), LIST, _cutting("split", LIST), _strings)],
     "join": [prelude("joined", LIST, STRING)],
     "replace": [Case((STRING, STRING, STRING), STRING, "chill#strings#replace")],
     "upper": [Case((STRING,), STRING, "text#upper")],
     "lower": [Case((STRING,), STRING, "text#lower")],
     "trim": [Case((STRING,), STRING, "chill#strings#trim")],
     "ord": [Case((STRING,), INTEGER, "chill#strings#ord")],
-    "chr": [Case((INTEGER,), STRING, "chill#strings#chr")],
+    "chr": [Case((INTEGER,), STRING, _cutting("chr"))],
 }

@@ -15,6 +15,7 @@ from . import tree
 from .cases import Builtin
 from .kinds import Kinds, bits, nth_bit
 from .library import Library
+from .peeling import peel
 from .tree import Function, Node, Pool, Variable
 from .values import Unreachable
 
@@ -87,6 +88,10 @@ def _join(one: State | None, other: State | None) -> State | None:
     for variable, _ in one.items() ^ other.items():
         one[variable] = one.get(variable, k.NIL) | other.get(variable, k.NIL)
     return one
+
+
+def _turns_to_float(before: State, after: State) -> bool:
+    return any(kinds & k.INTEGER and after.get(variable) == k.FLOAT for variable, kinds in before.items())
 
 
 class Contents:
@@ -259,8 +264,12 @@ class Contents:
             self._exits.append({"break": None, "continue": None})
             holds, fails = self.branch(head, node.condition)
             end = self._after(holds, node.body)
+            end = self._after(_join(end, self._exits[-1]["continue"]), node.step)
             exits = self._exits.pop()
-            head = _join(dict(node.head), self._after(_join(end, exits["continue"]), node.step)) or {}
+            if end and _turns_to_float(node.head, end) and peel(node):
+                self.state, node.head = node.head, None
+                return self._loop(node)
+            head = _join(dict(node.head), end) or {}
             if head == node.head:
                 self._go_on(_join(fails, exits["break"]))
                 return k.NIL

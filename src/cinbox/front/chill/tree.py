@@ -164,12 +164,13 @@ class Check(Node):
 
 
 class Loop(Node):
-    __slots__ = ("body", "condition", "head", "step")
+    __slots__ = ("body", "condition", "head", "may_peel", "step")
 
     def __init__(self, span: Span, condition: Node, body: Node, step: Node) -> None:
         super().__init__(span)
         self.condition, self.body, self.step = condition, body, step
         self.head: dict[Variable, Kinds] | None = None  # What the variables may hold when a trip starts.
+        self.may_peel = True
 
 
 class Leave(Node):

@@ -224,20 +224,20 @@ class Emitter:
             return Value(kinds)
         if len(types) == 1 and not kinds & k.OBJECT:
             if kinds == k.FLOAT:
-                return Value(kinds, b.call("cms#ref#load#float64", address, integer(offset + PAYLOAD)))
-            return Value(kinds, self._typed(b.call("cms#ref#load#int64", address, integer(offset + PAYLOAD)), kinds))
-        tag = b.call("cms#ref#load#ref", address, integer(offset))
+                return Value(kinds, b.call("dynamic#load#float64", address, integer(offset + PAYLOAD)))
+            return Value(kinds, self._typed(b.call("dynamic#load#int64", address, integer(offset + PAYLOAD)), kinds))
+        tag = b.call("dynamic#load#tag", address, integer(offset))
         if len(types) == 1:
             return Value(kinds, self._untag(tag, kinds))
-        return Value(kinds, tag, b.call("cms#ref#load#int64", address, integer(offset + PAYLOAD)))
+        return Value(kinds, tag, b.call("dynamic#load#int64", address, integer(offset + PAYLOAD)))
 
     def store(self, address: Operand, value: Value, offset: int = 0) -> None:
         tag, payload = self.boxed(value)
-        self.b.call("cms#ref#store#ref", address, integer(offset), tag)
+        self.b.call("dynamic#store#tag", address, integer(offset), tag)
         if value.kinds == k.FLOAT:
-            self.b.call("cms#ref#store#float64", address, integer(offset + PAYLOAD), value.word)
+            self.b.call("dynamic#store#float64", address, integer(offset + PAYLOAD), value.word)
         elif value.kinds & ~k.OBJECT:
-            self.b.call("cms#ref#store#int64", address, integer(offset + PAYLOAD), payload)
+            self.b.call("dynamic#store#int64", address, integer(offset + PAYLOAD), payload)
 
     def choose(self, condition: Operand, if_true: Value, if_false: Value) -> Value:
         kinds = if_true.kinds | if_false.kinds

@@ -77,4 +77,24 @@ ACCESSES: dict[Callee, Access] = {
 for _kind, (_load, _store) in [*(("", (LOADS[type], STORES[type])) for type in LOADS), *OF_KIND.items()]:
     ACCESSES[_load] = ACCESSES[_store] = Access(WORD, _kind, _load)
 ROWS += [row for pair in OF_KIND.values() for row in pair]
+for _name, _kind, _type in (("tag", "tag", REF), ("int64", "payload", I64), ("float64", "payload", F64)):
+    _doc, _primitive = f"the {_kind} of a dynamic value, which no access of another kind overlaps.", _type.machine
+    _load = Intrinsic(
+        f"dynamic#load#{_name}",
+        (REF, I64),
+        _type,
+        READS,
+        f"{_primitive}.load",
+        f"Reads {_doc}",
+        alias=f"load_{_name}" * (_type is REF),
+    )
+    _store = Intrinsic(
+        f"dynamic#store#{_name}", (REF, I64, _type), VOID, WRITES, f"{_primitive}.store", f"Writes {_doc}"
+    )
+    ACCESSES[_load] = ACCESSES[_store] = Access(WORD, _kind, _load)
+    ROWS += [_load, _store]
+for _name, _type, _primitive, _width in (("items", REF, "i64.load", WORD), ("count", I64, "i64.load32_u", 4)):
+    _doc = f"Reads the {_name} of a list or a map, which no store of a value changes."
+    ROWS.append(Intrinsic(f"dynamic#load#{_name}", (REF, I64), _type, READS, _primitive, _doc, alias=f"load_{_name}"))
+    ACCESSES[ROWS[-1]] = Access(_width, "header")
 REFERENCE_STORES = [row for row in ACCESSES if row.effect == WRITES and row.parameter_types[2].traced]

@@ -1,0 +1,46 @@
+"""Sets a loop's first trip apart. A sum that starts as the integer 0 is then a float in all the others."""
+
+from __future__ import annotations
+
+from . import tree
+from .tree import Loop, Node
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_MOST_NODES = 600
+
+
+def peel(loop: Loop) -> bool:
+    """Turns a short innermost loop into one whose step runs a copy of it and then leaves."""
+    may_peel, loop.may_peel = loop.may_peel, False
+    if not may_peel or not _is_short_and_flat(loop):
+        return False
+    span = loop.span
+    rest = Loop(span, _copied(loop.condition), _copied(loop.body), _copied(loop.step))
+    rest.may_peel = False
+    loop.step = tree.Sequence(span, [loop.step, rest, tree.Leave(span, "break", tree.nil(span))])
+    return True
+
+
+def _is_short_and_flat(loop: Loop) -> bool:
+    parts: list[object] = [loop.condition, loop.body, loop.step]
+    for part in parts:
+        if isinstance(part, Loop) or len(parts) > _MOST_NODES:
+            return False
+        fields = [getattr(part, name) for name in part.__slots__] if isinstance(part, Node) else part
+        parts += [each for each in fields if isinstance(each, Node | list | tuple)]  # type: ignore[attr-defined]
+    return True
+
+
+def _copied(part: Any) -> Any:
+    if isinstance(part, list | tuple):
+        return type(part)(map(_copied, part))
+    if not isinstance(part, Node) or isinstance(part, tree.Literal):
+        return part
+    copy = object.__new__(type(part))
+    Node.__init__(copy, part.span)
+    for name in part.__slots__:
+        setattr(copy, name, _copied(getattr(part, name)))
+    return copy
