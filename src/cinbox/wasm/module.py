@@ -59,7 +59,8 @@ class ModuleEncoder:
             if encoder.hints:
                 rows = (unsigned(len(declarations) + at) + bytes((1, likely)) for at, likely in encoder.hints)
                 hints.append(self.function_number(function) + vector(rows))
-            function.blocks = []
+            while function.blocks:  # Without their cycles, blocks are freed now and not by a slow collection.
+                function.blocks.pop().targets = []
         bodies += [body for _, body in self.adapters]
         hint_section = b"\x00" + sized(name("metadata.code.branch_hint") + vector(hints))
         module = self._header() + hint_section + section(_CODE, bodies)
