@@ -57,6 +57,7 @@ REFUSED = {
     "frames": (lines("int aN[1 << 49]; aN[x] = 1", 2100), "", "frame needs"),
     "sparse items": (f"int m[20][1 << 30] = {{{'{1},' * 20}}}; m[x][x] = 1", "", "frame needs"),
     "global": ("g[x] = 1", "int g[1 << 45]", "out of bounds"),
+    "globals": (lines("gN[x] = 1", 2100), lines("int gN[1 << 49]", 2100), "out of bounds"),
 }
 
 

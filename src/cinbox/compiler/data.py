@@ -8,6 +8,7 @@ from ..ir.graphs import Reach
 from ..ir.model import Datum, Module
 
 _CACHE_LINE = 64
+_BEYOND_ANY_MEMORY = 1 << 62
 _SEGMENT_GAP = 1024  # Pieces closer than this are copied as one,
 _LONGEST_COPY = 1 << 16  # unless one is longer than this.
 
@@ -46,7 +47,7 @@ def place_data(module: Module, reach: Reach, compiled: Compiled) -> None:
 def _place(data: list[Datum], address: int) -> int:
     for datum in data:
         datum.address = round_up(address, _CACHE_LINE if datum.size >= 16 * _CACHE_LINE else WORD)
-        address = datum.address + datum.size
+        address = min(datum.address + datum.size, _BEYOND_ANY_MEMORY)
     return address
 
 
