@@ -5,8 +5,8 @@ from cinbox.llvm import function
 from cinbox.llvm.primitives import PRIMITIVES
 
 
-def test_every_scalar_primitive_has_instructions():
-    named = {row.primitive for name, row in INTRINSICS.items() if row is not CALL and "#vector#" not in name}
+def test_every_primitive_has_instructions():
+    named = {row.primitive for row in INTRINSICS.values() if row is not CALL}
     plain = {each for each in named if each not in function._SPECIAL and not function._ACCESS.fullmatch(each)}
     assert {part for each in plain for part in each.split()} <= set(PRIMITIVES)
 
@@ -15,6 +15,6 @@ def test_llvm_accepts_every_template():
     definitions = []
     for name, row in PRIMITIVES.items():
         parameters = ", ".join(f"{type} %p{number}" for number, type in enumerate(row.operands))
-        body = row.template.format("%p0", "%p1", r="%r")
+        body = row.template.format("%p0", "%p1", "%p2", r="%r")
         definitions.append(f"define {row.result} @{name}({parameters}) {{\n{body}\nret {row.result} %r\n}}")
     llvm.parse_assembly("\n".join(definitions)).verify()

@@ -83,8 +83,9 @@ def test_endless_recursion_through_the_host(program):
         vm.call("relay", 0)
 
 
-def test_loops_respect_overlap(program):
-    vm = native(program, interruptible=False)
+@pytest.mark.parametrize("counted", [False, True])
+def test_loops_respect_overlap(program, counted):
+    vm = native(program, interruptible=counted)
     for by in (0, 1, 3, 40):
         numbers, expected = list(range(300)), list(range(300))
         for i in range(250):
@@ -97,6 +98,7 @@ def test_loops_respect_overlap(program):
 def test_wild_accesses_stay_inside():
     source = """int a[4]
         function poke(int i) { a[i] = 1 }
+        function sweep(int last) { for (int i = 0; i <= last; i++) a[i + 4] = a[i] | 1 }
         function peek(int i) -> int { return a[i] }"""
     vm = cinbox.VM(cinbox.compile(source, optimize=3, bounds_check=False), trusted=True, mem_size=1 << 20)
     for index in (1 << 20, 1 << 40, -(1 << 16) - 100, -(1 << 44), (1 << 63) - 1 >> 4):
@@ -104,6 +106,7 @@ def test_wild_accesses_stay_inside():
             assert "Memory access out of bounds" in failure(vm, name, index)[1]
     vm.call("poke", 5)
     assert vm.call("peek", 5) == 1
+    assert "Memory access out of bounds" in failure(vm, "sweep", 1 << 30)[1]
 
 
 def test_llvm_loads_the_code_where_we_cannot_link_it(monkeypatch):

@@ -11,7 +11,7 @@ from ..abi.compiled import MAIN, START, Compiled, Sources, Variant, rows_export,
 from ..ir.builder import Builder
 from ..ir.graphs import Reach
 from ..ir.linked import Linked
-from ..ir.model import Function, Module
+from ..ir.model import Block, Function, Module
 from ..ir.types import VOID
 from ..passes.barriers import add_barriers
 from ..passes.boundary import HostCalls, can_cross, entry_function, rows_function, texts_function
@@ -99,7 +99,7 @@ def link(translation: Translation, variant: Variant, compiled: Compiled, unhoste
     reach = Reach([*entries, deepen, *refuel, *module.data], prepare)
     called_often = [function for name, function in exports.items() if name not in _SELDOM_CALLED]
     called_often += unhosted.called_often if unhosted else []
-    optimise(reach, module.data, called_often, variant.optimize, _check, vectors=not variant.native)
+    optimise(reach, module.data, called_often, variant.optimize, _check, lambda loop: _vectorises(variant, loop))
 
     functions = Reach([*entries, *module.data]).functions
     collects = collecting(functions)
@@ -121,6 +121,11 @@ def link(translation: Translation, variant: Variant, compiled: Compiled, unhoste
     _describe(translation, exports, compiled)
     compiled.imports = [(imported.name, imported.signature) for imported in host_calls.stubs]
     return Linked(reach.functions, reach.numbered, variant.wide, translation.unit.sources)
+
+
+def _vectorises(variant: Variant, header: Block) -> bool:
+    """LLVM's vectors are wider, but it cannot vectorise a loop once that tests the limits."""
+    return not variant.native or (variant.counted and not header.brief)
 
 
 def _describe(translation: Translation, exports: dict[str, Function], compiled: Compiled) -> None:

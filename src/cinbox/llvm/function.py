@@ -108,14 +108,22 @@ class FunctionWriter:
             self._assign(instr.dst, result)
 
     def _primitives(self, instr: Instr) -> str | None:
-        """A lowering may name several, which work on a stack."""
         assert isinstance(instr.op, Intrinsic)
         if instr.op.name == "cms#ref#+" and self.module.aliases:
             return self._emit(f"add nsw {self._typed(instr.args[0])}, {self._read(instr.args[1])}")
         if access := _ACCESS.fullmatch(instr.op.primitive):
             return self._access(instr, *access.groups())
+        return self._evaluate(instr, instr.op.primitive.split())
+
+    def _select(self, instr: Instr) -> str:
+        if instr.args[0].type is BOOL:
+            return self._emit(f"select {', '.join(map(self._typed, instr.args))}")
+        return self._evaluate(instr, ["v128.select"])
+
+    def _evaluate(self, instr: Instr, names: list[str]) -> str:
+        """A lowering may name several primitives, which work on a stack."""
         stack = [(type_name(arg.type), self._read(arg)) for arg in instr.args]
-        for name in instr.op.primitive.split():
+        for name in names:
             row = PRIMITIVES[name]
             count = len(row.operands)
             if name in LOGIC and all(type == "i1" for type, _ in stack[-count:]):
@@ -236,7 +244,7 @@ class FunctionWriter:
 _SPECIAL: dict[str, Callable[[FunctionWriter, Instr], str | None]] = {
     "move": lambda self, instr: self._read(instr.args[0]),
     "cast": lambda self, instr: self._read(instr.args[0]),
-    "select": lambda self, instr: self._emit(f"select {', '.join(map(self._typed, instr.args))}"),
+    "select": FunctionWriter._select,
     "fail": FunctionWriter._fail,
     "memory.copy": FunctionWriter._bulk,
     "memory.fill": FunctionWriter._bulk,

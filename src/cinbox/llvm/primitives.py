@@ -6,7 +6,7 @@ No float instruction carries a fast-math flag, so LLVM neither reorders nor fuse
 
 from __future__ import annotations
 
-TYPES = {"i1": "i1", "i32": "i32", "i64": "i64", "f32": "float", "f64": "double", "": "void"}
+TYPES = {"i1": "i1", "i32": "i32", "i64": "i64", "f32": "float", "f64": "double", "v128": "<2 x i64>", "": "void"}
 
 
 class Primitive:
@@ -89,7 +89,38 @@ def _conversion_rows() -> dict[str, Primitive]:
     return rows
 
 
+def _vector_rows() -> dict[str, Primitive]:
+    """A vector is held as two integers, and a comparison fills its lanes with ones or zeros."""
+    whole, real = TYPES["v128"], "<2 x double>"
+    rows = {f"v128.{name}": _binary(name, whole) for name in ("and", "or", "xor")}
+    for prefix, lanes, scalars in (("i64x2", whole, _integer_rows("i64")), ("f64x2", real, _float_rows("double"))):
+        for name in scalars.keys() & "add sub mul div eq ne lt gt le ge lt_s gt_s le_s ge_s abs neg sqrt".split():
+            scalar = scalars[name]
+            casts = "".join(f"{{r}}{n}x = bitcast {whole} {{{n}}} to {lanes}\n" for n in range(len(scalar.operands)))
+            operation = scalar.template.format("{r}0x", "{r}1x", r="{r}a").replace(scalar.operands[0], lanes)
+            back = "sext <2 x i1>" if scalar.result == "i1" else f"bitcast {lanes}"
+            template = f"{casts}{operation}\n{{r}} = {back} {{r}}a to {whole}"
+            rows[f"{prefix}.{name}"] = Primitive((whole,) * len(scalar.operands), whole, template)
+        lane = scalars["add"].result
+        template = f"{{r}}a = insertelement {lanes} poison, {lane} {{0}}, i32 0\n"
+        template += (
+            f"{{r}}b = insertelement {lanes} {{r}}a, {lane} {{0}}, i32 1\n{{r}} = bitcast {lanes} {{r}}b to {whole}"
+        )
+        rows[f"{prefix}.splat"] = Primitive((lane,), whole, template)
+    blend = f"{{r}}a = icmp slt {whole} {{0}}, zeroinitializer\n"
+    blend += f"{{r}} = select <2 x i1> {{r}}a, {whole} {{1}}, {whole} {{2}}"
+    return rows | {
+        **{
+            f"i64x2.lane{n}": Primitive((whole,), "i64", f"{{r}} = extractelement {whole} {{0}}, i32 {n}")
+            for n in (0, 1)
+        },
+        "i64x2.neg": Primitive((whole,), whole, f"{{r}} = sub {whole} zeroinitializer, {{0}}"),
+        "v128.select": Primitive((whole,) * 3, whole, blend),
+    }
+
+
 PRIMITIVES = {
+    **_vector_rows(),
     **{f"{type}.{name}": row for type in ("i32", "i64") for name, row in _integer_rows(type).items()},
     **{f"{type}.{name}": row for type in ("f32", "f64") for name, row in _float_rows(TYPES[type]).items()},
     **_conversion_rows(),

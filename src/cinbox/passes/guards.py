@@ -8,14 +8,21 @@ from __future__ import annotations
 from ..abi.layout import ORIGIN, STRING_BYTES_OFFSET
 from ..abi.native import UNCHECKED_CALLS
 from ..ir.builder import Builder
+from ..ir.flow import Flow
 from ..ir.graphs import Reach, callees, components
 from ..ir.intrinsics import CALL, INTRINSICS, Intrinsic
 from ..ir.model import PURE, Callee, Const, Datum, Function, Import, Inlined, Instr, Operand, Reg, integer
 from ..ir.types import BOOL, I64, REF, VOID, Type
+from .optimiser.aliasing import Aliasing
+from .optimiser.editing import size
+from .optimiser.hoist import hoist_from_loops
+from .optimiser.simplify import simplify
+from .optimiser.ssa import from_ssa, to_ssa
 from .rewrite import rewrite
 
 _TOO_DEEP = Intrinsic("rt#stack#exhausted", (), BOOL, PURE, "stack.exhausted", "Whether a call would be too deep.")
 _MEMORY_END = Intrinsic("rt#memory#end", (), I64, PURE, "memory.end", "The size of the engine's memory.")
+_LONGEST_HOISTED = 4000  # Instructions.
 _HEADER_WORDS = {"string.size": 0, "string.bytes": STRING_BYTES_OFFSET}
 _TOUCHING = {
     row
@@ -31,6 +38,23 @@ def add_guards(reach: Reach, forges: bool) -> None:
     for function in reach.functions if forges else ():
         rewrite(function, _TOUCHING, _guard_access)
         rewrite(function, {instr.op for instr in function.instrs() if isinstance(instr.op, Import)}, _guard_c_call)
+    if forges:
+        _hoist_guards(reach)
+
+
+def _hoist_guards(reach: Reach) -> None:
+    """A loop that keeps a guard in it does not vectorise."""
+    aliasing = Aliasing(reach.functions, reach.data, reach.data)
+    for function in reach.functions:
+        if (
+            not (function.runtime or function.cold)
+            and size(function.blocks) <= _LONGEST_HOISTED
+            and Flow(function).loops
+        ):
+            to_ssa(function)
+            simplify(function, aliasing)
+            hoist_from_loops(function, aliasing)
+            from_ssa(function)
 
 
 def _dispatch_calls_by_number(reach: Reach) -> list[Function]:

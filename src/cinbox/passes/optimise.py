@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from ..ir.graphs import Reach, callees, components
-from ..ir.model import Datum, Function
+from ..ir.model import Block, Datum, Function
 from .optimiser.heat import Heat
 
 # Instructions that are optimised at most, hottest function first: these, and a share of the rest.
@@ -19,9 +19,9 @@ def optimise(
     called_often: list[Function],
     level: int,
     check: Callable[[Function, str], None],
-    vectors: bool = True,
+    vectors: Callable[[Block], bool],
 ) -> None:
-    """`exposed` data can be reached by a raw address. `vectors` is for a back end that has no vectoriser of its own."""
+    """`exposed` data can be reached by a raw address. `vectors` says, by its header, whether to vectorise a loop."""
     if level == 0:
         return
     groups = list(components(reach.functions, callees))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 
-from ...ir.model import Function
+from ...ir.model import Block, Function
 from .aliasing import Aliasing
 from .branches import make_selects, mark_cold, merge_blocks, thread_jumps
 from .dead_code import drop_dead_code
@@ -19,7 +20,9 @@ from .vectorise import vectorise_loops
 
 
 class Schedule:
-    def __init__(self, aliasing: Aliasing, heat: Heat, calls: Counter[Function], level: int, vectors: bool) -> None:
+    def __init__(
+        self, aliasing: Aliasing, heat: Heat, calls: Counter[Function], level: int, vectors: Callable[[Block], bool]
+    ) -> None:
         self.aliasing = aliasing
         self.heat = heat
         self.calls = calls
@@ -52,8 +55,7 @@ class Schedule:
             self._tidy(function)
             if make_selects(function):
                 self._tidy(function)
-        if self.vectors:
-            vectorise_loops(function)
+        vectorise_loops(function, self.vectors)
 
     def _tidy(self, function: Function) -> None:
         simplify(function, self.aliasing)

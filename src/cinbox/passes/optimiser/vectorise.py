@@ -6,6 +6,8 @@ the last trips to the original. It is skipped if the arrays overlap so that one 
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from ...abi.layout import WORD
 from ...ir.builder import Builder
 from ...ir.flow import Flow
@@ -25,11 +27,11 @@ _UNROLLED_SIZE = 40
 _MOST_OVERLAP_TESTS = 12
 
 
-def vectorise_loops(function: Function) -> None:
+def vectorise_loops(function: Function, wanted: Callable[[Block], bool]) -> None:
     flow, made = Flow(function), definitions(function)
     for loop in flow.loops:
         body = loop.header
-        if loop.blocks != [body] or loop.children or body.cold:
+        if loop.blocks != [body] or loop.children or body.cold or not wanted(body):
             continue
         counter = next(filter(None, (counter_of(phi, body, body, made) for phi in body.phis)), None)
         if counter and type(counter.step) is Const and abs(counter.step.value) == 1:
