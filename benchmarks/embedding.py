@@ -1,6 +1,7 @@
 """The cost of embedding, beside lupa's LuaJIT in the same run. Every VM has a timeout. Needs numpy and lupa."""
 
 import gc
+import hashlib
 import os
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import threading
 import time
 import timeit
 import tracemalloc
+from functools import partial
 
 import numpy as np
 from lupa.luajit21 import LuaRuntime
@@ -75,8 +77,13 @@ def growth(work, times):
     return (resident() - before) // 1024
 
 
-def wall_seconds(threads):
-    workers = [threading.Thread(target=new_vm().call, args=("spin", 50_000_000)) for _ in range(threads)]
+def scaling(new_work):
+    one, two = (min(wall_seconds(new_work, threads) for _ in range(9)) for threads in (1, 2))
+    return f"{2 * one / two:.2f}"
+
+
+def wall_seconds(new_work, threads):
+    workers = [threading.Thread(target=new_work()) for _ in range(threads)]
     start = time.perf_counter()
     for worker in workers:
         worker.start()
@@ -121,12 +128,14 @@ def main():
     double(outside)
     temporary = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    one, two = (min(wall_seconds(threads) for _ in range(9)) for threads in (1, 2))
     figures = {
         "Growth over a million calls, KiB": growth(lambda: add(1, 2), 1_000_000),
         "Growth over a million calls with a string, KiB": growth(lambda: vm.call("length", "hello"), 1_000_000),
         "Growth over 100,000 instances made and closed, KiB": growth(lambda: new_vm().close(), 100_000),
-        "Throughput of two threads over one": f"{2 * one / two:.2f}",
+        "Throughput of two threads over one": scaling(lambda: partial(new_vm().call, "spin", 50_000_000)),
+        "The same for `hashlib`, which shows what the machine can do now": scaling(
+            lambda: partial(hashlib.pbkdf2_hmac, "sha256", b"", b"", 200_000)
+        ),
         "Doubling a million floats of NumPy's, ms": f"{1e3 * best('f(a)', 1, f=double, a=outside):.2f}",
         "The most that Python allocates meanwhile, KiB": temporary // 1024,
         "The same array from `vm.array`, ms": f"{1e3 * best('f(a)', 1, f=double, a=inside):.2f}",

@@ -17,7 +17,7 @@ from .deep_stack import NESTED_TYPES, check_recursion, here
 from .instance import Instance
 from .numbers import NUMBERS, as_words, buffer_of, copy_in, wrong_type
 from .templates import convert, is_plain, make, read_mailbox
-from .values import Ranged, Reference, concerning, passed, write_back
+from .values import Ranged, Reference, concerning, laid_out, passed, write_back
 
 if TYPE_CHECKING:
     from ..abi.signatures import Kind, Signature
@@ -150,12 +150,8 @@ class _General:
 
     def __init__(self, instance: Instance, name: str, export: int, signature: Signature, owner: object) -> None:
         self.instance, self.name, self.export, self.owner = instance, name, export, owner
+        self.parameters, self.size = laid_out(signature)
         self.result = passed(signature[1])
-        self.size = WORD if isinstance(self.result, Reference) else 0
-        self.parameters = []
-        for parameter in map(passed, signature[0]):
-            self.parameters.append((self.size, parameter))
-            self.size += parameter.size
         self.is_mutable = any(parameter.is_mutable for _, parameter in self.parameters)
 
     def call(self, *arguments: Any) -> Any:

@@ -10,7 +10,7 @@ from ..abi.layout import CONTROL, MAILBOX, WORD
 from ..base.errors import RunError
 from .crossing import Crossing
 from .templates import convert, is_plain, make, read_mailbox
-from .values import Reference, String, concerning, passed, text_bytes
+from .values import Reference, String, concerning, laid_out, passed, text_bytes
 
 if TYPE_CHECKING:
     from ..abi.signatures import Signature
@@ -64,12 +64,8 @@ class _General:
 
     def __init__(self, instance: Instance, function: Callable[..., Any], what: str, signature: Signature) -> None:
         self.instance, self.function, self.what = instance, function, what
+        self.parameters, self.size = laid_out(signature)
         self.result = passed(signature[1])
-        self.size = WORD if isinstance(self.result, Reference) else 0
-        self.parameters = []
-        for parameter in map(passed, signature[0]):
-            self.parameters.append((self.size, parameter))
-            self.size += parameter.size
         self.mutable = [number for number, (_, each) in enumerate(self.parameters) if what and each.is_mutable]
 
     def call(self) -> None:

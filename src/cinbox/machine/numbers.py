@@ -55,8 +55,6 @@ NUMBERS: dict[str, tuple[type, Any, Any]] = {
 
 def buffer_of(value: Any) -> memoryview | None:
     """The memory of an `array`, a NumPy array or the like, in one dimension and a format that Python can index."""
-    if type(value) is list:
-        return None
     try:
         view = memoryview(value.__array__() if hasattr(value, "__array__") else value)
     except TypeError:

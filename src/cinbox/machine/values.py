@@ -17,7 +17,7 @@ from .crossing import Crossing
 from .numbers import NUMBERS, as_integer, as_words, buffer_of, copy_in, in_format_of, wrong_type
 
 if TYPE_CHECKING:
-    from ..abi.signatures import Kind
+    from ..abi.signatures import Kind, Signature
 
 _MOST_DEPTH = 100
 OBJECT_BYTES = 40  # About what Python needs for a number in a list.
@@ -110,6 +110,8 @@ class _Elements:
 
     def accept(self, value: Any) -> Any:
         """The value as something with a length that `store` takes."""
+        if type(value) is list:
+            return value
         if self.number and (view := buffer_of(value)) is not None:
             return view
         if isinstance(value, str | bytes | Mapping) or not hasattr(value, "__getitem__"):
@@ -166,6 +168,8 @@ def _owner(view: memoryview) -> int:
 
 def write_back(crossing: Crossing) -> None:
     """Ends `refresh`. Where arrays may overlap, one that the guest only read must not undo its writes to another."""
+    if not crossing.copies:
+        return
     owners = [owner for _, _, owner in crossing.copies]
     overlap = len(set(owners)) < len(owners)
     changed = [(to, new) for to, new, _ in crossing.copies if not overlap or to.tobytes() != new.tobytes()]
@@ -359,6 +363,15 @@ def _cannot_pass(kind: Kind) -> RunError:
 def passed(kind: Kind) -> Converter:
     """The converter of a parameter or a result."""
     return converter(("reference", kind) if kind[0] == "struct" else kind)
+
+
+def laid_out(signature: Signature) -> tuple[list[tuple[int, Converter]], int]:
+    """Each parameter with its offset in the mailbox, and their size. A struct result's address comes first."""
+    parameters, size = [], WORD * (signature[1][0] == "struct")
+    for parameter in map(passed, signature[0]):
+        parameters.append((size, parameter))
+        size += parameter.size
+    return parameters, size
 
 
 def concerning(what: str, error: Exception) -> Exception:
