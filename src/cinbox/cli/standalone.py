@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _BUILT_IN = ("mem-size", "gc", "seed", "collect-always")
-_ENFORCED_BY_PYTHON = ("timeout", "max-instructions", "max-output")
+_DONE_BY_PYTHON = ("timeout", "max-instructions", "max-output", "crom", "save")
 
 
 def emit_wasm(command: Command) -> int:
@@ -29,7 +29,7 @@ def build_executable(command: Command) -> int:
 
 
 def _options(command: Command, action: str) -> dict[str, Any]:
-    for name in _ENFORCED_BY_PYTHON:
+    for name in _DONE_BY_PYTHON:
         if name in command.values:
-            raise UsageError(f"--{name} cannot go with {action}: only cinbox itself enforces it")
+            raise UsageError(f"--{name} cannot go with {action}: it needs cinbox at run time")
     return {name.replace("-", "_"): command.values[name] for name in _BUILT_IN if name in command.values}

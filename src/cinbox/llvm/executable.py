@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import mmap
 import os
-import shlex
 import subprocess
 import sys
 import tempfile
@@ -145,7 +144,7 @@ def _launcher(where: MemoryMap, segments: list[tuple[int, bytes]], stack_bytes: 
 
 
 def _link(object_file: bytes) -> bytes:
-    linker = shlex.split(os.environ.get("CC") or "") or ["cc"]
+    linker = os.environ.get("CC", "").split() or ["cc"]
     # Loading libm, which few programs need, would add half to the memory of a small one.
     trimming = ["-s", "-Wl,--as-needed"] if sys.platform == "linux" else []
     with tempfile.TemporaryDirectory(prefix="cinbox-") as folder:
