@@ -9,6 +9,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from itertools import accumulate
 
+from ..abi.dynamic import CLOSURE, type_name
 from ..abi.faults import FAULTS
 from ..abi.layout import FAULT_OPERANDS, WORD
 from ..base.source import USER, Source, Span, encode, span_start
@@ -20,6 +21,7 @@ from ..ir.model import Callee, Datum, Exit, Function, Instr, Module, Operand, in
 from .rewrite import rewrite
 
 _FAILURES: dict[Callee, str] = {INTRINSICS[f"fail#{name}"]: name for name in FAULTS}
+_TYPE_NAMES = "".join(f"{type_name(kind)}," for kind in range(CLOSURE + 1))  # A `{N:t}` carries them.
 _FILE_BITS = 24
 
 
@@ -89,7 +91,7 @@ class Reports:
         fault, operands = FAULTS[_FAILURES[instr.op]], instr.args[1:]
         for position, operand in enumerate(operands):
             write_word(b, FAULT_OPERANDS + position, operand)
-        template: Operand = self._strings.string(encode(fault.message))
+        template: Operand = self._strings.string(encode(fault.message.replace(":t}", f":t{_TYPE_NAMES}}}")))
         if fault.if_negative:
             is_negative = b.call("cms#int64#<", operands[0], integer(0))
             template = b.select(is_negative, self._strings.string(encode(fault.if_negative)), template)

@@ -117,7 +117,6 @@ _CASES: dict[str, list[Case]] = {
     "gets": [prelude("next-line")],
     "type": [_type_of(type) for type in k.TYPES[: k.NAMED["Integer"].number]],
     "is": [Case((ANY, TYPE), BOOLEAN, _is)],
-    "%function": [passing(FUNCTION)],
     "%type": [passing(TYPE)],
     "%wrong-type": [Case((STRING, TYPE, ANY), 0, _wrong_type)],
     "%wrong-count": [Case((STRING, INTEGER), 0, _failure("chill_count"))],

@@ -97,17 +97,13 @@ class Calls(Names):
             case "floor", [Apply(arguments=[_, _]) as quotient] if quotient.builtin is BUILTINS["/"]:
                 quotient.builtin = BUILTINS["%floored/"]  # Two integers need not make a rational.
             case "call", [_, *_]:
-                head, *rest = self.operands(arguments, steps)
-                return Sequence(span, [*steps, self.call(span, self._callable(span, head, shape), rest, True)])
+                return self.call(span, arguments[0], arguments[1:], True)
             case "dcall", [_, _, _]:
                 left, head, right = self.operands(arguments, steps)
-                return Sequence(span, [*steps, Call(span, self._callable(span, head, shape), [left, right])])
+                return Sequence(span, [*steps, Call(span, head, [left, right])])
             case "foreach", [function, _, _, _, *_]:
                 return self.apply(span, "%foreach-many", function, self.make_list(span, arguments[1:]), label=shape)
         return None
-
-    def _callable(self, span: Span, head: Node, label: str) -> Node:
-        return self.apply(span, "%function", head, label=label)
 
     def _steps(self, span: Span, builtin: Builtin, arguments: list[Node]) -> Node:
         steps: list[Node] = []

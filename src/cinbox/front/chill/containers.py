@@ -248,6 +248,7 @@ CASES: dict[str, list[Case]] = {
     ],
     "%map-of-list": [prelude("map-of-list", LIST)],
     "%overwrite": [Case((LIST, INTEGER, LIST, INTEGER), NIL, "chill#list#overwrite", _overwritten)],
+    "%with-room": [Case((INTEGER,), LIST, "chill#list#with_room", lambda c, capacity: c.new(LIST, 0))],
     "%list": [passing(LIST)],
     "%sequence": [passing(LIST | STRING), _KEYS],
     "%extend": [prelude("extend", LIST, LIST)],

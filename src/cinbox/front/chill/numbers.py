@@ -8,7 +8,7 @@ from ...ir.types import F64, wrap64
 from . import kinds as k
 from .cases import Case, Emit, passing, prelude
 from .kinds import BOOLEAN, EXACT, FLOAT, INTEGER, NUMBER, RATIONAL, STRING
-from .values import Emitter, Value
+from .values import Emitter, Value, registers
 
 _INTEGERS, _FLOATS = (INTEGER, INTEGER), (FLOAT, FLOAT)
 
@@ -70,6 +70,15 @@ def _divide(e: Emitter, a: Value, b: Value) -> Value:
         wraps = e.b.call("cms#bool#and", _int(e, "=", a.word, INT_MIN), _int(e, "=", b.word, -1))
         e.b.fail_if(wraps, "chill_overflow")
     return Value(INTEGER, _int(e, "/", a.word, b.word))
+
+
+def _ratio(e: Emitter, a: Value, b: Value) -> Value:
+    quotient = _divide(e, a, b)
+    result = registers(EXACT)
+    e.move(result, quotient)
+    with e.b.when(_int(e, "!=", _int(e, "*", quotient.word, b.word), a.word)):
+        e.move(result, e.call(e.unit.require("chill#rational#ratio"), [a.word, b.word], EXACT))
+    return result
 
 
 def _is_power_of_two(known: int | None) -> bool:
@@ -232,7 +241,7 @@ CASES: dict[str, list[Case]] = {
     ],
     "*": [*_arithmetic(_multiply, "cms#float64#*", "multiply"), passing(NUMBER), Case((), INTEGER, _integer(1))],
     "/": [
-        *_numeric(Case(_INTEGERS, EXACT, "chill#rational#ratio"), "cms#float64#/", "chill#rational#divide"),
+        *_numeric(Case(_INTEGERS, EXACT, _ratio), "cms#float64#/", "chill#rational#divide"),
         passing(NUMBER),
     ],
     "mod": _arithmetic(_modulo, "chill#float#mod", "mod"),

@@ -92,9 +92,7 @@ class Emitter:
     def __init__(self, unit: Unit, b: Builder) -> None:
         self.unit = unit
         self.b = b
-        # Of the built-in that is being applied:
-        self.expected: Kinds = 0  # What it may yield.
-        self.label = ""
+        self.expected: Kinds = 0  # What the built-in that is being applied may yield.
 
     def runtime(self, name: str, *arguments: Operand) -> Reg:
         return self.b.call(self.unit.require(name), *arguments)
@@ -202,8 +200,8 @@ class Emitter:
         return self.combine("and" if is_negated else "or", tests)
 
     def combine(self, operator: str, tests: Sequence[Operand]) -> Operand:
-        neutral = result = TRUE if operator == "and" else FALSE
-        combined: Operand = result
+        neutral = TRUE if operator == "and" else FALSE
+        combined: Operand = neutral
         for test in tests:
             if isinstance(test, Const) and test is not neutral:
                 return test
