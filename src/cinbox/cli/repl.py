@@ -15,7 +15,7 @@ from ..machine.limits import Limits
 from .arguments import UsageError
 from .command import Command
 from .render import show
-from .streams import process_console
+from .streams import process_console, wait_for_input
 
 _PROMPTS = ("chill> ", "  ...> ")
 
@@ -28,7 +28,10 @@ def repl(words: list[str]) -> int:
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(encoding="utf-8", errors="surrogateescape")
     console = process_console([])
-    console.read = _LineReader()
+    if not is_terminal:
+        console.read = _LineReader()
+    elif os.name == "posix":
+        console.read = _read_interruptibly
     options = {**command.options, "console": console, "trusted": False, "interruptible": True}
     options["stack_size"] = options.get("mem_size", DEFAULT_MEM_SIZE) // 8
     session = Session(os.getcwd(), command.values.get("optimize", 2), **options)
@@ -60,6 +63,12 @@ def _read_entry(is_terminal: bool) -> str | None:
             print(end="\n" * is_terminal, flush=True)
             return entry or None
     return entry
+
+
+def _read_interruptibly(buffer: memoryview, limits: Limits) -> int:
+    """A terminal gives a line at a time. Ctrl-C must end the wait, or the next entry would find the session busy."""
+    wait_for_input(limits)
+    return os.readv(0, [buffer])
 
 
 class _LineReader:

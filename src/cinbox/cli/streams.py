@@ -16,15 +16,15 @@ def _read(buffer: memoryview, limits: Limits) -> int:
     try:
         with io.FileIO(0, closefd=False) as stdin:
             if limits.deadline is not None and os.name == "posix":
-                _wait_for_input(limits)
+                wait_for_input(limits)
             while (count := stdin.readinto(buffer)) is None:  # Whoever shares it has made it non-blocking.
-                _wait_for_input(limits)
+                wait_for_input(limits)
             return count
     except OSError:  # A closed standard input is an empty one.
         return 0
 
 
-def _wait_for_input(limits: Limits) -> None:
+def wait_for_input(limits: Limits) -> None:
     import select
 
     while not select.select([0], [], [], limits.wait_slice())[0]:

@@ -42,6 +42,7 @@ class _Session(Program):
 
 def translate_session(unit: Unit, listing: Source) -> dict[str, model.Function]:
     session = _Session(unit)
+    unit.calls_embedder = True  # The host makes an object for the values that it carries over.
     loader, entries = session.loader, []
     for loader.since, name in enumerate((listing.text or "").splitlines()):
         source, loader.steps = unit.open_import(listing, name), []
