@@ -16,6 +16,7 @@ from ..ir.types import VOID
 from ..passes.barriers import add_barriers
 from ..passes.boundary import HostCalls, can_cross, entry_function, rows_function, texts_function
 from ..passes.count import count_steps
+from ..passes.crowding import thin_out_registers
 from ..passes.expand import expand
 from ..passes.frames import add_frames, collecting
 from ..passes.optimise import optimise
@@ -106,6 +107,7 @@ def link(translation: Translation, variant: Variant, compiled: Compiled, unhoste
     if refuel:
         count_steps(list(filter(translation.unit.is_metered, functions[1:])), refuel[0])
     for function in functions:
+        thin_out_registers(function)
         add_frames(function, collects, deepen)
         _check(function, "counting and frames")
 

@@ -14,8 +14,9 @@ from ..ir.control import read_word, store_bits, write_word
 from ..ir.flow import live_in, reverse_postorder
 from ..ir.graphs import callees, components
 from ..ir.intrinsics import CALL, INTRINSICS
-from ..ir.model import Callee, Exit, Function, Instr, Operand, Reg, Slot, integer, zero
-from ..ir.types import I64, REF
+from ..ir.intrinsics.memory import ACCESSES
+from ..ir.model import Callee, Const, Exit, Function, Instr, Operand, Reg, Slot, integer, zero
+from ..ir.types import I64, REF, wrap64
 
 # A reference that outlives more calls than this gets a slot, or a long function would grow quadratically.
 _MOST_PUSHES = 48
@@ -135,6 +136,8 @@ class _Framer:
 
     def _instruction(self, b: Builder, instr: Instr) -> None:
         if self.offsets:
+            if instr.op in ACCESSES and type(slot := instr.args[0]) is Slot and type(offset := instr.args[1]) is Const:
+                instr.args = [self.frame, integer(wrap64(self.offsets[slot] + int(offset.value))), *instr.args[2:]]
             instr.args = [self._address(b, arg) for arg in instr.args]
         if roots := self.roots.get(instr):
             size = WORD * (len(roots) + 1)

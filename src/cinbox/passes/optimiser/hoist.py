@@ -45,10 +45,9 @@ def hoist_from_loops(function: Function, aliasing: Aliasing) -> bool:
         joined = [value for phi in block.phis for value in phi.values.values()]
         for operand in (*joined, *(arg for instr in block.instrs for arg in instr.args), block.value):
             readers.setdefault(operand, set()).add(flow.loop_of.get(block))
-    for plan in plans:
+    for plan, entry in [(plan, preheader(function, flow, plan.loop)) for plan in plans]:
         outliving = [reg for reg in plan.written if readers.get(reg, set()) - {plan.loop}]
-        _Versioner(function, plan, preheader(function, flow, plan.loop)).run(outliving)
-        flow = Flow(function) if plan is not plans[-1] else flow
+        _Versioner(function, plan, entry).run(outliving)
     to_ssa(function)
     return True
 

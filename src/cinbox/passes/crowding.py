@@ -1,0 +1,61 @@
+"""Moves long-lived registers into the frame when a function has too many.
+
+The engines take time and memory for each live register times each block, so a long function with thousands of
+variables would otherwise stall them.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from ..abi.layout import WORD
+from ..ir.builder import Builder
+from ..ir.control import store_bits
+from ..ir.flow import Flow
+from ..ir.intrinsics.memory import LOADS
+from ..ir.model import Function, Operand, Reg, Slot, integer
+from ..ir.types import BOOL, I64, VECTOR
+
+_LONG_LIFE = 1000  # Instructions from a register's first mention to its last.
+_MOST_LONG_LIVED = 256
+
+
+def thin_out_registers(function: Function) -> None:
+    if sum(len(block.instrs) for block in function.blocks) < _LONG_LIFE + _MOST_LONG_LIVED:
+        return
+    homes = {reg: Slot(reg.name, WORD, reg.type.traced) for reg in _least_used(function)}
+    for block in function.blocks if homes else ():
+        instrs, block.instrs = block.instrs, []
+        b = Builder(function, block)
+        for instr in instrs:
+            instr.args = [_fetch(b, arg, homes) for arg in instr.args]
+            block.instrs.append(instr)
+            if instr.dst in homes:
+                home, instr.dst = homes[instr.dst], Reg(instr.dst.type)
+                store_bits(b, home, 0, instr.dst)
+        block.value = block.value and _fetch(b, block.value, homes)
+
+
+def _least_used(function: Function) -> list[Reg]:
+    flow = Flow(function)
+    first: dict[Reg, int] = {}
+    uses: Counter[Reg] = Counter()
+    long_lived: dict[Reg, None] = {}
+    position = 0
+    for block in flow.order:
+        weight = 8 ** min(flow.depth(block), 4)
+        for instr in block.instrs:
+            position += 1
+            for reg in (*instr.args, instr.dst):
+                if type(reg) is Reg and position - first.setdefault(reg, position) > _LONG_LIFE:
+                    long_lived[reg] = None
+                    uses[reg] += weight
+    movable = [reg for reg in long_lived if reg.type is not VECTOR and reg not in function.parameters]
+    return sorted(movable, key=uses.__getitem__, reverse=True)[_MOST_LONG_LIVED:]
+
+
+def _fetch(b: Builder, operand: Operand, homes: dict[Reg, Slot]) -> Operand:
+    if type(operand) is not Reg or operand not in homes:
+        return operand
+    value = b.call(LOADS[I64 if operand.type is BOOL else operand.type], homes[operand], integer(0))
+    return b.call("cms#int64#!=", value, integer(0)) if operand.type is BOOL else value
