@@ -35,11 +35,17 @@ def type_name(type: Type) -> str:
     return "i1" if type is BOOL else TYPES[type.machine]
 
 
-def _loop_hints(function: Function, loop: Loop) -> list[str]:
-    """Without `mustprogress`, LLVM cannot count the trips up to an inclusive bound, and so does not vectorise."""
+def _loop_hints(function: Function, loop: Loop) -> dict[str, str]:
     if loop.header.cold or is_of_runtime(function):  # The runtime's are short.
-        return ["disable_nonforced"]
-    return ["mustprogress"] * loop.header.finite + ["unroll.runtime.disable"] * bool(loop.children)
+        return {"disable_nonforced": ""}
+    hints = {}
+    if loop.header.finite and len(loop.latches) == 1:  # Or LLVM cannot count the trips up to an inclusive bound.
+        hints["mustprogress"] = ""
+    if loop.children:
+        hints["unroll.runtime.disable"] = ""
+    if any(block.exit is Exit.SWITCH for block in loop.blocks):  # A dispatch across two cache lines runs at half speed.
+        hints["align"] = ", i32 64"
+    return hints
 
 
 class FunctionWriter:
@@ -49,7 +55,9 @@ class FunctionWriter:
         self.lines: list[str] = []
         self._count = 0
         flow = module.inlining.flows[function]
-        blocks, latches = flow.order, {loop.latches[0]: loop for loop in flow.loops if len(loop.latches) == 1}
+        blocks = flow.order
+        tags = {loop: module.loop_tag(_loop_hints(function, loop)) for loop in reversed(flow.loops)}
+        latches = {latch: tag for loop, tag in tags.items() for latch in loop.latches}
         self._labels = {block: f"b{number}" for number, block in enumerate(blocks)}
         self._values = {parameter: f"%p{number}" for number, parameter in enumerate(function.parameters)}
         writes = Counter([*function.parameters, *(instr.dst for block in blocks for instr in block.instrs)])
@@ -65,8 +73,7 @@ class FunctionWriter:
             for instr in block.instrs:
                 self._instruction(instr)
             self._exit(block)
-            if block in latches:
-                self.lines[-1] += module.loop_tag(_loop_hints(function, latches[block]))
+            self.lines[-1] += latches.get(block, "")
 
     def _fresh(self) -> str:
         self._count += 1

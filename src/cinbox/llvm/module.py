@@ -56,9 +56,9 @@ class ModuleWriter:
     def alias_tag(self, path: Path) -> str:
         return f", !tbaa !{self._node(path) + 1}"
 
-    def loop_tag(self, hints: list[str]) -> str:
+    def loop_tag(self, hints: dict[str, str]) -> str:
         number = len(self._metadata)
-        listed = "".join(f', !{{!"llvm.loop.{hint}"}}' for hint in hints)
+        listed = "".join(f', !{{!"llvm.loop.{name}"{value}}}' for name, value in hints.items())
         self._metadata.append(f"!{number} = distinct !{{!{number}{listed}}}")
         return f", !llvm.loop !{number}"
 
