@@ -14,13 +14,13 @@ SETTINGS = [
     (0, {"gc": "arena"}),
     (1, {"gc": "refcount", "collect_always": True}),
     (2, {"gc": "mark-sweep", "collect_always": True}),
-    (3, {"gc": "mark-sweep", "trusted": True}),
+    (3, {"gc": "mark-sweep", "trusted": True, "interruptible": False}),
 ]
 
 
 def outcome(program, number, options):
     try:
-        return program.run(args=[str(number)], timeout=60, **options).stdout, None
+        return program.run(args=[str(number)], **options).stdout, None
     except cinbox.RunError as error:
         return error.stdout, (str(error), [(frame.function, str(frame.location)) for frame in error.stack])
 

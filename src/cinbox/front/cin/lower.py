@@ -119,7 +119,7 @@ class _Lowerer(ExpressionLowerer):
             address = self.allocate(local)
             if isinstance(address, Slot) and not (items and items[0][1].type is local.type):
                 self.clear(local.type, address)
-            self.fill(address, items)
+            self.fill(local.type, address, items)
             return
         words = self.words(items[0][1] if items else typed.Literal(self.b.span, local.type, None))
         if local not in self.storage:

@@ -130,8 +130,8 @@ class ExpressionLowerer(Memory):
             self.b.move(home, self.new(local.type, integer(1)))
         return home
 
-    def fill(self, address: Operand, items: typed.Items) -> None:
-        """Stores the items of an initialiser in cleared memory."""
+    def fill(self, type: Type, address: Operand, items: typed.Items) -> None:
+        """Stores the items of an initialiser in a cleared object, or array of objects, of this type."""
         fixed = [item for item in items if isinstance(item[1], typed.Literal)]
         if len(fixed) >= _TEMPLATE_ITEMS and fixed[-1][0] < len(fixed) * _TEMPLATE_BYTES_PER_ITEM:
             size = fixed[-1][0] + fixed[-1][1].type.size
@@ -139,7 +139,8 @@ class ExpressionLowerer(Memory):
             self.runtime("bytes#copy", address, template, integer(size))
             items = [item for item in items if not isinstance(item[1], typed.Literal)]
         for offset, item in items:
-            self.store(item.type, (address, integer(offset)), self.words(item))
+            is_field = not in_memory(item.type) and type.has_field_at(offset)
+            self.store(item.type, (address, integer(offset)), self.words(item), is_field)
 
     def _sequence(self, node: Expression) -> Words:
         words = self.words(node)
@@ -171,7 +172,7 @@ class ExpressionLowerer(Memory):
 
     def _read(self, node: Expression) -> Words:
         place = self._place(node)
-        words = self.load(node.type, place)
+        words = self.load(node.type, place, isinstance(node, typed.Member))
         if isinstance(node, typed.Element) and isinstance(node.type, View):  # A row appears when it is first read.
             with self.b.when(self.b.call("cms#ref#=", words[0], zero(ir.REF)), cold=True):
                 length = integer(DEFAULT_VIEW_LENGTH)
@@ -208,7 +209,7 @@ class ExpressionLowerer(Memory):
             return self.words(node.target)
         place = self._place(node.target)
         self.b.span = node.span
-        self.store(node.type, place, words)
+        self.store(node.type, place, words, isinstance(node.target, typed.Member))
         return [self.address(place)] if in_memory(node.type) else words
 
     def _update(self, node: typed.Update) -> Words:
@@ -216,10 +217,11 @@ class ExpressionLowerer(Memory):
         place = None if registers else self._place(node.target)
         if node.operand and node.given:
             self.storage[node.given] = self.words(node.operand)
-        old = self.storage[node.old] = self.load(node.type, place) if place else self.words(node.target)
+        is_field = isinstance(node.target, typed.Member)
+        old = self.storage[node.old] = self.load(node.type, place, is_field) if place else self.words(node.target)
         new = self.words(node.combined)
         if place:
-            self.store(node.type, place, new)
+            self.store(node.type, place, new, is_field)
         elif registers:
             self.set_registers(registers, new)
         return old if node.yields_old else new if place else self.words(node.target)
@@ -284,7 +286,8 @@ class ExpressionLowerer(Memory):
             if not isinstance(size, Const) or size.value < 0:
                 self.b.fail_if(self.b.call("cms#int64#<", size, integer(0)), "array_size", size)
         view = self._new_rows(node.type, sizes)
-        self.fill(view[0], node.items)
+        assert isinstance(node.type, View)
+        self.fill(node.type.element, view[0], node.items)
         return view
 
     def _new_rows(self, type: Type, sizes: Words) -> Words:

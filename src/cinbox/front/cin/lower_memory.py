@@ -36,11 +36,11 @@ def static_data(module: Module, name: str, type: Type, size: int, items: typed.I
     return datum
 
 
-def _accesses(type: Type) -> list[tuple[Intrinsic, Intrinsic]]:
+def _accesses(type: Type, is_field: bool) -> list[tuple[Intrinsic, Intrinsic]]:
     """The load and the store for each word. A bool is an int in memory, for `int[]` may view it."""
     if type.words[0] is ir.REF:
         return [OF_KIND["view"], OF_KIND["length"]][: len(type.words)]
-    return [OF_KIND["int" if type is BOOL else type.name]]
+    return [OF_KIND[("int" if type is BOOL else type.name) + "_field" * (is_field and type is not STRING)]]
 
 
 class Memory:
@@ -68,29 +68,29 @@ class Memory:
             return base, integer(ir.wrap64(int(offset.value) + distance))
         return (self.address(place), integer(distance)) if distance else place
 
-    def load(self, type: Type, place: Place) -> Words:
+    def load(self, type: Type, place: Place, is_field: bool = False) -> Words:
         if in_memory(type):
             return [self.address(place)]
         words: Words = [
-            self.b.call(load, *self.further(place, WORD * n)) for n, (load, _) in enumerate(_accesses(type))
+            self.b.call(load, *self.further(place, WORD * n)) for n, (load, _) in enumerate(_accesses(type, is_field))
         ]
         return [self.b.call("cms#int64#!=", words[0], integer(0))] if type is BOOL else words
 
-    def store(self, type: Type, place: Place, words: Words) -> None:
+    def store(self, type: Type, place: Place, words: Words, is_field: bool = False) -> None:
         if in_memory(type):
             self._copy(type, place, words[0])
             return
         if type is BOOL:
             flag = words[0]
             words = [integer(int(flag.value)) if isinstance(flag, Const) else self.b.call("cms#bool#->int64", flag)]
-        for number, (_, store) in enumerate(_accesses(type)):
+        for number, (_, store) in enumerate(_accesses(type, is_field)):
             self.b.call(store, *self.further(place, WORD * number), words[number])
 
     def _copy(self, type: Type, place: Place, source: Operand) -> None:
         if type.size <= _UNROLLED_BYTES:
             target = (self.address(place), integer(0))
             for offset, leaf in type.leaves():
-                for number, (load, store) in enumerate(_accesses(leaf)):
+                for number, (load, store) in enumerate(_accesses(leaf, type.has_field_at(offset))):
                     at = offset + WORD * number
                     self.b.call(store, *self.further(target, at), self.b.call(load, source, integer(at)))
         elif type.traced:
@@ -104,7 +104,7 @@ class Memory:
             self.runtime("bytes#clear_frame", address, integer(type.size))
             return
         for offset, leaf in type.leaves():
-            self.store(leaf, (address, integer(offset)), [zero(word) for word in leaf.words])
+            self.store(leaf, (address, integer(offset)), [zero(word) for word in leaf.words], type.has_field_at(offset))
 
     def new(self, element: Type, length: Operand) -> Reg:
         return self.runtime("heap#new_array", length, integer(element.size), integer(element.layout))
@@ -127,7 +127,9 @@ class Memory:
             inside.b.ret(inside.same_fields(type, left, right))
         return type.comparer
 
-    def _branch_if_different(self, type: Type, left: Place, right: Place, different: Block) -> None:
+    def _branch_if_different(
+        self, type: Type, left: Place, right: Place, different: Block, is_field: bool = False
+    ) -> None:
         b = self.b
         if isinstance(type, Struct) and type.size > _UNROLLED_BYTES and b.function is not type.comparer:
             following = b.new_block()
@@ -135,14 +137,16 @@ class Memory:
             b.block = following
         elif isinstance(type, Struct):
             for offset, field in type.fields.values():
-                self._branch_if_different(field, self.further(left, offset), self.further(right, offset), different)
+                self._branch_if_different(
+                    field, self.further(left, offset), self.further(right, offset), different, True
+                )
         elif isinstance(type, Array):
             one, other = self.address(left), self.address(right)
             with b.count(integer(type.length)) as index:
                 step = self.scale(index, type.element.size)
                 self._branch_if_different(type.element, (one, step), (other, step), different)
         else:
-            one, other = self.load(type, left)[0], self.load(type, right)[0]
+            one, other = self.load(type, left, is_field)[0], self.load(type, right, is_field)[0]
             following = b.new_block()
             if type is BOOL:
                 b.branch(b.call("cms#bool#xor", one, other), different, following)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections.abc import Iterator
 
 from ...abi.layout import ANY_WORD, MAX_LAYOUT_WORDS, NO_REFERENCES, WORD, reference_layout
@@ -50,6 +51,10 @@ class Type:
     def leaves(self, offset: int = 0) -> Iterator[tuple[int, Type]]:
         """Each number, string and view inside, with its offset."""
         yield offset, self
+
+    def has_field_at(self, offset: int) -> bool:
+        """Whether what lies there, in this or in an array of these, is a struct's own field and no array's element."""
+        return False
 
     @property
     def layout(self) -> int:
@@ -116,6 +121,9 @@ class Array(Sequence):
         for index in range(self.length):
             yield from self.element.leaves(offset + index * self.element.size)
 
+    def has_field_at(self, offset: int) -> bool:
+        return self.element.has_field_at(offset)
+
 
 class Struct(Type):
     def __init__(self, name: str) -> None:
@@ -124,12 +132,14 @@ class Struct(Type):
         self.complete = False
         self.traced_views = False  # Whether a view of structs is somewhere inside.
         self.comparer: Function | None = None  # Lowering gives a large struct one.
+        self._in_order: list[tuple[int, Type]] = []
         self._size = 0
         self._traced = False
         self._kind: Kind | None = None
 
     def add_field(self, name: str, type: Type) -> None:
         self.fields[name] = (self._size, type)
+        self._in_order.append(self.fields[name])
         self._size += type.size
         self._traced |= type.traced
         self.depth = max(self.depth, type.depth + 1)
@@ -154,6 +164,10 @@ class Struct(Type):
     def leaves(self, offset: int = 0) -> Iterator[tuple[int, Type]]:
         for field_offset, type in self.fields.values():
             yield from type.leaves(offset + field_offset)
+
+    def has_field_at(self, offset: int) -> bool:
+        start, type = self._in_order[bisect(self._in_order, offset % self.size, key=lambda field: field[0]) - 1]
+        return not in_memory(type) or type.has_field_at(offset % self.size - start)
 
 
 def innermost(type: Type) -> Type:

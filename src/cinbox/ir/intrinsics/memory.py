@@ -40,7 +40,7 @@ def _cast(name: str, source: Type, result: Type, alias: str) -> Intrinsic:
     return Intrinsic(name, (source,), result, PURE, "cast", "The same bits.", alias=alias)
 
 
-_KINDS = {"int": I64, "float": F64, "string": STR, "view": REF, "length": I64}
+_KINDS = {"int": I64, "float": F64, "int_field": I64, "float_field": F64, "string": STR, "view": REF, "length": I64}
 OF_KIND = {kind: _of_kind(kind, type) for kind, type in _KINDS.items()}  # Each a load and a store.
 
 ROWS = [
