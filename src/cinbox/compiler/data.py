@@ -17,7 +17,8 @@ def place_data(module: Module, reach: Reach, compiled: Compiled) -> None:
     declared = set(module.data)
     others = sorted((each for each in reach.data if each not in declared), key=lambda datum: datum.size)
     program = [*module.data, *(datum for datum in others if not datum.private)]
-    compiled.largest_datum = max(((datum.size, datum.span) for datum in program if datum.span), default=(0, 0))[1]
+    sizes = [*module.globals, *((datum.size, datum.span) for datum in program if datum.span)]
+    compiled.largest_datum = max(sizes, default=(0, 0))[1]
     constants = [datum for datum in program if not datum.writable]
     if module.data and module.data[0].writable:  # It stays at address 0.
         start = _place([datum for datum in program if datum.writable], ORIGIN)
@@ -25,6 +26,7 @@ def place_data(module: Module, reach: Reach, compiled: Compiled) -> None:
     else:
         start, end = ORIGIN, _place(constants, ORIGIN)
         compiled_end = _place([datum for datum in program if datum.writable], end)
+    compiled_end = max(compiled_end, min(ORIGIN + sum(size for size, _ in module.globals), _BEYOND_ANY_MEMORY))
     compiled.data_end = compiled_end - ORIGIN
 
     roots = _root_table([datum for datum in reach.data if datum.layout])

@@ -241,6 +241,7 @@ class Module:
         self.externs: dict[str, Span] = {}  # What the embedder must supply, reached or not.
         self.stack_layout = ANY_WORD
         self.data: list[Datum] = []  # Placed first and in this order, whether or not code reaches it.
+        self.globals: list[tuple[int, Span]] = []  # The size of each: it counts against the memory, reached or not.
         self.positions: list[Datum] = []  # The word of each tape that holds its source position.
         self.private_tape_bytes = 0
         self._strings: dict[bytes, Datum] = {}
