@@ -85,7 +85,7 @@ def tokens(unit: Unit, source: Source, start: int = 0) -> Iterator[Token]:
             try:
                 kind, value = _literal(group, value, span)
             except Problem as problem:
-                kind = value = _recover(unit, value, problem)
+                kind = value = _recover(unit, value, problem, text)
         if kind is NEWLINE:
             if brackets or initialisers or previous in _CONTINUES_LINE:
                 continue
@@ -131,8 +131,10 @@ def _literal(group: str, word: str, span: Span) -> tuple[str, int | float | byte
     raise problem
 
 
-def _recover(unit: Unit, word: str, problem: Problem) -> str:
+def _recover(unit: Unit, word: str, problem: Problem, text: str) -> str:
     """Reports a bad token, and returns the kind that lets the parser find further errors but no false ones."""
+    if word == '"' and re.search('[\udc80-\udcff]\\\\"', text):  # In GBK and Shift JIS a character may end in 0x5C.
+        problem.hint = "a character in another encoding ends in a backslash: save the file as UTF-8"
     unit.report(problem)
     if word in _UNCLOSED:
         unit.stop_if_failed()
