@@ -1,10 +1,15 @@
+import importlib
 import os
+import pkgutil
+import signal
 import subprocess
 import sys
+import tempfile
 
 import pytest
 
 import cinbox
+from cinbox.cli.main import run_command
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -23,6 +28,40 @@ def command(tmp_path):
         return subprocess.run(line, input=stdin, capture_output=True, **{"cwd": tmp_path, "timeout": 120, **options})
 
     return run
+
+
+@pytest.fixture(scope="session")
+def imported_compiler():
+    for module in pkgutil.walk_packages(cinbox.__path__, "cinbox."):
+        if module.name.split(".")[1] in ("api", "cli", "compiler", "front", "passes") and "native" not in module.name:
+            importlib.import_module(module.name)
+
+
+@pytest.fixture
+def forked_command(command, tmp_path, imported_compiler):
+    """As `command`, in a copy of this process: starting Python and importing are most of what a small case costs."""
+
+    def run(*arguments, stdin=b""):
+        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as errors:
+            given.write(stdin)
+            given.seek(0)
+            if not (child := os.fork()):
+                try:
+                    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+                    signal.alarm(120)
+                    os.chdir(tmp_path)
+                    for number, file in enumerate((given, out, errors)):
+                        os.dup2(file.fileno(), number)
+                    sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
+                    os._exit(run_command([*map(str, arguments)]))
+                finally:
+                    os.abort()
+            status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+            out.seek(0)
+            errors.seek(0)
+            return subprocess.CompletedProcess(arguments, status, out.read(), errors.read())
+
+    return run if sys.platform == "linux" else command
 
 
 @pytest.fixture
