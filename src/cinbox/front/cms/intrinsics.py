@@ -153,6 +153,12 @@ def _print(ending: bytes, e: Emitter, *values: Value) -> None:
         e.call("output#write_byte", byte)
 
 
+def _allocate(e: Emitter, size: Value) -> Operand:
+    block = e.call("cms#values#new_block", size.word)
+    e.call("cms#memory#block", block, size.word)
+    return block
+
+
 def _bind(e: Emitter, function: Value, *values: Value) -> Operand:
     return e.call("cms#functions#bind", function.word, *e.listed(list(values)))
 
@@ -209,7 +215,7 @@ def _single_rows() -> Iterator[Row]:
         lambda e, *pair: e.call("cms#int64#-", *(e.call("cms#ref#->int64", each.word) for each in pair)),
         "The distance in bytes.",
     )
-    yield Row("cms#alloc", (INT64, POINTER), _plain("cms#values#new_block"), "That many zeros, 8-aligned, collected.")
+    yield Row("cms#alloc", (INT64, POINTER), _allocate, "That many zeros, 8-aligned, collected.")
     yield Row("cms#collect", (VOID,), _plain("heap#collect_now"), "Collects garbage now.")
     for name in ("cms#string#+", "Chill#Core#String#+"):
         yield Row(name, (STRING,) * 3, _plain("string#concat"), "Both strings, joined.")

@@ -15,6 +15,15 @@ if TYPE_CHECKING:
 # No load sees the dirty map, and a mark too many does no harm. So a loop may make all of its marks before it starts.
 MARK = Intrinsic("rt#memory#mark", (REF, I64, I64), VOID, WRITES, "i64.store8", "Stores a byte in the dirty map.")
 
+BLOCK = Intrinsic(
+    "cms#memory#block",
+    (REF, I64),
+    VOID,
+    WRITES,
+    "nop",
+    "Declares a new block of this size: accesses inside it are valid.",
+)
+
 
 def fixed_word(b: Builder, name: str) -> Operand:
     """A control word that is set once, before the program starts."""
@@ -56,6 +65,7 @@ def _changeable(b: Builder, address: Operand, width: Operand) -> Operand:
 
 ROWS = [
     MARK,
+    BLOCK,
     Intrinsic(
         "cms#memory#read",
         (I64, I64),

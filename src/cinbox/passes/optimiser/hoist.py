@@ -247,7 +247,10 @@ class _Versioner:
             is_upward = b.call("cms#int64#<", first, last)
             low, high = b.select(is_upward, first, last), b.select(is_upward, last, first)
             units = b.call("cms#int64#+", b.call("cms#int64#-", high, low), integer(1))
-            b.call("cms#ref#fill", b.call("cms#ref#+", dirty_map, low), mark.args[2], units)
+            with b.count(units) as unit:  # A bulk fill is a call, which would cost the loops around their registers.
+                b.block.cold = b.block.brief = b.block.finite = True
+                b.call(MARK, dirty_map, b.call("cms#int64#+", low, unit), mark.args[2])
+            b.block.cold = True
 
     def _guard_address(self, load: Instr, args: list[Operand]) -> None:
         """The load may be one that the loop would never have reached, so it must be harmless."""

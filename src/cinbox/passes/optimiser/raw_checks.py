@@ -1,4 +1,4 @@
-"""A program address that is known to lie inside a datum needs no check, and no mark in the dirty map."""
+"""A program address that is known to lie inside a datum or a block needs no check, and no mark in the dirty map."""
 
 from __future__ import annotations
 
@@ -19,16 +19,20 @@ def is_needless(s: Simplifier, instr: Instr) -> bool:
     """Of a call to one of RAW_CHECKS. Only the bounds depend on where an access ends."""
     if instr.op is MARK:
         unit = s.made_by(instr.args[1], "cms#int64#>>>")
-        return bool(unit and _datum_holding(s, unit[0], integer(1)))
-    datum = _datum_holding(s, instr.args[1], instr.args[3] if instr.op is _BOUNDS else integer(1))
-    return datum is not None and (instr.op is _BOUNDS or datum.writable)
+        return bool(unit and _holder(s, unit[0], integer(1)))
+    holder = _holder(s, instr.args[1], instr.args[3] if instr.op is _BOUNDS else integer(1))
+    return holder is not None and (instr.op is _BOUNDS or type(holder) is not Datum or holder.writable)
 
 
-def _datum_holding(s: Simplifier, address: Operand, width: Operand) -> Datum | None:
+def _holder(s: Simplifier, address: Operand, width: Operand) -> Operand | None:
     moved, distance = s.split(address, "cms#int64#+")
     base, offset = s.made_by(moved, "cms#int64#+") or (moved, integer(0))
-    datum = (s.made_by(base, "cms#ref#->int64") or [base])[0]
-    if type(datum) is not Datum or datum.private:
+    holder = (s.made_by(base, "cms#ref#->int64") or [base])[0]
+    if type(holder) is Datum and not holder.private:
+        size = holder.size
+    elif holder in s.block_sizes:
+        size = s.ranges.of(s.block_sizes[holder])[0]
+    else:
         return None
     (low, high), (shortest, longest), distance = s.ranges.of(offset), s.ranges.of(width), distance + ORIGIN
-    return datum if min(low + distance, shortest) >= 0 and high + distance + longest <= datum.size else None
+    return holder if min(low + distance, shortest) >= 0 and high + distance + longest <= size else None

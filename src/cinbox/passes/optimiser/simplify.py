@@ -15,6 +15,7 @@ from ...abi.layout import WORD
 from ...ir.flow import Flow
 from ...ir.intrinsics import INTRINSICS, MOVE, Intrinsic
 from ...ir.intrinsics.memory import ACCESSES
+from ...ir.intrinsics.raw import BLOCK
 from ...ir.model import WRITES, Block, Callee, Const, Exit, Function, Instr, Operand, Phi, Reg
 from ...ir.types import F64, I64
 from .algebra import RULES, canonicalise
@@ -43,6 +44,7 @@ class Simplifier:
         self.aliasing = aliasing
         self.definitions = definitions(function)
         self.ranges = Ranges(self.definitions)
+        self.block_sizes: dict[Operand, Operand] = {}
         self._same: dict[Operand, Operand] = {}
         self._same_bits: dict[Operand, Operand] = {}
         self._constants: dict[tuple[object, object], Const] = {}
@@ -143,6 +145,8 @@ class Simplifier:
         if op in _INSPECTS and self._same_bits:
             instr.args = [self._same_bits.get(arg, arg) for arg in instr.args]
         canonicalise(self, instr)
+        if op is BLOCK:
+            self.block_sizes[instr.args[0]] = instr.args[1]
         if op in RAW_CHECKS and is_needless(self, instr):
             return True
         if type(op) is Intrinsic and op.primitive == "fail":
