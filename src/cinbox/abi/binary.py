@@ -6,7 +6,7 @@ import io
 import struct
 
 from ..base.errors import CompileError, Location
-from .layout import GUARD_BYTES, MAX_MEM_SIZE, MIN_MEM_SIZE, WORD, MemoryMap, clamp_mem_size
+from .layout import MemoryMap, clamp_mem_size, given_map, is_sound_layout
 from .pages import PAGE_SIZE, Pages, Segment
 from .segments import BadImage, encode_segments, read_segments
 
@@ -35,12 +35,8 @@ class Binary:
         _, _, self.mem_size, _, self.sp_init, self.heap_base, self._code_bytes, self._records = _HEADER.unpack_from(
             data
         )
-        top, least_stack = self.mem_size - WORD, self.heap_base + GUARD_BYTES + WORD
-        if not (
-            MIN_MEM_SIZE <= self.mem_size <= MAX_MEM_SIZE
-            and max(WORD, self.heap_base) <= self.sp_init <= top
-            and not self.sp_init < least_stack <= top
-        ):
+        self.layout = self.mem_size, self.sp_init, self.heap_base
+        if not is_sound_layout(*self.layout):
             figures = f"memory {self.mem_size} bytes, SP 0x{self.sp_init:x}, heap 0x{self.heap_base:x}"
             raise self._error(f"Invalid stack/heap layout ({figures})")
 
@@ -59,9 +55,7 @@ class Binary:
     def memory_map(self, mem_size: int | None) -> MemoryMap:
         """The header's layout, unless the user has chosen a size: a file cannot raise a limit."""
         if mem_size is None:
-            where = MemoryMap(self.mem_size)
-            where.sp_init, where.heap_base = self.sp_init, self.heap_base
-            return where
+            return given_map(*self.layout)
         mem_size = clamp_mem_size(mem_size)
         return MemoryMap(mem_size, min(_data_end(self.contents(mem_size)[0]), self.heap_base))
 

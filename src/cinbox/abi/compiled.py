@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import marshal
 
-from .layout import MemoryMap, clamp_mem_size
+from .layout import MemoryMap, clamp_mem_size, given_map
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,12 +63,17 @@ class Sources:
     def is_ucpu(self) -> bool:
         return self.language in (*ASSEMBLY, "bin")
 
-    def memory_map(self, options: Options, data_end: int = 0) -> MemoryMap:
-        if self.language != "bin":
-            return MemoryMap(clamp_mem_size(options.mem_size), data_end)
-        from .binary import Binary
+    def memory_map(self, options: Options, compiled: Compiled | None = None) -> MemoryMap:
+        """Without `compiled`, only the width of its addresses is sure."""
+        data_end, layout = (compiled.data_end, compiled.layout) if compiled else (0, None)
+        if self.language == "bin":
+            from .binary import Binary
 
-        where = Binary(self.name, self.data).memory_map(options.chosen_mem_size)
+            where = Binary(self.name, self.data).memory_map(options.chosen_mem_size)
+        elif layout and options.chosen_mem_size is None and layout[0] <= options.mem_size:
+            where = given_map(*layout)
+        else:
+            return MemoryMap(clamp_mem_size(options.mem_size), data_end)
         where.data_end = data_end
         return where
 
@@ -108,6 +113,8 @@ class Compiled:
         self.code = b""
         self.segments: list[tuple[int, bytes]] = []  # Initial memory, at engine addresses.
         self.data_end = 0  # A program address.
+        self.stores_anywhere = False  # It has CMS in it, which can fill the memory below the heap too.
+        self.layout: tuple[int, int, int] | None = None  # What `.memory` gives: mem_size, sp_init and heap_base.
         self.largest_datum = 0  # Its span, which is blamed if the data does not fit.
         self.control: dict[str, int] = {}  # Control words that the layout of the data decides.
         self.exports: dict[str, tuple[int, Signature]] = {}

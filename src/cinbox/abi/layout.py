@@ -142,3 +142,18 @@ class MemoryMap:
             "random_seeded": seed is not None,
             "random_state": ((seed or 0) + (1 << 63)) % (1 << 64) - (1 << 63),
         }
+
+
+def is_sound_layout(mem_size: int, sp_init: int, heap_base: int) -> bool:
+    top, least_stack = mem_size - WORD, heap_base + GUARD_BYTES + WORD
+    return (
+        mem_size == clamp_mem_size(mem_size)
+        and max(WORD, heap_base) <= sp_init <= top
+        and not sp_init < least_stack <= top
+    )
+
+
+def given_map(mem_size: int, sp_init: int, heap_base: int) -> MemoryMap:
+    where = MemoryMap(mem_size)
+    where.sp_init, where.heap_base = sp_init, heap_base
+    return where

@@ -121,6 +121,7 @@ def link(translation: Translation, variant: Variant, compiled: Compiled, unhoste
         unhosted.add_reports(reach)
     place_data(module, reach, compiled)
     _describe(translation, exports, compiled)
+    compiled.stores_anywhere, compiled.layout = "cms" in translation.unit.shared, module.layout
     compiled.imports = [(imported.name, imported.signature) for imported in host_calls.stubs]
     return Linked(reach.functions, reach.numbered, variant.wide, translation.unit.sources)
 

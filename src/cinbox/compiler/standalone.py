@@ -22,7 +22,7 @@ class _Standalone:
         self.unhosted = Unhosted(self.translation, variant.platform)
         compiled = Compiled()
         self.linked: Linked = link(self.translation, variant, compiled, self.unhosted)
-        self.map = sources.memory_map(options, compiled.data_end)
+        self.map = sources.memory_map(options, compiled)
         if compiled.data_end > self.map.mem_size:
             message = FAULTS["address"].message.format(0, self.map.mem_size, compiled.data_end)
             raise CompileError(message, Location(sources.name), "the program's data needs a larger --mem-size")

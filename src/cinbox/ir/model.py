@@ -240,6 +240,7 @@ class Module:
         self.exports: dict[str, Function] = {}
         self.externs: dict[str, Span] = {}  # What the embedder must supply, reached or not.
         self.stack_layout = ANY_WORD
+        self.layout: tuple[int, int, int] | None = None  # A `.bin`'s mem_size, sp_init and heap_base.
         self.data: list[Datum] = []  # Placed first and in this order, whether or not code reaches it.
         self.globals: list[tuple[int, Span]] = []  # The size of each: it counts against the memory, reached or not.
         self.positions: list[Datum] = []  # The word of each tape that holds its source position.

@@ -144,6 +144,8 @@ class _ModulePrinter:
             yield _statement(f".entry {names[module.main]}")
         yield from (_statement(f".start {names[function]}") for function in module.start)
         yield _statement(f".frames {module.stack_layout}")
+        if module.layout:
+            yield _statement(".memory {}, {:#x}, {:#x}".format(*module.layout))
         for source, number in self.places.numbers.items():
             yield _statement(f".source {number}, {_text(source.name)}" + f", {source.owner}" * (source.owner != USER))
         if externs:

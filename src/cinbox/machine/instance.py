@@ -65,12 +65,12 @@ class Instance:
         self.options = options
         self.console = console
         compiled = executable.compiled
-        self.map = executable.sources.memory_map(options, compiled.data_end)
+        self.map = executable.sources.memory_map(options, compiled)
         if compiled.data_end > self.map.mem_size:
             from .faults import data_does_not_fit
 
             raise data_does_not_fit(executable, self.map)
-        if compiled.data_end > self.map.mem_size // 8 and stack_bytes > 1 << 22:
+        if (compiled.stores_anywhere or compiled.data_end > self.map.mem_size // 8) and stack_bytes > 1 << 22:
             stack_bytes //= 2  # All of the memory may fill, and a trap takes up to as much again as the stack.
         self.failure: BaseException | None = None  # What a host call raised.
         self.waiting_string = b""  # A host call's result, until the guest has made room for it.

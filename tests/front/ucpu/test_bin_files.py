@@ -54,6 +54,12 @@ def test_listing(command, tmp_path, images):
     assert command("--disasm", "operands.asm").returncode == 1
 
 
+def test_cms_keeps_the_layout_of_the_header():
+    program = cinbox.compile(loaded(OPERANDS).to_cms(), language="cms", cache=False)
+    assert program.run().stdout == b"65528\n-18\n5\n"
+    assert program.run(mem_size=16384).stdout == b"16376\n-18\n5\n"
+
+
 def test_the_header_gives_the_layout_unless_the_user_does():
     assert loaded(OPERANDS).run().stdout == b"65528\n-18\n5\n"
     assert loaded(OPERANDS).run(mem_size=16384).stdout == b"16376\n-18\n5\n"

@@ -6,6 +6,7 @@ import os
 import re
 
 from ...abi.dynamic import VALUE_BYTES, VALUES_LAYOUT
+from ...abi.layout import is_sound_layout
 from ...base.source import LIBRARY, RUNTIME, USER, Source, Span
 from ...ir.intrinsics import INTRINSICS
 from ...ir.model import Datum, Import
@@ -115,6 +116,7 @@ class File:
         self.entry: Mention | None = None
         self.start: list[Mention] = []
         self.frames: int | None = None
+        self.layout: tuple[int, int, int] | None = None
         self.origins: dict[int, Source] = {}  # The files that `.line` speaks of.
         self.imports: dict[Source, Span] = {}
         self.exported: list[tuple[str, Mention]] = []
@@ -176,6 +178,12 @@ class File:
             case ".frames":
                 expect(words, ".frames layout")
                 self.frames = count(words[1], 1, 2)
+            case ".memory":
+                expect(words, ".memory size stack heap")
+                layout = count(words[1]), count(words[2]), count(words[3])
+                if not is_sound_layout(*layout):
+                    raise illegal("the heap and the stack do not fit this memory")
+                self.layout = layout
             case ".source":
                 expect(words, ".source number name [owner]")
                 if (owner := [*words, USER][3]) not in (USER, LIBRARY, RUNTIME):

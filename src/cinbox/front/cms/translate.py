@@ -42,7 +42,7 @@ def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, Function]:
         module.start.append(stack_opener(unit))
     module.start += [entry_function(each) for each in start if each]
     if main:
-        module.main = entry_function(main)
+        module.main, module.layout = entry_function(main), root.layout
     offered = (
         root.exported_values
         if root.sections[".exports"] or not is_main

@@ -37,6 +37,7 @@ def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, Function]:
 
 def _read_binary(unit: Unit, source: Source) -> Code:
     file = Binary(source.name, unit.program.data)
+    unit.module.layout = file.layout
     pages, bytecode = file.contents(file.mem_size)
     code = decode_bytecode(source.name, bytecode, lambda index: source.span(index, index))
     for page in pages.committed():
