@@ -154,6 +154,10 @@ class Declarer:
             except Problem as problem:
                 self.unit.report(problem)
 
+    def own_globals(self) -> set[Global]:
+        """Those defined here, and not only adopted from a library module."""
+        return {variable for variable, _ in self._globals if variable.defined}
+
     def _add_value(self, node: syntax.Node, name: str, symbol: Constant | Global) -> Constant | Global:
         """Returns what the name now stands for: two globals of one type are one variable."""
         old = self.home.values.setdefault(name, symbol)

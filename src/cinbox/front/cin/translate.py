@@ -15,7 +15,7 @@ from .declarations import Declarer
 from .lexer import tokens
 from .lower import Lowering
 from .parse import Parser
-from .symbols import Function, Global, Local, Namespace
+from .symbols import Function, Local, Namespace
 from .types import NAMED
 
 # A declaration, a library module, or the functions of a file in another language; each with its place.
@@ -27,8 +27,6 @@ def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, model.Func
     functions = _declare(unit, program, _Reader(unit, program).read(source))
     check_functions(unit, functions)
     unit.stop_if_failed()
-    variables = (each for each in program.values.values() if isinstance(each, Global) and each.defined)
-    unit.module.globals += [(each.type.size, each.span) for each in variables]
     lowering = Lowering(unit, unit.module)
     if is_main and (main := program.function("main")) and not main.is_extern:
         unit.module.main = lowering.entry(main)
@@ -71,6 +69,7 @@ def _declare(unit: Unit, program: Namespace, parts: list[_Part]) -> list[Functio
             declarer.declare(node)
     declarer.finish()
     unit.stop_if_failed()
+    unit.module.globals += [(each.type.size, each.span) for each in declarer.own_globals()]
     return declarer.functions
 
 
