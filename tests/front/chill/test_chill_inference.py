@@ -20,9 +20,9 @@ GRAMMAR = {
     ],
     "C": ["(is V Y)", "(is V Y)", "(= V nil)", "(not C)", "(and C C)", "(or C C)", "(= K V)", "(< <1> <2>)"],
     "S": [
-        *["(let V E)", "(let V E)", "(set V E)", "(if C S else S)", "(show V)", "S S", "(for i in 1 to <2> L)"],
+        *["(let V E)", "(let V E)", "(set V E)", "(if C S else S)", "(show V)", "S S", "(for I in 1 to <2> L)"],
         *["(if (is a List) (set a 0 K) (push a [K]))", "(if (is c Map) (set c :k K))", "(for V in [E E] L)"],
-        *["(let b <0>) (for i in 1 to 3 (show b) (let b (+ <0.5> (? (is b Number) b 1))) L)", "(ref V V)"],
+        *["(let b <0>) (for I in 1 to 3 (show b) (let b (+ <0.5> (? (is b Number) b 1))) L)", "(ref V V)"],
     ],
     "L": ["S", "S (if C break) S", "(if C S continue) S"],
     "V": ["a", "b", "c", "g"],
@@ -38,6 +38,8 @@ HIDE = f"(let everything [{' '.join(CONSTANTS)} [] {{}} inc]) (defunc hide [v] (
 
 def expand(text, chance, depth):
     def choose(match):
+        if match[0] == "I":  # An inner loop that reset an outer one's counter might never end.
+            return f"i{chance.randrange(10**9)}"
         choices = (
             GRAMMAR[match[0]]
             if depth
@@ -45,7 +47,7 @@ def expand(text, chance, depth):
         )
         return expand(chance.choice(choices), chance, max(0, depth - 1))
 
-    return re.sub(r"\b[VECSLKY]\b", choose, text)
+    return re.sub(r"\b[VECSLKYI]\b", choose, text)
 
 
 def outcome(source, optimize):
