@@ -26,9 +26,9 @@ PROGRAMS = {  # The memory, the most of it that may be resident at the end, and 
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_garbage_is_reclaimed(name, gc):
     mem_size, most_resident, output = PROGRAMS[name]
-    result = cinbox.load(FOLDER / f"{name}.cin", lazy=True).run(gc=gc, mem_size=mem_size)
-    assert result.stdout.decode() == output + "\n"
-    assert result.resident_bytes <= most_resident
+    with Process(cinbox.load(FOLDER / f"{name}.cin", lazy=True), gc=gc, mem_size=mem_size) as process:
+        assert process.run().stdout.decode() == output + "\n"
+        assert process.memory.resident_bytes <= most_resident
 
 
 @pytest.mark.parametrize("gc", FREEING)

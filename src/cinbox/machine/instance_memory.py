@@ -31,7 +31,7 @@ class _Store:
         return [page - ORIGIN for start, end in program_ranges(self.instance) for page in range(start, end, PAGE_SIZE)]
 
     def resident_bytes(self) -> int:
-        return self.instance.resident_bytes()
+        return sum(end - start for start, end in program_ranges(self.instance))
 
 
 class InstanceMemory(FastMemory):

@@ -40,7 +40,7 @@ class _Prelude(Scope):
 
 def _bundled(name: str, span: int = NO_SPAN) -> Function:
     function = Function(f"chill#{name}", span)
-    function.is_bundled = function.is_result_used = True
+    function.is_result_used = True
     return function
 
 

@@ -72,7 +72,6 @@ class Function:
         self.body: Node = Literal(span, NIL, 0)
         self.source: tuple[Form, Scope] | None = None  # Of a top-level function, until it is resolved.
         self.is_static = parent is None  # Its value exists from the start.
-        self.is_bundled = False
         self.is_top_level = False  # It is a run of top-level forms.
         self.since = 0
         self.is_result_used = False

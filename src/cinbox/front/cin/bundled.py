@@ -91,6 +91,7 @@ class BundledFile(Namespace):
             declarer.announce(node)
             declarer.declare(node)
         declarer.finish()
+        assert self.values.keys().isdisjoint(self.bundle.predefined), f"{self.source.name} redefines a name of abi/"
 
     def _parse(self, offset: int) -> syntax.Node:
         key, unit = (self.source.text, self.source.base, offset), self.bundle.unit

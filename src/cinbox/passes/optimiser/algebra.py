@@ -167,7 +167,7 @@ def _bits(s: Simplifier, instr: Instr) -> Operand | None:
     """The bits of a moved reference are a sum, whose checks a loop can hoist."""
     if moved := s.made_by(instr.args[0], "cms#ref#+"):
         return s.emit("cms#int64#+", s.emit(instr.op, moved[0]), moved[1])
-    return _cast("cms#int64#->ref")(s, instr)
+    return _cast()(s, instr)  # Not back to the integer that it came from: that would let the reference die sooner.
 
 
 def _string_size(s: Simplifier, instr: Instr) -> Operand | None:

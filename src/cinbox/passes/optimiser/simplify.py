@@ -179,6 +179,9 @@ class Simplifier:
                 return Const(op.result, folded if op.result is F64 else int(folded))
         if op in RULES and (value := RULES[op](self, instr)):
             return value
+        if op is _BITS and (source := self.made_by(args[0], "cms#int64#->ref")):
+            self._same_bits[dst] = source[0]
+            return None
         key = (op, *args)
         if op in ACCESSES:
             if key in self._loads:
