@@ -36,11 +36,17 @@ def inline_calls(function: Function, ready: set[Function], calls: Counter[Functi
             if calls[callee] == 1 and depth and not callee.runtime:
                 limit = _CALLED_ONCE
             cost = size(callee.blocks)
-            if cost <= min(limit, max(room, _SMALL // 2)) and sum(s.size for s in slots_of(callee)) <= _LARGEST_FRAME:
+            if cost <= min(limit, max(room, _SMALL // 2)) and _may_move(callee):
                 chosen[instr] = callee
                 room -= cost
     _inline_all(function, chosen)
     return bool(chosen)
+
+
+def _may_move(callee: Function) -> bool:
+    """What scans the roots stays a call, because references are on the stack only during a call."""
+    scans_roots = any(instr.op.name == "rt#collects" for instr in callee.instrs())
+    return not scans_roots and sum(slot.size for slot in slots_of(callee)) <= _LARGEST_FRAME
 
 
 def inline_recursion(function: Function) -> bool:
