@@ -6,6 +6,8 @@ from collections.abc import Callable
 
 from .model import Block, Function, Reg
 
+_SEARCH_STEPS, _SHORT_LIFE = 200_000, 32  # In edges: for all of a function's registers, and for each.
+
 
 def reverse_postorder(function: Function) -> list[Block]:
     """The reachable blocks, each after its predecessors, back edges aside. First targets come first."""
@@ -158,21 +160,29 @@ class Flow:
         return loop
 
 
-def live_in(blocks: list[Block], wanted: Callable[[Reg], bool]) -> dict[Block, set[Reg]]:
-    """The wanted registers that each block may read before it writes them."""
-    live: dict[Block, set[Reg]] = {block: set() for block in blocks}
+def _reads_and_writes(
+    blocks: list[Block], wanted: Callable[[Reg], bool]
+) -> tuple[list[tuple[Block, Reg]], dict[Block, set[Reg]]]:
+    """Each read of a wanted register that its block has not written before, and what each block writes."""
     written: dict[Block, set[Reg]] = {}
-    waiting = []
+    reads = []
     for block in blocks:
         written[block] = writes = set()
         for instr in block.instrs:
             for arg in instr.args:
                 if type(arg) is Reg and arg not in writes and wanted(arg):
-                    waiting.append((block, arg))
+                    reads.append((block, arg))
             if instr.dst is not None:
                 writes.add(instr.dst)
         if type(block.value) is Reg and block.value not in writes and wanted(block.value):
-            waiting.append((block, block.value))
+            reads.append((block, block.value))
+    return reads, written
+
+
+def live_in(blocks: list[Block], wanted: Callable[[Reg], bool]) -> dict[Block, set[Reg]]:
+    """The wanted registers that each block may read before it writes them."""
+    live: dict[Block, set[Reg]] = {block: set() for block in blocks}
+    waiting, written = _reads_and_writes(blocks, wanted)
     before = predecessors(blocks)
     while waiting:
         block, reg = waiting.pop()
@@ -180,3 +190,28 @@ def live_in(blocks: list[Block], wanted: Callable[[Reg], bool]) -> dict[Block, s
             live[block].add(reg)
             waiting += [(other, reg) for other in before[block] if reg not in written[other]]
     return live
+
+
+def maybe_unset(function: Function) -> list[Reg]:
+    """The registers that may be read before they are written. To stay linear, it counts the long-lived among them."""
+    blocks = reverse_postorder(function)
+    reads, written = _reads_and_writes(blocks, lambda reg: True)
+    before = predecessors(blocks)
+    readers: dict[Reg, list[Block]] = {}
+    for block, reg in reads:
+        readers.setdefault(reg, []).append(block)
+    longest = _SEARCH_STEPS // max(len(readers), 1) + _SHORT_LIFE
+
+    def reaches_entry(reg: Reg) -> bool:
+        live, waiting, steps = set(), readers[reg], -len(readers[reg])
+        while waiting:
+            if (block := waiting.pop()) not in live:
+                steps += len(before[block])
+                if block is blocks[0] or steps > longest:
+                    return True
+                live.add(block)
+                waiting += [other for other in before[block] if reg not in written[other]]
+        return False
+
+    parameters = set(function.parameters)
+    return [reg for reg in readers if reg not in parameters and reaches_entry(reg)]

@@ -10,7 +10,7 @@ from __future__ import annotations
 from itertools import filterfalse
 
 from ..ir.builder import Builder
-from ..ir.flow import Flow, live_in, predecessors, reverse_postorder
+from ..ir.flow import Flow, maybe_unset, predecessors
 from ..ir.graphs import components
 from ..ir.intrinsics import MOVE
 from ..ir.model import Block, Function, Instr, Reg, integer, zero
@@ -83,7 +83,6 @@ class _Router:
 
 def _define_on_new_paths(function: Function) -> None:
     """A header joins paths that never really meet, so a register may seem to be read before it is written."""
-    entry = function.blocks[0]
-    unset = live_in(reverse_postorder(function), lambda reg: True)[entry] - set(function.parameters)
-    ordered = dict.fromkeys(each for each in function.operands() if type(each) is Reg and each in unset)
-    entry.instrs[:0] = [Instr(MOVE, reg, (zero(reg.type),), function.span) for reg in ordered]
+    function.blocks[0].instrs[:0] = [
+        Instr(MOVE, reg, (zero(reg.type),), function.span) for reg in maybe_unset(function)
+    ]

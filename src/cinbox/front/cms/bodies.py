@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from ...ir.builder import Builder
-from ...ir.flow import live_in, reverse_postorder
+from ...ir.flow import maybe_unset, reverse_postorder
 from ...ir.model import Block, Const, Datum, Exit, Instr, Operand, Reg, Slot
 from ...ir.types import STR
 from ..unit import did_you_mean
@@ -122,11 +122,10 @@ class Body(Instructions):
         parameters = [self.registers[index] for index in definition.arguments]
         self.entry.end(Exit.JUMP, None, [self.first])
         function.blocks = reverse_postorder(function)
-        unset = live_in(function.blocks, lambda reg: bool(reg.name))[self.first]
-        for home in dict.fromkeys(register.home for register in self.registers.made.values()):
-            if isinstance(home, Slot):
-                self.fill(home, 0, home.size)
+        unset = set(maybe_unset(function))
         for register in self.registers.made.values():
+            if isinstance(register.home, Slot):
+                self.fill(register.home, 0, register.home.size)
             for word, value in zip(register.words, self.zeros(register.type).words, strict=False):
                 if isinstance(word, Reg) and word in unset and register not in parameters:
                     self.b.move(word, value)

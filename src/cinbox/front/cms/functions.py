@@ -13,7 +13,7 @@ from ...base.source import MAX_SOURCE_BYTES, NO_SPAN, Source, Span
 from ...ir import types as ir
 from ...ir.model import Function, FunctionRef, Reg, Slot, machine_signature
 from .files import File, mode_of, unrecognized_command
-from .registers import MOST_LOCALS_IN_A_LISTING, RESULT, Register, Registers, unrecognized
+from .registers import RESULT, Register, Registers, unrecognized
 from .routines import Routine
 from .signatures import read_signature
 from .text import Mistake, Section, Words, count, expect, illegal, is_number, name_of, string_text
@@ -129,7 +129,6 @@ class Definition(Routine):
                 setattr(function, words[0][1:], True)
             case ".line" if self.position.span is None:  # A later one is about the first instruction.
                 self.position.read(words)
-                registers.most_locals = MOST_LOCALS_IN_A_LISTING
             case other if other not in DECLARATIONS:
                 raise unrecognized_command(other, DECLARATIONS, "a section header starts in column 0")
 

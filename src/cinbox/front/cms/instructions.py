@@ -163,12 +163,7 @@ class Instructions(Operands):
         if is_register(word) and not is_address(word) and not word.startswith("%sp"):
             register = self.register(word)
             if register.type not in (POINTER, ANY):
-                at = (
-                    self.moved(register.home, register.offset)
-                    if register.home
-                    else self.in_scratch(register.read(self))
-                )
-                return at, register
+                return register.home or self.in_scratch(register.read(self)), register
         return self.typed(word, POINTER), None
 
     def call_function(self, target: str, function: str, *arguments: str) -> None:

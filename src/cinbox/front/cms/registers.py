@@ -16,10 +16,6 @@ MODES = ("multiply", "static", "dynamic", "automatic")
 # A private register has an index: N for %Ns, -N for %Nd, and 0 for %res.
 RESULT = 0
 
-# Any more registers live in the frame: the engine's time grows with the square of those that are live at once.
-# A listing has a register for each intermediate value, so it gets as many as the engine takes.
-_MOST_LOCALS, MOST_LOCALS_IN_A_LISTING = 2000, 20_000
-
 
 def unrecognized(word: str, hint: str | None = None) -> Mistake:
     return Mistake(f"Unrecognized register: {shown(word)}", word, hint)
@@ -32,21 +28,20 @@ def spelled(index: int) -> str:
 class Register:
     """It lives in memory at `home`, or else in registers of the IR."""
 
-    __slots__ = ("home", "offset", "type", "words")
+    __slots__ = ("home", "type", "words")
 
-    def __init__(self, type: Type, home: Operand | None, words: tuple[Operand, ...] = (), offset: int = 0) -> None:
+    def __init__(self, type: Type, home: Operand | None, words: tuple[Operand, ...] = ()) -> None:
         self.type = type
         self.home = home
         self.words = words
-        self.offset = offset  # From `home`.
 
     def read(self, e: Emitter) -> Value:
-        return e.load(self.type, self.home, self.offset) if self.home else Value(self.type, *self.words)
+        return e.load(self.type, self.home) if self.home else Value(self.type, *self.words)
 
     def write(self, e: Emitter, value: Value, word: str = "") -> None:
         value = e.transfer(value, self.type, word)
         if self.home:
-            e.store(self.home, value, self.offset)
+            e.store(self.home, value)
             return
         instrs = e.b.block.instrs
         for target, given in zip(self.words, value.words, strict=True):
@@ -67,14 +62,12 @@ class Register:
 class Registers:
     def __init__(self, mode: str) -> None:
         self.mode = mode
-        self.most_locals = _MOST_LOCALS
         self.dynamic_count = 0
         self.static_count = 0
         self.result: Type = ANY
         self.run_ends: list[int] = []  # The last static register of each run.
         self.run_types: list[Type] = []
         self.addressed: set[int] = set()  # Those that `(%r)` names.
-        self._surplus = Slot("registers", 0, traced=True)
         self.made: dict[int, Register] = {}
 
     def add_static(self, count: int, type: Type) -> None:
@@ -125,9 +118,6 @@ class Registers:
             type, name = self.type(index), spelled(index)
             if self.in_frame(index):
                 self.made[index] = Register(type, Slot(name, round_up(max(type.size, 1), WORD), traced=True))
-            elif len(self.made) >= self.most_locals:
-                self.made[index] = Register(type, self._surplus, offset=self._surplus.size)
-                self._surplus.size += round_up(type.size, WORD)
             else:
                 self.made[index] = Register(type, None, tuple(Reg(word, name) for word in type.words))
         return self.made[index]
