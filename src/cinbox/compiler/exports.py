@@ -1,0 +1,57 @@
+"""The functions of a compiled program that its host can call."""
+
+from __future__ import annotations
+
+from ..abi import signatures
+from ..abi.compiled import MAIN, START, Compiled, Variant, rows_export, texts_export
+from ..ir.builder import Builder
+from ..ir.model import Function, Module
+from ..ir.types import VOID
+from ..passes.boundary import can_cross, rows_function, texts_function
+from .translation import Translation
+
+_OBJECT_HELPERS = ("put_object", "put_string", "put_reference", "new_pin")
+SELDOM_CALLED = (START, MAIN, *(f"<{name}>" for name in (*_OBJECT_HELPERS, "deepen")))
+
+
+def program_exports(module: Module, variant: Variant) -> dict[str, Function]:
+    exports = {}
+    if module.start:
+        start = exports[START] = Function(START, [], VOID)
+        b = Builder(start)
+        for function in module.start:
+            b.call(function)
+        b.ret()
+    if module.main:
+        exports[MAIN] = module.main
+        module.main.signature = ((), signatures.VOID if module.main.result is VOID else signatures.INT)
+    if variant.callable:
+        exports |= {name: each for name, each in module.exports.items() if each.signature and can_cross(each)}
+    return exports
+
+
+def embedding_exports(translation: Translation, variant: Variant, exports: dict[str, Function]) -> dict[str, Function]:
+    """What the embedding API needs besides the program's functions: to make objects, and to call in bulk."""
+    unit, runtime = translation.unit, translation.runtime_function
+    if not (variant.callable or unit.calls_embedder or unit.module.externs):
+        return {}
+    helpers = {}
+    if unit.needs_host_objects or any(map(_takes_objects, exports.values())):  # Else the collector may be left out.
+        helpers = {f"<{name}>": runtime(f"embedding#{name}") for name in _OBJECT_HELPERS}
+    helpers["<deepen>"] = runtime("stack#deepen")
+    for name, function in exports.items():
+        rows = rows_function(function, rows_export(name))
+        if wrapper := rows or texts_function(function, texts_export(name), runtime("embedding#new_text")):
+            helpers[wrapper.name] = wrapper
+    return helpers
+
+
+def _takes_objects(function: Function) -> bool:
+    parameters, result = function.signature or ((), signatures.VOID)
+    return result[0] == "struct" or any(kind[:1] not in signatures.NUMBER_KINDS for kind in parameters)
+
+
+def describe(translation: Translation, exports: dict[str, Function], compiled: Compiled) -> None:
+    compiled.exports = {name: (n, f.signature or ((), signatures.VOID)) for n, (name, f) in enumerate(exports.items())}
+    compiled.externs = translation.unit.module.externs
+    compiled.files = [(f.name, f.path, f.owner, f.base, f.text is not None) for f in translation.unit.sources.sources]
