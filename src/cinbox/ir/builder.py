@@ -65,6 +65,15 @@ class Builder:
     def branch(self, condition: Operand, if_true: Block, if_false: Block) -> None:
         self._end(Exit.BRANCH, condition, [if_true, if_false])
 
+    def guard(self, condition: Operand, otherwise: Block, expected: bool = True) -> None:
+        """Goes on in a new block if `condition` is as expected."""
+        following = self.new_block()
+        if expected:
+            self.branch(condition, following, otherwise)
+        else:
+            self.branch(condition, otherwise, following)
+        self.block = following
+
     def switch(self, number: Operand, targets: Sequence[Block], otherwise: Block) -> None:
         self._end(Exit.SWITCH, number, [*targets, otherwise])
 

@@ -190,6 +190,10 @@ class Block:
     def steps(self) -> list[Phi | Instr]:
         return [*self.phis, *self.instrs]
 
+    def target_if(self, holds: bool) -> Block:
+        """Where its branch goes."""
+        return self.targets[0 if holds else 1]
+
     def retarget(self, old: Block, new: Block) -> None:
         self.targets = [new if target is old else target for target in self.targets]
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from ...abi.layout import WORD
 from ...ir.intrinsics import INTRINSICS
 from ...ir.intrinsics.memory import ACCESSES
-from ...ir.model import Callee, Const, Instr, Operand, integer
+from ...ir.model import Callee, Const, Datum, Instr, Operand, integer
 from ...ir.types import BOOL, I64, wrap64
 from .ranges import ANY, COMPARISONS
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     Rule = Callable[[Simplifier, Instr], Operand | None]
 
 _COMMUTES = {INTRINSICS[f"cms#int64#{name}"] for name in ("+", "*", "and", "or", "xor", "=", "!=")}
+_UNSIGNED: dict[Callee, str] = {INTRINSICS[f"rt#int64#{name}"]: f"rt#int64#u{name}" for name in ("/", "%")}
 _OPPOSITES = {
     op: next(other for other, theirs in COMPARISONS.items() if theirs == (kind, swapped, not negated))
     for op, (kind, swapped, negated) in COMPARISONS.items()
@@ -103,27 +105,26 @@ def _divide(s: Simplifier, instr: Instr) -> Operand | None:
     if low < 0 or s.ranges.of(divisor)[0] < 0:
         return None
     if (shift := _power_of_two(constant)) is not None:
-        return (
-            s.emit("cms#int64#and", dividend, integer((1 << shift) - 1))
-            if is_remainder
-            else s.emit("cms#int64#>>>", dividend, integer(shift))
-        )
+        if is_remainder:
+            return s.emit("cms#int64#and", dividend, integer((1 << shift) - 1))
+        return s.emit("cms#int64#>>>", dividend, integer(shift))
     if constant and is_remainder and high < 2 * constant:
         wrapped = s.emit("cms#int64#-", dividend, divisor)
         result = s.emit("cms#int64#select", s.emit("cms#int64#<", dividend, divisor), dividend, wrapped)
         s.ranges.limit(result, 0, constant - 1)
         return result
-    return None if "#u" in instr.op.name else s.emit(f"rt#int64#u{instr.op.name[-1]}", dividend, divisor)
+    return s.emit(_UNSIGNED[instr.op], dividend, divisor) if instr.op in _UNSIGNED else None
 
 
 def _compare(s: Simplifier, instr: Instr) -> Operand | None:
     if (known := s.ranges.compare(instr)) is not None:
         return Const(BOOL, int(known))
     left, right = instr.args
-    if COMPARISONS[instr.op][0] != "=" or _constant(right) != 0:
+    kind, _, negated = COMPARISONS[instr.op]
+    if kind != "=" or _constant(right) != 0:
         return None
     if flag := s.made_by(left, "cms#bool#->int64"):
-        return flag[0] if COMPARISONS[instr.op][2] else s.emit("cms#bool#not", flag[0])
+        return flag[0] if negated else s.emit("cms#bool#not", flag[0])
     if (inner := s.made_by(left, "rt#int64#%")) and (shift := _power_of_two(_constant(inner[1]))):
         return s.emit(instr.op, s.emit("cms#int64#and", inner[0], integer((1 << shift) - 1)), right)
     return None
@@ -171,8 +172,10 @@ def _bits(s: Simplifier, instr: Instr) -> Operand | None:
 
 
 def _string_size(s: Simplifier, instr: Instr) -> Operand | None:
-    content = getattr(instr.args[0], "content", None)
-    return integer(int.from_bytes(content[0][:8], "little")) if content and 0 in content else None
+    text = instr.args[0]
+    if type(text) is not Datum or 0 not in text.content:
+        return None
+    return integer(int.from_bytes(text.content[0][:WORD], "little"))
 
 
 _NAMED: dict[str, Rule] = {

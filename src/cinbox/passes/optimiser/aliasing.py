@@ -13,7 +13,8 @@ from ...ir.intrinsics import CALL, INTRINSICS
 from ...ir.intrinsics.memory import ACCESSES
 from ...ir.model import WRITES, Callee, Const, Datum, Function, Import, Instr, Operand, Slot
 
-# The roots that are not operands: any address that has been taken; the runtime's buffers; all that there is.
+# The roots that are not operands: any address that has been taken; the runtime's buffers; the control words;
+# all that there is.
 ANYWHERE, _BUFFERS, _CONTROL, EVERYTHING = "anywhere", "buffers", "control", "everything"
 
 _OFFSET, _HOST = INTRINSICS["cms#ref#+"], INTRINSICS["rt#host"]
@@ -29,7 +30,8 @@ class Aliasing:
             for block in function.blocks:
                 self._taken.add(block.value)
                 for instr in block.instrs:
-                    self._taken.update([arg for arg in instr.args[instr.op in ACCESSES :] if type(arg) is Datum])
+                    escaping = instr.args[1:] if instr.op in ACCESSES else instr.args
+                    self._taken.update([arg for arg in escaping if type(arg) is Datum])
         self._written: dict[Callee, set[Region]] = {}
 
     def summarise(self, group: list[Function], definitions: dict[Operand, Instr]) -> None:
@@ -77,8 +79,8 @@ class Aliasing:
                 return True
             if kind and other_kind and kind != other_kind:
                 continue
-            if other == root or (
-                ANYWHERE in (root, other) and not self.is_private(root) and not self.is_private(other)
-            ):
+            if other == root:
+                return True
+            if ANYWHERE in (root, other) and not self.is_private(root) and not self.is_private(other):
                 return True
         return False

@@ -22,11 +22,8 @@ def mark_cold(function: Function) -> None:
     for block in flow.order[1:]:
         forward = [each for each in flow.predecessors[block] if flow.number[each] < flow.number[block]]
         is_rare = block.exit is Exit.STOP or any(type(each.op) is Function and each.op.cold for each in block.instrs)
-        is_optional = (
-            len(forward) == 1
-            and len(forward[0].targets) > 1
-            and not (block.targets and flow.depth(block) < flow.depth(forward[0]))
-        )
+        is_arm = len(forward) == 1 and len(forward[0].targets) > 1
+        is_optional = is_arm and not (block.targets and flow.depth(block) < flow.depth(forward[0]))
         block.cold = block.cold or (is_rare and is_optional) or all(each.cold for each in forward)
 
 
@@ -49,9 +46,8 @@ def merge_blocks(function: Function) -> None:
                 source.retarget(block, target)
                 for phi in target.phis:
                     phi.values[source] = phi.values[block]
-            before[target] = list(
-                dict.fromkeys([*(each for each in before[target] if each is not block), *before[block]])
-            )
+            others = [each for each in before[target] if each is not block]
+            before[target] = list(dict.fromkeys([*others, *before[block]]))
             merged.add(block)
     function.blocks = [block for block in blocks if block not in merged]
 
@@ -73,11 +69,11 @@ def thread_jumps(function: Function) -> bool:
             continue
         for source in flow.predecessors[block]:
             outcome = _outcome(block, source) if block in source.targets else None
-            if outcome is not None and block.targets[not outcome] not in headers:
+            if outcome is not None and block.target_if(outcome) not in headers:
                 shortcut = Block(source.cold)
                 shortcut.instrs = [Instr(MOVE, phi.dst, [phi.values[source]], NO_SPAN) for phi in block.phis]
                 shortcut.instrs += [Instr(i.op, i.dst, i.args, i.span, i.inlined) for i in block.instrs]
-                shortcut.end(Exit.JUMP, None, [block.targets[not outcome]])
+                shortcut.end(Exit.JUMP, None, [block.target_if(outcome)])
                 inherit_edges(shortcut, block)
                 source.retarget(block, shortcut)
                 function.blocks.append(shortcut)
@@ -88,16 +84,20 @@ def thread_jumps(function: Function) -> bool:
 
 
 def _outcome(block: Block, source: Block) -> bool | None:
-    known = {phi.dst: value.value for phi in block.phis if type(value := phi.values[source]) is Const}
+    """How the block's branch goes when control comes from `source`, if constants decide that."""
+    known: dict[Operand, int | float] = {
+        phi.dst: value.value for phi in block.phis if type(value := phi.values[source]) is Const
+    }
     for instr in block.instrs:
-        values = [
-            arg.value if type(arg) is Const else known.get(arg) if type(arg) is Reg else None for arg in instr.args
-        ]
-        if type(instr.op) is Intrinsic and instr.dst and values and None not in values:
-            copies = instr.op.primitive in ("cast", "move")
-            result = values[0] if copies else instr.op.fold(*values) if instr.op.fold else None
-            if result is not None:
-                known[instr.dst] = result
+        values = [arg.value if type(arg) is Const else known.get(arg) for arg in instr.args]
+        if type(instr.op) is not Intrinsic or not instr.dst or not values or None in values:
+            continue
+        if instr.op.primitive in ("cast", "move"):
+            result = values[0]
+        else:
+            result = instr.op.fold(*values) if instr.op.fold else None
+        if result is not None:
+            known[instr.dst] = result
     return bool(known[block.value]) if block.value in known else None
 
 
@@ -115,11 +115,10 @@ def make_selects(function: Function) -> bool:
         if join is not joins[1] or not any(arms):
             continue
         choices = [(phi, phi.values[arms[0] or block], phi.values[arms[1] or block]) for phi in join.phis]
-        differing = [choice for choice in choices if choice[1] is not choice[2]]
+        differing = [phi for phi, first, second in choices if first is not second]
         instrs = [instr for arm in arms if arm for instr in arm.instrs]
-        if len(instrs) + len(differing) > _MOST_SPECULATED or any(
-            phi.dst.type not in (I64, BOOL) for phi, *_ in differing
-        ):
+        are_integers = all(phi.dst.type in (I64, BOOL) for phi in differing)
+        if not are_integers or len(instrs) + len(differing) > _MOST_SPECULATED:
             continue
         block.instrs += instrs
         for phi, first, second in choices:
@@ -132,10 +131,12 @@ def make_selects(function: Function) -> bool:
 def _is_light(block: Block, before: dict[Block, list[Block]]) -> bool:
     if block.exit is not Exit.JUMP or len(before[block]) > 1 or block.phis:
         return False
-    primitives = (
-        instr.op.primitive if type(instr.op) is Intrinsic and is_pure(instr) else "load" for instr in block.instrs
-    )
-    return not any(slow in primitive for primitive in primitives for slow in _SLOW)
+    return all(map(_is_cheap, block.instrs))
+
+
+def _is_cheap(instr: Instr) -> bool:
+    op = instr.op
+    return type(op) is Intrinsic and is_pure(instr) and not any(slow in op.primitive for slow in _SLOW)
 
 
 def _select(block: Block, condition: Operand, first: Operand, second: Operand) -> Reg:

@@ -13,13 +13,12 @@ def size(blocks: list[Block]) -> int:
     return sum(len(block.instrs) + 1 for block in blocks if not block.cold)
 
 
-def inherit_edges(block: Block, original: Block, values: dict[Operand, Operand] | None = None) -> None:
+def inherit_edges(block: Block, original: Block) -> None:
     """The phis of `block`'s targets take from it what they take from `original`."""
     for target in block.targets:
         for phi in target.phis:
             if original in phi.values:
-                value = phi.values[original]
-                phi.values[block] = values.get(value, value) if values else value
+                phi.values[block] = phi.values[original]
 
 
 def copy_blocks(

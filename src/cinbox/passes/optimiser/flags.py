@@ -55,6 +55,6 @@ def _uses(function: Function, arrays: set[Datum]) -> dict[Instr, Datum]:
             is_use = value.value in (0, 1) if type(value) is Const else is_flag
         if is_use:
             uses[instr] = inside[instr.args[0]]
-        refused += instr.args[is_use:]
+        refused += instr.args[1:] if is_use else instr.args
     arrays -= {inside[operand] for operand in refused if operand in inside}
     return uses

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...ir.flow import Flow
 from ...ir.graphs import callees
-from ...ir.model import Function
+from ...ir.model import Exit, Function
 
 _TRIPS = 8  # The guess for one loop, or one recursion.
 _HOTTEST = _TRIPS**6
@@ -34,6 +34,8 @@ class Heat:
         for block in function.blocks:
             runs = min(calls * _TRIPS ** min(flow.depth(block), 6), _HOTTEST) if flow and has_loops else calls
             self.peak[function] = max(self.peak[function], runs)
-            for instr in block.instrs if runs > 1 and (block.targets or block.exit.name != "STOP") else ():
+            if runs == 1 or block.exit is Exit.STOP:
+                continue
+            for instr in block.instrs:
                 if type(instr.op) is Function:
                     self.calls[instr.op] = max(self.calls.get(instr.op, 1), runs)

@@ -37,9 +37,15 @@ class Counter:
         self.inclusive = inclusive
 
     @property
+    def steps_by_one(self) -> bool:
+        return type(self.step) is Const and abs(self.step.value) == 1
+
+    @property
     def last_from_bound(self) -> int:
         """What to add to the bound for the furthest value that a later trip can have."""
-        return 0 if self.inclusive else -1 if self.upward else 1
+        if self.inclusive:
+            return 0
+        return -1 if self.upward else 1
 
 
 def counter_of(phi: Phi, header: Block, latch: Block, definitions: dict[Operand, Instr]) -> Counter | None:
@@ -70,16 +76,12 @@ def induction_range(s: Simplifier, phi: Phi, header: Block, latches: list[Block]
             reach = low, max(high, bound[1] + counter.last_from_bound)
         else:
             reach = min(low, bound[0] + counter.last_from_bound), high
-        if (
-            (least >= 0 or not counter.upward)
-            and reach[0] + min(least, 0) >= INT_MIN
-            and reach[1] + max(most, 0) <= INT_MAX
-        ):
-            loop = s.flow.loop_of[header]
-            header.finite |= least != 0
-            header.brief |= (
-                least != 0 and not loop.children and (reach[1] - reach[0]) * size(loop.blocks) < _BRIEF_STEPS
-            )
+        cannot_wrap = reach[0] + min(least, 0) >= INT_MIN and reach[1] + max(most, 0) <= INT_MAX
+        if cannot_wrap and (least >= 0 or not counter.upward):
+            if least != 0:
+                loop = s.flow.loop_of[header]
+                header.finite = True
+                header.brief |= not loop.children and (reach[1] - reach[0]) * size(loop.blocks) < _BRIEF_STEPS
             return reach
     if 0 <= least <= most <= _SMALL_STEP and high <= _FAR_FROM_WRAPPING:
         return low, _FAR_FROM_WRAPPING * 3 // 2

@@ -21,26 +21,33 @@ _LARGEST_FRAME = 256
 _SET_SECOND, _GET_SECOND = INTRINSICS["cms#second#set"], INTRINSICS["cms#second#get"]
 
 
-def inline_calls(function: Function, ready: set[Function], calls: Counter[Function], is_hot: bool) -> bool:
+def inline_calls(function: Function, ready: set[Function], calls: Counter[Function], is_hot: bool) -> None:
     """`ready` holds the callees that are optimised already, and are no part of a recursion."""
     flow = Flow(function)
     room = _LARGEST_CALLER - size(function.blocks)
     chosen: dict[Instr, Function] = {}
     for block in sorted(flow.order, key=flow.depth, reverse=True):
         depth = flow.depth(block)
-        for instr in block.instrs if (depth or is_hot) and not block.cold else ():
+        if block.cold or not (depth or is_hot):
+            continue
+        for instr in block.instrs:
             callee = instr.op
             if type(callee) is not Function or callee not in ready or callee.cold or callee.reenters:
                 continue
-            limit = _MARKED if callee.inline else _IN_A_LOOP if depth else _SMALL
-            if calls[callee] == 1 and depth and not callee.runtime:
-                limit = _CALLED_ONCE
+            limit = _largest_inlined(callee, calls[callee], in_loop=depth > 0)
             cost = size(callee.blocks)
             if cost <= min(limit, max(room, _SMALL // 2)) and _may_move(callee):
                 chosen[instr] = callee
                 room -= cost
     _inline_all(function, chosen)
-    return bool(chosen)
+
+
+def _largest_inlined(callee: Function, calls: int, in_loop: bool) -> int:
+    if calls == 1 and in_loop and not callee.runtime:
+        return _CALLED_ONCE
+    if callee.inline:
+        return _MARKED
+    return _IN_A_LOOP if in_loop else _SMALL
 
 
 def _may_move(callee: Function) -> bool:
@@ -86,7 +93,7 @@ def _base_case(original: Function, function: Function) -> Function | None:
     if not early:
         return None
     b = Builder(wrapper)
-    entry.targets[entry.targets[0] is early[0]] = b.block
+    entry.targets[1 if entry.targets[0] is early[0] else 0] = b.block
     result = b.call(function, *wrapper.parameters)
     if any(instr.op is _SET_SECOND for instr in early[0].instrs):
         b.call(_SET_SECOND, b.call(_GET_SECOND))
@@ -123,8 +130,10 @@ def _inline(function: Function, block: Block, position: int, callee: Function) -
     values: dict[Operand, Operand] = dict(zip(callee.parameters, call.args, strict=True))
     values |= {slot: Slot(slot.name, slot.size, slot.traced) for slot in slots_of(callee)}
     copies = list(copy_blocks(callee.blocks, values, inside).values())
-    for instr in (instr for copy in copies for instr in copy.instrs) if not callee.name else ():
-        instr.span = call.span  # A wrapper is no call of its own.
+    if not callee.name:  # The wrapper of a base case is no call of its own.
+        for copy in copies:
+            for instr in copy.instrs:
+                instr.span = call.span
     block.end(Exit.JUMP, None, copies[:1])
     returns = [copy for copy in copies if copy.exit is Exit.RETURN]
     _join_second_result(after, returns)

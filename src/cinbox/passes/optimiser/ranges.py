@@ -144,11 +144,9 @@ class Ranges:
             return facts[kind, left, right]
         (left_low, left_high), (right_low, right_high) = self.of(left), self.of(right)
         if kind == "=":
-            return (
-                False
-                if left_high < right_low or right_high < left_low
-                else left_low == right_high == left_high == right_low or None
-            )
+            if left_high < right_low or right_high < left_low:
+                return False
+            return True if left_low == left_high == right_low == right_high else None
         if facts.get((kind, right, left)):
             return False
         if left_low >= 0 and right_low >= 0:  # Signed and unsigned agree.
@@ -157,7 +155,9 @@ class Ranges:
                 return facts.get((twin, left, right), False)
         elif kind == "u<":
             return True if left_low >= 0 and facts.get(("<", left, right)) else None
-        return True if left_high < right_low else False if left_low >= right_high else None
+        if left_high < right_low:
+            return True
+        return False if left_low >= right_high else None
 
 
 def _arithmetic(operator: str, left: Range, right: Range) -> Range:
@@ -179,7 +179,9 @@ def _arithmetic(operator: str, left: Range, right: Range) -> Range:
             return a << c, b << c
         return (a >> c, b >> c) if operator == ">>" or a >= 0 else (0, (1 << 64 - c) - 1)
     if operator in ("%", "u%") and c >= 0:
-        return (0 if a >= 0 or operator == "u%" else 1 - d), (d - 1 if a < 0 else min(b, d - 1)) if d else INT_MAX
+        low = 0 if a >= 0 or operator == "u%" else 1 - d
+        high = d - 1 if a < 0 else min(b, d - 1)
+        return low, (high if d else INT_MAX)
     if operator in ("/", "u/") and c > 0 and (a >= 0 or operator == "/"):
         return min(0, -(-a // c)), max(0, b // c)
     return ANY

@@ -127,6 +127,7 @@ class Simplifier:
         return loads
 
     def _phi(self, phi: Phi, entries: list[Block], latches: list[Block], block: Block) -> bool:
+        """False if the phi has only one value, and can go."""
         values = list(dict.fromkeys(self.resolve(phi.values[each]) for each in entries))
         carried = {self.resolve(phi.values[each]) for each in latches} - {phi.dst, *values}
         if len(values) == 1 and not carried:
@@ -224,7 +225,7 @@ class Simplifier:
                 block.end(Exit.BRANCH, negated[0], block.targets[::-1])
             known = self.ranges.truth(block.value)
             if known is not None or block.targets[0] is block.targets[1]:
-                block.end(Exit.JUMP, None, [block.targets[not known]])
+                block.end(Exit.JUMP, None, [block.target_if(bool(known))])
         elif block.exit is Exit.SWITCH and type(block.value) is Const:
             number = int(block.value.value)
             block.end(Exit.JUMP, None, [block.targets[number if 0 <= number < len(block.targets) else -1]])
@@ -233,5 +234,6 @@ class Simplifier:
 def _are_apart(one: Sequence[object], other: Sequence[object]) -> bool:
     """Of two accesses, each a base and an offset."""
     first, second = one[1], other[1]
-    are_fixed = type(first) is Const and type(second) is Const
-    return one[0] is other[0] and are_fixed and abs(first.value - second.value) >= WORD  # type: ignore[attr-defined]
+    if one[0] is not other[0] or type(first) is not Const or type(second) is not Const:
+        return False
+    return abs(first.value - second.value) >= WORD

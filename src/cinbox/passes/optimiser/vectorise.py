@@ -6,7 +6,7 @@ the last trips to the original. It is skipped if the arrays overlap so that one 
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from ...abi.layout import WORD
 from ...ir.builder import Builder
@@ -15,7 +15,7 @@ from ...ir.intrinsics import INTRINSICS, Intrinsic
 from ...ir.intrinsics.memory import ACCESSES
 from ...ir.intrinsics.vectors import LANES, WIDENED
 from ...ir.model import Block, Const, Function, Instr, Operand, Phi, Reg, integer
-from ...ir.types import BOOL, I64
+from ...ir.types import BOOL, I64, STR
 from .editing import preheader
 from .induction import Counter, counter_of
 from .ssa import definitions
@@ -34,7 +34,7 @@ def vectorise_loops(function: Function, wanted: Callable[[Block], bool]) -> None
         if loop.blocks != [body] or loop.children or body.cold or not wanted(body):
             continue
         counter = next(filter(None, (counter_of(phi, body, body, made) for phi in body.phis)), None)
-        if counter and type(counter.step) is Const and abs(counter.step.value) == 1:
+        if counter and counter.steps_by_one:
             widener = _Widener(body, counter)
             if widener.fills_bytes():
                 widener.build_fill(Builder(function, preheader(function, flow, loop)))
@@ -87,12 +87,8 @@ class _Widener:
         stores = sum(not instr.dst for instr in accesses)
         reads = [arg for instr in self.body.instrs for arg in instr.args]
         are_sums = all(self._is_sum(phi, reads) for phi in self.sums)
-        return (
-            bool(accesses)
-            and are_sums
-            and stores * len(accesses) <= _MOST_OVERLAP_TESTS
-            and self.body.value not in reads
-        )
+        has_few_overlaps = stores * len(accesses) <= _MOST_OVERLAP_TESTS
+        return bool(accesses) and are_sums and has_few_overlaps and self.body.value not in reads
 
     def _is_sum(self, phi: Phi, reads: list[Operand]) -> bool:
         total = phi.values[self.body]
@@ -114,22 +110,20 @@ class _Widener:
         return True
 
     def _take_vector(self, instr: Instr) -> bool:
-        values = instr.args
         if instr.op.name == "cms#ref#fixed":
             return False
         if instr.op in ACCESSES:
-            address, values = instr.args[:2], instr.args[2:]
+            address = instr.args[:2]
             if not self.wide.isdisjoint(address) or sum(self.moves.get(arg, 0) for arg in address) != WORD:
                 return False
-        if (
-            type(instr.op) is not Intrinsic
-            or instr.op.primitive not in WIDENED
-            or (instr.dst and instr.dst.type.traced)
-        ):
+        if type(instr.op) is not Intrinsic or instr.op.primitive not in WIDENED:
             return False
-        if any(arg in self.moves or (arg.type is BOOL and arg not in self.wide) for arg in values):
+        if instr.dst and instr.dst.type.traced:
             return False
-        self.wide.update([instr.dst] if instr.dst else [])
+        if any(arg in self.moves or (arg.type is BOOL and arg not in self.wide) for arg in _values(instr)):
+            return False
+        if instr.dst:
+            self.wide.add(instr.dst)
         self.vectors.append(instr)
         return True
 
@@ -148,9 +142,9 @@ class _Widener:
         ahead = "cms#int64#<" if counter.upward else "cms#int64#>"
         stop = b.call(_ADD, counter.bound, integer(counter.last_from_bound - self.direction * (LANES * copies - 1)))
         for condition in (b.call(ahead, start[counter.phi], stop), b.call(ahead, stop, counter.bound)):
-            self._guard(b, condition, narrow)
+            b.guard(condition, narrow)
         self._guard_overlaps(b, self._addresses(b, start[counter.phi]), narrow)
-        values = [arg for instr in self.vectors for arg in instr.args[2 * (instr.op in ACCESSES) :]]
+        values = [arg for instr in self.vectors for arg in _values(instr)]
         lanes = {
             arg: b.call(f"rt#vector#of#{arg.type.machine}", _bits(b, arg)) for arg in values if arg not in self.wide
         }
@@ -177,11 +171,6 @@ class _Widener:
             phi.values[done] = b.call(_ADD, start[phi], b.call(_ADD, *halves))
         b.jump(body)
 
-    def _guard(self, b: Builder, condition: Operand, otherwise: Block) -> None:
-        following = b.new_block()
-        b.branch(condition, following, otherwise)
-        b.block = following
-
     def _addresses(self, b: Builder, counter: Operand) -> dict[Instr, Operand]:
         values: dict[Operand | None, Operand] = {self.counter.phi.dst: counter}
         for instr in self.scalars:
@@ -193,26 +182,27 @@ class _Widener:
         """Words are aligned alike, so only accesses exactly one word apart share a vector without sharing a lane."""
         for store in (instr for instr in addresses if not instr.dst):
             for other in (instr for instr in addresses if list(instr.args[:2]) != list(store.args[:2])):
-                distance = b.call(
-                    "cms#int64#-", *(b.call("cms#ref#->int64", addresses[each]) for each in (store, other))
-                )
+                bits = [b.call("cms#ref#->int64", addresses[each]) for each in (store, other)]
+                distance = b.call("cms#int64#-", *bits)
                 apart = b.call("cms#int64#u>", b.call(_ADD, distance, integer(2 * WORD - 1)), integer(4 * WORD - 2))
-                self._guard(b, b.call("cms#bool#or", apart, b.call("cms#int64#=", distance, integer(0))), otherwise)
+                b.guard(b.call("cms#bool#or", apart, b.call("cms#int64#=", distance, integer(0))), otherwise)
 
     def _widen(
         self, b: Builder, instr: Instr, lanes: dict[Operand, Reg], addresses: dict[Instr, Operand], copy: int
     ) -> None:
         assert isinstance(instr.op, Intrinsic)
-        if instr in addresses:
-            args = [addresses[instr], integer(copy * LANES * WORD), *(lanes[arg] for arg in instr.args[2:])]
-        else:
-            args = [lanes[arg] for arg in instr.args]
-        result = b.call(WIDENED[instr.op.primitive], *args)
+        place = [addresses[instr], integer(copy * LANES * WORD)] if instr in addresses else []
+        result = b.call(WIDENED[instr.op.primitive], *place, *(lanes[arg] for arg in _values(instr)))
         if instr.dst:
             lanes[instr.dst] = result
 
 
+def _values(instr: Instr) -> Sequence[Operand]:
+    """The operands that are no part of an address."""
+    return instr.args[2:] if instr.op in ACCESSES else instr.args
+
+
 def _bits(b: Builder, value: Operand) -> Operand:
-    if value.type.name == "cms#string":
+    if value.type is STR:
         value = b.call("cms#string#->ref", value)
     return b.call("cms#ref#->int64", value) if value.type.traced else value
