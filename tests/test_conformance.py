@@ -6,6 +6,7 @@ from conformance import CASES
 MODES = {
     "default": [],
     "unoptimised": ["--optimize", "0", "--collect-always"],
+    "collecting": ["--collect-always"],
     "refcount": ["--gc", "refcount", "--collect-always", "--timeout", "100"],
     "native": ["--optimize", "3"],
 }
@@ -15,6 +16,6 @@ RUNS = [(case, mode) for case in CASES for mode in MODES if mode != "native" or 
 
 
 @pytest.mark.parametrize(("case", "mode"), RUNS, ids=str)
-def test_case(case, mode, command, tmp_path):
+def test_case(case, mode, command, forked_command, tmp_path):
     case.copy_to(tmp_path)
-    case.check(case.run(command, *MODES[mode]))
+    case.check(case.run(command if mode == "default" else forked_command, *MODES[mode]))

@@ -54,6 +54,8 @@ __all__ = sorted(_HOME_OF)
 
 
 def __getattr__(name: str) -> object:
+    if name == "memory":
+        return __import__("cinbox.memory", fromlist=["FastMemory"])
     if name not in _HOME_OF:
         raise AttributeError(f"module 'cinbox' has no attribute {name!r}")
     value = globals()[name] = getattr(__import__(f"cinbox.{_HOME_OF[name]}", fromlist=[name]), name)

@@ -40,7 +40,9 @@ class Process(Sandbox):
 
     def run(self) -> Result:
         status = self.execute()
-        return Result(self.stdout, status, self.instructions, self.resident_bytes)
+        options = self._instance.options
+        is_limited = options.max_instructions is not None or options.timeout is not None
+        return Result(self.stdout, status, self.instructions if is_limited else None, self.resident_bytes)
 
     def execute(self) -> int:
         """Runs, and returns only the exit status."""

@@ -61,7 +61,8 @@ def explain(instance: Instance, stop: Stop | None, failure: BaseException | None
         failure.exit_code = operands[0] & 0xFF
     if isinstance(failure, RunError) and failure.location:
         return failure
-    stack, location = _stack(instance, sites, table)
+    has_not_begun = bool(stop and stop.out_of_stack and sites[1:])  # The error belongs to the call of that function.
+    stack, location = _stack(instance, sites, table, skipped=int(has_not_begun))
     error = _error(instance, stop, fault, operands, location) if failure is None else failure
     if isinstance(error, RunError):
         error.stack, error.location = stack, location
@@ -125,11 +126,13 @@ def data_does_not_fit(executable: Executable, where: MemoryMap) -> RunError:
     return HeapExhaustedError(message, place, "the program's data needs a larger --mem-size")
 
 
-def _stack(instance: Instance, sites: list[Site], table: dict[int, Site]) -> tuple[tuple[Frame, ...], Location]:
+def _stack(
+    instance: Instance, sites: list[Site], table: dict[int, Site], skipped: int
+) -> tuple[tuple[Frame, ...], Location]:
     """The calls outside the runtime, and the innermost place in the user's own code."""
     executable = instance.executable
     places = Places(executable.sources, executable.compiled)
-    calls: list[tuple[str, int] | None] = [call for site in sites for call in site[2]]
+    calls: list[tuple[str, int] | None] = [call for site in sites[skipped:] for call in site[2]]
     if len(sites) >= MOST_TRAP_FRAMES and sites[-1][3]:
         calls += [None, *(call for site in _only_way_in(sites[-1][3], table) for call in site[2])]
     frames, location = [], None

@@ -143,7 +143,7 @@ def test_deep_recursion_comes_back_into_nested_loops():
     ids=range(6),
 )
 def test_steps_stay_near_the_instructions_executed(body, length):
-    steps = assembled(f"mov x1, 1000\ntop: {body}\ndec x1\ncbnz x1, top").run().instructions
+    steps = assembled(f"mov x1, 1000\ntop: {body}\ndec x1\ncbnz x1, top").run(timeout=100).instructions
     assert 0.1 < steps / (1000 * (length + 2)) < 10
 
 
