@@ -18,7 +18,7 @@ does not, so they must be taken off first. The payload means nothing unless stat
     RATIONAL        [numerator][denominator], in lowest terms; the denominator is more than 1
     STRING, SYMBOL  a string, which may be the null one; a symbol's text has no colon
     LIST            [items][size: 32 bits, capacity: 32 bits], and the items may follow in the same object
-    MAP             [entries][used: 32 bits, capacity: 32 bits][index][size: 32 bits, is indexed: 32 bits]
+    MAP             [entries][used: 32 bits, capacity: 32 bits][index][size: 32 bits, how keys are found: 32 bits]
                     An entry is a key and a value, in order of insertion. The key of a removed one is nil.
     CLOSURE         Chill: [0][number of the function: 32 bits, count: 32 bits], then the values that it has captured
     UPVALUE         Chill: one value, a variable that closures share; only a closure holds one
@@ -43,7 +43,7 @@ NUMERATOR, DENOMINATOR = 0, 8
 ITEMS, USED_ITEMS, ITEM_CAPACITY = 0, 8, 12  # Of lists and maps alike.
 LIST_HEADER = 16
 MOST_INLINE_ITEMS = 8
-MAP_INDEX, MAP_SIZE, MAP_IS_INDEXED = 16, 24, 28
+MAP_INDEX, MAP_SIZE, MAP_LOOKUP = 16, 24, 28
 MAP_HEADER = 32
 ENTRY_BYTES = 2 * VALUE_BYTES
 FUNCTION_CODE, FUNCTION_NAME = 0, 8

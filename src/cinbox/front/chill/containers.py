@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ...abi import dynamic
 from ...abi.dynamic import ENTRY_BYTES, LIST_HEADER, MAP_HEADER, MOST_INLINE_ITEMS, VALUE_BYTES
 from ...abi.layout import STRING_HEADER, WORD
-from ...ir.model import Datum, Operand, integer, zero
+from ...ir.model import Datum, Operand, Reg, integer, zero
 from ...ir.types import REF
 from . import kinds as k
 from .cases import Case, Emit, first, passing, prelude
@@ -140,11 +140,20 @@ def _find(e: Emitter, map: Value, key: Value) -> tuple[Operand, Operand]:
     tag, payload = e.boxed(key)
     if isinstance(key.word, Datum):
         found = e.runtime("chill#map#find_literal", map.word, tag, Datum("", WORD, private=False))
-    elif not key.kinds & ~k.OBJECT:
-        found = e.runtime("chill#map#find_object", map.word, tag)
+    elif e.repeats_key:
+        found = e.b.copy(e.runtime("chill#map#found_last", map.word, tag, payload))
+        with e.b.when(e.b.call("cms#ref#=", found, zero(REF))):
+            e.b.move(found, _search(e, map, key))
     else:
-        found = e.runtime(f"chill#map#find{'' if key.kinds & k.OBJECT else '_immediate'}", map.word, tag, payload)
+        found = _search(e, map, key)
     return found, e.b.call("cms#ref#=", found, zero(REF))
+
+
+def _search(e: Emitter, map: Value, key: Value) -> Reg:
+    tag, payload = e.boxed(key)
+    if not key.kinds & ~k.OBJECT:
+        return e.runtime("chill#map#find_object", map.word, tag)
+    return e.runtime(f"chill#map#find{'' if key.kinds & k.OBJECT else '_immediate'}", map.word, tag, payload)
 
 
 def _require(e: Emitter, map: Value, key: Value) -> Operand:

@@ -90,6 +90,7 @@ class _Lowerer(Dispatcher):
         self._cells: dict[Variable, Operand] = {}
         self._loops: list[dict[str, Join]] = []
         self._is_repeating = False
+        self._last_lookup: list[Variable | Node] = []
 
     def run(self, closure: list[Value], arguments: list[Value]) -> None:
         b, function = self.b, self.function
@@ -288,7 +289,11 @@ class _Lowerer(Dispatcher):
         raise Unreachable
 
     def _apply(self, node: tree.Apply) -> Value:
-        return self.apply(node, self._arguments(node))
+        arguments = self._arguments(node)
+        if len(arguments) > 1 and arguments[0].kinds & k.MAP:
+            named = [each.variable if isinstance(each, tree.Read) else each for each in node.arguments[:2]]
+            self.repeats_key, self._last_lookup = named == self._last_lookup, named
+        return self.apply(node, arguments)
 
     def _call(self, node: tree.Call) -> Value:
         if isinstance(node.head, tree.Closure) and (target := node.head.target).is_static:

@@ -93,6 +93,7 @@ class Emitter:
         self.unit = unit
         self.b = b
         self.expected: Kinds = 0  # What the built-in that is being applied may yield.
+        self.repeats_key = False  # Whether it names the same map and key as the last that named any.
 
     def runtime(self, name: str, *arguments: Operand) -> Reg:
         return self.b.call(self.unit.require(name), *arguments)
