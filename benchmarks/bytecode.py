@@ -35,7 +35,8 @@ def timed(command, stdin=b"", runs=1):
 def working_time(command, name, runs):
     size = SIZES[name]["small"]
     idle = timed([*command, "--", 0], runs=5)[0]
-    busy, output = timed([*command, "--", size], b"123456\n" * size * SIZES[name]["stdin"], runs)
+    stdin = b"123456\n" * size if SIZES[name]["stdin"] else b""
+    busy, output = timed([*command, "--", size], stdin, runs)
     return busy - idle, output
 
 

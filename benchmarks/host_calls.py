@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 from race import CODECIN_FLAGS, measure
+from whole_process import heading, row
 
 LARGE = 'string s = "x"\nfor (int i = 0; i < 20; i++) { s = s + s }'
 # The name, what comes first, the number of rounds and the statements of one.
@@ -31,8 +32,7 @@ def main():
     commands = {"cinbox": [sys.executable, "-m", "cinbox"]}
     if given.codecin:
         commands["Code CIN"] = [os.path.abspath(given.codecin), *CODECIN_FLAGS]
-    print(f"| Job | Rounds | {' | '.join(f'{tool}, wall s (user s)' for tool in commands)} |")
-    print("|---" * (2 + len(commands)) + "|")
+    heading("Job", "Rounds", *(f"{tool}, wall s (user s)" for tool in commands))
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         Path("in").touch()
@@ -46,10 +46,7 @@ def main():
             ]
             if len({printed for _, printed in runs}) > 1:
                 sys.exit(f"The outputs of {name} differ")
-            print(
-                f"| {name} | {rounds} | {' | '.join(f'{wall:.2f} ({user:.2f})' for (wall, user, _), _ in runs)} |",
-                flush=True,
-            )
+            row(name, str(rounds), *(f"{wall:.2f} ({user:.2f})" for (wall, user, _), _ in runs))
 
 
 if __name__ == "__main__":

@@ -37,7 +37,6 @@ KIND_SHIFT = 48
 VALUE_BYTES = 16
 PAYLOAD = 8
 VALUES_LAYOUT = 0b101  # Of any run of values, and of lists, maps and closures.
-REFERENCES_LAYOUT = 0b11  # Of any run of references, and of functions.
 
 NUMERATOR, DENOMINATOR = 0, 8
 ITEMS, USED_ITEMS, ITEM_CAPACITY = 0, 8, 12  # Of lists and maps alike.

@@ -23,15 +23,18 @@ class Background:
         self._raised: list[BaseException] = []
         self._has_ended = False
         try:
-            self._start(work, stack_bytes) if stack_bytes else _thread.start_new_thread(self._run, (work,))
+            if stack_bytes:
+                self._start_with_stack(work, stack_bytes)
+            else:
+                _thread.start_new_thread(self._run, (work,))
         except RuntimeError:
             raise MemoryError("no room for another thread") from None
 
-    def _start(self, work: Callable[[], Any], stack_bytes: int) -> int:
+    def _start_with_stack(self, work: Callable[[], Any], stack_bytes: int) -> None:
         with _starting:
             usual = _thread.stack_size(stack_bytes)
             try:
-                return _thread.start_new_thread(self._run, (work,))
+                _thread.start_new_thread(self._run, (work,))
             finally:
                 _thread.stack_size(usual)
 

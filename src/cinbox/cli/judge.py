@@ -105,9 +105,10 @@ def _is_part_of_tests(path: Path, tests: str) -> bool:
 
 def _note_skipped(paths: list[Path]) -> None:
     if paths:
-        more = f", and {len(paths) - _MOST_SKIPPED_NAMED} more" * (len(paths) > _MOST_SKIPPED_NAMED)
         names = ", ".join(map(str, paths[:_MOST_SKIPPED_NAMED]))
-        print(printable(f"cinbox: not a program, so not judged: {names}{more}"), file=sys.stderr)
+        if len(paths) > _MOST_SKIPPED_NAMED:
+            names += f", and {len(paths) - _MOST_SKIPPED_NAMED} more"
+        print(printable(f"cinbox: not a program, so not judged: {names}"), file=sys.stderr)
 
 
 def _check_csv(path: str, inputs: list[str | bytes]) -> None:

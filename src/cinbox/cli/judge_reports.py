@@ -91,7 +91,7 @@ def print_table(reports: list[Report], test_count: int) -> None:
             Text(report.verdict, f"bold {_COLOURS[report.verdict]}"),
             Text(f"{passed}/{test_count}"),
             *map(Text, (f"{seconds * 1000:.1f} ms", _size(resident)) if report.tests else ("", "")),
-            Text(printable(f"test {failed}: " * bool(failed) + report.message)),
+            Text(printable(f"test {failed}: {report.message}" if failed else report.message)),
         )
     console = Console(width=None if sys.stdout.isatty() else 1000)
     with console.capture() as captured:

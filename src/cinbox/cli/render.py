@@ -60,8 +60,11 @@ def _excerpt(location: Location) -> tuple[str, int, int]:
         printable(part.replace("\t", "    "))
         for part in (text[first:start], text[start : min(end, last)], text[end:last])
     )
-    before = "..." * (first > 0) + before
-    return before + marked + after + "..." * (len(text) > last), _width(before), max(1, _width(marked))
+    if first > 0:
+        before = "..." + before
+    if len(text) > last:
+        after += "..."
+    return before + marked + after, _width(before), max(1, _width(marked))
 
 
 def _width(text: str) -> int:

@@ -60,7 +60,7 @@ def _read_entry(is_terminal: bool) -> str | None:
         try:
             entry += input(_PROMPTS[bool(entry)] if is_terminal else "") + "\n"
         except EOFError:
-            print(end="\n" * is_terminal, flush=True)
+            print(end="\n" if is_terminal else "", flush=True)
             return entry or None
     return entry
 

@@ -154,7 +154,7 @@ def is_dir(session: Session, path: bytes) -> int:
 @fails(b"")
 def dir_list(session: Session, path: bytes) -> bytes:
     with os.scandir(session.locate(path)) as entries:
-        names = [entry.name + b"/" * entry.is_dir(follow_symlinks=False) for entry in entries]
+        names = [entry.name + b"/" if entry.is_dir(follow_symlinks=False) else entry.name for entry in entries]
     return b"\n".join(sorted(names))
 
 

@@ -69,7 +69,8 @@ def _when_ready(session: Session, waiting: socket.socket, attempt: Callable[[], 
 
 def _canonical(address: str) -> str:
     parsed = ipaddress.ip_address(address)
-    return str(getattr(parsed, "ipv4_mapped", None) or parsed)
+    mapped = parsed.ipv4_mapped if isinstance(parsed, ipaddress.IPv6Address) else None
+    return str(mapped or parsed)
 
 
 def _resolve(session: Session, host: bytes) -> str:

@@ -233,6 +233,9 @@ class Function(Callee):
             if block.value is not None:
                 yield block.value
 
+    def slots(self) -> list[Slot]:
+        return list(dict.fromkeys(operand for operand in self.operands() if type(operand) is Slot))
+
 
 class Module:
     """A program's own code and data. What it reaches from here is linked in."""

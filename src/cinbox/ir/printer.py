@@ -147,12 +147,14 @@ class _ModulePrinter:
         if module.layout:
             yield _statement(".memory {}, {:#x}, {:#x}".format(*module.layout))
         for source, number in self.places.numbers.items():
-            yield _statement(f".source {number}, {_text(source.name)}" + f", {source.owner}" * (source.owner != USER))
+            owner = "" if source.owner == USER else f", {source.owner}"
+            yield _statement(f".source {number}, {_text(source.name)}{owner}")
         if externs:
             yield from ("", ".externs", *map(_statement, externs))
         yield from ("", ".exports")
         for name, function in module.exports.items():
-            yield _statement(f".func {names[function]}" + f", {_text(name)}" * (name != names[function]))
+            alias = "" if name == names[function] else f", {_text(name)}"
+            yield _statement(f".func {names[function]}{alias}")
         if self.labels:
             yield from ("", ".datas")
             placed = set(module.data)
@@ -175,7 +177,8 @@ class _ModulePrinter:
             yield _statement(f".layout {label}, {datum.layout:#b}")
         yield from (_statement(f".put {label}, {offset}, {items}") for offset, items in _content(datum))
         for offset, (target, extra) in sorted(datum.links.items()):
-            yield _statement(f".link {label}, {offset}, {self.constant(target)}" + f", {extra}" * bool(extra))
+            added = f", {extra}" if extra else ""
+            yield _statement(f".link {label}, {offset}, {self.constant(target)}{added}")
 
 
 def _content(datum: Datum) -> Iterator[tuple[int, str]]:
@@ -229,7 +232,10 @@ class _FunctionPrinter:
         yield _statement(position[0], position[2])
         if function.signature:
             yield _statement(f".signature {_signature(function.signature)}")
-        yield from (_statement(f".{flag}") for flag in ("inline", "cold") if getattr(function, flag))
+        if function.inline:
+            yield _statement(".inline")
+        if function.cold:
+            yield _statement(".cold")
         yield from self._declarations()
         yield from self._body(blocks)
 
@@ -266,7 +272,7 @@ class _FunctionPrinter:
             if form:
                 yield _statement(form.format(*map(self._spell, operands)), comment)
             elif isinstance(block := operands[0], Block) and block in self.spelled:
-                yield self.spelled[block] + ", cold" * block.cold
+                yield f"{self.spelled[block]}, cold" if block.cold else self.spelled[block]
 
     def _spell(self, operand: Operand | Block | str) -> str:
         if isinstance(operand, str):
@@ -276,7 +282,7 @@ class _FunctionPrinter:
     def _locate(self, span: Span, always: bool = False) -> None:
         line, file, text = self.printer.places.find(span)
         if always or (line, file) != self.place:
-            self.rows.append((f".line {line}" + f", {file}" * (file not in (0, self.place[1])), [], text))
+            self.rows.append((f".line {line}" if file in (0, self.place[1]) else f".line {line}, {file}", [], text))
             self.place = line, file
 
     def _value(self, operand: Operand, is_typed: bool = True) -> Operand:
@@ -302,9 +308,8 @@ class _FunctionPrinter:
             self.rows.append(("mov {}, {}", [dst, *args], comment))
         else:
             name = self.printer.names.get(op, op.name) if isinstance(op, Function) else op.name
-            self.rows.append(
-                ("call {}, {}" + "," * bool(args) + " {}" * len(args), [dst or "%0", name, *args], comment)
-            )
+            form = "call {}, {}," + " {}" * len(args) if args else "call {}, {}"
+            self.rows.append((form, [dst or "%0", name, *args], comment))
 
     def _exit(self, block: Block, following: Block | None) -> None:
         value, targets = block.value and self._value(block.value), block.targets
@@ -313,11 +318,11 @@ class _FunctionPrinter:
         elif not targets:
             if value:
                 self.rows.append(("mov %res, {}", [value], ""))
-            self.rows.append(("ret", [], "not reached" * (block.exit is Exit.STOP)))
+            self.rows.append(("ret", [], "not reached" if block.exit is Exit.STOP else ""))
         else:
             target = targets[-1]
             if isinstance(value, Const):
-                target = targets[not value.value]
+                target = block.target_if(bool(value.value))
             elif value:
                 inverted = targets[0] is following
                 self.rows.append((f"{'jumpnot' if inverted else 'jumpif'} {{}}, {{}}", [value, targets[inverted]], ""))

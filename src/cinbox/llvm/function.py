@@ -215,8 +215,12 @@ class FunctionWriter:
         else:
             assert isinstance(op, Function)
             listed = ", ".join(["ptr %memory", *map(self._typed, instr.args)])
-            call = f"call fastcc {type_name(op.result)} {self.module.name(op)}({listed}){' cold' * op.cold}"
-            call += " noinline" * (instr in self.module.inlining.refused) + self.module.site(self.function, instr)
+            call = f"call fastcc {type_name(op.result)} {self.module.name(op)}({listed})"
+            if op.cold:
+                call += " cold"
+            if instr in self.module.inlining.refused:
+                call += " noinline"
+            call += self.module.site(self.function, instr)
         if op.result is not VOID:
             return self._emit(call)
         self.lines.append(call)

@@ -37,7 +37,8 @@ class Inlining:
         if size > _LONGEST_OPTIMISED:
             self.attributes[function] = "noinline optnone"
         else:
-            self.attributes[function] = "noinline" if stays else "inlinehint" * function.inline
+            hint = "inlinehint" if function.inline else ""
+            self.attributes[function] = "noinline" if stays else hint
         for block in sorted(flow.order, key=flow.depth, reverse=True):
             for instr in block.instrs:
                 added = self._grown.get(instr.op, 0) if isinstance(instr.op, Function) else 0

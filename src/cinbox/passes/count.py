@@ -41,8 +41,8 @@ def _is_short_leaf(function: Function, flow: Flow) -> bool:
 
 
 def _steps(blocks: list[Block], fixed: dict[Function, int]) -> int:
-    ops = (instr.op for block in blocks for instr in block.instrs)
-    return len(blocks) + sum(fixed.get(op, 1) if type(op) is Function else op is not MOVE for op in ops)
+    ops = (instr.op for block in blocks for instr in block.instrs if instr.op is not MOVE)
+    return len(blocks) + sum(fixed.get(op, 1) if type(op) is Function else 1 for op in ops)
 
 
 class _Counter:
@@ -100,7 +100,8 @@ class _Counter:
         for block in self.flow.order:
             amounts = [instr.args[0] for instr in block.instrs if instr.op is _STATED]
             stated = sum(int(amount.value) for amount in amounts if type(amount) is Const)
-            charges[block] = stated or max(_steps([block], {}) // _OPERATIONS_PER_STEP, block in headers)
+            least = 1 if block in headers else 0
+            charges[block] = stated or max(_steps([block], {}) // _OPERATIONS_PER_STEP, least)
         return charges
 
     def _rebuild(self, block: Block, charge: int, tested: bool) -> None:

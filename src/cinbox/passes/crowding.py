@@ -24,7 +24,9 @@ def thin_out_registers(function: Function) -> None:
     if sum(len(block.instrs) for block in function.blocks) < _LONG_LIFE + _MOST_LONG_LIVED:
         return
     homes = {reg: Slot(reg.name, WORD, reg.type.traced) for reg in _least_used(function)}
-    for block in function.blocks if homes else ():
+    if not homes:
+        return
+    for block in function.blocks:
         instrs, block.instrs = block.instrs, []
         b = Builder(function, block)
         for instr in instrs:

@@ -40,7 +40,7 @@ def add_frames(function: Function, collects: set[Callee], deepen: Function) -> N
         collects = {*collects, INTRINSICS["rt#host"]}
     function.blocks = reverse_postorder(function)
     roots, housed = _roots(function, collects) if any(each.op in collects for each in function.instrs()) else ({}, {})
-    slots = list(dict.fromkeys(operand for operand in function.operands() if type(operand) is Slot))
+    slots = function.slots()
     if roots or slots or housed:
         _Framer(function, deepen, roots, housed, slots).run()
 
@@ -147,5 +147,5 @@ class _Framer:
         b.block.instrs.append(instr)
         if roots:
             write_word(b, "stack_pointer", b.call("cms#int64#+", read_word(b, "stack_pointer"), integer(size)))
-        if instr.dst in self.housed and instr.dst:
+        if instr.dst and instr.dst in self.housed:
             store_bits(b, self.frame, self.offsets[self.housed[instr.dst]], instr.dst)

@@ -35,10 +35,10 @@ def add_guards(reach: Reach, forges: bool) -> None:
     """`forges` says that the program can make up a reference. Adds the functions that it makes to `reach`."""
     reach.functions += _dispatch_calls_by_number(reach)
     _guard_depth(reach.functions)
-    for function in reach.functions if forges else ():
-        rewrite(function, _TOUCHING, _guard_access)
-        rewrite(function, {instr.op for instr in function.instrs() if isinstance(instr.op, Import)}, _guard_c_call)
     if forges:
+        for function in reach.functions:
+            rewrite(function, _TOUCHING, _guard_access)
+            rewrite(function, {instr.op for instr in function.instrs() if isinstance(instr.op, Import)}, _guard_c_call)
         _hoist_guards(reach)
 
 
@@ -46,11 +46,9 @@ def _hoist_guards(reach: Reach) -> None:
     """A loop that keeps a guard in it does not vectorise."""
     aliasing = Aliasing(reach.functions, reach.data, reach.data)
     for function in reach.functions:
-        if (
-            not (function.runtime or function.cold)
-            and size(function.blocks) <= _LONGEST_HOISTED
-            and Flow(function).loops
-        ):
+        if function.runtime or function.cold:
+            continue
+        if size(function.blocks) <= _LONGEST_HOISTED and Flow(function).loops:
             to_ssa(function)
             simplify(function, aliasing)
             hoist_from_loops(function, aliasing)
@@ -80,7 +78,8 @@ def _dispatcher(types: list[Type], result: Type, numbered: dict[Function, int]) 
     shape = _shape(*types[1:], result)
     cases = {each: b.new_block() for each in numbered if _shape(*each.parameter_types, each.result) == shape}
     b.switch(dispatcher.parameters[0], [refused, *(cases.get(each, refused) for each in numbered)], refused)
-    for function, b.block in cases.items():
+    for function, block in cases.items():
+        b.block = block
         value = b.call(function, *dispatcher.parameters[1:])
         b.ret(None if result is VOID else value)
     b.block = refused

@@ -26,11 +26,15 @@ def make_reducible(function: Function) -> None:
     regions = [(list(function.blocks), 0)]
     while regions:
         region, depth = regions.pop()
-        inside = set(region)
-        for cycle in list(components(region, lambda block: filter(inside.__contains__, block.targets))):  # noqa: B023
+        for cycle in _components_within(region):
             if len(cycle) > 1:
                 regions.append((router.give_one_way_in(cycle, depth < _DEEPEST_SIDE_ENTRY), depth + 1))
     _define_on_new_paths(function)
+
+
+def _components_within(region: list[Block]) -> list[list[Block]]:
+    inside = set(region)
+    return list(components(region, lambda block: filter(inside.__contains__, block.targets)))
 
 
 class _Router:

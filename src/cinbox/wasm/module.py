@@ -32,9 +32,8 @@ class ModuleEncoder:
         self.adapters: list[tuple[bytes, bytes]] = []  # Functions that are not in the IR, each a type and a body.
 
     def type_number(self, parameters: Sequence[Type], result: Type) -> bytes:
-        encoded = (
-            b"\x60" + vector(VALUE_TYPES[each.machine] for each in parameters) + sized(VALUE_TYPES[result.machine])
-        )
+        taken = vector(VALUE_TYPES[each.machine] for each in parameters)
+        encoded = b"\x60" + taken + sized(VALUE_TYPES[result.machine])
         return self._types.setdefault(encoded, unsigned(len(self._types)))
 
     def function_number(self, callee: Callee) -> bytes:
@@ -76,6 +75,7 @@ class ModuleEncoder:
         from_one = b"\x00" + OPCODES["i32.const"] + signed(1) + OPCODES["end"]
         cell = VALUE_TYPES["i64"] + b"\x01" + OPCODES["i64.const"] + signed(0) + OPCODES["end"]
         exports = [name(text) + b"\x00" + self.function_number(function) for text, function in self.exports.items()]
+        elements = [from_one + vector(map(self.function_number, linked.numbered))] if linked.numbered else []
         return b"".join(
             [
                 b"\0asm\1\0\0\0",
@@ -86,8 +86,6 @@ class ModuleEncoder:
                 section(_MEMORY, [self.memory]),
                 section(_GLOBAL, [cell] * len(CELLS)),
                 section(_EXPORT, [*exports, name("memory") + b"\x02\x00"]),
-                section(
-                    _ELEMENT, [from_one + vector(map(self.function_number, linked.numbered))] if linked.numbered else []
-                ),
+                section(_ELEMENT, elements),
             ]
         )

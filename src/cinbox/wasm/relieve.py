@@ -38,7 +38,9 @@ def relieve_registers(function: Function) -> None:
         reads = (arg for block in hot for instr in block.instrs for arg in instr.args)
         used = list(dict.fromkeys(arg for arg in reads if type(arg) is Reg and arg.type is not BOOL))
         room -= len(used) * len(rare)
-        for block in rare if room >= 0 else ():
+        if room < 0:
+            return
+        for block in rare:
             _disguise(function, block, used, {reg for target in block.targets for reg in live[target]})
 
 
@@ -51,11 +53,8 @@ def _calls(block: Block) -> list[int]:
 
 def _disguise(function: Function, block: Block, used: list[Reg], live_out: set[Reg]) -> None:
     calls = _calls(block)
-    before, during, after = (
-        block.instrs[: calls[0]],
-        block.instrs[calls[0] : calls[-1] + 1],
-        block.instrs[calls[-1] + 1 :],
-    )
+    start, end = calls[0], calls[-1] + 1
+    before, during, after = block.instrs[:start], block.instrs[start:end], block.instrs[end:]
     needed: set[Operand | None] = {*live_out, block.value}
     for instr in reversed(after):
         needed.discard(instr.dst)
@@ -67,9 +66,8 @@ def _disguise(function: Function, block: Block, used: list[Reg], live_out: set[R
     disguises = {reg: _offset(b, reg, key, "+") for reg in used if reg in needed}
     anchor: Operand = key  # The engine computes a value only where it is first needed, which must be before the call.
     for disguise in disguises.values():
-        anchor = b.call(
-            "cms#int64#xor", anchor, b.call("rt#vector#lane#0", disguise) if disguise.type is VECTOR else disguise
-        )
+        word = b.call("rt#vector#lane#0", disguise) if disguise.type is VECTOR else disguise
+        anchor = b.call("cms#int64#xor", anchor, word)
     b.call("rt#sink#set", anchor)
     block.instrs += during
     key = b.call("rt#zero#get")

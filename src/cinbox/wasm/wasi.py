@@ -48,9 +48,13 @@ class WasiEncoder(ModuleEncoder):
     def _add_adapter(self, imported: Import) -> None:
         code = b"\x00"
         for position, type in enumerate(_wasi_parameters(imported)):
-            code += OPCODES["local.get"] + unsigned(position) + OPCODES["i32.wrap_i64"] * (type is _I32)
+            code += OPCODES["local.get"] + unsigned(position)
+            if type is _I32:
+                code += OPCODES["i32.wrap_i64"]
         code += OPCODES["call"] + self.function_number(imported)
-        code += OPCODES["i64.extend_i32_u"] * (imported.result is not VOID) + OPCODES["end"]
+        if imported.result is not VOID:
+            code += OPCODES["i64.extend_i32_u"]
+        code += OPCODES["end"]
         self._numbers[imported] = len(self.imports) + len(self.linked.functions) + len(self.adapters)
         self.adapters.append((self.type_number(imported.parameter_types, imported.result), sized(code)))
 

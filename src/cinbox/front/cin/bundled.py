@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 from functools import partial
 
 from ...abi import dynamic, layout, registers
@@ -82,10 +83,12 @@ class BundledFile(Namespace):
                 self.imports.append(imported)
             elif function:
                 self.functions[function] = partial(self._parse_function, function, match.end(1), modifiers)
-                self.exported_functions += [function] * ("export" in modifiers)
+                if "export" in modifiers:
+                    self.exported_functions.append(function)
             else:
                 nodes.append(self._parse(match.end(1)))
-                self.exported_data += [nodes[-1]] * ("export" in modifiers)
+                if "export" in modifiers:
+                    self.exported_data.append(nodes[-1])
         declarer = Declarer(self.bundle.unit, self)
         for node in nodes:
             declarer.announce(node)
@@ -115,30 +118,26 @@ class BundledFile(Namespace):
         assert function
         return function
 
-    def _holder(self, table: str, name: str) -> BundledFile | None:
-        if name in getattr(self, table):
-            return self
+    def _visible_files(self) -> Iterator[BundledFile]:
+        """An import is indexed only if a search gets as far as it."""
+        yield self
         for stem in self.imports:
             file = self.bundle.file(stem)
             assert file, stem
-            if name in getattr(file, table):
-                return file
-        return None
+            yield file
 
     def value(self, name: str) -> Constant | Global | None:
         if name in self.bundle.predefined:
             return self.bundle.predefined[name]
-        file = self._holder("values", name)
-        return file.values[name] if file else None
+        return next((file.values[name] for file in self._visible_files() if name in file.values), None)
 
     def type(self, name: str) -> Type | None:
         if name == "address" and self.owner == RUNTIME:
             return ADDRESS
-        file = self._holder("types", name)
-        return file.types[name] if file else None
+        return next((file.types[name] for file in self._visible_files() if name in file.types), None)
 
     def function(self, name: str) -> Function | None:
-        file = self._holder("functions", name)
+        file = next((file for file in self._visible_files() if name in file.functions), None)
         if not file:
             return None
         function, program = file.own_function(name), self.bundle.program

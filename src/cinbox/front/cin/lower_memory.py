@@ -40,7 +40,8 @@ def _accesses(type: Type, is_field: bool) -> list[tuple[Intrinsic, Intrinsic]]:
     """The load and the store for each word. A bool is an int in memory, for `int[]` may view it."""
     if type.words[0] is ir.REF:
         return [OF_KIND["view"], OF_KIND["length"]][: len(type.words)]
-    return [OF_KIND[("int" if type is BOOL else type.name) + "_field" * (is_field and type is not STRING)]]
+    kind = "int" if type is BOOL else type.name
+    return [OF_KIND[f"{kind}_field" if is_field and type is not STRING else kind]]
 
 
 class Memory:

@@ -113,11 +113,10 @@ class _Reader:
         elif module := self._library_module(path):
             is_new = module not in self.library.imported_by_program
             self.library.imported_by_program.add(module)
-            return [(node, module)] * is_new
+            return [(node, module)] if is_new else []
         else:
-            source = next(
-                filter(None, (self.unit.open_import(importer, each) for each in self._in_packages(path))), None
-            )
+            candidates = (self.unit.open_import(importer, each) for each in self._in_packages(path))
+            source = next(filter(None, candidates), None)
         if not source and path.removeprefix("lib/") in MODULES_NOT_PROVIDED:
             message = f"Import file not found: {node.path}: cinbox does not provide it"
             raise Problem(node.span, message, "cinbox --libs lists the modules")

@@ -11,12 +11,10 @@ from .row import Intrinsic
 
 
 def _access(name: str, type: Type, load: str, store: str, what: str, alias: str) -> list[Intrinsic]:
-    return [
-        Intrinsic(f"cms#ref#load#{name}", (REF, I64), type, READS, load, f"Reads {what}.", alias=f"load{alias}"),
-        Intrinsic(
-            f"cms#ref#store#{name}", (REF, I64, type), VOID, WRITES, store, f"Writes {what}.", alias=f"store{alias}"
-        ),
-    ]
+    reading = Intrinsic(f"cms#ref#load#{name}", (REF, I64), type, READS, load, f"Reads {what}.")
+    writing = Intrinsic(f"cms#ref#store#{name}", (REF, I64, type), VOID, WRITES, store, f"Writes {what}.")
+    reading.alias, writing.alias = f"load{alias}", f"store{alias}"
+    return [reading, writing]
 
 
 class Access:
@@ -28,12 +26,19 @@ class Access:
         self.reads_back = reads_back  # The load that gives back what was stored, if that is a whole word.
 
 
-def _of_kind(kind: str, type: Type) -> tuple[Intrinsic, Intrinsic]:
-    doc = f"a word that is only ever CIN's `{kind}`, which no access of another kind overlaps."
-    load = Intrinsic(f"cin#load#{kind}", (REF, I64), type, READS, f"{type.machine}.load", f"Reads {doc}")
-    return load, Intrinsic(
-        f"cin#store#{kind}", (REF, I64, type), VOID, WRITES, f"{type.machine}.store", f"Writes {doc}"
+def _word_access(family: str, name: str, type: Type, what: str, load_alias: str = "") -> tuple[Intrinsic, Intrinsic]:
+    doc, machine = f"{what}, which no access of another kind overlaps.", type.machine
+    return (
+        Intrinsic(
+            f"{family}#load#{name}", (REF, I64), type, READS, f"{machine}.load", f"Reads {doc}", alias=load_alias
+        ),
+        Intrinsic(f"{family}#store#{name}", (REF, I64, type), VOID, WRITES, f"{machine}.store", f"Writes {doc}"),
     )
+
+
+def _header_load(name: str, type: Type, primitive: str) -> Intrinsic:
+    doc = f"Reads the {name} of a list or a map, which no store of a value changes."
+    return Intrinsic(f"dynamic#load#{name}", (REF, I64), type, READS, primitive, doc, alias=f"load_{name}")
 
 
 def _cast(name: str, source: Type, result: Type, alias: str) -> Intrinsic:
@@ -41,7 +46,17 @@ def _cast(name: str, source: Type, result: Type, alias: str) -> Intrinsic:
 
 
 _KINDS = {"int": I64, "float": F64, "int_field": I64, "float_field": F64, "string": STR, "view": REF, "length": I64}
-OF_KIND = {kind: _of_kind(kind, type) for kind, type in _KINDS.items()}  # Each a load and a store.
+# Each of these is a load and a store.
+OF_KIND = {
+    kind: _word_access("cin", kind, type, f"a word that is only ever CIN's `{kind}`") for kind, type in _KINDS.items()
+}
+_OF_DYNAMIC_KIND = [
+    ("tag", _word_access("dynamic", "tag", REF, "the tag of a dynamic value", "load_tag")),
+    ("payload", _word_access("dynamic", "int64", I64, "the payload of a dynamic value")),
+    ("payload", _word_access("dynamic", "float64", F64, "the payload of a dynamic value")),
+]
+_KINDED = [*OF_KIND.items(), *_OF_DYNAMIC_KIND]
+_HEADER_WIDTHS = {_header_load("items", REF, "i64.load"): WORD, _header_load("count", I64, "i64.load32_u"): 4}
 
 ROWS = [
     *_access("int64", I64, "i64.load", "i64.store", "8 bytes", "64"),
@@ -66,35 +81,17 @@ ROWS = [
         "cms#ref#copy", (REF, REF, I64), VOID, READS | WRITES, "memory.copy", "To, from, bytes.", alias="bulk_copy"
     ),
     Intrinsic("cms#ref#fill", (REF, I64, I64), VOID, WRITES, "memory.fill", "To, byte, count.", alias="bulk_fill"),
+    *(row for _, pair in _KINDED for row in pair),
+    *_HEADER_WIDTHS,
 ]
 
-LOADS = {row.result: row for row in reversed(ROWS) if "#load#" in row.name}
-STORES = {row.parameter_types[2]: row for row in reversed(ROWS) if "#store#" in row.name}
+LOADS = {row.result: row for row in reversed(ROWS) if row.name.startswith("cms#ref#load#")}
+STORES = {row.parameter_types[2]: row for row in reversed(ROWS) if row.name.startswith("cms#ref#store#")}
 
 ACCESSES: dict[Callee, Access] = {
     row: Access(int(row.name.rpartition("#uint")[2]) // 8) for row in ROWS if "#uint" in row.name
 }
-for _kind, (_load, _store) in [*(("", (LOADS[type], STORES[type])) for type in LOADS), *OF_KIND.items()]:
+for _kind, (_load, _store) in [*(("", (LOADS[type], STORES[type])) for type in LOADS), *_KINDED]:
     ACCESSES[_load] = ACCESSES[_store] = Access(WORD, _kind, _load)
-ROWS += [row for pair in OF_KIND.values() for row in pair]
-for _name, _kind, _type in (("tag", "tag", REF), ("int64", "payload", I64), ("float64", "payload", F64)):
-    _doc, _primitive = f"the {_kind} of a dynamic value, which no access of another kind overlaps.", _type.machine
-    _load = Intrinsic(
-        f"dynamic#load#{_name}",
-        (REF, I64),
-        _type,
-        READS,
-        f"{_primitive}.load",
-        f"Reads {_doc}",
-        alias=f"load_{_name}" * (_type is REF),
-    )
-    _store = Intrinsic(
-        f"dynamic#store#{_name}", (REF, I64, _type), VOID, WRITES, f"{_primitive}.store", f"Writes {_doc}"
-    )
-    ACCESSES[_load] = ACCESSES[_store] = Access(WORD, _kind, _load)
-    ROWS += [_load, _store]
-for _name, _type, _primitive, _width in (("items", REF, "i64.load", WORD), ("count", I64, "i64.load32_u", 4)):
-    _doc = f"Reads the {_name} of a list or a map, which no store of a value changes."
-    ROWS.append(Intrinsic(f"dynamic#load#{_name}", (REF, I64), _type, READS, _primitive, _doc, alias=f"load_{_name}"))
-    ACCESSES[ROWS[-1]] = Access(_width, "header")
+ACCESSES.update({row: Access(width, "header") for row, width in _HEADER_WIDTHS.items()})
 REFERENCE_STORES = [row for row in ACCESSES if row.effect == WRITES and row.parameter_types[2].traced]

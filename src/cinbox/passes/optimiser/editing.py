@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ...ir.flow import Flow, Loop
-from ...ir.model import Block, Exit, Function, Inlined, Instr, Operand, Phi, Reg, Slot
+from ...ir.model import Block, Exit, Function, Inlined, Instr, Operand, Phi, Reg
 
 
 def size(blocks: list[Block]) -> int:
@@ -53,10 +53,6 @@ def copy_blocks(
 def _register(operand: Operand) -> Reg:
     assert isinstance(operand, Reg)
     return operand
-
-
-def slots_of(function: Function) -> list[Slot]:
-    return list(dict.fromkeys(operand for operand in function.operands() if type(operand) is Slot))
 
 
 def preheader(function: Function, flow: Flow, loop: Loop) -> Block:

@@ -11,7 +11,7 @@ from ...ir.intrinsics import INTRINSICS
 from ...ir.model import Block, Exit, Function, Inlined, Instr, Operand, Phi, Reg, Slot
 from ...ir.types import VOID
 from .dead_code import is_pure
-from .editing import copy_blocks, inherit_edges, size, slots_of
+from .editing import copy_blocks, inherit_edges, size
 
 # Sizes of the callee, by why it is worth a copy.
 _SMALL, _IN_A_LOOP, _CALLED_ONCE, _MARKED = 30, 70, 200, 250
@@ -53,12 +53,12 @@ def _largest_inlined(callee: Function, calls: int, in_loop: bool) -> int:
 def _may_move(callee: Function) -> bool:
     """What scans the roots stays a call, because references are on the stack only during a call."""
     scans_roots = any(instr.op.name == "rt#collects" for instr in callee.instrs())
-    return not scans_roots and sum(slot.size for slot in slots_of(callee)) <= _LARGEST_FRAME
+    return not scans_roots and sum(slot.size for slot in callee.slots()) <= _LARGEST_FRAME
 
 
 def inline_recursion(function: Function) -> bool:
     """Unfolds a small function into itself, then answers its base case without a call."""
-    if slots_of(function) or not (sites := _calls_to(function, function)):
+    if function.slots() or not (sites := _calls_to(function, function)):
         return False
     original = _copy(function)
     body = size(original.blocks)
@@ -128,7 +128,7 @@ def _inline(function: Function, block: Block, position: int, callee: Function) -
         return Inlined(callee.name, call.span, call.inlined) if callee.name else call.inlined
 
     values: dict[Operand, Operand] = dict(zip(callee.parameters, call.args, strict=True))
-    values |= {slot: Slot(slot.name, slot.size, slot.traced) for slot in slots_of(callee)}
+    values |= {slot: Slot(slot.name, slot.size, slot.traced) for slot in callee.slots()}
     copies = list(copy_blocks(callee.blocks, values, inside).values())
     if not callee.name:  # The wrapper of a base case is no call of its own.
         for copy in copies:
