@@ -29,8 +29,10 @@ def _pieces(value: object, depth: int) -> Iterator[bytes]:
     if depth > MAX_DEPTH:
         raise ValueError(f"A value on a stream nests at most {MAX_DEPTH} deep")
     match value:
-        case None | bool():
-            yield b"n" if value is None else b"t" if value else b"f"
+        case None:
+            yield b"n"
+        case bool():
+            yield b"t" if value else b"f"
         case int():
             yield b"i" + value.to_bytes(8, "little", signed=True)
         case float():

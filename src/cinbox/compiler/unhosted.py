@@ -8,8 +8,8 @@ from ..front.unit import Problem
 from ..ir.builder import Builder
 from ..ir.control import read_word, write_word
 from ..ir.graphs import Reach
-from ..ir.model import Function, Import, Reg, integer
-from ..ir.types import BOOL, VOID, Type
+from ..ir.model import Function, Import, glue, integer
+from ..ir.types import BOOL, VOID
 from ..passes.reports import Reports
 from .translation import Translation
 
@@ -51,7 +51,7 @@ class Unhosted:
 
     def _start_function(self) -> Function:
         """Initialises the globals, once, whichever export is called first."""
-        start = _glue("<start>", [])
+        start = glue("<start>", [])
         b = Builder(start)
         with b.when(b.call("cms#bool#not", read_word(b, "started", BOOL)), cold=True):
             write_word(b, "started", integer(1))
@@ -61,7 +61,7 @@ class Unhosted:
         return start
 
     def _entry_function(self) -> Function:
-        entry, main = _glue("<entry>", []), self._unit.module.main
+        entry, main = glue("<entry>", []), self._unit.module.main
         b = Builder(entry)
         b.call(self._start)
         if main:
@@ -73,7 +73,7 @@ class Unhosted:
         return entry
 
     def _exported(self, function: Function) -> Function:
-        wrapper = _glue(f"<export {function.name}>", [Reg(type) for type in function.parameter_types], function.result)
+        wrapper = glue(f"<export {function.name}>", function.parameter_types, function.result)
         b = Builder(wrapper)
         b.call(self._start)
         result = b.call(function, *wrapper.parameters)
@@ -112,7 +112,7 @@ class Unhosted:
         return imported
 
     def _extern_stub(self, imported: Import) -> Function:
-        stub = _glue(imported.name, [Reg(type) for type in imported.parameter_types], imported.result)
+        stub = glue(imported.name, imported.parameter_types, imported.result)
         self._extern_stubs[imported] = stub
         stub.reenters = True
         b = Builder(stub)
@@ -126,9 +126,3 @@ class Unhosted:
         self._unit.stop_if_failed()
         Reports(self._unit.sources.sources, self._report, self._finish).add_to(reach.functions)
         reach.data = list(dict.fromkeys([*reach.data, *Reach(reach.functions).data]))
-
-
-def _glue(name: str, parameters: list[Reg], result: Type = VOID) -> Function:
-    function = Function(name, parameters, result)
-    function.runtime = True
-    return function

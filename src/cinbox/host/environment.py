@@ -36,7 +36,9 @@ def setenv(session: Session, name: bytes, value: bytes) -> int:
 
 
 def os_name(session: Session) -> bytes:
-    return b"android" if is_android(session) else b"windows" if os.name == "nt" else sys.platform.encode()
+    if is_android(session):
+        return b"android"
+    return b"windows" if os.name == "nt" else sys.platform.encode()
 
 
 def arch_name(session: Session) -> bytes:

@@ -1,4 +1,4 @@
-"""Code that reads and writes the words shared with the host."""
+"""Code that reads and writes values as whole words, such as those shared with the host."""
 
 from __future__ import annotations
 
@@ -14,8 +14,7 @@ from .types import BOOL, F64, I64, REF, STR, Type
 def read_word(b: Builder, word: str | int, type: Type = I64) -> Reg:
     """A control word by its name, or any word by its index."""
     index = CONTROL[word] if isinstance(word, str) else word
-    value = b.call(LOADS[I64 if type is BOOL else type], Const(REF, index * WORD), integer(0))
-    return b.call("cms#int64#!=", value, integer(0)) if type is BOOL else value
+    return load_word(b, type, Const(REF, index * WORD), integer(0))
 
 
 def write_word(b: Builder, word: str | int, value: Operand) -> None:
@@ -23,13 +22,22 @@ def write_word(b: Builder, word: str | int, value: Operand) -> None:
     store_bits(b, Const(REF, index * WORD), 0, value)
 
 
-def store_bits(b: Builder, address: Operand, offset: int, value: Operand) -> None:
-    """Stores any value as a word, without telling the collector."""
+def load_word(b: Builder, type: Type, address: Operand, offset: Operand) -> Reg:
+    word = b.call(LOADS[I64 if type is BOOL else type], address, offset)
+    return b.call("cms#int64#!=", word, integer(0)) if type is BOOL else word
+
+
+def to_bits(b: Builder, value: Operand) -> Operand:
+    """A string or a reference as an integer, which keeps nothing alive. Other values stay as they are."""
     if value.type is STR:
         value = b.call("cms#string#->ref", value)
-    if value.type is REF or value.type is BOOL:
-        value = b.call(f"{value.type.name}#->int64", value)
-    b.call(f"cms#ref#store#{'float64' if value.type is F64 else 'int64'}", address, integer(offset), value)
+    return b.call("cms#ref#->int64", value) if value.type is REF else value
+
+
+def store_bits(b: Builder, address: Operand, offset: int, value: Operand) -> None:
+    """Stores any value as a word, without telling the collector."""
+    word = b.call("cms#bool#->int64", value) if value.type is BOOL else to_bits(b, value)
+    b.call(f"cms#ref#store#{'float64' if word.type is F64 else 'int64'}", address, integer(offset), word)
 
 
 def read_mailbox(b: Builder, types: Sequence[Type]) -> list[Reg]:

@@ -215,6 +215,11 @@ class Function(Callee):
         self.inline = False
         self.cold = False
 
+    @property
+    def is_of_runtime(self) -> bool:
+        """Written in guest/runtime/, not made by the compiler."""
+        return self.runtime and not self.name.startswith("<")
+
     def complete(self) -> None:
         build, self.pending = self.pending, None
         if build:
@@ -235,6 +240,13 @@ class Function(Callee):
 
     def slots(self) -> list[Slot]:
         return list(dict.fromkeys(operand for operand in self.operands() if type(operand) is Slot))
+
+
+def glue(name: str, parameter_types: Sequence[Type], result: Type = VOID) -> Function:
+    """An empty function of the compiler's own, which counts as part of the runtime."""
+    function = Function(name, [Reg(type) for type in parameter_types], result)
+    function.runtime = True
+    return function
 
 
 class Module:

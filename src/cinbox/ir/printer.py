@@ -66,7 +66,8 @@ def _kind(kind: Kind) -> str:
 def _float(value: float) -> str:
     if math.isfinite(value):
         return repr(value)
-    return f"cms#float64#{'-' * (math.copysign(1, value) < 0)}{abs(value)}"
+    sign = "-" if math.copysign(1, value) < 0 else ""
+    return f"cms#float64#{sign}{abs(value)}"
 
 
 class _Places:
@@ -323,9 +324,10 @@ class _FunctionPrinter:
             target = targets[-1]
             if isinstance(value, Const):
                 target = block.target_if(bool(value.value))
+            elif value and targets[0] is following:
+                self.rows.append(("jumpnot {}, {}", [value, targets[1]], ""))
+                target = targets[0]
             elif value:
-                inverted = targets[0] is following
-                self.rows.append((f"{'jumpnot' if inverted else 'jumpif'} {{}}, {{}}", [value, targets[inverted]], ""))
-                target = targets[not inverted]
+                self.rows.append(("jumpif {}, {}", [value, targets[0]], ""))
             if target is not following:
                 self.rows.append(("jump {}", [target], ""))

@@ -16,10 +16,9 @@ from collections.abc import Iterable
 from ..abi.layout import WORD
 from ..base.source import NO_SPAN
 from .builder import Builder
-from .control import store_bits
-from .intrinsics.memory import LOADS
+from .control import load_word, store_bits
 from .model import Block, Const, Datum, Exit, Function, FunctionRef, Module, Operand, Reg, Slot, integer
-from .types import BOOL, I64, REF, VOID, Type
+from .types import I64, REF, VOID, Type
 
 SHORTEST_RUN = 64  # Of instructions; entering a run costs a few.
 SHORTEST_TAPE = 1000  # Below this, compiling the player would cost more than it saves.
@@ -29,11 +28,6 @@ _FARTHEST_MOVE = 1 << 30
 _MOST_PRIVATE_BYTES = 1 << 16  # Tapes up to here take none of the program's memory.
 
 Constant = int | Datum | FunctionRef  # The bits of a word, or what the linker makes one.
-
-
-def load_word(b: Builder, type: Type, at: Operand, offset: Operand) -> Operand:
-    word = b.call(LOADS[I64 if type is BOOL else type], at, offset)
-    return b.call("cms#int64#->bool", word) if type is BOOL else word
 
 
 class Run:

@@ -18,7 +18,6 @@ from ..ir.intrinsics import Intrinsic
 from ..ir.model import Block, Const, Datum, Exit, Function, FunctionRef, Import, Instr, Operand, Reg, integer
 from ..ir.types import BOOL, F64, REF, VOID, Type
 from .aliases import ANY, STRINGS, Path
-from .inlining import is_of_runtime
 from .primitives import LOGIC, PRIMITIVES, TYPES
 
 TYPE_CHECKING = False
@@ -36,7 +35,7 @@ def type_name(type: Type) -> str:
 
 
 def _loop_hints(function: Function, loop: Loop) -> dict[str, str]:
-    if loop.header.cold or is_of_runtime(function):  # The runtime's are short.
+    if loop.header.cold or function.is_of_runtime:  # The runtime's are short.
         return {"disable_nonforced": ""}
     hints = {}
     if loop.header.finite and len(loop.latches) == 1:  # Or LLVM cannot count the trips up to an inclusive bound.

@@ -13,11 +13,6 @@ _LONGEST_GROWN = 6_000
 _LONGEST_COPIED = 200  # About the most that LLVM inlines of a function with several callers.
 
 
-def is_of_runtime(function: Function) -> bool:
-    """Written in guest/runtime/, not made by the compiler."""
-    return function.runtime and not function.name.startswith("<")
-
-
 class Inlining:
     def __init__(self, functions: list[Function]) -> None:
         self.flows = {function: Flow(function) for function in functions}
@@ -33,7 +28,7 @@ class Inlining:
         flow = self.flows[function]
         size = sum(len(block.instrs) + 1 for block in flow.order)
         # LLVM optimises a body again at each level that it is inlined to, and the collector has many.
-        stays = is_entry or function.cold or (is_of_runtime(function) and flow.loops and not function.inline)
+        stays = is_entry or function.cold or (function.is_of_runtime and flow.loops and not function.inline)
         if size > _LONGEST_OPTIMISED:
             self.attributes[function] = "noinline optnone"
         else:

@@ -84,4 +84,5 @@ class ModuleWriter:
         inlining = self.inlining.attributes[function]
         head = f"{type_name(function.result)} {self.name(function)}({', '.join([memory, *parameters])})"
         body = "\n".join(FunctionWriter(self, function).lines)
-        return f"define internal fastcc {head} {inlining} {ATTRIBUTES} {ONE_SECTION * self._traced} {{\n{body}\n}}"
+        section = ONE_SECTION if self._traced else ""
+        return f"define internal fastcc {head} {inlining} {ATTRIBUTES} {section} {{\n{body}\n}}"

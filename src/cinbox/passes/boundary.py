@@ -10,9 +10,9 @@ from collections.abc import Callable
 from ..abi.layout import MAILBOX, MAILBOX_WORDS, WORD, text_slots
 from ..abi.signatures import PLAIN_KINDS
 from ..ir.builder import Builder
-from ..ir.control import read_mailbox, read_word, write_mailbox, write_word
-from ..ir.intrinsics.memory import LOADS, STORES
-from ..ir.model import Const, Function, Import, Operand, Reg, integer
+from ..ir.control import load_word, read_mailbox, read_word, write_mailbox, write_word
+from ..ir.intrinsics.memory import STORES
+from ..ir.model import Const, Function, Import, Operand, glue, integer
 from ..ir.types import BOOL, I64, KIND_WORDS, REF, STR, VOID
 
 
@@ -26,8 +26,7 @@ def _has_second_result(callee: Function | Import) -> bool:
 
 def entry_function(exports: list[Function], counted: bool) -> Function:
     """Calls the export that `export_number` names."""
-    entry = Function("<entry>", [], VOID)
-    entry.runtime = True
+    entry = glue("<entry>", [])
     b = Builder(entry)
     blocks, done = [b.new_block() for _ in exports], b.new_block()
     if counted:
@@ -51,18 +50,15 @@ def rows_function(function: Function, name: str) -> Function | None:
     parameters, result = function.signature or ((), ("void",))
     if not parameters or any(kind[0] not in ("int", "float", "bool") for kind in (*parameters, result)):
         return None
-    start, length = Reg(REF), Reg(I64)
-    rows = Function(name, [start, length], VOID)
-    rows.runtime = True
+    rows = glue(name, [REF, I64])
+    start, length = rows.parameters
     b = Builder(rows)
     stride = b.call("cms#int64#*", length, integer(WORD))
     columns = [b.call("cms#ref#+", start, b.call("cms#int64#*", stride, integer(n))) for n in range(len(parameters))]
     with b.count(length) as row:
         offset = b.call("cms#int64#*", row, integer(WORD))
-        arguments = []
-        for column, type in zip(columns, function.parameter_types, strict=True):
-            word = b.call(LOADS[I64 if type is BOOL else type], column, offset)
-            arguments.append(b.call("cms#int64#!=", word, integer(0)) if type is BOOL else word)
+        typed_columns = zip(columns, function.parameter_types, strict=True)
+        arguments = [load_word(b, type, column, offset) for column, type in typed_columns]
         value = b.call(function, *arguments)
         if function.result is BOOL:
             b.call("cms#ref#store#uint8", start, row, b.call("cms#bool#->int64", value))
@@ -78,8 +74,7 @@ def texts_function(function: Function, name: str, new_text: Function) -> Functio
     kinds = [kind[0] for kind in parameters]
     if "string" not in kinds or not {*parameters, returned} <= PLAIN_KINDS:
         return None
-    wrapper = Function(name, [Reg(I64 if type is STR else type) for type in function.parameter_types], function.result)
-    wrapper.runtime = True
+    wrapper = glue(name, [I64 if type is STR else type for type in function.parameter_types], function.result)
     b, slots = Builder(wrapper), iter(text_slots(kinds.count("string")))
     arguments = [
         b.call(new_text, Const(REF, next(slots)), given) if kind == "string" else given
@@ -104,9 +99,8 @@ class HostCalls:
 
     def _stub(self, imported: Import) -> Function:
         number = len(self.stubs)
-        stub = Function(imported.name, [Reg(type) for type in imported.parameter_types], imported.result)
-        self.stubs[imported] = stub
-        stub.runtime, stub.reenters = True, imported.name.startswith("extern#")
+        stub = self.stubs[imported] = glue(imported.name, imported.parameter_types, imported.result)
+        stub.reenters = imported.name.startswith("extern#")
         b = Builder(stub)
         write_mailbox(b, stub.parameters)
         write_word(b, "import_number", integer(number))

@@ -10,11 +10,10 @@ from collections import Counter
 
 from ..abi.layout import WORD
 from ..ir.builder import Builder
-from ..ir.control import store_bits
+from ..ir.control import load_word, store_bits
 from ..ir.flow import Flow
-from ..ir.intrinsics.memory import LOADS
 from ..ir.model import Function, Operand, Reg, Slot, integer
-from ..ir.types import BOOL, I64, VECTOR
+from ..ir.types import VECTOR
 
 _LONG_LIFE = 1000  # Instructions from a register's first mention to its last.
 _MOST_LONG_LIVED = 256
@@ -59,5 +58,4 @@ def _least_used(function: Function) -> list[Reg]:
 def _fetch(b: Builder, operand: Operand, homes: dict[Reg, Slot]) -> Operand:
     if type(operand) is not Reg or operand not in homes:
         return operand
-    value = b.call(LOADS[I64 if operand.type is BOOL else operand.type], homes[operand], integer(0))
-    return b.call("cms#int64#!=", value, integer(0)) if operand.type is BOOL else value
+    return load_word(b, operand.type, homes[operand], integer(0))

@@ -8,10 +8,11 @@ from __future__ import annotations
 from ..abi.layout import ORIGIN, STRING_BYTES_OFFSET
 from ..abi.native import UNCHECKED_CALLS
 from ..ir.builder import Builder
+from ..ir.control import to_bits
 from ..ir.flow import Flow
 from ..ir.graphs import Reach, callees, components
 from ..ir.intrinsics import CALL, INTRINSICS, Intrinsic
-from ..ir.model import PURE, Callee, Const, Datum, Function, Import, Inlined, Instr, Operand, Reg, integer
+from ..ir.model import PURE, Callee, Const, Datum, Function, Import, Inlined, Instr, Operand, glue, integer
 from ..ir.types import BOOL, I64, REF, VOID, Type
 from .optimiser.aliasing import Aliasing
 from .optimiser.editing import size
@@ -71,8 +72,7 @@ def _shape(*types: Type) -> tuple[str, ...]:
 
 
 def _dispatcher(types: list[Type], result: Type, numbered: dict[Function, int]) -> Function:
-    dispatcher = Function("<dispatch>", [Reg(type) for type in types], result)
-    dispatcher.runtime = True
+    dispatcher = glue("<dispatch>", types, result)
     b = Builder(dispatcher)
     refused = b.new_block(cold=True)
     shape = _shape(*types[1:], result)
@@ -124,7 +124,7 @@ def _guard_access(b: Builder, instr: Instr) -> None:
     else:
         offset = integer(_HEADER_WORDS[primitive]) if primitive in _HEADER_WORDS else instr.args[1]
         if not _is_static(base, offset):
-            address = b.call("cms#int64#+", _bits(b, base), offset)
+            address = b.call("cms#int64#+", to_bits(b, base), offset)
             b.fail_if(b.call("cms#int64#u>=", address, b.call(_MEMORY_END)), "wild")
     b.block.instrs.append(instr)
 
@@ -139,7 +139,7 @@ def _guard_range(b: Builder, start: Operand, count: Operand) -> None:
     if start.type is REF:
         end = b.call(_MEMORY_END)
         b.fail_if(b.call("cms#int64#u>", count, end), "wild")
-        b.fail_if(b.call("cms#int64#u>", _bits(b, start), b.call("cms#int64#-", end, count)), "wild")
+        b.fail_if(b.call("cms#int64#u>", to_bits(b, start), b.call("cms#int64#-", end, count)), "wild")
 
 
 def _is_static(base: Operand, offset: Operand) -> bool:
@@ -148,7 +148,3 @@ def _is_static(base: Operand, offset: Operand) -> bool:
     if isinstance(base, Datum):
         return 0 <= offset.value < base.size
     return isinstance(base, Const) and 0 <= base.value + offset.value < ORIGIN
-
-
-def _bits(b: Builder, reference: Operand) -> Operand:
-    return b.call("cms#ref#->int64", reference if reference.type is REF else b.call("cms#string#->ref", reference))

@@ -50,7 +50,7 @@ _ALIASES = {row.alias: row.name for row in INTRINSICS.values() if row.alias}
 
 def check_count(span: Span, name: str, wanted: int, given: int, declared: object = None) -> None:
     if wanted != given:
-        message = f"{name}() expects {wanted} argument{'s' * (wanted != 1)}, got {given}"
+        message = f"{name}() expects {wanted} argument{'' if wanted == 1 else 's'}, got {given}"
         raise Problem(span, message, f"it is declared as {declared}" if declared else None)
 
 

@@ -67,8 +67,10 @@ class _Checker(ExpressionChecker, Initialiser):
         self.locals[name] = symbol
 
     def _scoped(self, node: syntax.Node | None) -> list[Statement]:
+        if not node:
+            return []
         self._open_scope()
-        checked = self.statements(node.statements if isinstance(node, syntax.Block) else [node] if node else [])
+        checked = self.statements(node.statements if isinstance(node, syntax.Block) else [node])
         self._close_scope()
         return checked
 

@@ -35,11 +35,9 @@ class ExpressionChecker:
                 return self._name(node)
             case syntax.Literal():
                 type = constants.type_of(node.value)
-                return (
-                    typed.Zero(node.span, INT, 0)
-                    if type is INT and not node.value
-                    else _literal(node, type, node.value)
-                )
+                if type is INT and not node.value:
+                    return typed.Zero(node.span, INT, 0)
+                return _literal(node, type, node.value)
             case syntax.Binary():
                 spine = syntax.left_spine(node)
                 value = self.expression(spine[0].left)

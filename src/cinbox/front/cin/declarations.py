@@ -116,9 +116,10 @@ class Declarer:
                 message = "Duplicate struct: {}" if is_struct else "Invalid enum name: {} is already a type"
                 self.unit.report(Problem(node.span, message.format(node.name)))
                 self.unit.stop_if_failed()
-            self.home.types[node.name] = (
-                library.types[node.name] if library else Struct(node.name) if is_struct else INT
-            )
+            if library:
+                self.home.types[node.name] = library.types[node.name]
+            else:
+                self.home.types[node.name] = Struct(node.name) if is_struct else INT
 
     def adopt(self, place: syntax.Node, library: Namespace, exported: list[syntax.Node]) -> None:
         """Shares the constants and globals that a library module exports."""

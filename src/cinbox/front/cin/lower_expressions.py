@@ -224,7 +224,9 @@ class ExpressionLowerer(Memory):
             self.store(node.type, place, new, is_field)
         elif registers:
             self.set_registers(registers, new)
-        return old if node.yields_old else new if place else self.words(node.target)
+        if node.yields_old:
+            return old
+        return new if place else self.words(node.target)
 
     def _choose(
         self, condition: Expression, type: Type, if_true: Callable[[], Words], if_false: Callable[[], Words]

@@ -29,7 +29,7 @@ class Heat:
     def _spread(self, function: Function, calls: int) -> None:
         flow = Flow(function) if len(function.blocks) > 1 else None
         # The runtime's loops are short as a rule, so they count only where it is called often.
-        has_loops = flow and flow.loops and (calls > 1 or not function.runtime or function.name.startswith("<"))
+        has_loops = flow and flow.loops and (calls > 1 or not function.is_of_runtime)
         self.peak[function] = calls
         for block in function.blocks:
             runs = min(calls * _TRIPS ** min(flow.depth(block), 6), _HOTTEST) if flow and has_loops else calls

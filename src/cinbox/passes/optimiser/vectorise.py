@@ -10,12 +10,13 @@ from collections.abc import Callable, Sequence
 
 from ...abi.layout import WORD
 from ...ir.builder import Builder
+from ...ir.control import to_bits
 from ...ir.flow import Flow
 from ...ir.intrinsics import INTRINSICS, Intrinsic
 from ...ir.intrinsics.memory import ACCESSES
 from ...ir.intrinsics.vectors import LANES, WIDENED
 from ...ir.model import Block, Const, Function, Instr, Operand, Phi, Reg, integer
-from ...ir.types import BOOL, I64, STR
+from ...ir.types import BOOL, I64
 from .editing import preheader
 from .induction import Counter, counter_of
 from .ssa import definitions
@@ -146,7 +147,7 @@ class _Widener:
         self._guard_overlaps(b, self._addresses(b, start[counter.phi]), narrow)
         values = [arg for instr in self.vectors for arg in _values(instr)]
         lanes = {
-            arg: b.call(f"rt#vector#of#{arg.type.machine}", _bits(b, arg)) for arg in values if arg not in self.wide
+            arg: b.call(f"rt#vector#of#{arg.type.machine}", to_bits(b, arg)) for arg in values if arg not in self.wide
         }
         zero = b.call("rt#vector#of#i64", integer(0))
         index = Phi(Reg(I64), {b.block: start[counter.phi]})
@@ -200,9 +201,3 @@ class _Widener:
 def _values(instr: Instr) -> Sequence[Operand]:
     """The operands that are no part of an address."""
     return instr.args[2:] if instr.op in ACCESSES else instr.args
-
-
-def _bits(b: Builder, value: Operand) -> Operand:
-    if value.type is STR:
-        value = b.call("cms#string#->ref", value)
-    return b.call("cms#ref#->int64", value) if value.type.traced else value
