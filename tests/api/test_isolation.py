@@ -96,7 +96,6 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
         ({"mem_size": 1 << 24}, ("unfold", 100_000), cinbox.HeapExhaustedError),
         ({}, ("peek",), cinbox.RunError),
     ],
-    ids=str,
 )
 def test_a_limit_ends_the_call_and_the_next_starts_afresh(new_vm, options, call, error):
     vm = new_vm(**options)

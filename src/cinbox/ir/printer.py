@@ -106,6 +106,9 @@ class _ModulePrinter:
         self._taken = {*INTRINSICS, *(each.name for each in (*called, *self.reach.numbered) if each not in own)}
         self.names = {function: self._unused_name(function.name) for function in self.reach.functions}
         blocks = [datum for datum in self.reach.data if self._literal_text(datum) is None]
+        reached = sum(datum.size for datum in blocks if datum.writable and not datum.private)
+        if (unreached := sum(size for size, _ in module.globals) - reached) > 0:  # They count against the memory.
+            blocks.append(Datum("unused globals", unreached, private=False))
         self.labels = {datum: f"#{number}" for number, datum in enumerate(blocks, 1)}
 
     def _unused_name(self, wanted: str) -> str:

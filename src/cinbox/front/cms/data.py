@@ -63,6 +63,8 @@ class _Reader:
                 datum.layout = RAW_WORDS
             else:
                 self._block(datum, words[3:])
+            if not datum.private:
+                file.program.unit.module.globals.append((datum.size, file.text.span()))
             return
         content = self._constant_bytes(words)
         file.texts[datum] = content
