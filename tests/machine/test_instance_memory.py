@@ -71,3 +71,9 @@ def test_protection_binds_the_program(gc, mem_size):
 def test_protection_needs_its_option():
     with Process(cinbox.compile(COUNTER)) as process, pytest.raises(cinbox.Error, match="protect=True"):
         process.memory.set_protection(0, "r")
+
+
+def test_data_that_does_not_fit_is_reported_at_the_largest_global():
+    with pytest.raises(cinbox.RunError, match="out of bounds") as caught:
+        cinbox.compile("int few[9]\nint unused[1000000]\nfunction main() { few[0] = 1 }").run(mem_size=1 << 20)
+    assert caught.value.line == 2

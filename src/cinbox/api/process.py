@@ -71,6 +71,11 @@ class Process(Sandbox):
         """For another thread. Counted code stops sooner."""
         self._instance.system.stop_at_next_output()
 
+    @property
+    def runs_command(self) -> bool:
+        """Whether `exec` has a child that the program, once stopped, has yet to kill."""
+        return bool(self._instance.session and self._instance.session.runs_command)
+
     def flush(self) -> None:
         """Writes the output that is still buffered, for a run that is given up."""
         self._instance.system.flush()

@@ -14,7 +14,7 @@ from .streams import process_console
 
 # A program notices its own time limit, and names the line, unless it is blocked where it cannot look at the clock.
 _SECONDS_OVERDUE = 0.25
-_SECONDS_TO_STOP, _SECONDS_TO_FLUSH = 0.02, 0.03
+_SECONDS_TO_STOP, _SECONDS_TO_FLUSH, _SECONDS_TO_KILL = 0.02, 0.03, 2
 
 
 def check(command: Command) -> int:
@@ -81,6 +81,9 @@ def _keep_output(process: Process) -> None:
     """A program that prints stops by itself and flushes. For one that is silent, or blocked, we do what we can."""
     process.stop_at_next_output()
     sleep(_SECONDS_TO_STOP)
+    give_up_at = perf_counter() + _SECONDS_TO_KILL
+    while process.runs_command and perf_counter() < give_up_at:
+        sleep(0.002)
     try:
         in_background(process.flush, _SECONDS_TO_FLUSH)
     except (Overdue, BrokenPipeError):

@@ -33,13 +33,17 @@ def _shell(session: Session, command: bytes, stdout: int) -> Iterator[subprocess
     # A time limit must reach the command's children too. Without one they stay with the terminal and get its Ctrl-C.
     own_group = session.limits.deadline is not None and os.name == "posix"
     shell = os.fsencode(shutil.which("sh") or "/bin/sh")
-    with start(session, [shell, b"-c", command], stdout, own_group) as process:
-        try:
-            yield process
-        finally:
-            if process.returncode is None:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL) if own_group else process.kill()
+    session.runs_command = True
+    try:
+        with start(session, [shell, b"-c", command], stdout, own_group) as process:
+            try:
+                yield process
+            finally:
+                if process.returncode is None:
+                    with suppress(ProcessLookupError):
+                        os.killpg(process.pid, signal.SIGKILL) if own_group else process.kill()
+    finally:
+        session.runs_command = False
 
 
 @fails(-1)

@@ -35,6 +35,7 @@ class Session:
         self.limits = limits
         self.mem_size = mem_size
         self.on_close: list[Callable[[], object]] = []
+        self.runs_command = False
         self.environment = {os.fsencode(name): os.fsencode(value) for name, value in os.environ.items()}
         self._parts: dict[Callable[[Session], Any], Any] = {}
         try:

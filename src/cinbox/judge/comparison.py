@@ -96,5 +96,5 @@ def _shown(line: bytes, at: int) -> str:
     while 0 < start < min(len(line), at) and line[start] & 0xC0 == 0x80:  # Inside a character.
         start += 1
     text = line[start : start + 4 * _SHOWN_BYTES].decode(errors="backslashreplace")
-    text = "..." * (start > 0) + text[:_SHOWN_BYTES] + "..." * (len(text) > _SHOWN_BYTES)
+    text = ("..." if start > 0 else "") + text[:_SHOWN_BYTES] + ("..." if len(text) > _SHOWN_BYTES else "")
     return f'"{text}"' if text != " ".join(text.split()) else text

@@ -60,7 +60,7 @@ def find_tests(folder: str | Path) -> list[Test]:
     unpaired = [f"{path.name} has no {name}.out or {name}.ans" for name, path in inputs.items() if name not in answers]
     unpaired += [f"{path.name} has no {name}.in" for name, path in answers.items() if name not in inputs]
     if unpaired:
-        more = f"; and {len(unpaired) - _MOST_NAMED} more" * (len(unpaired) > _MOST_NAMED)
+        more = f"; and {len(unpaired) - _MOST_NAMED} more" if len(unpaired) > _MOST_NAMED else ""
         raise Error(f"Unpaired test files: {'; '.join(unpaired[:_MOST_NAMED])}{more}", Location(str(folder)))
     if not inputs:
         raise Error("No tests found", Location(str(folder)), "a test is NAME.in with NAME.out or NAME.ans")

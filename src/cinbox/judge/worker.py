@@ -105,7 +105,7 @@ def _run(program: Program, name: str, comparison: Comparison, options: dict[str,
 
 def _describe(error: errors.Error, name: str) -> str:
     text = str(error) if isinstance(error, errors.CompileError) else f"{error.location or name}: {error.message}"
-    return text[:_LONGEST_MESSAGE] + "..." * (len(text) > _LONGEST_MESSAGE)
+    return text[:_LONGEST_MESSAGE] + "..." if len(text) > _LONGEST_MESSAGE else text
 
 
 @contextmanager

@@ -24,7 +24,7 @@ class Protection:
             return
         new, end = "".join(letter for letter in _ALL if letter in permissions), address + size
         before, after = self.at(address - 1), self.at(end)
-        changes = [(address, new)] * (new != before) + [(end, after)] * (new != after)
+        changes = ([(address, new)] if new != before else []) + ([(end, after)] if new != after else [])
         replaced = slice(bisect_left(self._starts, address), bisect_right(self._starts, end))
         self._starts[replaced] = [start for start, _ in changes]
         self._permissions[replaced] = [letters for _, letters in changes]

@@ -367,7 +367,7 @@ def passed(kind: Kind) -> Converter:
 
 def laid_out(signature: Signature) -> tuple[list[tuple[int, Converter]], int]:
     """Each parameter with its offset in the mailbox, and their size. A struct result's address comes first."""
-    parameters, size = [], WORD * (signature[1][0] == "struct")
+    parameters, size = [], WORD if signature[1][0] == "struct" else 0
     for parameter in map(passed, signature[0]):
         parameters.append((size, parameter))
         size += parameter.size

@@ -176,7 +176,7 @@ class Contents:
         """The states in which the condition holds, and in which it does not."""
         if isinstance(node, tree.Logical):
             holds, fails = self._branch_logical(state, node)
-            node.kinds |= k.TRUE * (holds is not None) | k.FALSE * (fails is not None)
+            node.kinds |= (0 if holds is None else k.TRUE) | (0 if fails is None else k.FALSE)
             return holds, fails
         if (state := self._after(state, node)) is None:
             return None, None

@@ -306,11 +306,8 @@ class Resolver(Calls):
             symbol = None if is_member(item.name) else self.find(item)
             is_named = isinstance(symbol, Variable) and symbol.role != "constant"
             before, after = (f"{item.name}(", ")\n") if is_named else ("", "\n")
-            pieces = [tree.text(span, before)] * is_named + [
-                self.temporary(self.form(item), steps),
-                tree.text(span, after),
-            ]
-            steps += self.writes(span, pieces)
+            pieces = [self.temporary(self.form(item), steps), tree.text(span, after)]
+            steps += self.writes(span, [tree.text(span, before), *pieces] if is_named else pieces)
         return Sequence(span, [*steps, tree.nil(span)])
 
 

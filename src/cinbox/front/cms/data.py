@@ -68,7 +68,7 @@ class _Reader:
             return
         content = self._constant_bytes(words)
         file.texts[datum] = content
-        datum.content[0] = content + b"\0" * (directive == ".string")
+        datum.content[0] = content + b"\0" if directive == ".string" else content
         datum.size = len(datum.content[0])
 
     def _constant_bytes(self, words: Words) -> bytes:

@@ -42,7 +42,7 @@ class Instructions(Operands):
             self._define_label(words)
         elif words[0][0] == ".":
             raise unrecognized_command(
-                words[0], [], "declarations come before the instructions" * (words[0] in DECLARATIONS)
+                words[0], [], "declarations come before the instructions" if words[0] in DECLARATIONS else ""
             )
         else:
             hint = (

@@ -149,7 +149,8 @@ class Text:
     def sections(self) -> Iterator[Section]:
         """What comes before the first header is a section without words."""
         text = self.text
-        starts = [0] * bool(_HEADER.match("\n" + text[:1])) + [match.end() - 1 for match in _HEADER.finditer(text)]
+        starts = [0] if _HEADER.match("\n" + text[:1]) else []
+        starts += [match.end() - 1 for match in _HEADER.finditer(text)]
         yield Section([], 0, 0, starts[0] if starts else len(text))
         for header, end in zip(starts, [*starts[1:], len(text)], strict=False):
             start = text.find("\n", header, end) + 1 or end

@@ -57,7 +57,8 @@ class _Refusal(Exception):
     """An error about a piece of the current statement. The message quotes the piece in place of `{}`."""
 
     def __init__(self, message: str, piece: str, hint: str | None = None) -> None:
-        self.message = message.replace("{}", piece[:_LONGEST_QUOTE] + "..." * (len(piece) > _LONGEST_QUOTE), 1)
+        quoted = piece[:_LONGEST_QUOTE] + "..." if len(piece) > _LONGEST_QUOTE else piece
+        self.message = message.replace("{}", quoted, 1)
         self.piece = piece
         self.hint = hint
 

@@ -143,4 +143,5 @@ class Plan:
         for index in sorted(entries | side_entries):
             if region := region_at(index):
                 (region.entries if index in entries else region.side_entries).append(index)
-                region.landings += [index] * (index in self._landings)
+                if index in self._landings:
+                    region.landings.append(index)
