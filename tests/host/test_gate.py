@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 import cinbox
-from cinbox.abi.host_calls import CAPABILITIES, HOST_CALLS, NOT_PROVIDED
+from cinbox.abi.host_calls import HOST_CALLS, NOT_PROVIDED
+from cinbox.base.options import CAPABILITIES
 
 UNGATED = """input_str arg_count arg time_ms time_us time_ns path_join path_basename path_dirname sha256 base64_encode
     base64_decode""".split()

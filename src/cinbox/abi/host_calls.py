@@ -6,8 +6,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .signatures import Signature
 
-CAPABILITIES = ("files", "environment", "processes", "network", "ffi", "canvas", "sleep")
-
 
 class HostCall:
     """`home` is the module of `host/` that defines `name`, or with a `#` the runtime function that serves it."""

@@ -6,9 +6,8 @@ import io
 import os
 
 from ..abi.compiled import COLLECTORS
-from ..abi.host_calls import CAPABILITIES
 from ..base.errors import OutputLimitError
-from ..base.options import Options
+from ..base.options import CAPABILITIES, Options
 from ..base.source import encode
 from ..machine.instance import Instance
 from ..machine.system import Console

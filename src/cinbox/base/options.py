@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping
     from typing import Any
 
+CAPABILITIES = ("files", "environment", "processes", "network", "ffi", "canvas", "sleep")
+
 
 class Options:
     def __init__(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..abi.compiled import COLLECTORS, CPUS, LANGUAGES
-from ..abi.host_calls import CAPABILITIES
+from ..base.options import CAPABILITIES
 from .log import LEVELS
 
 TYPE_CHECKING = False

@@ -6,10 +6,10 @@ import os
 import sys
 
 from ..abi.compiled import ASSEMBLY
-from ..abi.host_calls import CAPABILITIES
 from ..api.program import Program, load
 from ..base.errors import Error
 from ..base.files import write_atomically
+from ..base.options import CAPABILITIES
 from .arguments import CommandLine
 from .log import Log
 

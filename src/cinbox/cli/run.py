@@ -53,6 +53,7 @@ def _start(command: Command, phases: _Phases) -> Process:
     else:
         command.log.info(f"Loaded {command.path} from the cache")
     phases.end("load")
+    gc.freeze()  # Or the collector would begin by walking all that was imported.
     gc.enable()
     return process
 
