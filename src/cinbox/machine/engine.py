@@ -105,7 +105,7 @@ class Guest:
 
     def __init__(self, engine: int, module: c_void_p, pages: int, host: Callable[[], None]) -> None:
         self._store = api.wasmtime_store_new(engine, None, None)
-        self._context = context = api.wasmtime_store_context(self._store)
+        context = api.wasmtime_store_context(self._store)
         self._callback = Callback(host)
         self._trap = c_void_p()
         imported, instance, self._entry, memory = Extern(), InstanceHandle(), Extern(), Extern()
