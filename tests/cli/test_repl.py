@@ -15,7 +15,7 @@ ENTRIES = """\
 ((at xs 5)) xs
 (let m {}) (for i in 1 to 20 (set m (->String i) m))
 (size (at m "17"))
-(defunc f [x] (* 2 x)) (defunc g [x] (size [(f x)]) (f x))
+(defunc f [x] (* 2 x)) (defunc g [x] (let count (size [(f x)])) (* count (f x)))
 (defunc f [x] (* 3 x)) (let size (gets))
 a line
 (g 5) size

@@ -62,7 +62,7 @@ def test_only_what_is_reached_is_compiled():
 def test_forms_nest_up_to_the_limit(opening):
     closing = {"((function [] ": "))", "(while (do ": " F))"}.get(opening, ")")
     count = 990 // opening.count("(")
-    assert run(f"{opening * count}1{closing * count} (print 1)") == "1"
+    assert run(f"(let x {opening * count}(rand 1){closing * count}) (print 1)") == "1"
     with pytest.raises(cinbox.CompileError, match="nest too deeply"):
         run(opening * 1001)
 

@@ -112,9 +112,21 @@ class Resolver(Calls):
             return value
         return self.check(span, value, self._result_type, f"The result of {self.function.name}")
 
-    def body(self, span: int, forms: list[Form], use: Use) -> Node:
-        nodes = [self.form(form, use if form is forms[-1] else False) for form in forms]
-        return Sequence(span, nodes if nodes and use else [*nodes, tree.nil(span)])
+    def body(self, span: int, forms: list[Form], use: Use, may_lack_else: bool = False) -> Sequence:
+        """The forms in order, with the value of the last. `may_lack_else` chooses the hint for a dropped value."""
+        nodes = [self.statement(form, may_lack_else) for form in forms[:-1]]
+        if forms and use:
+            return Sequence(span, [*nodes, self.form(forms[-1], use)])
+        if forms and forms[-1].kinds != k.NIL:  # A last `nil` says that there is nothing to do, as in (? c (f) nil).
+            nodes.append(self.statement(forms[-1], may_lack_else))
+        return Sequence(span, [*nodes, tree.nil(span)])
+
+    def statement(self, form: Form, may_lack_else: bool = False) -> Node:
+        """A form whose value is dropped. It is an error if the form does nothing else."""
+        node = self.form(form, False)
+        named = self.find(form.items[0] if form.head else form)
+        self.context.dropped.check(form, named, may_lack_else)
+        return node
 
     def form(self, form: Form, use: Use = True) -> Node:
         """An error is reported here, so that the forms around it are still checked."""
@@ -249,11 +261,19 @@ class Resolver(Calls):
         if any(len(clause) < 2 for clause in clauses):
             raise syntax_error(form.span, "if and elsif need a condition")
         with self._branching():
-            arms = [
-                (self.form(test), self.body(form.span, body[1:] if body and body[0].name == "then" else body, use))
-                for _, test, *body in clauses
-            ]
+            arms = [self._arm(form.span, clause, use, not otherwise and clause is clauses[-1]) for clause in clauses]
             return If(form.span, arms, self.body(form.span, otherwise, use))
+
+    def _arm(self, span: int, clause: list[Form], use: Use, is_last: bool) -> tuple[Node, Node]:
+        """The condition and the body of an `if` or `elsif` clause. No branch follows one that `is_last`."""
+        _, test, *forms = clause
+        if forms and forms[0].name == "then":
+            del forms[0]
+        condition = self.form(test)
+        body = self.body(span, forms, use, may_lack_else=len(forms) > 1)
+        if use and is_last and len(forms) == 2 and forms[0].head and forms[0].head not in RESERVED:
+            self.context.dropped.suspect(forms[0], body.nodes[0])
+        return condition, body
 
     def _logical(self, form: Form, use: Use) -> Node:
         with self._branching():

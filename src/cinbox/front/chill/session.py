@@ -33,7 +33,7 @@ class _Session(Program):
     def _shown(self, resolver: Resolver, form: Form) -> Node:
         is_assignment = form.head in ("set", "cpy") and len(form.items) == 3
         if resolver.scope is not self.file or form.head in _SILENT or is_assignment:
-            return resolver.form(form, False)
+            return resolver.statement(form)
         steps: list[Node] = []
         value = resolver.temporary(resolver.apply(form.span, "%text", resolver.form(form)), steps)
         pieces = [tree.text(form.span, "=> "), value, tree.text(form.span, "\n")]

@@ -81,10 +81,12 @@ class Program:
         context.waiting += functions
         resolve_waiting(context)
         self.unit.stop_if_failed()
+        context.dropped.check_suspects()
+        self.unit.stop_if_failed()
         return [part for part in parts if isinstance(part.body, tree.Sequence) and part.body.nodes[1:]]
 
     def statement(self, resolver: Resolver, form: Form) -> Node:
-        return resolver.form(form, False)
+        return resolver.statement(form)
 
     def exports(self) -> dict[str, Function]:
         scopes = {"": self.file, **{f"{name}.": module for name, module in self.file.modules.items()}}

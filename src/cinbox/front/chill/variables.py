@@ -8,6 +8,7 @@ from . import kinds as k
 from . import tree
 from .builtins import BUILTINS
 from .cases import Builtin
+from .dropped import DroppedValues
 from .foreign import ChannelFunction, HostFunction
 from .kinds import Type
 from .reader import Form, syntax_error
@@ -37,6 +38,7 @@ class Context:
         self.waiting: list[Function] = []  # Top-level functions that have been named, and may need resolving.
         self.settling: list[Variable] = []  # Globals that the top-level form in hand is certain to assign.
         self.literals: dict[tuple[str, int], Builtin] = {}
+        self.dropped = DroppedValues(unit)
 
     def number(self, target: Function | Builtin) -> int:
         return self.values.setdefault(target, len(self.values))
