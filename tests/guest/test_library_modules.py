@@ -82,11 +82,11 @@ def test_what_a_program_cannot_reach(source, phrase):
 
 def test_the_last_definition_serves_every_call():
     mine, main = (
-        "function a_sum(int[] a, int n) -> int { return 9 }\n",
-        'function main() { int a[2] = {1, 2}; print(a_sum(a, 2), " ", a_avg(a, 2)) }',
+        'function t_two(int v) -> string { return "x" }\n',
+        'function main() { print(t_two(1), " ", t_ms(62)) }',
     )
-    assert run(f'import "array.cin"\n{mine}{main}') == "9 4.5"
-    assert run(f'{mine}import "array.cin"\n{main}') == "3 1.5"
+    assert run(f'import "time.cin"\n{mine}{main}') == "x x:x"
+    assert run(f'{mine}import "time.cin"\n{main}') == "01 01:02"
 
 
 def test_state_that_is_not_used_takes_no_memory():
@@ -103,6 +103,11 @@ def test_state_that_is_not_used_takes_no_memory():
         ("mat_det(a, 1 << 32)", "index >= length"),
         ('s_repeat("abc", 1 << 62)', "Heap exhausted"),
         ("uf_reset(1 << 40)", "Heap exhausted"),
+        ('codec_xor_cipher("hello", "key")', "no string holds a zero"),
+        ("comb_collatz_steps(8528817511)", "Integer overflow"),
+        ("a[0] = 1 << 40; stat_variance_x1000(a, 3)", "Integer overflow"),
+        ("a[0] = 1 << 62; stat_stdev_x100(a, 3)", "Integer overflow"),
+        ("graph_reset(2, 1); graph_add_edge(0, 1, -1); graph_dijkstra(0, a)", "negative weight"),
         ('io_read("file")', "SYS 51: FILEREAD"),
         ("tcp_recv_line(1, a, 8)", "SYS 149: TCPRECV"),
     ],

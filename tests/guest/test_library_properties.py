@@ -119,7 +119,7 @@ def test_json_members(r):
     scalars = [each for each in rows if not isinstance(json.loads(each[0])[each[1]], dict | list)]
     oracles = {
         "j_str(json, key)": lambda text, key, number: as_text(text, key),
-        "j_int(json, key)": lambda text, key, number: number if isinstance(number, int) else 0,
+        "j_int(json, key)": lambda text, key, number: int(number) if LEAST <= number <= MOST else 0,
         "j_bool(json, key)": lambda text, key, number: as_text(text, key) in ("true", "1"),
         "j_float(json, key) == number": lambda *_: "true",
     }
@@ -354,12 +354,28 @@ def against_the_pivots(n):
     return [values.get(place, 2 * n - place) for place in range(n)]
 
 
-def test_shortest_paths(r):
-    def distances(n, directed, edges):
+def test_graph_searches(r):
+    def arcs(directed, edges):
         weights = {}
         for u, v, w in zip(edges[::3], edges[1::3], edges[2::3], strict=True):
             for arc in [(u, v), (v, u)][: 2 - directed]:
                 weights.setdefault(arc, w)
+        return weights
+
+    def preorder(n, directed, edges):
+        ascending, order = sorted(arcs(directed, edges)), []
+
+        def visit(node):
+            order.append(node)
+            for u, v in ascending:
+                if u == node and v not in order:
+                    visit(v)
+
+        visit(0)
+        return order
+
+    def distances(n, directed, edges):
+        weights = arcs(directed, edges)
         best = {0: 0}
         for _ in range(n):
             for (u, v), w in weights.items():
@@ -373,6 +389,7 @@ def test_shortest_paths(r):
 
     build = "graph_reset(n, directed); for (int i = 0; i < e.length; i += 3) graph_add_edge(e[i], e[i + 1], e[i + 2])"
     oracle = {f"{build}; int[] dist; graph_dijkstra(0, dist); listed(dist, n)": distances}
+    oracle[f"{build}; int[] order; listed(order, graph_dfs(0, order))"] = preorder
     check("graph", "int n, int directed, int[] e", r.rows(row, 150), oracle)
 
 
