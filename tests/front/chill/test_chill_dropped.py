@@ -29,6 +29,9 @@ DEFINITIONS = """
         ("(println (if c @(foreach half xs) xs))", "else"),
         ("(defunc down [n] (if (> n 0) @(down (- n 1)) n))", "else"),
         ('(if c (println "yes") @"no")', "else"),
+        ("(defunc f [] (if c (return a) @(return b)))", "else"),
+        ('(println (if c (error "no") @(sqrt a)))', "else"),
+        ("(loop (if c break @(println a)))", "else"),
         ("(println (if c 1 else @a b))", "delete it"),
         ("(? c @a (println))", "delete it"),
         ("(println (do @:a 1))", "delete it"),
@@ -49,7 +52,7 @@ DEFINITIONS = """
     ],
 )
 def test_a_dropped_value_is_one_error(source, hint):
-    with pytest.raises(cinbox.CompileError, match="is never used") as raised:
+    with pytest.raises(cinbox.CompileError, match="is never (used|reached)") as raised:
         cinbox.compile(source.replace("@", "") + DEFINITIONS, language="chill", cache=False)
     assert (raised.value.location.line, raised.value.location.column) == (1, source.index("@") + 1)
     assert hint in raised.value.hint

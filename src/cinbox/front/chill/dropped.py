@@ -4,6 +4,7 @@ The commonest is `(if c a b)`: other Lisps choose between a and b, but here both
 
 Most are plain from the form alone: a constant, a name, a list, a map, a closure or a call of a pure built-in. A call of
 one of the program's own functions is judged only in `(if c (f a) b)`, and only once every function has been resolved.
+In `(if c (return a) b)` it is b that is lost, as it can never run.
 """
 
 from __future__ import annotations
@@ -29,6 +30,7 @@ _PURE = frozenset(BUILTINS[name] for name in _PURE_NAMES.split())
 _PURE_STEP_NAMES = "%add %begin %both %cpy %finish %floored/ %integer %next %sequence %text"
 _PURE_STEPS = frozenset(BUILTINS[name] for name in _PURE_STEP_NAMES.split())
 _HIGHER_ORDER = frozenset(BUILTINS[name] for name in ("foreach", "filter", "reduce"))  # As pure as their function.
+_ENDING = (BUILTINS["error"], BUILTINS["exit"])
 
 _ELSE_HINT = "a branch runs all of its forms and gives the last: write (if c a else b) or (? c a b)"
 
@@ -56,6 +58,12 @@ class DroppedValues:
         self._reported_lines.add((place.file, place.line))
         rest_of_line = place.text[place.column - 1 + len(form.name) :]
         self._unit.report(_dropped(form, subject, _hint(form, named, may_lack_else, rest_of_line)))
+
+    def check_reached(self, first: Form, named: Symbol | None, second: Form) -> None:
+        """Reports the second form of `(if c first second)` if the first, whose head names `named`, never goes on."""
+        leaves = first.head == "return" or first.name in ("break", "continue") or named in _ENDING
+        if leaves:
+            self._unit.report(syntax_error(second.span, "this form is never reached", _ELSE_HINT))
 
     def suspect(self, call: Form, node: Node) -> None:
         """Notes the first form of `(if c call b)`, for `check_suspects`."""

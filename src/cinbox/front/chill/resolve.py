@@ -271,8 +271,11 @@ class Resolver(Calls):
             del forms[0]
         condition = self.form(test)
         body = self.body(span, forms, use, may_lack_else=len(forms) > 1)
-        if use and is_last and len(forms) == 2 and forms[0].head and forms[0].head not in RESERVED:
-            self.context.dropped.suspect(forms[0], body.nodes[0])
+        if is_last and len(forms) == 2:  # The shape of other Lisps' (if c a b).
+            first, second = forms
+            self.context.dropped.check_reached(first, self.find(first.items[0]) if first.head else None, second)
+            if use and first.head and first.head not in RESERVED:
+                self.context.dropped.suspect(first, body.nodes[0])
         return condition, body
 
     def _logical(self, form: Form, use: Use) -> Node:
