@@ -9,7 +9,7 @@ from ..abi.compiled import MAIN, START, Variant
 from ..ir.graphs import Reach
 from ..ir.model import Function
 from ..passes.barriers import add_barriers
-from ..passes.count import count_steps
+from ..passes.count import count_steps, watch_the_clock
 from ..passes.crowding import thin_out_registers
 from ..passes.expand import expand
 from ..passes.frames import add_frames, collecting
@@ -53,14 +53,18 @@ def reach_and_prepare(
         return True
 
     called_by_later_passes = [runtime(_DEEPEN), runtime(_REFUEL)] if variant.counted else [runtime(_DEEPEN)]
-    return Reach([*entries, *called_by_later_passes, *unit.module.data], prepare)
+    reach = Reach([*entries, *called_by_later_passes, *unit.module.data], prepare)
+    unit.module.reached = reach.data
+    return reach
 
 
 def add_counting_and_frames(translation: Translation, variant: Variant, functions: list[Function]) -> None:
     """The first function is the entry, which counts no steps."""
     collects, deepen = collecting(functions), translation.runtime_function(_DEEPEN)
     if variant.counted:
-        count_steps(list(filter(translation.unit.is_metered, functions[1:])), translation.runtime_function(_REFUEL))
+        is_metered, refuel = translation.unit.is_metered, translation.runtime_function(_REFUEL)
+        count_steps([each for each in functions[1:] if is_metered(each)], refuel)
+        watch_the_clock([each for each in functions[1:] if not is_metered(each)], refuel)
     for function in functions:
         thin_out_registers(function)
         add_frames(function, collects, deepen)

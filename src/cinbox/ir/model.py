@@ -171,7 +171,7 @@ class Exit(Enum):
 
 
 class Block:
-    __slots__ = ("brief", "cold", "exit", "finite", "instrs", "phis", "span", "targets", "value")
+    __slots__ = ("brief", "cold", "exit", "finite", "inlined", "instrs", "phis", "span", "targets", "value")
 
     def __init__(self, cold: bool = False) -> None:
         self.phis: list[Phi] = []
@@ -183,6 +183,7 @@ class Block:
         self.brief = False  # Of a loop's header: the loop ends too soon to need a test of the limits.
         self.finite = False  # Of a loop's header: its counter is known to reach its bound.
         self.span = NO_SPAN  # Of a loop's header: where a limit that strikes in an empty loop is reported.
+        self.inlined: Inlined | None = None  # The calls that `span` was inlined at.
 
     def end(self, exit: Exit, value: Operand | None = None, targets: Sequence[Block] = ()) -> None:
         self.exit, self.value, self.targets = exit, value, list(targets)
@@ -261,6 +262,7 @@ class Module:
         self.stack_layout = ANY_WORD
         self.layout: tuple[int, int, int] | None = None  # A `.bin`'s mem_size, sp_init and heap_base.
         self.data: list[Datum] = []  # Placed first and in this order, whether or not code reaches it.
+        self.reached: list[Datum] = []  # All that code reached before it was optimised. Each keeps its place.
         self.globals: list[tuple[int, Span]] = []  # The size of each: it counts against the memory, reached or not.
         self.positions: list[Datum] = []  # The word of each tape that holds its source position.
         self.private_tape_bytes = 0

@@ -1,74 +1,81 @@
 """Makes code pay for its steps, so that limits and Ctrl-C can stop it.
 
-The steps left are in the `fuel` cell, or in a register while a loop without calls runs. They are tested on entry and
-once per trip of a loop; when they run out, `refuel` asks the host, which grants more or stops the program.
+The steps left are in the `fuel` cell, or in a register while a loop without calls runs. count_plan.py decides where
+they are charged and where they are tested. When they run out, `refuel` asks the host, which grants more or stops the
+program. A bulk copy or fill pays for its bytes, and always tests.
 """
 
 from __future__ import annotations
 
+from ..abi.layout import WORD
 from ..ir.builder import Builder
-from ..ir.control import read_word, write_word
+from ..ir.control import load_word, read_word, store_bits, write_word
 from ..ir.flow import Flow
-from ..ir.intrinsics import CALL, INTRINSICS, MOVE
-from ..ir.model import Block, Callee, Const, Exit, Function, Instr, Operand, Reg, integer
+from ..ir.graphs import components
+from ..ir.intrinsics import CALL
+from ..ir.model import Block, Callee, Datum, Exit, Function, Instr, Operand, Reg, integer
 from ..ir.types import I64
+from .count_plan import BULK, EXIT, HOST, STATED, Costs, Plan, is_short_leaf
+from .long_copies import split_long_copies
 
-# Neighbouring blocks share one charge up to this many steps, which bounds how far the count strays from the truth.
-_SHARED_STEPS = 64
-_BULK = (INTRINSICS["cms#ref#copy"], INTRINSICS["cms#ref#fill"])
-_HOST = INTRINSICS["rt#host"]
-_EXIT = INTRINSICS["fail#exit"]
-
-# Where a front end states its own steps, each block pays its own, and the other operations weigh this little.
-_STATED = INTRINSICS["rt#steps"]
-_OPERATIONS_PER_STEP = 64
+_CALLS_PER_TEST = 1 << 11  # Of unmetered functions.
 
 
 def count_steps(functions: list[Function], refuel: Function) -> None:
-    flows = {function: Flow(function) for function in functions}
-    stated = any(instr.op is _STATED for function in functions for instr in function.instrs())
-    fixed = {each: _steps(each.blocks, {}) for each, flow in flows.items() if _is_short_leaf(each, flow)}
-    for function, flow in flows.items():
-        if function not in fixed:
-            _Counter(function, flow, fixed, refuel).run(stated)
+    """Adds the charges and the tests to these functions. Any others that they call are free."""
+    stated = any(instr.op is STATED for function in functions for instr in function.instrs())
+    functions = [*functions, *split_long_copies(functions)]
+    called = _call_graph(functions)
+    costs = Costs()
+    for group in components(called, called.__getitem__):
+        is_recursive = len(group) > 1 or group[0] in called[group[0]]
+        recursive = set(group) if is_recursive else set()
+        for function in (each for each in group if isinstance(each, Function)):
+            flow = Flow(function)
+            if is_short_leaf(function, flow):
+                costs.short_leaves[function] = sum(map(costs.steps, function.blocks))
+            else:
+                _Counter(Plan(function, flow, costs, recursive, stated), costs, refuel).run()
 
 
-def _is_short_leaf(function: Function, flow: Flow) -> bool:
-    """Its callers pay for it, so it does no counting of its own."""
-    ops = [instr.op for instr in function.instrs()]
-    is_plain = not any(isinstance(op, Function) or op in (CALL, _HOST, _EXIT, _STATED, *_BULK) for op in ops)
-    return is_plain and not flow.loops and len(ops) < 3 * _SHARED_STEPS
+def watch_the_clock(unmetered: list[Function], refuel: Function) -> None:
+    """Functions that take no steps still take time. So those with loops ask the host once in so many calls."""
+    calls = Datum("unmetered calls", WORD, private=True)
+    for function in unmetered:
+        if not Flow(function).loops:
+            continue
+        body, b = function.blocks[0], Builder(function)
+        function.blocks.insert(0, function.blocks.pop())
+        count = b.call("cms#int64#+", load_word(b, I64, calls, integer(0)), integer(1))
+        store_bits(b, calls, 0, count)
+        is_due = b.call("cms#int64#=", b.call("cms#int64#and", count, integer(_CALLS_PER_TEST - 1)), integer(0))
+        with b.when(is_due, cold=True):
+            b.call("rt#fuel#set", b.call(refuel, b.call("rt#fuel#get")))
+        b.jump(body)
 
 
-def _steps(blocks: list[Block], fixed: dict[Function, int]) -> int:
-    ops = (instr.op for block in blocks for instr in block.instrs if instr.op is not MOVE)
-    return len(blocks) + sum(fixed.get(op, 1) if type(op) is Function else 1 for op in ops)
+def _call_graph(functions: list[Function]) -> dict[Callee, list[Callee]]:
+    """A call by number may lead to any function."""
+    nodes = {CALL, *functions}
+    called: dict[Callee, list[Callee]] = {CALL: list(functions)}
+    for function in functions:
+        called[function] = list({instr.op: None for instr in function.instrs() if instr.op in nodes})
+    return called
 
 
 class _Counter:
-    def __init__(self, function: Function, flow: Flow, fixed: dict[Function, int], refuel: Function) -> None:
-        self.function = function
-        self.flow = flow
-        self.fixed = fixed
+    def __init__(self, plan: Plan, costs: Costs, refuel: Function) -> None:
+        self.plan = plan
+        self.function = plan.function
+        self.flow = plan.flow
+        self._counts_for_itself = costs.counts_for_itself
         self.refuel = refuel
         self.left = Reg(I64, "fuel")
         self.in_register = self._blocks_of_loops_without_calls()
 
-    def run(self, stated: bool) -> None:
-        tested = {loop.header for loop in self.flow.loops if not loop.header.brief}
-        for loop in (loop for loop in self.flow.loops if loop.header.brief):
-            tested.update({target for block in loop.blocks for target in block.targets} - set(loop.blocks))
-        if any(self._counts_for_itself(instr.op) for instr in self.function.instrs()):
-            tested.add(self.flow.order[0])
-        charges = self._stated_charges() if stated else self._charges()
-        if stated and not self.function.runtime:  # A limit should strike before a dispatcher, which has no line.
-            returning = (block for block in self.flow.order if block.exit is Exit.RETURN)
-            tested.update(returning if self.function.span else filter(charges.get, charges))
+    def run(self) -> None:
         for block in list(self.flow.order):
-            self._rebuild(block, charges.get(block, 0), block in tested)
-
-    def _counts_for_itself(self, op: Callee) -> bool:
-        return op is CALL or (type(op) is Function and op not in self.fixed)
+            self._rebuild(block, self.plan.charges.get(block, 0), block in self.plan.tested)
 
     def _blocks_of_loops_without_calls(self) -> set[Block]:
         blocks: set[Block] = set()
@@ -78,38 +85,15 @@ class _Counter:
                 blocks.update(loop.blocks)
         return blocks
 
-    def _charges(self) -> dict[Block, int]:
-        charges: dict[Block, int] = {}
-        payer: dict[Block, Block] = {}
-        flow = self.flow
-        for block in flow.order:
-            steps = _steps([block], self.fixed)
-            above = flow.idom[block]
-            while flow.depth(above) > flow.depth(block):
-                above = flow.idom[flow.loop_of[above].header]
-            shared, loop = payer.get(above), flow.loop_of.get(block)
-            apart = block.cold != above.cold or loop is not flow.loop_of.get(above)
-            payer[block] = block if not shared or apart or charges[shared] + steps > _SHARED_STEPS else shared
-            charges[payer[block]] = charges.get(payer[block], 0) + steps
-        return charges
-
-    def _stated_charges(self) -> dict[Block, int]:
-        charges = {}
-        loops = self.flow.loops
-        headers = {loop.header for loop in loops if self.function.span or any(each.span for each in loop.header.instrs)}
-        for block in self.flow.order:
-            amounts = [instr.args[0] for instr in block.instrs if instr.op is _STATED]
-            stated = sum(int(amount.value) for amount in amounts if type(amount) is Const)
-            least = 1 if block in headers else 0
-            charges[block] = stated or max(_steps([block], {}) // _OPERATIONS_PER_STEP, least)
-        return charges
-
     def _rebuild(self, block: Block, charge: int, tested: bool) -> None:
         instrs, (exit, value, targets) = block.instrs, (block.exit, block.value, block.targets)
         block.instrs = []
         b = Builder(self.function, block)
         placed = next((instr for instr in instrs if instr.span), None) if block is not self.flow.order[0] else None
-        b.span, b.inlined = (placed.span, placed.inlined) if placed else (block.span or b.span, None)
+        if placed:
+            b.span, b.inlined = placed.span, placed.inlined
+        elif block.span:
+            b.span, b.inlined = block.span, block.inlined
         is_held = block in self.in_register
         if charge or tested:
             self._charge(b, integer(charge), tested, is_held)
@@ -139,15 +123,15 @@ class _Counter:
 
     def _around(self, b: Builder, instr: Instr, is_held: bool) -> None:
         op = instr.op
-        if op in _BULK:
+        if op in BULK:
             b.span, b.inlined, size = instr.span, instr.inlined, instr.args[2]
             self._charge(b, b.call("cms#int64#>>>", size, integer(3)), True, is_held)
-        elif is_held and (op is _HOST or op is _EXIT or self._counts_for_itself(op)):
+        elif is_held and (op is HOST or op is EXIT or self._counts_for_itself(op)):
             b.call("rt#fuel#set", self.left)
-        if op is _HOST or op is _EXIT:
+        if op is HOST or op is EXIT:
             write_word(b, "fuel", b.call("rt#fuel#get"))
         b.block.instrs.append(instr)
-        if op is _HOST:
+        if op is HOST:
             b.call("rt#fuel#set", read_word(b, "fuel"))
-        if is_held and (op is _HOST or self._counts_for_itself(op)):
+        if is_held and (op is HOST or self._counts_for_itself(op)):
             b.call_into(self.left, "rt#fuel#get")

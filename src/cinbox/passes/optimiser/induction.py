@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ...ir.intrinsics import INTRINSICS
+from ...ir.flow import Loop
+from ...ir.intrinsics import CALL, INTRINSICS, Intrinsic
 from ...ir.intrinsics.numbers import INT_MAX, INT_MIN
 from ...ir.model import Block, Const, Exit, Instr, Operand, Phi
-from .editing import size
 from .ranges import ANY, COMPARISONS, Range, relation
 
 TYPE_CHECKING = False
@@ -16,7 +16,7 @@ _ADD, _SUBTRACT = INTRINSICS["cms#int64#+"], INTRINSICS["cms#int64#-"]
 
 # From within this distance of 0, steps this small would take years to wrap.
 _FAR_FROM_WRAPPING, _SMALL_STEP = 1 << 62, 16
-_BRIEF_STEPS = 1 << 24
+_BRIEF_STEPS = 1 << 16
 
 
 def step_of(phi: Phi, latch: Block, definitions: dict[Operand, Instr]) -> Operand | None:
@@ -63,6 +63,13 @@ def counter_of(phi: Phi, header: Block, latch: Block, definitions: dict[Operand,
     return Counter(phi, step, right if left is phi.values[latch] else left, upward, not is_less)
 
 
+def _is_brief(loop: Loop, most_trips: int) -> bool:
+    """Whether all its trips together are too little work to need a test of the limits. A call may be any amount."""
+    ops = [instr.op for block in loop.blocks for instr in block.instrs]
+    has_calls = any(op is CALL or type(op) is not Intrinsic for op in ops)
+    return not loop.children and not has_calls and most_trips * (len(ops) + len(loop.blocks)) < _BRIEF_STEPS
+
+
 def induction_range(s: Simplifier, phi: Phi, header: Block, latches: list[Block], start: Range) -> Range:
     """The values that a phi of a loop's header takes. If they are few, the loop is marked brief."""
     step = step_of(phi, latches[0], s.definitions) if len(latches) == 1 else None
@@ -79,9 +86,8 @@ def induction_range(s: Simplifier, phi: Phi, header: Block, latches: list[Block]
         cannot_wrap = reach[0] + min(least, 0) >= INT_MIN and reach[1] + max(most, 0) <= INT_MAX
         if cannot_wrap and (least >= 0 or not counter.upward):
             if least != 0:
-                loop = s.flow.loop_of[header]
                 header.finite = True
-                header.brief |= not loop.children and (reach[1] - reach[0]) * size(loop.blocks) < _BRIEF_STEPS
+                header.brief |= _is_brief(s.flow.loop_of[header], most_trips=reach[1] - reach[0] + 1)
             return reach
     if 0 <= least <= most <= _SMALL_STEP and high <= _FAR_FROM_WRAPPING:
         return low, _FAR_FROM_WRAPPING * 3 // 2

@@ -1,0 +1,69 @@
+"""Cuts a long bulk copy or fill into pieces, so that counted code can test its limits between them.
+
+copy(to, from, size)   →   if (size > PIECE) <copy>(to, from, size) else copy(to, from, size)
+
+Two kinds of copy stay whole, because a stop half way would damage the heap: a move within one object, such as the
+items of a list, and a copy of objects that hold references. They pay for all their bytes before they start.
+"""
+
+from __future__ import annotations
+
+from ..ir.builder import Builder
+from ..ir.control import to_bits
+from ..ir.intrinsics.raw import fixed_word
+from ..ir.model import Callee, Const, Function, Instr, Operand, glue, integer
+from ..ir.types import REF
+from .count_plan import BULK
+from .rewrite import rewrite
+
+_PIECE = 1 << 19  # Bytes.
+_COPY_AT_ONCE = "copy_at_once"  # In guest/runtime/bytes.cin.
+
+
+def split_long_copies(functions: list[Function]) -> list[Function]:
+    """Returns the functions that it has added to the program."""
+    added: dict[Callee, Function] = {}
+
+    def replace(b: Builder, instr: Instr) -> None:
+        size = instr.args[2]
+        if type(size) is Const and size.value <= _PIECE:
+            b.block.instrs.append(instr)
+            return
+        if instr.op not in added:
+            added[instr.op] = _in_pieces(instr.op)
+        long, short, after = b.new_block(cold=True), b.new_block(b.block.cold), b.new_block(b.block.cold)
+        b.branch(b.call("cms#int64#>", size, integer(_PIECE)), long, short)
+        for b.block, callee in ((long, added[instr.op]), (short, instr.op)):
+            b.call(callee, *instr.args)
+            b.jump(after)
+        b.block = after
+
+    for function in functions:
+        if not (function.runtime and function.name == _COPY_AT_ONCE):
+            rewrite(function, BULK, replace)
+    return list(added.values())
+
+
+def _in_pieces(op: Callee) -> Function:
+    """A function that does what `op` does."""
+    function = glue(f"<{op.name}>", op.parameter_types)
+    function.cold = True
+    to, source, size = function.parameters
+    b = Builder(function)
+    at_once = b.call("cms#int64#>", size, fixed_word(b, "memory_size"))  # It then fails before it changes anything.
+    if source.type is REF:
+        for lower, higher in ((to, source), (source, to)):
+            distance = b.call("cms#int64#-", to_bits(b, higher), to_bits(b, lower))
+            at_once = b.call("cms#bool#or", at_once, b.call("cms#int64#u<", distance, size))
+    with b.when(at_once):
+        b.call(op, to, source, size)
+        b.ret()
+    pieces = b.call("rt#int64#u/", b.call("cms#int64#+", size, integer(_PIECE - 1)), integer(_PIECE))
+    with b.count(pieces) as number:
+        offset = b.call("cms#int64#*", number, integer(_PIECE))
+        left = b.call("cms#int64#-", size, offset)
+        length = b.select(b.call("cms#int64#<", left, integer(_PIECE)), left, integer(_PIECE))
+        piece_source: Operand = b.call("cms#ref#+", source, offset) if source.type is REF else source
+        b.call(op, b.call("cms#ref#+", to, offset), piece_source, length)
+    b.ret()
+    return function
