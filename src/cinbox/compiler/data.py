@@ -14,8 +14,9 @@ _LONGEST_COPY = 1 << 16  # unless one is longer than this.
 
 
 def place_data(module: Module, reach: Reach, compiled: Compiled) -> None:
-    declared = set(module.data)
-    others = sorted((each for each in reach.data if each not in declared), key=lambda datum: datum.size)
+    """Data that the optimiser made needless is placed too, so that addresses are the same at every level."""
+    declared, reached = set(module.data), dict.fromkeys([*module.reached, *reach.data])
+    others = sorted((each for each in reached if each not in declared), key=lambda datum: datum.size)
     program = [*module.data, *(datum for datum in others if not datum.private)]
     sizes = [*module.globals, *((datum.size, datum.span) for datum in program if datum.span)]
     compiled.largest_datum = max(sizes, default=(0, 0))[1]
@@ -69,7 +70,7 @@ def _segments(data: list[Datum], reach: Reach) -> list[tuple[int, bytes]]:
     pieces = [(datum.address + offset, content) for datum in data for offset, content in datum.content.items()]
     for datum in data:
         for offset, (target, extra) in datum.links.items():
-            value = target.address if isinstance(target, Datum) else reach.numbered[target.function]
+            value = target.address if isinstance(target, Datum) else reach.numbered.get(target.function, 0)
             pieces.append((datum.address + offset, _word(value + extra)))
     segments: list[tuple[int, bytes | bytearray]] = []
     for address, content in sorted(pieces, key=lambda piece: piece[0]):

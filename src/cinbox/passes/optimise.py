@@ -30,11 +30,9 @@ def optimise(
     if not chosen:
         return
     from .optimiser.aliasing import Aliasing
-    from .optimiser.flags import pack_flags
     from .optimiser.schedule import Schedule
     from .optimiser.ssa import definitions, from_ssa
 
-    pack_flags(reach, exposed)
     aliasing = Aliasing(reach.functions, reach.data, exposed)
     calls = Counter(each.op for f in reach.functions for each in f.instrs() if type(each.op) is Function)
     schedule = Schedule(aliasing, heat, calls, level, vectors)

@@ -9,7 +9,7 @@ from ...ir.intrinsics import INTRINSICS
 from ...ir.intrinsics.memory import ACCESSES
 from ...ir.model import Callee, Const, Datum, Instr, Operand, integer
 from ...ir.types import BOOL, I64, wrap64
-from .ranges import ANY, COMPARISONS
+from .ranges import COMPARISONS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -77,18 +77,6 @@ def _multiply(s: Simplifier, instr: Instr) -> Operand | None:
 
 def _unless_zero(s: Simplifier, instr: Instr) -> Operand | None:
     return instr.args[0] if _constant(instr.args[1]) == 0 else None
-
-
-def _shift_back(s: Simplifier, instr: Instr) -> Operand | None:
-    """A scaled index, scaled back."""
-    shift = _constant(instr.args[1])
-    scaled = s.definitions.get(instr.args[0])
-    factor = _constant(scaled.args[1]) if scaled and scaled.op.name in ("cms#int64#<<", "cms#int64#*") else None
-    if not scaled or not factor or not shift or not 0 < shift < 64:
-        return _unless_zero(s, instr)
-    factor = factor if scaled.op.name.endswith("*") else 1 << (factor & 63)
-    is_exact = not factor % (1 << shift) and s.ranges.result(scaled) != ANY
-    return s.emit("cms#int64#*", scaled.args[0], integer(factor >> shift)) if is_exact else None
 
 
 def _mask(s: Simplifier, instr: Instr) -> Operand | None:
@@ -184,8 +172,7 @@ _NAMED: dict[str, Rule] = {
     "cms#int64#-": _subtract,
     "cms#int64#*": _multiply,
     "cms#int64#and": _mask,
-    **{f"cms#int64#{name}": _unless_zero for name in ("or", "xor", "<<", ">>>")},
-    "cms#int64#>>": _shift_back,
+    **{f"cms#int64#{name}": _unless_zero for name in ("or", "xor", "<<", ">>", ">>>")},
     **{f"rt#int64#{name}": _divide for name in ("/", "%", "u/", "u%")},
     "cms#bool#not": _negate,
     "cms#bool#and": _logic,

@@ -33,7 +33,7 @@ def copy_blocks(
             if each.dst and each.dst not in values:
                 values[each.dst] = Reg(each.dst.type, each.dst.name)
     for block, copy in copies.items():
-        copy.span, copy.finite = block.span, block.finite
+        copy.span, copy.inlined, copy.finite = block.span, inlined(block.inlined), block.finite
         for phi in block.phis:
             joined = {copies.get(before, before): values.get(value, value) for before, value in phi.values.items()}
             copy.phis.append(Phi(_register(values[phi.dst]), joined))

@@ -10,19 +10,23 @@ instead, so every error still happens at its turn.
 from __future__ import annotations
 
 from ...abi.layout import ORIGIN, WORD
+from ...base.source import NO_SPAN
 from ...ir.builder import Builder
 from ...ir.flow import Flow, Loop
 from ...ir.intrinsics import INTRINSICS, MOVE, Intrinsic
+from ...ir.intrinsics.memory import ACCESSES
 from ...ir.intrinsics.raw import MARK, fixed_word
 from ...ir.model import Block, Const, Datum, Exit, Function, Instr, Operand, Phi, Reg, Slot, integer
+from ...ir.types import STR
 from .aliasing import Aliasing
-from .dead_code import is_pure
 from .editing import copy_blocks, preheader, size
 from .hoist_plan import LONGEST_VARIABLE_STRIDE, MOST_TRIPS, Plan, settled_plan
 from .ssa import definitions, to_ssa
 
 _LARGEST_LOOP = 250
 _BITS, _KEEP = INTRINSICS["cms#ref#->int64"], INTRINSICS["rt#keep"]
+# What these read never changes, but their address must still be sound.
+_PURE_LOADS = {INTRINSICS[name] for name in ("cms#string#size", "cms#string#bytes", "cms#ref#fixed")}
 
 
 def hoist_from_loops(function: Function, aliasing: Aliasing) -> bool:
@@ -53,6 +57,7 @@ class _Versioner:
         self.plan = plan
         self.header = plan.loop.header
         self.b = Builder(function, entry)
+        self.b.span = NO_SPAN  # A guard stands for no line: if it fails, the original loop finds the error.
         self.start: dict[Operand, Operand] = {phi.dst: phi.values[entry] for phi in self.header.phis}
         self.hoisted: dict[Operand, Operand] = {}
         self.ends: list[dict[Operand, Operand]] = []  # Values on the first trip and on the last.
@@ -85,8 +90,8 @@ class _Versioner:
     def _in_loop(self, old: Instr, new: Instr, is_hoisted: bool, has_calls: bool) -> list[Instr]:
         if not is_hoisted:
             return [new]
-        kept = [Instr(_KEEP, None, new.args, new.span)] if old.op is _BITS and has_calls else []
-        return [*kept, Instr(MOVE, new.dst, [self.hoisted[old.dst]], new.span)] if old.dst else []
+        kept = [Instr(_KEEP, None, new.args, new.span, new.inlined)] if old.op is _BITS and has_calls else []
+        return [*kept, Instr(MOVE, new.dst, [self.hoisted[old.dst]], NO_SPAN)] if old.dst else []
 
     def _outside(self, operand: Operand) -> Operand:
         return self.hoisted.get(operand, operand)
@@ -108,7 +113,7 @@ class _Versioner:
         elif step.dst:
             self.b.span, self.b.inlined = step.span, step.inlined
             args = [self._outside(arg) for arg in step.args]
-            if not is_pure(step) or step.op.name.startswith("cms#string#"):
+            if step.op in ACCESSES or step.op in _PURE_LOADS:
                 self._guard_address(step, args)
             self.hoisted[step.dst] = args[0] if step.op is MOVE else self.b.call(step.op, *args)
         elif step.op is MARK:
@@ -135,7 +140,7 @@ class _Versioner:
     def _guard_address(self, load: Instr, args: list[Operand]) -> None:
         """The load may be one that the loop would never have reached, so it must be harmless."""
         b, base = self.b, args[0]
-        is_of_string = len(args) == 1
+        is_of_string = base.type is STR
         offset = integer(WORD) if is_of_string else args[1]
         is_static = type(base) in (Datum, Slot, Const) and type(offset) is Const
         if not is_static and load not in self.header.instrs:

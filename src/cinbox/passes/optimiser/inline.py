@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from functools import cache
 
+from ...base.source import NO_SPAN
 from ...ir.builder import Builder
 from ...ir.flow import Flow
 from ...ir.intrinsics import INTRINSICS
@@ -132,8 +133,9 @@ def _inline(function: Function, block: Block, position: int, callee: Function) -
     copies = list(copy_blocks(callee.blocks, values, inside).values())
     if not callee.name:  # The wrapper of a base case is no call of its own.
         for copy in copies:
+            copy.span = NO_SPAN
             for instr in copy.instrs:
-                instr.span = call.span
+                instr.span, instr.inlined = call.span, call.inlined
     block.end(Exit.JUMP, None, copies[:1])
     returns = [copy for copy in copies if copy.exit is Exit.RETURN]
     _join_second_result(after, returns)

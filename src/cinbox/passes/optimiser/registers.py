@@ -71,7 +71,7 @@ def carry_globals(function: Function, aliasing: Aliasing) -> bool:
             continue
         carried = {word: Reg(type) for word, (_, type) in loads.items()}
         entry = preheader(function, flow, loop)
-        entry.instrs = [Instr(load.op, carried[word], load.args, load.span) for word, (load, _) in loads.items()]
+        entry.instrs = [Instr(load.op, carried[word], load.args, NO_SPAN) for word, (load, _) in loads.items()]
         for block in loop.blocks:
             for position, instr in reversed(list(enumerate(block.instrs))):
                 if (word := _word(instr)) in carried:

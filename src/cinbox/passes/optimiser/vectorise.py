@@ -134,7 +134,7 @@ class _Widener:
         copies = 4 if 4 * len(self.vectors) <= _UNROLLED_SIZE else 1
         start = {phi: phi.values.pop(entry) for phi in body.phis}
         narrow, wide = b.new_block(), b.new_block()
-        wide.span = body.span
+        wide.span, wide.inlined = body.span, body.inlined
         for phi, value in start.items():
             phi.values[narrow] = value
         narrow.end(entry.exit, None, [body])
