@@ -33,11 +33,16 @@ function main() -> int {
         case 8: string s = ""; for (int i = 0; i < 300000; i++) s = int_to_str(i) + "x"; println(s); break
         case 9: println(depth(1000000)); break
         case 10: return forever(0)
+        case 11: return atoi(arg(1))
+        case 12: chatter(0); break
+        case 13: println(depth(3000)); println(depth(3000)); return table[arg_count() + 1]
+        case 14: println((new int[atoi(arg(1))]).length); break
     }
     return 3
 }
+function chatter(int n) { println(n); chatter(n + 1) }
 """
-RUNS = [(n, b"20 22") for n in range(9)] + [(3, b"20 x"), (3, b"")]
+RUNS = [(n, b"20 22") for n in range(9)] + [(3, b"20 x"), (3, b""), (13, b"")]
 NODE = """
 const wasi = new (require("node:wasi").WASI)({version: "preview1", args: process.argv.slice(1)});
 const module = new WebAssembly.Module(require("node:fs").readFileSync(process.argv[1]));
@@ -68,8 +73,9 @@ def process(line, stdin=b""):
     return done.returncode, done.stdout, done.stderr
 
 
-def instantiate(module, folder, arguments=(), stdin=b"", **externs):
+def instantiate(module, folder, arguments=(), stdin=b"", most_memory=-1, **externs):
     store, settings = wasmtime.Store(), wasmtime.WasiConfig()
+    store.set_limits(memory_size=most_memory)
     (folder / "in").write_bytes(stdin)
     settings.argv = ["p", *arguments]
     settings.stdin_file, settings.stdout_file, settings.stderr_file = folder / "in", folder / "out", folder / "err"
@@ -82,8 +88,8 @@ def instantiate(module, folder, arguments=(), stdin=b"", **externs):
     return store, linker.instantiate(store, module).exports(store)
 
 
-def on_wasmtime(built, arguments, stdin):
-    store, exports = instantiate((built / "p.wasm").read_bytes(), built, arguments, stdin)
+def on_wasmtime(built, arguments, stdin, most_memory=-1):
+    store, exports = instantiate((built / "p.wasm").read_bytes(), built, arguments, stdin, most_memory)
     with pytest.raises(wasmtime.ExitTrap) as exited:
         exports["_start"](store)
     return exited.value.code, (built / "out").read_bytes(), (built / "err").read_bytes()
@@ -105,6 +111,41 @@ def test_it_runs_as_under_cinbox(built, run):
         if number == 5:  # The figures differ.
             found, expected = ((status, out, err.partition(b"free")[0]) for status, out, err in (found, expected))
         assert found == expected
+
+
+@pytest.mark.parametrize("run", [on_wasmtime, pytest.param(on_node, marks=needs_node)])
+def test_a_failure_has_a_status_that_engines_accept(built, run):
+    statuses = {0: 0, 125: 125, 126: 125, 255: 125, -1: 125, 256: 125, 258: 2}
+    assert {given: run(built, ["11", str(given)], b"")[0] for given in statuses} == statuses
+
+
+@pytest.mark.parametrize("mebibytes", [5, 64, 1100])
+def test_a_module_fits_the_memory_that_the_engine_allows(built, mebibytes):
+    def run(*arguments):
+        return on_wasmtime(built, list(map(str, arguments)), b"", most_memory=mebibytes << 20)
+
+    assert run(8) == hosted(["8"], b"")
+    assert run(14, (mebibytes << 20) // 64)[0] == 3
+    status, _, errors = run(14, (mebibytes << 20) // 8)
+    assert status == 1 and b"error: Heap exhausted" in errors
+
+
+@needs_node
+@pytest.mark.parametrize("mebibytes", [16, 100, 1024])
+def test_node_survives_many_writes(tmp_path, mebibytes):
+    program = cinbox.compile("function main() { for (int i = 0; i < 500; i++) { print(1); sleep_ms(0) } }")
+    (tmp_path / "p.wasm").write_bytes(program.to_wasm(mem_size=mebibytes << 20))
+    assert on_node(tmp_path, [], b"") == (0, b"1" * 500, b"")
+
+
+@pytest.mark.parametrize("number", ["10", "12"])
+def test_output_is_kept_when_the_engine_runs_out_of_stack(built, number):
+    store, exports = instantiate((built / "p.wasm").read_bytes(), built, [number])
+    with pytest.raises(wasmtime.Trap, match="call stack exhausted"):
+        exports["_start"](store)
+    greeting, *lines = (built / "out").read_text().splitlines()
+    assert greeting.startswith("hello")
+    assert lines == list(map(str, range(len(lines)))) and (len(lines) > 3000) == (number == "12")
 
 
 def test_an_executable_recurses_deeply_and_then_stops_cleanly(built):

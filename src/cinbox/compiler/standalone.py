@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Iterator
 
-from ..abi.compiled import Compiled, Sources, Variant
+from ..abi.compiled import ASSEMBLY, Compiled, Sources, Variant
 from ..abi.faults import FAULTS
-from ..abi.layout import CONTROL, WORD
+from ..abi.layout import CONTROL, WORD, MemoryMap
 from ..base.errors import CompileError, Location
 from ..base.options import Options
 from ..ir.linked import Linked
@@ -14,6 +15,8 @@ from ..wasm.wasi import WasiEncoder
 from .pipeline import link
 from .translation import Translation, compiling
 from .unhosted import LIBC, WASI, Unhosted
+
+_LEAST_REDUCED_MEMORY = 1 << 22
 
 
 class _Standalone:
@@ -29,6 +32,14 @@ class _Standalone:
         control = compiled.control | self.map.control_words(options.seed, options.collect_always)
         words = struct.pack(f"<{len(CONTROL)}q", *(control.get(name, 0) for name in CONTROL))
         self.segments = [(WORD * min(CONTROL.values()), words), *compiled.segments]
+        self._has_exact_layout = sources.language in ASSEMBLY or compiled.layout is not None
+
+    def smaller_layouts(self) -> Iterator[MemoryMap]:
+        """For an engine that refuses the memory. There are none for a program that is written for its addresses."""
+        mem_size, data_end = self.map.mem_size // 2, self.map.data_end
+        while not self._has_exact_layout and mem_size >= max(_LEAST_REDUCED_MEMORY, 2 * data_end):
+            yield MemoryMap(mem_size, data_end)
+            mem_size //= 2
 
 
 def wasi_module(sources: Sources, optimize: int, options: Options) -> bytes:
@@ -36,7 +47,8 @@ def wasi_module(sources: Sources, optimize: int, options: Options) -> bytes:
         raise CompileError("A WASI module has 32-bit addresses", Location(sources.name), "use --mem-size 3G or less")
     with compiling():
         program = _Standalone(sources, options, Variant(optimize, options.gc, platform=WASI))
-        return WasiEncoder(program.linked, program.unhosted.exports, program.map, program.segments).encode_with_data()
+        layouts = [program.map, *program.smaller_layouts()]
+        return WasiEncoder(program.linked, program.unhosted.exports, layouts, program.segments).encode_with_data()
 
 
 def executable(sources: Sources, options: Options, stack_bytes: int, cpu: str) -> bytes:

@@ -10,6 +10,7 @@ from ..ir.control import read_word, write_word
 from ..ir.graphs import Reach
 from ..ir.model import Function, Import, glue, integer
 from ..ir.types import BOOL, VOID
+from ..passes.deep_output import write_output_when_deep
 from ..passes.reports import Reports
 from .translation import Translation
 
@@ -45,6 +46,8 @@ class Unhosted:
             self.exports |= {name: self._serving(member) for name, member in _HELPERS.items()}
         self._report, self._finish = translation.runtime_function("system#report#report"), self._serving("finish")
         self.roots = [*self.exports.values(), self._report, self._finish]
+        if platform == WASI:
+            self.roots.append(self._serving("write_pending"))
 
     def _serving(self, name: str) -> Function:
         return self._translation.runtime_function(f"system#standalone#{name}")
@@ -124,5 +127,7 @@ class Unhosted:
     def add_reports(self, reach: Reach) -> None:
         """Comes after every pass that adds a failure. Adds the data of the messages to `reach`."""
         self._unit.stop_if_failed()
+        if self._platform == WASI:
+            write_output_when_deep(reach.functions, self._serving("write_pending"))
         Reports(self._unit.sources.sources, self._report, self._finish).add_to(reach.functions)
         reach.data = list(dict.fromkeys([*reach.data, *Reach(reach.functions).data]))

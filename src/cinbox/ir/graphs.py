@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 
-from .model import Datum, Function, FunctionRef, Operand
+from .intrinsics import CALL
+from .model import Callee, Datum, Function, FunctionRef, Operand
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,6 +48,20 @@ def components(roots: Iterable[Node], successors: Callable[[Node], Iterable[Node
 
 def callees(function: Function) -> list[Function]:
     return list({each.op: None for block in function.blocks for each in block.instrs if type(each.op) is Function})
+
+
+def recursions(functions: list[Function]) -> Iterator[tuple[list[Function], set[Callee]]]:
+    """Groups of functions, callees first, each with the callees through which it may call itself.
+
+    A call by number is taken to lead to any function.
+    """
+    called: dict[Callee, list[Callee]] = {CALL: list(functions)}
+    nodes = {CALL, *functions}
+    for function in functions:
+        called[function] = list({instr.op: None for instr in function.instrs() if instr.op in nodes})
+    for group in components(called, called.__getitem__):
+        is_recursive = len(group) > 1 or group[0] in called[group[0]]
+        yield [each for each in group if isinstance(each, Function)], set(group) if is_recursive else set()
 
 
 def _static_operands(function: Function) -> list[Operand]:

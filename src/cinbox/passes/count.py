@@ -11,9 +11,8 @@ from ..abi.layout import WORD
 from ..ir.builder import Builder
 from ..ir.control import load_word, read_word, store_bits, write_word
 from ..ir.flow import Flow
-from ..ir.graphs import components
-from ..ir.intrinsics import CALL
-from ..ir.model import Block, Callee, Datum, Exit, Function, Instr, Operand, Reg, integer
+from ..ir.graphs import recursions
+from ..ir.model import Block, Datum, Exit, Function, Instr, Operand, Reg, integer
 from ..ir.types import I64
 from .count_plan import BULK, EXIT, HOST, STATED, Costs, Plan, is_short_leaf
 from .long_copies import split_long_copies
@@ -25,12 +24,9 @@ def count_steps(functions: list[Function], refuel: Function) -> None:
     """Adds the charges and the tests to these functions. Any others that they call are free."""
     stated = any(instr.op is STATED for function in functions for instr in function.instrs())
     functions = [*functions, *split_long_copies(functions)]
-    called = _call_graph(functions)
     costs = Costs()
-    for group in components(called, called.__getitem__):
-        is_recursive = len(group) > 1 or group[0] in called[group[0]]
-        recursive = set(group) if is_recursive else set()
-        for function in (each for each in group if isinstance(each, Function)):
+    for group, recursive in recursions(functions):
+        for function in group:
             flow = Flow(function)
             if is_short_leaf(function, flow):
                 costs.short_leaves[function] = sum(map(costs.steps, function.blocks))
@@ -44,23 +40,15 @@ def watch_the_clock(unmetered: list[Function], refuel: Function) -> None:
     for function in unmetered:
         if not Flow(function).loops:
             continue
-        body, b = function.blocks[0], Builder(function)
-        function.blocks.insert(0, function.blocks.pop())
+        blocks, function.blocks = function.blocks, []
+        b = Builder(function)
         count = b.call("cms#int64#+", load_word(b, I64, calls, integer(0)), integer(1))
         store_bits(b, calls, 0, count)
         is_due = b.call("cms#int64#=", b.call("cms#int64#and", count, integer(_CALLS_PER_TEST - 1)), integer(0))
         with b.when(is_due, cold=True):
             b.call("rt#fuel#set", b.call(refuel, b.call("rt#fuel#get")))
-        b.jump(body)
-
-
-def _call_graph(functions: list[Function]) -> dict[Callee, list[Callee]]:
-    """A call by number may lead to any function."""
-    nodes = {CALL, *functions}
-    called: dict[Callee, list[Callee]] = {CALL: list(functions)}
-    for function in functions:
-        called[function] = list({instr.op: None for instr in function.instrs() if instr.op in nodes})
-    return called
+        b.jump(blocks[0])
+        function.blocks += blocks
 
 
 class _Counter:
