@@ -1,4 +1,8 @@
-"""A call from Python to a guest function of any signature."""
+"""A call from Python to a guest function of any signature. guest_calls.py has the quick way for plain values.
+
+The arguments are laid out on the guest's stack, which roots them, and then copied to the mailbox. Converting them,
+converting the result and copying the program's writes back are all part of the call, and under its limits.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from ..abi.layout import MAILBOX, WORD
 from .crossing import Crossing
-from .values import Reference, concerning, laid_out, passed, write_back
+from .mirrors import Mirrors
+from .numbers import MISFITS, concerning
+from .values import Reference, laid_out, passed
+from .write_back import write_back
 
 if TYPE_CHECKING:
     from ..abi.signatures import Signature
@@ -16,40 +23,54 @@ _MAILBOX = MAILBOX * WORD
 
 
 def check_count(name: str, wanted: int, given: int, what: str) -> None:
+    """Raises TypeError unless a function was given as many arguments or columns as it takes."""
     if given != wanted:
-        raise TypeError(f"{name}() takes {wanted} {what}{'s' * (wanted != 1)}, not {given}")
+        plural = "" if wanted == 1 else "s"
+        raise TypeError(f"{name}() takes {wanted} {what}{plural}, not {given}")
 
 
 class GuestCall:
-    """The arguments are laid out on the guest's stack, which roots them, and then copied to the mailbox."""
+    """One function of an instance. It keeps `owner` alive."""
 
     def __init__(self, instance: Instance, name: str, export: int, signature: Signature, owner: object) -> None:
-        self.instance, self.name, self.export, self.owner = instance, name, export, owner
+        self.instance = instance
+        self.name = name
+        self.export = export
+        self.owner = owner
         self.parameters, self.size = laid_out(signature)
         self.result = passed(signature[1])
-        self.is_mutable = any(parameter.is_mutable for _, parameter in self.parameters)
+        self.has_mutable_parameter = any(slot.converter.is_mutable for slot in self.parameters)
 
     def call(self, *arguments: Any) -> Any:
+        """Calls the function, and returns its result."""
         if len(arguments) != len(self.parameters):
             check_count(self.name, len(self.parameters), len(arguments), "argument")
         return self.instance.call(self._cross, arguments)
 
     def _cross(self, arguments: tuple[Any, ...]) -> Any:
-        instance, crossing = self.instance, Crossing(self.instance)
-        staged, result_at = crossing.push(self.size), _MAILBOX
+        instance = self.instance
+        mirrors = Mirrors() if self.has_mutable_parameter else None
+        crossing = Crossing(instance, mirrors)
+        staged = crossing.push(self.size)
+        result_address = _MAILBOX
         if isinstance(self.result, Reference):
-            self.result.allocate(crossing, result_at := staged)
-        for number, (offset, parameter) in enumerate(self.parameters):
+            result_address = staged
+            self.result.allocate(crossing, result_address)
+        for position, (offset, parameter) in enumerate(self.parameters):
             try:
-                parameter.store(crossing, staged + offset, arguments[number])
-            except (TypeError, OverflowError) as error:
-                raise concerning(f"{self.name}() argument {number + 1}", error) from None
+                parameter.store(crossing, staged + offset, arguments[position])
+            except MISFITS as error:
+                raise concerning(f"{self.name}() argument {position + 1}", error) from None
+        if mirrors:
+            crossing.keep_alive(mirrors.references)
+        crossing.mirrors = None
+
         instance.bytes[_MAILBOX : _MAILBOX + self.size] = instance.bytes[staged : staged + self.size]
         instance.enter(self.export)
-        result = self.result.load(crossing, result_at)
-        if self.is_mutable:
-            for (offset, parameter), argument in zip(self.parameters, arguments, strict=True):
-                if parameter.is_mutable:
-                    parameter.refresh(crossing, staged + offset, argument)
-            write_back(crossing)
+
+        result = self.result.load(crossing, result_address)
+        if mirrors:
+            if overrun := instance.limits.overrun():  # The call has failed, so it must write nothing.
+                raise overrun
+            write_back(crossing, mirrors)
         return result

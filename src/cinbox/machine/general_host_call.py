@@ -1,65 +1,78 @@
-"""A call from a guest to a host function of any signature."""
+"""A call from a guest to a host function of any signature. host_functions.py has the quick way for plain values.
+
+The mailbox is copied to the guest's stack, where it stays whole and rooted while the function calls back. Afterwards
+the guest gets each element or field that no longer holds the object that the function was given, and no other.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from itertools import compress
+from operator import is_not
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..abi.layout import CONTROL, MAILBOX, WORD
 from ..base.errors import RunError
 from .crossing import Crossing
-from .values import Reference, String, concerning, laid_out, passed, text_bytes
+from .mirrors import Mirror, Mirrors
+from .numbers import MISFITS, concerning
+from .values import Converter, Number, Reference, String, Struct, laid_out, passed, text_bytes
 
 if TYPE_CHECKING:
     from ..abi.signatures import Signature
     from .instance import Instance
 
-_MAILBOX, _SP = MAILBOX * WORD, CONTROL["stack_pointer"]
+_MAILBOX = MAILBOX * WORD
+_STACK_POINTER = CONTROL["stack_pointer"]
 
 
 class HostCall:
-    """The mailbox is copied to the guest's stack, where it stays whole and rooted while the function calls back."""
+    """One host function of an instance. `what` names its result in errors, and is empty for a channel's call."""
 
     def __init__(self, instance: Instance, function: Callable[..., Any], what: str, signature: Signature) -> None:
-        self.instance, self.function, self.what = instance, function, what
+        self.instance = instance
+        self.function = function
+        self.what = what
         self.parameters, self.size = laid_out(signature)
         self.result = passed(signature[1])
-        self.mutable = [number for number, (_, each) in enumerate(self.parameters) if what and each.is_mutable]
+        self.may_write = bool(what) and any(slot.converter.is_mutable for slot in self.parameters)
 
     def call(self) -> None:
+        """Calls the function with the arguments in the mailbox, and leaves its result there."""
         instance = self.instance
+        stack_pointer = instance.words[_STACK_POINTER]
         given = bytes(instance.bytes[_MAILBOX : _MAILBOX + self.size])
-        crossing, stack_pointer = Crossing(instance), instance.words[_SP]
+        mirrors = Mirrors() if self.may_write else None
+        crossing = Crossing(instance, mirrors)
         staged = crossing.push(self.size + self.result.size)
         instance.bytes[staged : staged + self.size] = given
         arguments = [parameter.load(crossing, staged + offset) for offset, parameter in self.parameters]
-        originals = [self._load(Crossing(instance), staged, number) for number in self.mutable]
+        if mirrors:
+            crossing.keep_alive(mirrors.references)
+        crossing.mirrors = None
+
         instance.system.flush()
         result = self.function(*arguments)
-        for number, original in zip(self.mutable, originals, strict=True):
-            if arguments[number] != original:
-                self._overwrite(crossing, staged, number, arguments[number])
+
+        if mirrors:
+            try:
+                _write_to_guest(crossing, mirrors, arguments)
+            except MISFITS as error:
+                raise concerning("an argument, as a host function changed it", error) from None
+            crossing.shared.clear()  # A result is a copy, even of an argument.
         try:
             self._return(crossing, staged, result)
-        except (TypeError, OverflowError) as error:
-            raise (concerning(self.what, error) if self.what else _unexpected(error)) from None
-        instance.words[_SP] = stack_pointer
+        except MISFITS as error:
+            if self.what:
+                raise concerning(self.what, error) from None
+            # The value may come from another program, so this is the receiver's error and not the embedder's.
+            raise RunError(f"The channel's value does not fit: {error}") from None
+        instance.words[_STACK_POINTER] = stack_pointer
         instance.limits.check_time()
-
-    def _load(self, crossing: Crossing, staged: int, number: int) -> Any:
-        offset, parameter = self.parameters[number]
-        return parameter.load(crossing, staged + offset)
-
-    def _overwrite(self, crossing: Crossing, staged: int, number: int, value: Any) -> None:
-        offset, parameter = self.parameters[number]
-        try:
-            parameter.overwrite(crossing, staged + offset, value)
-        except (TypeError, OverflowError) as error:
-            raise concerning(f"argument {number + 1}, as a host function changed it", error) from None
 
     def _return(self, crossing: Crossing, staged: int, result: Any) -> None:
         if isinstance(self.result, Reference):
-            self.result.overwrite(crossing, staged, result)
+            _store_all(crossing, [_Write(self.result.start(crossing, staged), self.result.target, result)])
         elif isinstance(self.result, String):
             self.instance.return_string(text_bytes(result))
         else:
@@ -68,6 +81,67 @@ class HostCall:
             memory[_MAILBOX : _MAILBOX + size] = memory[start : start + size]
 
 
-def _unexpected(error: Exception) -> RunError:
-    """What a channel delivers may come from another program, so it is the receiver's error and not the embedder's."""
-    return RunError(f"The channel's value does not fit: {error}")
+class _Write(NamedTuple):
+    """A value for a slot that the program can see."""
+
+    address: int
+    converter: Converter
+    value: Any
+
+
+def _write_to_guest(crossing: Crossing, mirrors: Mirrors, arguments: list[Any]) -> None:
+    """Copies all of a host function's writes, or raises and copies none."""
+    # A container with another length or other keys cannot change in place. Its holder stores it anew, if it can.
+    reshaped = {id(mirror.value): mirror for mirror in mirrors.all if _is_reshaped(mirror)}
+    for argument in arguments:
+        if mirror := reshaped.get(id(argument)):
+            shape = f"the fields {list(mirror.before)}" if isinstance(argument, dict) else f"{mirror.count} elements"
+            raise TypeError(f"expected {shape}, not {len(argument)} others")
+    if reshaped:
+        crossing.shared = {key: mirror for key, mirror in crossing.shared.items() if id(mirror.value) not in reshaped}
+
+    writes = []
+    for mirror in mirrors.all:
+        if id(mirror.value) not in reshaped:
+            for key in _written_keys(crossing, mirror, reshaped):
+                offset, converter = mirror.contents.slot(key)
+                writes.append(_Write(mirror.start + offset, converter, mirror.value[key]))
+    _store_all(crossing, writes)
+
+
+def _is_reshaped(mirror: Mirror) -> bool:
+    if isinstance(mirror.contents, Struct):
+        return bool(mirror.value.keys() != mirror.before.keys())
+    return len(mirror.value) != mirror.count
+
+
+def _written_keys(crossing: Crossing, mirror: Mirror, reshaped: dict[int, Mirror]) -> Iterator[Any]:
+    """The rows or fields that hold another object than before, or a reshaped one."""
+    value, before = mirror.value, mirror.before
+    if isinstance(mirror.contents, Struct):
+        crossing.count_work(mirror.count)
+        yield from (name for name, item in value.items() if item is not before[name] or id(item) in reshaped)
+        return
+    for rows in crossing.batches(mirror.count):
+        if reshaped and not mirror.contents.number:
+            yield from (row for row in rows if value[row] is not before[row] or id(value[row]) in reshaped)
+        else:
+            yield from compress(rows, map(is_not, value[rows.start : rows.stop], before[rows.start : rows.stop]))
+
+
+def _store_all(crossing: Crossing, writes: list[_Write]) -> None:
+    """Tries every value before it stores any, so one that does not fit leaves the program's memory as it was."""
+    if not writes:
+        return
+    # The trial copies stay on the stack, which roots the arrays that the real stores then share with them.
+    trial = crossing.push(sum(write.converter.size for write in writes if not isinstance(write.converter, Number)))
+    for _, converter, value in writes:
+        crossing.count_work(1)
+        if isinstance(converter, Number):
+            converter.convert(value)
+        else:
+            converter.store(crossing, trial, value)
+            trial += converter.size
+    for address, converter, value in writes:
+        crossing.count_work(1)
+        converter.store(crossing, address, value)

@@ -1,87 +1,146 @@
 """Python values to and from guest memory: a converter for each kind of abi/signatures.py.
 
-A converter knows only how a value lies in memory. The mailbox is memory too, so arguments need nothing more.
+A converter knows only how a value lies in memory. The mailbox is memory too, so arguments need nothing more. While a
+crossing has mirrors, the converters record each list, dict and array in them, for write_back.py.
+
 To add a kind, subclass `Converter` and give it a row in `_CONVERTERS`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, MutableMapping
+from array import array
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from itertools import islice
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..abi.layout import MAX_LAYOUT_WORDS, WORD, reference_layout
 from ..base.errors import RunError
 from ..base.source import encode
-from .crossing import Crossing
-from .numbers import NUMBERS, as_integer, as_words, buffer_of, copy_in, in_format_of, wrong_type
+from .arrays import FLOAT_FORMATS, INTEGER_FORMATS, copy_in, in_batches, items_of
+from .crossing import COPY_BATCH, OBJECT_BYTES, Crossing
+from .mirrors import Mirror
+from .numbers import MISFITS, NUMBERS, as_integer, holds_words, wrong_type
+from .numbers import concerning as concerning
 
 if TYPE_CHECKING:
     from ..abi.signatures import Kind, Signature
 
 _MOST_DEPTH = 100
-OBJECT_BYTES = 40  # About what Python needs for a number in a list.
+_MOST_NAMES_SHOWN = 50
+_LIST_BYTES, _DICT_BYTES, _MIRROR_BYTES = 64, 184, 400  # About what Python needs for an empty one.
+_EXACT_FORMATS = {"int": INTEGER_FORMATS, "float": FLOAT_FORMATS, "bool": ("?",)}
+_ARRAY_NAMES = {"int": "int64", "float": "float64", "bool": "bool"}
 
 
 class Converter:
-    """The caller has checked the `size` bytes at an address; for `store`, the collector can see them."""
+    """Moves the values of one kind. The caller has checked the `size` bytes at an address."""
 
     size = WORD
     references: tuple[int, ...] = ()  # Which of its words the collector must follow.
-    is_mutable = False  # Whether the receiver's writes show in the sender's value.
+    is_mutable = False  # Whether, as an argument, the callee's writes show in the caller's value.
 
     @property
     def layout(self) -> int:
+        """How the collector is told about an object that holds such values."""
         return reference_layout(self.size // WORD, list(self.references))
 
     def load(self, crossing: Crossing, address: int) -> Any:
+        """The value at that address, as a new Python value."""
         raise NotImplementedError
 
-    def store(self, crossing: Crossing, address: int, value: Any) -> None:
-        raise NotImplementedError
-
-    def refresh(self, crossing: Crossing, address: int, value: Any) -> Any:
-        """After a call, brings the value that was stored up to date, in place where it can."""
-        fresh = self.load(crossing, address)
-        return value if fresh == value else fresh
-
-    def overwrite(self, crossing: Crossing, address: int, value: Any) -> None:
-        """For a mutable kind: after a host function has changed what it was given, shows that to the guest."""
+    def store(self, crossing: Crossing, address: int, value: Any) -> Mirror | None:
+        """Writes the value where the collector can see it, or raises one of `MISFITS`. A container has a mirror."""
         raise NotImplementedError
 
 
 class Number(Converter):
+    """An int, float or bool. It also converts runs of them, which is far quicker than one at a time."""
+
     def __init__(self, kind: Kind) -> None:
         self.name: str = kind[0]
-        self.type, self.convert, self.code = NUMBERS[self.name]
+        self.type, self.convert, self.format = NUMBERS[self.name]
 
     def load(self, crossing: Crossing, address: int) -> Any:
-        return crossing.instance.floats[address >> 3] if self.code == "d" else self.type(crossing.words[address >> 3])
+        if self.type is float:
+            return crossing.instance.floats[address // WORD]
+        return self.type(crossing.words[address // WORD])
 
     def store(self, crossing: Crossing, address: int, value: Any) -> None:
-        (crossing.instance.floats if self.code == "d" else crossing.words)[address >> 3] = self.convert(value)
+        memory = crossing.instance.floats if self.type is float else crossing.words
+        memory[address // WORD] = self.convert(value)
+
+    def load_run(self, content: memoryview) -> list[Any]:
+        """The numbers in these bytes."""
+        numbers = content.cast(self.format).tolist()
+        return list(map(bool, numbers)) if self.type is bool else numbers
+
+    def is_copyable(self, view: memoryview) -> bool:
+        """Whether a buffer's elements are valid words as they are."""
+        return self.type is not bool and holds_words(view, self.name)
+
+    def word_batches(self, crossing: Crossing, items: Any, count: int) -> Iterator[tuple[range, memoryview]]:
+        """A buffer or a sequence as runs of words, each with its rows."""
+        if not isinstance(items, memoryview):
+            for rows, batch in in_batches(crossing, items, count):
+                yield rows, self._words(rows, batch)
+        elif self.is_copyable(items):
+            for rows in crossing.batches(count, COPY_BATCH):
+                yield rows, items[rows.start : rows.stop]
+        elif items.format in _EXACT_FORMATS[self.name]:
+            for rows in crossing.batches(count):
+                yield rows, self._words(rows, items[rows.start : rows.stop].tolist())
+        else:
+            raise TypeError(f"expected an array of {_ARRAY_NAMES[self.name]}, not one of format {items.format!r}")
+
+    def _words(self, rows: range, batch: list[Any]) -> memoryview:
+        if set(map(type, batch)) == {self.type}:
+            try:
+                return memoryview(array(self.format, batch))
+            except OverflowError:
+                pass  # The slow way names the row.
+        return self._convert_each(rows, batch)
+
+    def _convert_each(self, rows: range, batch: list[Any]) -> memoryview:
+        words = array(self.format)
+        try:
+            for item in batch:
+                words.append(self.convert(item))
+        except MISFITS as error:
+            raise concerning(f"row {rows[len(words)]}", error) from None
+        return memoryview(words)
 
 
-class Ranged(Converter):
+class Ranged(Number):
     """An integer that is narrower than a word, or unsigned."""
 
     def __init__(self, kind: Kind) -> None:
+        super().__init__(kind)
         _, self.least, self.most = kind
+        self.convert = self._as_word
 
-    def as_word(self, value: Any) -> int:
-        if not self.least <= (number := as_integer(value)) <= self.most:
+    def _as_word(self, value: Any) -> int:
+        number = as_integer(value)
+        if not self.least <= number <= self.most:
             raise OverflowError(f"the integer is not from {self.least} to {self.most}")
-        return number - (number >> 63 << 64 if number > 0 else 0)
+        return number - (1 << 64) if number >= 1 << 63 else number
 
     def load(self, crossing: Crossing, address: int) -> int:
-        word: int = crossing.words[address >> 3]
+        word: int = crossing.words[address // WORD]
         return word if self.least < 0 else word % (1 << 64)
 
-    def store(self, crossing: Crossing, address: int, value: Any) -> None:
-        crossing.words[address >> 3] = self.as_word(value)
+    def load_run(self, content: memoryview) -> list[Any]:
+        return content.cast("q" if self.least < 0 else "Q").tolist()
+
+    def is_copyable(self, view: memoryview) -> bool:
+        return False
+
+    def _words(self, rows: range, batch: list[Any]) -> memoryview:
+        return self._convert_each(rows, batch)
 
 
 def text_bytes(value: object) -> bytes:
+    """A `str` as the bytes of a guest's string."""
     if not isinstance(value, str):
         raise wrong_type("str", value)
     return encode(value)
@@ -93,95 +152,103 @@ class String(Converter):
     references = (0,)
 
     def load(self, crossing: Crossing, address: int) -> str:
-        content = crossing.instance.string_bytes(crossing.words[address >> 3])
-        crossing.spend(len(content))
-        return str(content, "utf-8", "surrogateescape")
+        return crossing.text(crossing.words[address // WORD])
 
     def store(self, crossing: Crossing, address: int, value: Any) -> None:
-        crossing.new_string(address, text_bytes(value))
+        reference = crossing.new_string(address, text_bytes(value))
+        if crossing.mirrors:
+            crossing.mirrors.references.append(reference)
 
 
-class _Elements:
-    """A run of values of one kind."""
+class Slot(NamedTuple):
+    """Where one element or field lies in its container."""
+
+    offset: int
+    converter: Converter
+
+
+def _loaded(crossing: Crossing, value: Any, contents: Contents, start: int) -> Mirror | None:
+    """Records a list or a dict that a host function is about to be given."""
+    if not crossing.mirrors:
+        return None
+    crossing.spend(_MIRROR_BYTES + len(value) * WORD)
+    mirror = Mirror(value, contents, start, len(value))
+    mirror.before = value.copy()
+    crossing.mirrors.all.append(mirror)
+    return mirror
+
+
+class Elements:
+    """A run of values of one kind: the contents of an `Array` or a `View`."""
 
     def __init__(self, kind: Kind) -> None:
         self.element = converter(kind)
-        self.number = kind[0] if kind[0] in NUMBERS else ""
+        self.number = self.element if isinstance(self.element, Number) else None
 
-    def accept(self, value: Any) -> Any:
+    def slot(self, row: int) -> Slot:
+        """Where that row lies."""
+        return Slot(row * self.element.size, self.element)
+
+    def items(self, value: Any) -> Any:
         """The value as something with a length that `store` takes."""
-        if type(value) is list:
-            return value
-        if self.number and (view := buffer_of(value)) is not None:
-            return view
-        if isinstance(value, str | bytes | Mapping) or not hasattr(value, "__getitem__"):
-            raise wrong_type("a list or an array", value)
-        return value
+        return items_of(value, are_numbers=self.number is not None)
 
-    def load(self, crossing: Crossing, address: int, count: int) -> list[Any]:
-        size = self.element.size
-        content = crossing.region(address, count * size)
-        crossing.spend(count * OBJECT_BYTES)
-        if self.number:
-            numbers = content.cast(NUMBERS[self.number][2]).tolist()
-            return list(map(bool, numbers)) if self.number == "bool" else numbers
-        return [self.element.load(crossing, at) for at in range(address, address + count * size, size)]
+    def load(self, crossing: Crossing, start: int, count: int) -> list[Any]:
+        """The elements as a new list."""
+        element, size = self.element, self.element.size
+        content = crossing.region(start, count * size)
+        crossing.spend(_LIST_BYTES + count * OBJECT_BYTES)
+        items: list[Any] = []
+        for rows in crossing.batches(count):
+            if self.number:
+                items += self.number.load_run(content[rows.start * size : rows.stop * size])
+            else:
+                items += [element.load(crossing, start + row * size) for row in rows]
+        return items
 
-    def store(self, crossing: Crossing, address: int, count: int, items: Any) -> None:
+    def store(self, crossing: Crossing, start: int, count: int, value: Any, items: Any) -> Mirror:
+        """Writes `items`, which are those of `value`."""
         size = self.element.size
-        content = crossing.region(address, count * size)
+        content = crossing.region(start, count * size)
         if len(items) != count:
             raise TypeError(f"expected {count} elements, not {len(items)}")
-        if self.number:
-            copy_in(content, as_words(items, self.number))
-            return
-        for at, item in zip(range(address, address + count * size, size), items, strict=True):
-            self.element.store(crossing, at, item)
-
-    def refresh(self, crossing: Crossing, address: int, count: int, value: Any) -> Any:
-        size = self.element.size
-        content, items = crossing.region(address, count * size), self.accept(value)
-        if len(items) != count:
-            return self.load(crossing, address, count)
+        mirror = Mirror(value, self, start, count)
+        mirror.before = []
         if self.number and isinstance(items, memoryview):
-            if not items.readonly:
-                crossing.copies.append((items, in_format_of(items, content, self.number), _owner(items)))
-            return value
+            mirror.buffer = items
+        is_watched = crossing.mirrors and not (mirror.buffer is not None and mirror.buffer.readonly)
+        for rows in self._store_batches(crossing, mirror, content, items):
+            if is_watched:
+                mirror.before.append((rows, bytes(content[rows.start * size : rows.stop * size])))
+        if crossing.mirrors:
+            crossing.mirrors.all.append(mirror)
+        return mirror
+
+    def _store_batches(self, crossing: Crossing, mirror: Mirror, content: memoryview, items: Any) -> Iterator[range]:
+        """Yields the rows of each batch once it is stored."""
         if self.number:
-            if (fresh := self.load(crossing, address, count)) == list(items):
-                return value
-        else:
-            fresh = [self.element.refresh(crossing, address + n * size, item) for n, item in enumerate(items)]
-        if isinstance(value, list):
-            value[:] = fresh
-        elif self.number or (isinstance(value, tuple) and any(a is not b for a, b in zip(fresh, value, strict=True))):
-            return fresh
-        return value
-
-
-def _owner(view: memoryview) -> int:
-    owner: Any = view.obj
-    while (base := getattr(owner, "base", None)) is not None:
-        owner = base
-    return id(owner)
-
-
-def write_back(crossing: Crossing) -> None:
-    """Ends `refresh`. Where arrays may overlap, one that the guest only read must not undo its writes to another."""
-    if not crossing.copies:
-        return
-    owners = [owner for _, _, owner in crossing.copies]
-    overlap = len(set(owners)) < len(owners)
-    changed = [(to, new) for to, new, _ in crossing.copies if not overlap or to.tobytes() != new.tobytes()]
-    for to, new in changed:
-        to[:] = new
+            for rows, words in self.number.word_batches(crossing, items, mirror.count):
+                copy_in(content[rows.start * WORD : rows.stop * WORD], words)
+                yield rows
+            return
+        element = self.element
+        for rows, batch in in_batches(crossing, items, mirror.count):
+            for row, item in enumerate(batch, rows.start):
+                try:
+                    part = element.store(crossing, mirror.start + row * element.size, item)
+                except MISFITS as error:
+                    raise concerning(f"row {row}", error) from None
+                if part and crossing.mirrors:
+                    mirror.parts[row] = part
+            yield rows
 
 
 class Array(Converter):
     """A fixed number of elements, in place."""
 
     def __init__(self, kind: Kind) -> None:
-        self.elements, self.length = _Elements(kind[1]), kind[2]
+        _, element_kind, self.length = kind
+        self.elements = Elements(element_kind)
         element = self.elements.element
         self.size = self.length * element.size
         starts = range(0, min(self.size // WORD, MAX_LAYOUT_WORDS + 1), element.size // WORD)
@@ -192,124 +259,151 @@ class Array(Converter):
         return self.elements.element.layout
 
     def load(self, crossing: Crossing, address: int) -> list[Any]:
-        return self.elements.load(crossing, address, self.length)
+        items = self.elements.load(crossing, address, self.length)
+        _loaded(crossing, items, self.elements, address)
+        return items
 
-    def store(self, crossing: Crossing, address: int, value: Any) -> None:
-        self.elements.store(crossing, address, self.length, self.elements.accept(value))
-
-    def refresh(self, crossing: Crossing, address: int, value: Any) -> Any:
-        return self.elements.refresh(crossing, address, self.length, value)
+    def store(self, crossing: Crossing, address: int, value: Any) -> Mirror:
+        return self.elements.store(crossing, address, self.length, value, self.elements.items(value))
 
 
 class View(Converter):
-    size, references, is_mutable = 2 * WORD, (0,), True
+    """An array of any length: the address of its elements, and their count."""
+
+    size = 2 * WORD
+    references = (0,)
+    is_mutable = True
 
     def __init__(self, kind: Kind) -> None:
-        self.elements = _Elements(kind[1])
+        self.elements = Elements(kind[1])
 
-    def _extent(self, crossing: Crossing, address: int) -> tuple[int, int]:
-        return crossing.words[address >> 3], crossing.words[(address >> 3) + 1]
+    def extent(self, crossing: Crossing, address: int) -> tuple[int, int]:
+        """The start and the count of the view at that address."""
+        return crossing.words[address // WORD], crossing.words[address // WORD + 1]
 
-    def load(self, crossing: Crossing, address: int) -> list[Any]:
-        return self.elements.load(crossing, *self._extent(crossing, address))
+    def load(self, crossing: Crossing, address: int) -> Any:
+        start, count = self.extent(crossing, address)
+        mirrors = crossing.mirrors
+        if mirrors and count and (known := mirrors.views.get((start, count, self))):
+            return known.value
+        items = self.elements.load(crossing, start, count)
+        if mirror := _loaded(crossing, items, self.elements, start):
+            self._remember(crossing, mirror)
+        return items
 
-    def store(self, crossing: Crossing, address: int, value: Any) -> None:
-        if (id(value), self) in crossing.shared:
-            _, start, count = crossing.shared[id(value), self]
-            crossing.refer(address, start)
+    def store(self, crossing: Crossing, address: int, value: Any) -> Mirror:
+        mirror: Mirror | None = crossing.shared.get((id(value), self))
+        if mirror:
+            crossing.refer(address, mirror.start)
         else:
-            items, element = self.elements.accept(value), self.elements.element
-            start, count = self._pinned(crossing, items), len(items)
-            if start:
-                crossing.refer(address, start)
-            else:
-                start = crossing.new_object(address, count * element.size, element.layout)
-                self.elements.store(crossing, start, count, items)
-            crossing.shared[id(value), self] = value, start, count
-        crossing.words[(address >> 3) + 1] = count
+            mirror = self._store_new(crossing, address, value)
+            self._remember(crossing, mirror)
+        crossing.words[address // WORD + 1] = mirror.count
+        return mirror
+
+    def _store_new(self, crossing: Crossing, address: int, value: Any) -> Mirror:
+        items, element = self.elements.items(value), self.elements.element
+        count = len(items)
+        if start := self._pinned(crossing, items):
+            crossing.refer(address, start)
+            mirror = Mirror(value, self.elements, start, count)
+            mirror.before = []  # The guest works on the array itself, so there is nothing to copy back.
+            return mirror
+        start = crossing.new_object(address, count * element.size, element.layout)
+        return self.elements.store(crossing, start, count, value, items)
 
     def _pinned(self, crossing: Crossing, items: Any) -> int:
-        """Where an array from `VM.array` is, or else 0."""
-        pins = crossing.instance.pins
-        return pins.find(items, self.elements.number) if pins and isinstance(items, memoryview) else 0
+        """The guest's address of an array from `VM.array`, or else 0."""
+        pins, number = crossing.instance.pins, self.elements.number
+        return pins.find(items, number.name) if pins and number and isinstance(items, memoryview) else 0
 
-    def refresh(self, crossing: Crossing, address: int, value: Any) -> Any:
-        start, count = self._extent(crossing, address)
-        if pinned := self._pinned(crossing, self.elements.accept(value)):
-            return value if (pinned, len(value)) == (start, count) else self.load(crossing, address)
-        return self.elements.refresh(crossing, start, count, value)
-
-    def overwrite(self, crossing: Crossing, address: int, value: Any) -> None:
-        self.elements.store(crossing, *self._extent(crossing, address), value)
+    def _remember(self, crossing: Crossing, mirror: Mirror) -> None:
+        crossing.shared[id(mirror.value), self] = mirror
+        if crossing.mirrors:
+            crossing.mirrors.views[mirror.start, mirror.count, self] = mirror
+            crossing.mirrors.references.append(mirror.start)
 
 
 class Struct(Converter):
-    """A dict with just its fields."""
+    """A dict with just its fields, in place."""
 
     def __init__(self, kind: Kind) -> None:
         _, self.name, self.size, fields = kind
-        self.fields = {name: (offset, converter(field)) for name, offset, field in fields}
-        if any(at % WORD or at + field.size > self.size for at, field in self.fields.values()):
+        self.fields = {name: Slot(offset, converter(field)) for name, offset, field in fields}
+        slots = self.fields.values()
+        if any(offset % WORD or offset + field.size > self.size for offset, field in slots):
             raise _cannot_pass(kind)
-        self.references = tuple(at // WORD + word for at, field in self.fields.values() for word in field.references)
+        self.references = tuple(offset // WORD + word for offset, field in slots for word in field.references)
+
+    def slot(self, name: str) -> Slot:
+        """Where that field lies."""
+        return self.fields[name]
 
     def load(self, crossing: Crossing, address: int) -> dict[str, Any]:
-        crossing.spend((len(self.fields) + 4) * OBJECT_BYTES)
-        return {name: field.load(crossing, address + offset) for name, (offset, field) in self.fields.items()}
+        crossing.spend(_DICT_BYTES + len(self.fields) * 2 * OBJECT_BYTES)
+        crossing.count_work(len(self.fields))
+        value = {name: field.load(crossing, address + offset) for name, (offset, field) in self.fields.items()}
+        if crossing.mirrors:
+            _loaded(crossing, value, self, address)
+        return value
 
-    def store(self, crossing: Crossing, address: int, value: Any) -> None:
+    def store(self, crossing: Crossing, address: int, value: Any) -> Mirror | None:
         if not isinstance(value, Mapping):
             raise wrong_type(f"a dict for {self.name}", value)
         if value.keys() != self.fields.keys():
-            raise TypeError(f"{self.name} has the fields {list(self.fields)}, not {list(value)}")
+            given = list(islice(value, _MOST_NAMES_SHOWN))
+            raise TypeError(f"{self.name} has the fields {list(self.fields)}, not {given}")
+        crossing.count_work(len(self.fields))
+        mirror = Mirror(value, self, address, len(self.fields))
         for name, (offset, field) in self.fields.items():
             try:
-                field.store(crossing, address + offset, value[name])
-            except (TypeError, OverflowError) as error:
+                part = field.store(crossing, address + offset, value[name])
+            except MISFITS as error:
                 raise concerning(f"field {name}", error) from None
+            if part:
+                mirror.parts[name] = part
+        if not crossing.mirrors:
+            return None
+        mirror.before = bytes(crossing.instance.bytes[address : address + self.size])
+        crossing.mirrors.all.append(mirror)
+        return mirror
 
-    def refresh(self, crossing: Crossing, address: int, value: Any) -> Any:
-        fresh = {name: field.refresh(crossing, address + at, value[name]) for name, (at, field) in self.fields.items()}
-        if not isinstance(value, MutableMapping):
-            return fresh
-        value.update(fresh)
-        return value
+
+Contents = Elements | Struct
 
 
 class Reference(Converter):
-    """How a struct is passed."""
+    """How a struct is passed: as its address."""
 
-    references, is_mutable = (0,), True
+    references = (0,)
+    is_mutable = True
 
     def __init__(self, kind: Kind) -> None:
         self.target = converter(kind[1])
 
-    def _start(self, crossing: Crossing, address: int) -> int:
-        crossing.region(start := crossing.words[address >> 3], self.target.size)
+    def start(self, crossing: Crossing, address: int) -> int:
+        """The checked address of the struct."""
+        start: int = crossing.words[address // WORD]
+        crossing.region(start, self.target.size)
         return start
 
     def allocate(self, crossing: Crossing, address: int) -> int:
+        """Makes a cleared struct, and returns its address."""
         return crossing.new_object(address, self.target.size, self.target.layout)
 
     def load(self, crossing: Crossing, address: int) -> Any:
-        return self.target.load(crossing, self._start(crossing, address))
+        return self.target.load(crossing, self.start(crossing, address))
 
     def store(self, crossing: Crossing, address: int, value: Any) -> None:
         if (id(value), self) in crossing.shared:
-            crossing.refer(address, crossing.shared[id(value), self][1])
-            return
-        start = self.allocate(crossing, address)
-        self.target.store(crossing, start, value)
-        crossing.shared[id(value), self] = value, start, 1
-
-    def refresh(self, crossing: Crossing, address: int, value: Any) -> Any:
-        return self.target.refresh(crossing, self._start(crossing, address), value)
-
-    def overwrite(self, crossing: Crossing, address: int, value: Any) -> None:
-        self.target.store(crossing, self._start(crossing, address), value)
+            crossing.refer(address, crossing.shared[id(value), self].start)
+        else:
+            crossing.shared[id(value), self] = self.target.store(crossing, self.allocate(crossing, address), value)
 
 
 class Void(Converter):
+    """The result of a function that has none."""
+
     size = 0
 
     def load(self, crossing: Crossing, address: int) -> None:
@@ -319,6 +413,11 @@ class Void(Converter):
         pass
 
 
+def _number(kind: Kind) -> Converter:
+    has_range = len(kind) > 1
+    return Ranged(kind) if has_range else Number(kind)
+
+
 def _dynamic(kind: Kind) -> Converter:
     from .dynamic_values import Dynamic
 
@@ -326,7 +425,7 @@ def _dynamic(kind: Kind) -> Converter:
 
 
 _CONVERTERS: dict[str, Callable[[Kind], Converter]] = {
-    **dict.fromkeys(NUMBERS, lambda kind: Ranged(kind) if kind[1:] else Number(kind)),
+    **dict.fromkeys(NUMBERS, _number),
     "string": lambda kind: String(),
     "void": lambda kind: Void(),
     "array": Array,
@@ -339,7 +438,7 @@ _CONVERTERS: dict[str, Callable[[Kind], Converter]] = {
 
 @lru_cache(1024)
 def converter(kind: Kind) -> Converter:
-    """Converters hold no state, so instances share them."""
+    """The converter of a kind, which instances share. Raises RunError if the kind cannot pass."""
     if kind[0] not in _CONVERTERS or _depth(kind) > _MOST_DEPTH:
         raise _cannot_pass(kind)
     made = _CONVERTERS[kind[0]](kind)
@@ -349,10 +448,13 @@ def converter(kind: Kind) -> Converter:
 
 
 def _depth(kind: Kind) -> int:
+    """How deeply its tuples nest. A tuple that occurs many times on one level is visited once."""
     level, depth = [kind], 0
-    while level := [*{id(each): each for part in level for each in part if isinstance(each, tuple)}.values()]:
-        depth += 1
-    return depth
+    while True:
+        inner = {id(part): part for outer in level for part in outer if isinstance(part, tuple)}
+        if not inner:
+            return depth
+        level, depth = list(inner.values()), depth + 1
 
 
 def _cannot_pass(kind: Kind) -> RunError:
@@ -365,14 +467,12 @@ def passed(kind: Kind) -> Converter:
     return converter(("reference", kind) if kind[0] == "struct" else kind)
 
 
-def laid_out(signature: Signature) -> tuple[list[tuple[int, Converter]], int]:
-    """Each parameter with its offset in the mailbox, and their size. A struct result's address comes first."""
-    parameters, size = [], WORD if signature[1][0] == "struct" else 0
-    for parameter in map(passed, signature[0]):
-        parameters.append((size, parameter))
+def laid_out(signature: Signature) -> tuple[list[Slot], int]:
+    """Each parameter's slot in the mailbox, and the size of them all. A struct result's address comes first."""
+    parameter_kinds, result_kind = signature
+    size = WORD if result_kind[0] == "struct" else 0
+    parameters = []
+    for parameter in map(passed, parameter_kinds):
+        parameters.append(Slot(size, parameter))
         size += parameter.size
     return parameters, size
-
-
-def concerning(what: str, error: Exception) -> Exception:
-    return (OverflowError if isinstance(error, OverflowError) else TypeError)(f"{what}: {error}")
