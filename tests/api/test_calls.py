@@ -131,7 +131,7 @@ def test_values_convert_by_the_declared_types(vm, name, arguments, result):
 @pytest.mark.parametrize(
     ("name", "arguments", "error", "phrase"),
     [
-        ("add", (1,), TypeError, "add.. missing 1 required"),
+        ("add", (1,), TypeError, "add.. takes 2 arguments, not 1"),
         ("total", (), TypeError, "takes 1 argument, not 0"),
         ("add", (1, 2.0), TypeError, "argument 2: expected int, not float"),
         ("add", (2**63, 0), OverflowError, "argument 1"),

@@ -114,12 +114,18 @@ def test_the_count_of_steps_is_the_same_every_time(new_vm):
         new_vm(max_instructions=vm.instructions - 1).call("work", 10**6)
 
 
-def test_captured_output_is_bounded(new_vm, monkeypatch):
-    monkeypatch.setattr("cinbox.api.sandbox.MOST_CAPTURED_BYTES", 100)
-    vm = new_vm()
-    vm.call("say", 60)
-    with pytest.raises(cinbox.OutputLimitError):
-        vm.call("say", 60)
+@pytest.mark.parametrize(
+    ("mem_size", "max_output", "most"),
+    [(1 << 16, None, 1 << 20), (3 << 20, None, 3 << 20), (1 << 16, 2 << 20, 2 << 20)],
+)
+def test_captured_output_is_bounded(new_vm, mem_size, max_output, most):
+    vm = new_vm(mem_size=mem_size, max_output=max_output)
+    with pytest.raises(cinbox.OutputLimitError, match="read_stdout"):
+        for _ in range(100):
+            vm.call("say", 100_000)
+    assert vm.read_stdout() == b"x" * most
+    vm.call("say", 3)
+    assert vm.stdout == b"xxx"
 
 
 def test_the_timeout_holds_while_input_is_awaited(new_vm):
@@ -325,7 +331,7 @@ def test_ctrl_c_at_any_moment_leaves_the_vm_free(new_vm):
                 signal.setitimer(signal.ITIMER_REAL, (microseconds % 100 + 1) / 1e6)
                 while True:
                     work()
-            assert not vm._instance.lock._is_owned()
+            assert not vm._instance.calls.lock._is_owned()
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, usual)

@@ -91,6 +91,7 @@ class Variant:
         protected: bool = False,
         native: str = "",
         platform: str = "",
+        owns_process: bool = False,
     ) -> None:
         self.optimize = optimize
         self.collector = collector
@@ -100,6 +101,7 @@ class Variant:
         self.protected = protected  # Obeys the protection of the instance's memory.
         self.native = native  # Names the processor that LLVM compiles for; empty for WebAssembly.
         self.platform = platform  # The file of guest/runtime/system/ that takes Python's place, if any.
+        self.owns_process = owns_process  # The engine may rely on signals, and start threads.
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -114,6 +116,7 @@ class Compiled:
         self.segments: list[tuple[int, bytes]] = []  # Initial memory, at engine addresses.
         self.data_end = 0  # A program address.
         self.stores_anywhere = False  # It has CMS in it, which can fill the memory below the heap too.
+        self.forges_references = False  # It can make up an address, which only the engine then stops.
         self.layout: tuple[int, int, int] | None = None  # What `.memory` gives: mem_size, sp_init and heap_base.
         self.largest_datum = 0  # Its span, which is blamed if the data does not fit.
         self.control: dict[str, int] = {}  # Control words that the layout of the data decides.

@@ -58,7 +58,7 @@ FAULTS = {
     ),
     "collision": Fault("Stack overflow (collides with heap)", StackOverflowError),
     "underflow": Fault("Stack underflow"),
-    "depth": Fault("Stack overflow (collides with heap)", StackOverflowError),  # Of calls: wasmtime's own trap.
+    "depth": Fault("Stack overflow (collides with heap)", StackOverflowError),  # Of the native stack.
     "wild": Fault("Memory access out of bounds"),  # Through a forged reference: wasmtime's own trap.
     "chill_type": Fault(_MISMATCH + "it cannot take {1:t}"),
     "chill_types": Fault(_MISMATCH + "it cannot take {1:t} and {2:t}"),

@@ -18,6 +18,7 @@ DEFAULT_MEM_SIZE = 1 << 30
 MIN_MEM_SIZE = 256
 MAX_MEM_SIZE = 1 << 40
 GUARD_BYTES = 4096
+UNCHECKED_STACK_BYTES = 1 << 16  # The most native stack that calls take between two checks of its depth.
 
 BUFFER_BYTES = 1 << 16
 _BUFFER_SLACK = 4096  # A number is formatted in place before the buffer is tested for room.
@@ -68,9 +69,10 @@ _CONTROL_WORDS = (
     "protected_start",  # Under `protect`, an access outside this range needs no check.
     "protected_end",
     "known_ranges",  # How many answers the host has given since the protection changed.
-    # These two come last, so that one write sets them and the mailbox.
+    "depth_limit",  # When a function's estimate of the native stack's depth passes this, it asks the host.
+    "measured_depth",  # The host's answer.
     "fuel",  # Steps granted or left, while the host has control.
-    "export_number",  # What the entry function is to call.
+    "export_number",  # What the entry function is to call. It comes last, so that one write sets it and the mailbox.
 )
 _FIRST_CONTROL_WORD = 8
 CONTROL = {name: _FIRST_CONTROL_WORD + index for index, name in enumerate(_CONTROL_WORDS)}  # Word indexes.
@@ -128,8 +130,8 @@ class MemoryMap:
     def block_table_end(self, heap_bytes: int) -> int:
         return self.block_table + ((heap_bytes >> HEAP_BLOCK_BITS) + 2) * HEAP_BLOCK_ENTRY_BYTES
 
-    def control_words(self, seed: int | None, collect_always: bool) -> dict[str, int]:
-        """Their values at the start, but for those that the compiler decides."""
+    def control_words(self) -> dict[str, int]:
+        """Their values at the start, but for those that the compiler or `option_words` decides."""
         top, heap = ORIGIN + self.sp_init, ORIGIN + self.heap_base
         return {
             **dict.fromkeys(("stack_pointer", "stack_top", "stack_floor", "stack_low"), top),
@@ -138,10 +140,21 @@ class MemoryMap:
             "dirty_map": self.dirty_map,
             "block_table": self.block_table,
             "region_table": self.region_table,
-            "collect_always": collect_always,
-            "random_seeded": seed is not None,
-            "random_state": ((seed or 0) + (1 << 63)) % (1 << 64) - (1 << 63),
         }
+
+
+def option_words(seed: int | None, collect_always: bool) -> dict[str, int]:
+    """The control words that an instance's options set."""
+    if seed is None:
+        return {"collect_always": collect_always}
+    signed_seed = (seed + (1 << 63)) % (1 << 64) - (1 << 63)
+    return {"collect_always": collect_always, "random_seeded": True, "random_state": signed_seed}
+
+
+def control_segment(values: dict[str, int]) -> tuple[int, bytes]:
+    """The address of the control words, and their bytes. Those that are not given are 0."""
+    words = (values.get(name, 0).to_bytes(WORD, "little", signed=True) for name in CONTROL)
+    return _FIRST_CONTROL_WORD * WORD, b"".join(words)
 
 
 def is_sound_layout(mem_size: int, sp_init: int, heap_base: int) -> bool:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from ..abi.compiled import MAIN, START
 from ..abi.layout import MAILBOX
-from ..base.errors import RunError
+from ..base.errors import Exited, RunError
 from ..machine.deep_stack import stack_bytes_for
-from ..machine.instance import Exited
 from .sandbox import Sandbox, checked_options
 
 TYPE_CHECKING = False

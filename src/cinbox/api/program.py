@@ -124,6 +124,7 @@ class Program:
     def _executable(self, options: Options, stack_bytes: int, callable: bool, on_phase: OnPhase = bool) -> Executable:
         wide = self._sources.memory_map(options).wide
         variant = Variant(self._optimize, options.gc, options.counted, wide, callable, options.protect)
+        variant.owns_process = options.owns_process
         if self._optimize == 3 and options.trusted:
             from ..machine.native import processor_or_warning
 
@@ -139,7 +140,7 @@ class Program:
         entry, engine = Entry(self._sources, variant) if self._cache else None, _engine_of(variant)
         if entry and (compiled := entry.read()):
             try:
-                code, compiled.code = engine.deserialize(compiled.code, stack_bytes), b""
+                code, compiled.code = engine.deserialize(compiled, variant, stack_bytes), b""
                 return Executable(self._sources, compiled, code)
             except EngineError:  # It was made for another processor.
                 pass
@@ -147,7 +148,7 @@ class Program:
 
         compiled = build(self._sources, variant, on_phase)
         on_phase("compile")
-        code, compiled.code = engine.compile(compiled.code, stack_bytes), b""
+        code, compiled.code = engine.generate(compiled, variant, stack_bytes), b""
         if entry:
             entry.write(compiled, code.serialize())
         on_phase("generate")

@@ -14,12 +14,12 @@ from ..machine.system import Console
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Self
+    from typing import Any, NoReturn, Self
 
     from ..machine.fast_memory import FastMemory
     from .program import Program
 
-MOST_CAPTURED_BYTES = 1 << 28
+_LEAST_CAPTURED_BYTES, _MOST_CAPTURED_BYTES = 1 << 20, 1 << 28
 
 
 def checked_options(given: dict[str, Any]) -> Options:
@@ -46,11 +46,18 @@ def checked_options(given: dict[str, Any]) -> Options:
 
 
 class _Captured(io.BytesIO):
+    """Output that waits in the host's memory until it is read, and so counts against the instance's size."""
+
+    def __init__(self, options: Options) -> None:
+        by_memory = min(max(options.mem_size, _LEAST_CAPTURED_BYTES), _MOST_CAPTURED_BYTES)
+        self._most_bytes = max(by_memory, options.max_output or 0)
+
     def add(self, data: memoryview) -> None:
-        if self.tell() + len(data) > MOST_CAPTURED_BYTES:
-            hint = "send it to a file with the stdout option, or take it with read_stdout()"
-            raise OutputLimitError(f"output limit reached ({MOST_CAPTURED_BYTES} bytes are captured)", hint=hint)
-        self.write(data)
+        room = self._most_bytes - self.tell()
+        self.write(data[:room])
+        if len(data) > room:
+            hint = "take it with vm.read_stdout() after each call, send it to a file with stdout=, or raise max_output"
+            raise OutputLimitError(f"output limit reached ({self._most_bytes} bytes are captured)", hint=hint)
 
 
 class Sandbox:
@@ -58,9 +65,13 @@ class Sandbox:
         if not hasattr(program, "_executable"):
             raise TypeError(f"expected a Program from cinbox.compile or cinbox.load, not {type(program).__name__}")
         self.program = program
-        self._output = _Captured()
+        self._output = _Captured(options)
         executable = program._executable(options, stack_bytes, callable)
-        self._instance = Instance(executable, options, options.console or self._console(options), stack_bytes, callable)
+        self._owned = Instance(executable, options, options.console or self._console(options), stack_bytes, callable)
+
+    @property
+    def _instance(self) -> Instance:
+        return self._owned.if_open()
 
     def _console(self, options: Options) -> Console:
         stdin = encode(options.stdin) if isinstance(options.stdin, str) else options.stdin
@@ -97,7 +108,9 @@ class Sandbox:
     @property
     def resident_bytes(self) -> int:
         """The bytes of the pages in use: those of `memory`, and the runtime's own data and buffers."""
-        return self._instance.resident_bytes()
+        from ..machine.extents import resident_bytes
+
+        return resident_bytes(self._instance)
 
     @property
     def memory(self) -> FastMemory:
@@ -105,7 +118,7 @@ class Sandbox:
         return self._instance.memory
 
     def close(self) -> None:
-        self._instance.close()
+        self._owned.close(wait=False)
 
     def __enter__(self) -> Self:
         return self
@@ -113,7 +126,11 @@ class Sandbox:
     def __exit__(self, *raised: object) -> None:
         self.close()
 
+    def __reduce__(self) -> NoReturn:
+        advice = "make another from the same Program, and bring the state over with snapshot() and restore()"
+        raise TypeError(f"A {type(self).__name__} cannot be copied or pickled: {advice}")
+
     def __del__(self) -> None:
         """An instance has cycles, and its address space is too large to leave to Python's collector."""
-        if instance := vars(self).get("_instance"):
-            instance.close()
+        if instance := vars(self).get("_owned"):
+            instance.close(wait=False)

@@ -62,18 +62,18 @@ class VM(Sandbox):
     def call(self, name: str, /, *arguments: Any) -> Any:
         function = self._functions.get(name)
         if function is None:
-            function = self._functions[name] = self._find(name, None)
+            function = self._functions[name] = self._find(name)
         return function(*arguments)
 
     def function(self, name: str) -> Function:
         """A plain callable, which keeps the VM alive."""
-        function: Any = self._find(name, self)
+        function: Any = self._find(name)
         function.__name__ = function.__qualname__ = name
         function.map = partial(map_rows, self._instance, name)
-        function.map.vm = self
+        function.vm = function.map.vm = self
         return cast(Function, function)
 
-    def _find(self, name: str, owner: VM | None) -> Callable[..., Any]:
+    def _find(self, name: str) -> Callable[..., Any]:
         exports = self._instance.executable.compiled.exports
         if name not in exports or name.startswith("<"):
             import difflib
@@ -81,7 +81,7 @@ class VM(Sandbox):
             close = difflib.get_close_matches(str(name), [each for each in exports if not each.startswith("<")], 1)
             hint = f"did you mean {close[0]}?" if close else None
             raise NoSuchFunctionError(f"Unknown function: {name}", Location(self.program.name), hint)
-        return guest_function(self._instance, name, owner)
+        return guest_function(self._instance, name)
 
     def array(self, type: str | type, length: int) -> memoryview:
         """Zeros in the guest's memory, of "int", "float" or "bool". NumPy and the program both use them in place."""
@@ -97,23 +97,21 @@ class VM(Sandbox):
                 raise HeapExhaustedError(f"Heap exhausted: need {length * WORD} bytes", Location(self.program.name))
             outside: memoryview = memoryview(bytearray(length * WORD)).cast(NUMBERS[kind][2])
             return outside
-        with instance.lock:
+        with instance.calls.lock:
             instance.pins = instance.pins or Pins(instance)
         return instance.call(instance.pins.new_array, kind, length)
 
     def lend(self, value: object) -> int:
         """A handle: a number that stands for the object in this VM, until it is released or the VM closes."""
-        return Handle(self._instance.lend(value))
+        return Handle(self._instance.handles.lend(value))
 
     def borrowed(self, handle: int) -> Any:
         """The object that a handle stands for."""
-        return self._instance.borrowed(handle)
+        return self._instance.handles.borrowed(handle)
 
     def release(self, handle: int) -> Any:
         """Ends a loan, and returns the object."""
-        value = self._instance.borrowed(handle)
-        self._instance.handles.pop(handle, None)
-        return value
+        return self._instance.handles.release(handle)
 
     def child(self, program: Program | None = None, **options: Any) -> VM:
         """A VM with this one's options unless they are given, and no more capabilities. It closes with this one."""
@@ -134,18 +132,18 @@ class VM(Sandbox):
         """The globals, heap, random generator and handles, in time and space that follow the pages in use."""
         from ..machine.snapshot import Snapshot
 
-        return self._instance.between_calls(Snapshot)
+        return self._instance.calls.between_calls(Snapshot)
 
     def restore(self, snapshot: Snapshot) -> None:
         from ..machine.snapshot import Snapshot
 
         if not isinstance(snapshot, Snapshot):
             raise TypeError(f"expected a Snapshot, not {type(snapshot).__name__}")
-        self._instance.between_calls(snapshot._apply, repairs=True)
+        self._instance.calls.between_calls(snapshot._apply, repairs=True)
 
     def close(self) -> None:
         """Frees the memory now, and closes the children. A call on another thread is stopped first."""
         for child in list(self._children or ()):
             child.close()
-        self._instance.close(wait=True)
+        self._owned.close(wait=True)
         self._functions.clear()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+import os
 import sys
 
 TYPE_CHECKING = False
@@ -10,14 +11,31 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-_starting = _thread.allocate_lock()  # The stack size of new threads is a setting of the process.
+
+def _fresh_thread_module() -> Any:
+    spec: Any = _thread.__spec__
+    module = spec.loader.create_module(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+# gevent and eventlet patch `_thread` to make greenlets, which all share one stack. This copy makes real threads.
+native_threads = _fresh_thread_module()
+
+_starting = native_threads.allocate_lock()  # The stack size of new threads is a setting of the process.
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_starting._at_fork_reinit)
 
 
 class Background:
-    """`threading` would cost a cached run 3 ms. Work that is given up does not keep the process alive."""
+    """Work that starts at once. If it is given up, it does not keep the process alive.
+
+    With `stack_bytes` it gets a real thread with that much stack. Otherwise it gets whatever the application uses for
+    threads, which suits the application's files and sockets. `threading` would cost a cached run 3 ms.
+    """
 
     def __init__(self, work: Callable[[], Any], stack_bytes: int = 0) -> None:
-        self._done = _thread.allocate_lock()
+        self._done = native_threads.allocate_lock() if stack_bytes else _thread.allocate_lock()
         self._done.acquire()
         self._result: Any = None
         self._raised: list[BaseException] = []
@@ -32,11 +50,11 @@ class Background:
 
     def _start_with_stack(self, work: Callable[[], Any], stack_bytes: int) -> None:
         with _starting:
-            usual = _thread.stack_size(stack_bytes)
+            usual = native_threads.stack_size(stack_bytes)
             try:
-                _thread.start_new_thread(self._run, (work,))
+                native_threads.start_new_thread(self._run, (work,))
             finally:
-                _thread.stack_size(usual)
+                native_threads.stack_size(usual)
 
     def _run(self, work: Callable[[], Any]) -> None:
         _kept_open = sys.stdin  # If Python closed it at exit while the work reads its buffer, the process would abort.

@@ -87,6 +87,13 @@ class ExitError(RunError):
     exit_code = 0
 
 
+class Exited(Exception):
+    """A program that runs from start to end has called `exit`. It is no error, and never leaves cinbox."""
+
+    def __init__(self, status: int) -> None:
+        self.status = status & 0xFF
+
+
 class ChannelClosedError(RunError):
     """A send to a closed channel, or a receive from one that is also empty."""
 

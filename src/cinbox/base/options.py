@@ -32,6 +32,7 @@ class Options:
         args: Iterable[str] = (),
         console: Any = None,
         collect_always: bool = False,
+        owns_process: bool = False,
     ) -> None:
         self.mem_size = 1 << 30 if mem_size is None else mem_size
         self.chosen_mem_size = mem_size  # Without one, a `.bin` has the layout of its header.
@@ -52,6 +53,7 @@ class Options:
         self.args = args
         self.console = console  # A Console, in place of the three above.
         self.collect_always = collect_always  # For tests: shows up any reference that the collector cannot see.
+        self.owns_process = owns_process  # For the command: no other code in the process handles signals or forks.
 
     @property
     def counted(self) -> bool:

@@ -61,7 +61,7 @@ class Command(CommandLine):
         allow = CAPABILITIES if trusted else self.all("allow")
         if trusted and self.values.get("optimize", 2) >= 3:
             trusted = self._can_run_natively()
-        return {**chosen, "allow": allow, "trusted": trusted, "interruptible": False}
+        return {**chosen, "allow": allow, "trusted": trusted, "interruptible": False, "owns_process": True}
 
     def _can_run_natively(self) -> bool:
         from ..machine.native import OBSTACLE

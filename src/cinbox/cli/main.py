@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]  # `signal` would cost a cached run 3 ms, for its enums.
 import gc
 import os
 import sys
@@ -41,6 +42,8 @@ _AFTER_CTRL_C, _AFTER_CLOSED_PIPE = 130, 141  # What a shell reports for those s
 
 
 def main() -> None:
+    if sys.platform != "win32":  # A parent may have left them blocked, and the engine stops a wild access by them.
+        _signal.pthread_sigmask(_signal.SIG_UNBLOCK, (_signal.SIGSEGV, _signal.SIGBUS, _signal.SIGILL))
     os._exit(run_command(sys.argv[1:]))  # Guest code may still be running, and there is nothing to tidy.
 
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import marshal
 from collections.abc import Callable
 
+from ..abi import signatures
 from ..abi.compiled import Compiled, Sources, Variant
 from ..ir.graphs import Reach
 from ..ir.linked import Linked
-from ..ir.model import Block
+from ..ir.model import Block, Import
 from ..passes.boundary import HostCalls, entry_function
 from ..passes.optimise import optimise
+from ..passes.stack_depth import check_stack_depth
 from ..wasm.module import ModuleEncoder
 from .data import place_data
 from .exports import SELDOM_CALLED, describe, embedding_exports, program_exports
@@ -20,6 +22,8 @@ from .translation import Translation, compiling
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .unhosted import Unhosted
+
+_MEASURE_DEPTH = Import("system#measure_depth", ((), signatures.VOID))
 
 
 def build(sources: Sources, variant: Variant, on_phase: Callable[[str], object] = bool) -> Compiled:
@@ -69,11 +73,14 @@ def link(translation: Translation, variant: Variant, compiled: Compiled, unhoste
     add_counting_and_frames(translation, variant, Reach([*entries, *module.data]).functions)
 
     reach = Reach([*entries, *module.data])
+    compiled.forges_references = translation.can_forge_references()
     if variant.native:
         from ..passes.guards import add_guards
-        from .native import can_forge_references
 
-        add_guards(reach, can_forge_references(translation))
+        add_guards(reach, compiled.forges_references)
+    elif not unhosted:
+        reach.functions.append(measure_depth := host_calls.stub(_MEASURE_DEPTH))
+        check_stack_depth(reach, measure_depth)
     if unhosted:
         unhosted.add_reports(reach)
     place_data(module, reach, compiled)

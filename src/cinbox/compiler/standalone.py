@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Iterator
 
 from ..abi.compiled import ASSEMBLY, Compiled, Sources, Variant
 from ..abi.faults import FAULTS
-from ..abi.layout import CONTROL, WORD, MemoryMap
+from ..abi.layout import MemoryMap, control_segment, option_words
 from ..base.errors import CompileError, Location
 from ..base.options import Options
 from ..ir.linked import Linked
@@ -29,9 +28,8 @@ class _Standalone:
         if compiled.data_end > self.map.mem_size:
             message = FAULTS["address"].message.format(0, self.map.mem_size, compiled.data_end)
             raise CompileError(message, Location(sources.name), "the program's data needs a larger --mem-size")
-        control = compiled.control | self.map.control_words(options.seed, options.collect_always)
-        words = struct.pack(f"<{len(CONTROL)}q", *(control.get(name, 0) for name in CONTROL))
-        self.segments = [(WORD * min(CONTROL.values()), words), *compiled.segments]
+        control = compiled.control | self.map.control_words() | option_words(options.seed, options.collect_always)
+        self.segments = [control_segment(control), *compiled.segments]
         self._has_exact_layout = sources.language in ASSEMBLY or compiled.layout is not None
 
     def smaller_layouts(self) -> Iterator[MemoryMap]:

@@ -50,6 +50,12 @@ class Translation:
     def own_size(self) -> int:
         return sum(len(source.text or "") for source in self.unit.sources.sources if source.owner == USER)
 
+    def can_forge_references(self) -> bool:
+        """Whether the program can make up an address: CMS and assembly can, and so can an unchecked index."""
+        program = self.unit.program
+        imported = (language_of(source.name) for source in self.unit.sources.sources[1:] if source.owner == USER)
+        return not (program.bounds_check and {program.language, *imported} <= {"cin", "chill", SESSION})
+
     def runtime_function(self, name: str) -> Function:
         function = self.runtime.function(name, exported_only=False)
         assert function, name

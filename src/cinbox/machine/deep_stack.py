@@ -1,34 +1,66 @@
 """Finds guest code a native stack that is deep enough.
 
-The engine stops a guest at a fixed depth below where it was entered, and going past the real end of the stack would
-kill the process. So each thread keeps account of its room, and work that does not fit moves to a new thread.
+A guest stops at a fixed depth below where it was entered, and going past the real end of the stack would kill the
+process. So each thread keeps account of its room, and work that does not fit moves to a new thread.
 """
 
 from __future__ import annotations
 
-import _thread
 import ctypes
 import sys
+from _contextvars import Context, copy_context
 from ctypes import byref, c_size_t, c_void_p
 
-from ..base.background import Background
+from ..abi.layout import UNCHECKED_STACK_BYTES
+from ..base.background import Background, native_threads
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import TypeVar
 
+    from .calls import Calls
+
     T = TypeVar("T")
 
 MOST_STACK_BYTES = 1 << 29
 CALL_STACK_BYTES = 1 << 20 if sys.platform == "win32" else 1 << 21  # Fits an ordinary thread.
+MARGIN_BYTES = 4 * UNCHECKED_STACK_BYTES  # How far a guest may go past its limit before its own check stops it.
 _LEAST_STACK_BYTES = 1 << 18
 _PYTHON_BYTES = 1 << 21  # For the frames above a guest, and for a host function below it.
 _NESTING_BYTES = 1 << 23  # For the instances that host functions call in turn.
 _MOST_TRUSTED_BYTES = 1 << 26  # An unlimited stack reports all the address space below it.
 _SECONDS_TO_STOP = 1.0
+_UNMEASURED = -1
 
-NESTED_TYPES = (((((((),),),),),),)  # `isinstance` descends it under Python's recursion limit.
+
+class NativeStack:
+    """One thread's stack: how much of it guests may use, and which calls are using it."""
+
+    __slots__ = ("innermost", "interrupted", "size")
+
+    def __init__(self, size: int = _UNMEASURED) -> None:
+        self.size = size
+        self.innermost: Calls | None = None  # Each links to the one that it runs inside.
+        self.interrupted = False  # The thread that waits for this one has had a Ctrl-C.
+
+    def has_room(self, needed: int) -> bool:
+        """Only the stack's own thread may ask."""
+        if self.size == _UNMEASURED:
+            whole = min(_thread_stack_bytes(), _MOST_TRUSTED_BYTES)
+            self.size = whole - min(_PYTHON_BYTES, whole // 2)
+        room, calls = self.size, self.innermost
+        while calls:
+            room, calls = room - calls.stack_needed, calls.outer
+        return room >= needed
+
+
+class _ThisThread(native_threads._local):  # type: ignore[misc]
+    def __init__(self) -> None:
+        self.stack = NativeStack()
+
+
+here = _ThisThread()
 
 
 def _thread_stack_bytes() -> int:
@@ -37,7 +69,7 @@ def _thread_stack_bytes() -> int:
         low, high = c_size_t(), c_size_t()
         ctypes.windll.kernel32.GetCurrentThreadStackLimits(byref(low), byref(high))
         return high.value - low.value
-    libc, thread = ctypes.CDLL(None), c_void_p(_thread.get_ident())
+    libc, thread = ctypes.CDLL(None), c_void_p(native_threads.get_ident())
     if sys.platform == "darwin":
         return int(libc.pthread_get_stacksize_np(thread))
     attributes, size = (c_void_p * 32)(), c_size_t()
@@ -47,56 +79,51 @@ def _thread_stack_bytes() -> int:
     return size.value
 
 
-class _Thread(_thread._local):
-    """Both are lists of one item: that is quicker to change, and another thread can do it."""
-
-    def __init__(self) -> None:
-        self.room = [-1]  # Bytes that guests may use; negative until it is measured.
-        self.interrupted = [False]
-
-
-here = _Thread()
-
-
-def has_room(stack_bytes: int) -> bool:
-    if here.room[0] < 0:
-        size = min(_thread_stack_bytes(), _MOST_TRUSTED_BYTES)
-        here.room[0] = size - min(_PYTHON_BYTES, size // 2)
-    return here.room[0] >= stack_bytes
-
-
-def check_recursion(levels: int = 2) -> None:
-    """Raises now the RecursionError that would strike in the engine's callback, where nothing can catch it."""
-    check_recursion(levels - 1) if levels else isinstance(None, NESTED_TYPES)
-
-
 def stack_bytes_for(mem_size: int, stack_size: int | None = None) -> int:
     """Half the memory, or less if that is asked for; rounded down to a power of two, so that few engines are needed."""
-    mem_size = min(mem_size, 2 * stack_size) if stack_size else mem_size
-    return max(_LEAST_STACK_BYTES, min(1 << max(mem_size, 2).bit_length() - 2, MOST_STACK_BYTES))
+    wanted = min(mem_size // 2, stack_size or mem_size)
+    power_of_two = 1 << (max(wanted, 1).bit_length() - 1)
+    return max(_LEAST_STACK_BYTES, min(power_of_two, MOST_STACK_BYTES))
 
 
 def with_room(work: Callable[[], T], stack_bytes: int = 1 << 20) -> T:
-    return work() if has_room(stack_bytes) else run_deep(work, stack_bytes)
+    """Runs `work` on this thread if that has so much stack left, and else on a new one."""
+    return work() if here.stack.has_room(stack_bytes) else run_deep(work, stack_bytes)
+
+
+def start_deep(work: Callable[[], object], stack: NativeStack) -> Background:
+    """Starts `work` on a new thread, whose stack this will be."""
+
+    def run() -> object:
+        here.stack = stack
+        return work()
+
+    return Background(run, stack.size + _PYTHON_BYTES)
 
 
 def run_deep(work: Callable[[], T], stack_bytes: int) -> T:
-    """Waits for `work` on a new thread. If Ctrl-C ends the wait, counted code on that thread stops too."""
-    interrupted = [False]
+    """Waits for `work` on a new thread, where it has the caller's context variables.
 
-    def run() -> T:
-        here.room[0], here.interrupted = stack_bytes + _NESTING_BYTES, interrupted
-        return work()
-
-    task = None
+    If Ctrl-C ends the wait, counted code on that thread stops too.
+    """
+    stack, context, task = NativeStack(stack_bytes + _NESTING_BYTES), copy_context(), None
     try:
-        task = Background(run, stack_bytes + _NESTING_BYTES + _PYTHON_BYTES)
+        task = start_deep(lambda: context.run(work), stack)
         while not task.wait(0.05):
-            interrupted[0] = here.interrupted[0]
+            stack.interrupted = here.stack.interrupted
     except BaseException:
-        interrupted[0] = True
+        stack.interrupted = True
         if task:
             task.wait(_SECONDS_TO_STOP)
         raise
+    _adopt_changes(context)
     result: T = task.result()
     return result
+
+
+def _adopt_changes(context: Context) -> None:
+    """What a host function has set on the other thread is set here too, as if the call had not moved."""
+    own = copy_context()
+    for variable, value in context.items():
+        if variable not in own or own[variable] is not value:
+            variable.set(value)

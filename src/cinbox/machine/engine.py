@@ -1,4 +1,9 @@
-"""Native code on wasmtime, and one instantiation of it. Nothing else knows which engine runs a program."""
+"""Machine code on wasmtime, and one instantiation of it. native.py offers the same classes for LLVM's code.
+
+No guest's failure may travel by a signal, since any library in the process can replace or block a handler. So a failed
+check calls the import `stop`, and the depth of the stack is checked by the code itself (passes/stack_depth.py). That
+leaves a wild address, which only some programs can make up. Those get an engine that tests every access.
+"""
 
 from __future__ import annotations
 
@@ -7,11 +12,15 @@ import os
 from ctypes import byref, c_uint8, c_uint64, c_void_p
 
 from ..abi.layout import ENGINE_PAGE
+from .deep_stack import MARGIN_BYTES
 from .wasmtime import (
     TRAP_STACK_OVERFLOW,
+    TRAP_UNREACHABLE,
     Callback,
+    CallbackWithCaller,
     Extern,
     InstanceHandle,
+    Owned,
     Vector,
     api,
     call_unchecked,
@@ -24,104 +33,129 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from ..abi.compiled import Compiled, Variant
+
 _NO_VALUES = byref((c_uint64 * 2)())
 _WORTH_THREADS = 1 << 15  # Bytes of WebAssembly.
+_Imports = Extern * 3
 
-# Engines never change once made, and a module belongs to one; so a process keeps one for each setting.
-_engines: dict[tuple[int, bool], int] = {}
-_compiling_process: list[int] = []
-_host_types: dict[int, int] = {}  # By engine: a type that a second engine uses aborts the process.
+# The engine gives a host function the address of a record on the native stack. The import `mark_stack` files it here,
+# under the guest's store. It is a method of a dict because a Python function could be interrupted by Ctrl-C.
+_stack_marks: dict[int, int] = {}
+_mark_stack = CallbackWithCaller(_stack_marks.__setitem__)
 
 
-def _engine(stack_bytes: int, parallel: bool = False) -> int:
-    if (stack_bytes, parallel) not in _engines:
+class Engine:
+    """wasmtime with one choice of settings. They never change, and a loaded module belongs to one engine."""
+
+    def __init__(self, stack_bytes: int, uses_signals: bool, uses_threads: bool) -> None:
+        most_stack = stack_bytes + MARGIN_BYTES  # The guest's own check comes first.
         config = api.wasm_config_new()
-        api.wasmtime_config_async_stack_size_set(config, stack_bytes + (1 << 20))  # Less would abort the process.
-        api.wasmtime_config_max_wasm_stack_set(config, stack_bytes)
-        api.wasmtime_config_parallel_compilation_set(config, parallel)
+        api.wasmtime_config_async_stack_size_set(config, most_stack + (1 << 20))  # Less would abort the process.
+        api.wasmtime_config_max_wasm_stack_set(config, most_stack)
+        api.wasmtime_config_signals_based_traps_set(config, uses_signals)
+        api.wasmtime_config_parallel_compilation_set(config, uses_threads)
         api.wasmtime_config_wasm_branch_hinting_set(config, True)
         api.wasmtime_config_macos_use_mach_ports_set(config, False)  # They do not survive a fork.
         api.wasmtime_config_native_unwind_info_set(config, os.name == "nt")
-        _engines.setdefault((stack_bytes, parallel), api.wasm_engine_new_with_config(config))
-    return _engines[stack_bytes, parallel]
+        self.pointer: int = api.wasm_engine_new_with_config(config)
+        # The type of every import. One that a second engine uses aborts the process.
+        self.import_type: int = api.wasm_functype_new(byref(Vector()), byref(Vector()))
+
+
+_engines: dict[tuple[int, bool, bool], Engine] = {}
+
+
+def _engine(stack_bytes: int, uses_signals: bool, uses_threads: bool = False) -> Engine:
+    settings = (stack_bytes, uses_signals, uses_threads)
+    return _engines.get(settings) or _engines.setdefault(settings, Engine(*settings))
 
 
 class Code:
     """A compiled module. The limit of the native stack is a setting of the engine, so it is loaded once for each."""
 
-    def __init__(self) -> None:
-        self._modules: dict[int, c_void_p] = {}
+    def __init__(self, compiled: Compiled, variant: Variant) -> None:
+        # With signals, guard pages stop a wild access. Without, each access is tested, which costs about a fifth.
+        self._uses_signals = variant.owns_process or not compiled.forges_references
+        self._modules: dict[Engine, Owned] = {}
 
     @classmethod
-    def compile(cls, wasm: bytes, stack_bytes: int) -> Code:
-        code, module = cls(), c_void_p()
-        # The compiler's threads do not survive a fork, and a child that waits for them hangs.
-        parallel = len(wasm) > _WORTH_THREADS and _compiling_process in ([], [os.getpid()])
-        if parallel:
-            _compiling_process[:] = [os.getpid()]
-        engine = _engine(stack_bytes, parallel)
-        check(api.wasmtime_module_new(engine, wasm, len(wasm), byref(module)))
-        code._modules[engine] = module
+    def generate(cls, compiled: Compiled, variant: Variant, stack_bytes: int) -> Code:
+        """Turns the WebAssembly in `compiled.code` into machine code."""
+        code, wasm, module = cls(compiled, variant), compiled.code, c_void_p()
+        # All users of wasmtime share one pool of threads. After a fork it is gone, and whoever waits for it hangs.
+        engine = _engine(stack_bytes, code._uses_signals, variant.owns_process and len(wasm) > _WORTH_THREADS)
+        check(api.wasmtime_module_new(engine.pointer, wasm, len(wasm), byref(module)))
+        code._modules[engine] = Owned(module.value, api.wasmtime_module_delete)
         return code
 
     @classmethod
-    def deserialize(cls, native: bytes, stack_bytes: int) -> Code:
-        """This runs whatever it is given, so the bytes must come from `serialize`."""
-        code = cls()
-        code._load(native, _engine(stack_bytes))
+    def deserialize(cls, compiled: Compiled, variant: Variant, stack_bytes: int) -> Code:
+        """This runs whatever `compiled.code` holds, so that must come from `serialize`."""
+        code = cls(compiled, variant)
+        code._load(compiled.code, _engine(stack_bytes, code._uses_signals))
         return code
 
     def serialize(self) -> bytes:
-        native = Vector()
-        check(api.wasmtime_module_serialize(next(iter(self._modules.values())), byref(native)))
+        native, module = Vector(), next(iter(self._modules.values()))
+        check(api.wasmtime_module_serialize(module.pointer, byref(native)))
         return take_bytes(native)
 
-    def _load(self, native: bytes, engine: int) -> None:
+    def _load(self, native: bytes, engine: Engine) -> None:
         module = c_void_p()
-        check(api.wasmtime_module_deserialize(engine, native, len(native), byref(module)))
-        self._modules.setdefault(engine, module)
+        check(api.wasmtime_module_deserialize(engine.pointer, native, len(native), byref(module)))
+        self._modules.setdefault(engine, Owned(module.value, api.wasmtime_module_delete))
 
     def instantiate(self, stack_bytes: int, pages: int, host: Callable[[], None]) -> Guest:
-        engine = _engine(stack_bytes)
+        """A guest with that many pages of zeroed memory, which calls `host` when it needs something."""
+        engine = _engine(stack_bytes, self._uses_signals)
         if engine not in self._modules:
             self._load(self.serialize(), engine)
         return Guest(engine, self._modules[engine], pages, host)
 
-    def __del__(self, delete: Callable[[c_void_p], None] = api.wasmtime_module_delete) -> None:
-        for module in self._modules.values():
-            delete(module)
-
 
 class Stop:
-    """Where a guest stopped: keys of the program's sites, innermost first."""
+    """Where a guest stopped: for each call, innermost first, the key of its site and the key of its function."""
 
     def __init__(self, out_of_stack: bool, sites: list[tuple[int, int]]) -> None:
         self.out_of_stack = out_of_stack
-        self.sites = sites  # Each with the key of its function, for a place that has no site.
+        self.sites = sites  # The function stands in for a place that has no site.
 
 
 class Guest:
-    """A store with one instance in it. Its memory is freed when the last reference to this goes."""
+    """A store with one instance in it. Its memory, at `base`, is freed when the last reference to this goes."""
 
-    def __init__(self, engine: int, module: c_void_p, pages: int, host: Callable[[], None]) -> None:
-        self._store = api.wasmtime_store_new(engine, None, None)
-        context = api.wasmtime_store_context(self._store)
-        self._callback = Callback(host)
+    def __init__(self, engine: Engine, module: Owned, pages: int, host: Callable[[], None]) -> None:
+        self._store = Owned(api.wasmtime_store_new(engine.pointer, None, None), api.wasmtime_store_delete)
+        self._context: int = api.wasmtime_store_context(self._store.pointer)
+        self._host = Callback(host)
         self._trap = c_void_p()
-        imported, instance, self._entry, memory = Extern(), InstanceHandle(), Extern(), Extern()
-        if engine not in _host_types:
-            _host_types[engine] = api.wasm_functype_new(byref(Vector()), byref(Vector()))
-        api.wasmtime_func_new_unchecked(context, _host_types[engine], self._callback, None, None, imported.handle)
-        check(api.wasmtime_instance_new(context, module, byref(imported), 1, instance, byref(self._trap)))
-        api.wasmtime_instance_export_get(context, instance, b"enter", 5, byref(self._entry))
+
+        context, instance, entry, memory = self._context, InstanceHandle(), Extern(), Extern()
+        imports = self._make_imports(engine)
+        check(api.wasmtime_instance_new(context, module.pointer, imports, len(imports), instance, byref(self._trap)))
+        api.wasmtime_instance_export_get(context, instance, b"enter", 5, byref(entry))
         api.wasmtime_instance_export_get(context, instance, b"memory", 6, byref(memory))
         check(api.wasmtime_memory_grow(context, memory.handle, pages, byref(c_uint64())))
         self.base: int = api.wasmtime_memory_data(context, memory.handle)
         keep_pages_small(self.base, pages * ENGINE_PAGE)
-        entry = byref(self._entry, Extern.handle.offset)
-        self._arguments = (c_void_p.from_param(context), entry, _NO_VALUES, None, byref(self._trap))
+
+        function = byref(entry, Extern.handle.offset)
+        self._arguments = (c_void_p.from_param(context), function, _NO_VALUES, None, byref(self._trap))
+
+    def _make_imports(self, engine: Engine) -> ctypes.Array[Extern]:
+        """`host`, `stop` and `mark_stack`, each a callback and the environment that is its first argument."""
+        stop = (api.wasmtime_trap_new_code, TRAP_UNREACHABLE)  # A host function that returns a trap unwinds the guest.
+        functions = ((self._host, None), stop, (_mark_stack, self._context))
+        imports = _Imports()
+        for imported, (callback, environment) in zip(imports, functions, strict=True):
+            api.wasmtime_func_new_unchecked(
+                self._context, engine.import_type, callback, environment, None, imported.handle
+            )
+        return imports
 
     def enter(self) -> Stop | None:
+        """Runs the entry function. Returns None if it ends normally."""
         try:
             if error := call_unchecked(*self._arguments):
                 check(error)
@@ -130,16 +164,17 @@ class Guest:
             self._trap.value = None
             raise
 
+    def stack_position(self) -> int:
+        """Where the native stack stood when the guest called `mark_stack`. It grows downwards."""
+        return _stack_marks.pop(self._context, 0)
+
     def _take_trap(self) -> Stop:
+        trap, self._trap.value = self._trap.value, None
         code, trace = c_uint8(255), Vector()
-        api.wasmtime_trap_code(self._trap, byref(code))
-        api.wasm_trap_trace(self._trap, byref(trace))
+        api.wasmtime_trap_code(trap, byref(code))
+        api.wasm_trap_trace(trap, byref(trace))
         frames = ctypes.cast(trace.data, ctypes.POINTER(c_void_p))[: trace.size] if trace.size else []
         sites = [(api.wasm_frame_module_offset(frame), -api.wasm_frame_func_index(frame)) for frame in frames]
         api.wasm_frame_vec_delete(byref(trace))
-        api.wasm_trap_delete(self._trap)
-        self._trap.value = None
+        api.wasm_trap_delete(trap)
         return Stop(code.value == TRAP_STACK_OVERFLOW, sites)
-
-    def __del__(self, delete: Callable[[int], None] = api.wasmtime_store_delete) -> None:
-        delete(self._store)

@@ -7,10 +7,10 @@ from types import FunctionType, TracebackType
 from ..abi.dynamic import type_name
 from ..abi.faults import FAULTS
 from ..abi.layout import FAULT_OPERANDS, WORD, MemoryMap
-from ..base.errors import ExitError, Frame, HeapExhaustedError, Location, RunError, StackOverflowError
+from ..base.errors import Exited, ExitError, Frame, HeapExhaustedError, Location, RunError, StackOverflowError
 from ..base.files import read_source
 from ..base.source import RUNTIME, USER, Source, decode, make_span, span_start
-from .instance import Executable, Exited, Instance
+from .instance import Executable, Instance
 from .wasmtime import MOST_TRAP_FRAMES
 
 TYPE_CHECKING = False

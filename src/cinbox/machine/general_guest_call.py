@@ -30,24 +30,19 @@ def check_count(name: str, wanted: int, given: int, what: str) -> None:
 
 
 class GuestCall:
-    """One function of an instance. It keeps `owner` alive."""
+    """Converts the values of one function of an instance."""
 
-    def __init__(self, instance: Instance, name: str, export: int, signature: Signature, owner: object) -> None:
+    def __init__(self, instance: Instance, name: str, export: int, signature: Signature) -> None:
         self.instance = instance
         self.name = name
         self.export = export
-        self.owner = owner
         self.parameters, self.size = laid_out(signature)
         self.result = passed(signature[1])
         self.has_mutable_parameter = any(slot.converter.is_mutable for slot in self.parameters)
 
-    def call(self, *arguments: Any) -> Any:
-        """Calls the function, and returns its result."""
-        if len(arguments) != len(self.parameters):
-            check_count(self.name, len(self.parameters), len(arguments), "argument")
-        return self.instance.call(self._cross, arguments)
-
-    def _cross(self, arguments: tuple[Any, ...]) -> Any:
+    def cross(self, arguments: tuple[Any, ...]) -> Any:
+        """The work of one call: runs the function, and returns its result."""
+        check_count(self.name, len(self.parameters), len(arguments), "argument")
         instance = self.instance
         mirrors = Mirrors() if self.has_mutable_parameter else None
         crossing = Crossing(instance, mirrors)

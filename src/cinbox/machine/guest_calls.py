@@ -1,135 +1,99 @@
-"""Calls from Python into an instance."""
+"""Makes Python callables of a program's functions.
+
+A function of plain values gets a shortcut that is written out for its signature (see templates.py). Whatever that does
+not take, a wrong argument included, goes to the general converter. Either is only the work inside a call: calls.py has
+the protocol.
+"""
 
 from __future__ import annotations
 
 import struct
-import sys
 from collections.abc import Callable
-from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..abi.compiled import texts_export
 from ..abi.dynamic import INTEGER
 from ..abi.layout import CONTROL, MAILBOX, WORD, text_slots
-from .deep_stack import NESTED_TYPES, check_recursion, here
+from .dispatch import check_recursion
 from .general_guest_call import GuestCall
 from .instance import Instance
-from .templates import convert, is_plain, make, read_mailbox
+from .templates import convert, instantiate, is_plain, read_mailbox
 
 if TYPE_CHECKING:
     from ..abi.signatures import Signature
 
-
-# `Instance.call` and `Instance.enter` in one frame, for plain values and an idle instance. All else goes to `general`.
-# Ctrl-C can strike after any call, so each is inside a `try` that leaves the lock free.
-_QUICK_CALL = """
-def call({parameters}):
+_CONVERTER = """
+def convert(arguments):
     try:
-        {conversions}
-    except (TypeError, ValueError, OverflowError):
-        return general({names})
-    room = here.room
-    free = room[0]
-    if free < stack_bytes or not instance.idle:
-        return general({names})
-    try:
-        acquire()
-    except BaseException:
-        if instance.lock._is_owned():
-            release()
-        raise
-    try:
-        instance.idle = False
-        room[0] = free - stack_bytes
-        {check_recursion}
-        try:
-            pack(memory, {start}, begin(), export, {values})
-        except StructError:
-            pass
-        else:
-            {texts}
-            if stop := instance.guest.enter():
-                raise instance.explain(stop)
-            if instance.unsettled or words[{output_used}]{overrun}:
-                instance.settle()
-            return {result}
-    except BaseException as failure:
-        instance.settle(failure)
-        raise
-    finally:
-        room[0] = free
-        instance.idle = True
-        release()
-    return general({names})
+        [{names}] = arguments
+        {statements}
+        pack(memory, {start}, export, {words})
+    except (TypeError, ValueError, OverflowError, StructError):
+        return NotImplemented
+    check_recursion()
+    if stop := instance.guest.enter():
+        raise instance.dispatcher.explain(stop)
+    return {result}
 """
+_CONSTANTS = (("StructError", struct.error), ("check_recursion", check_recursion))
+_EXPORT = CONTROL["export_number"]
+_PACKED_AS = {"float": "d", "dynamic": "qq"}  # Every other kind is one integer.
+
+
+class _Converter(NamedTuple):
+    source: str
+    pack: Callable[..., None]  # Writes the export's number and the mailbox, and refuses an int that does not fit.
+
+
+def guest_function(instance: Instance, name: str) -> Callable[..., Any]:
+    """A callable for the export of this name."""
+    exports = instance.executable.compiled.exports
+    export, signature = exports[name]
+    general = GuestCall(instance, name, export, signature).cross
+    if not is_plain(signature):
+        return instance.calls.bind(general)
+
+    if texts_export(name) in exports:
+        export, _ = exports[texts_export(name)]
+    source, pack = _converter(signature)
+    return instance.calls.bind(general, instantiate(source, _CONSTANTS, instance, export=export, pack=pack))
 
 
 @lru_cache(256)
-def _quick_call(signature: Signature, limits_steps: bool) -> tuple[str, Callable[..., None]]:
-    """The source, and the function that writes the fuel, the export's number and the mailbox."""
-    kinds = [kind[0] for kind in signature[0]]
-    names, slots = [f"argument{number + 1}" for number in range(len(kinds))], text_slots(kinds.count("string"))
-    conversions, values = [], []
-    texts: list[str] = []
+def _converter(signature: Signature) -> _Converter:
+    parameters, result = signature
+    kinds = [kind[0] for kind in parameters]
+    names = [f"argument{number + 1}" for number in range(len(kinds))]
+    slots = text_slots(kinds.count("string"))
+    free_slots = iter(slots)
+
+    statements: list[str] = []
+    words: list[str] = []
     for kind, name in zip(kinds, names, strict=True):
-        values.append(f"{name}_size" if kind == "string" else name)
         if kind == "dynamic":
-            values[-1] = f"{name}_tag, {name}_payload"
-            conversions.append(f"{values[-1]} = ({INTEGER}, {name}) if type({name}) is int else dynamic_words({name})")
-        elif kind == "string":
-            conversions.append(f"{name}_size = len({name}_text := str.encode({name}))")
-            conversions.append(f"{name}_size <= {slots.step} or too_long()")
-            texts.append(f"memory[{slots[len(texts)]} : {slots[len(texts)]} + {name}_size] = {name}_text")
+            two_words = f"({INTEGER}, {name}) if type({name}) is int else dynamic_words({name})"
+            statements.append(f"{name}_tag, {name} = {two_words}")
+            words.append(f"{name}_tag")
+        elif kind == "string":  # Its bytes go to a slot, and its length to the mailbox.
+            slot = next(free_slots)
+            statements += [
+                f"text = str.encode({name})",
+                f"{name} = len(text)",
+                f"if {name} > {slots.step}: raise ValueError",
+                f"memory[{slot} : {slot} + {name}] = text",
+            ]
         elif kind != "int":  # `pack` checks those.
-            conversions.append(convert(kind, name))
-    source = _QUICK_CALL.format(
+            statements.append(convert(kind, name))
+        words.append(name)
+
+    source = _CONVERTER.format(
         names=", ".join(names),
-        parameters=", ".join([*names, "/"]) if names else "",
-        conversions="; ".join(conversions) or "pass",
-        overrun=f" or words[{CONTROL['fuel']}] < 0" * limits_steps,
-        values=", ".join(values),
-        texts="; ".join(texts),
-        start=CONTROL["fuel"] * WORD,
-        check_recursion="isinstance(None, NESTED_TYPES)" if sys.version_info < (3, 12) else "check_recursion(1)",
-        result=read_mailbox(signature[1], 0),
-        **CONTROL,
+        statements="\n        ".join(statements),
+        start=_EXPORT * WORD,
+        words=", ".join(words),
+        result=read_mailbox(result, 0),
     )
-    codes = "".join({"float": "d", "dynamic": "qq"}.get(kind, "q") for kind in kinds)
-    return source, struct.Struct(f"qq{(MAILBOX - CONTROL['export_number'] - 1) * WORD}x{codes}").pack_into
-
-
-def _too_long() -> None:
-    raise ValueError
-
-
-def guest_function(instance: Instance, name: str, owner: object = None) -> Callable[..., Any]:
-    """The function keeps `owner` alive."""
-    exports = instance.executable.compiled.exports
-    export, signature = exports[name]
-    general = GuestCall(instance, name, export, signature, owner).call
-    if not is_plain(signature):
-        return partial(general)
-    source, pack = _quick_call(signature, instance.options.max_instructions is not None)
-    function = make(
-        source,
-        _CONSTANTS,
-        instance,
-        general=general,
-        export=exports.get(texts_export(name), exports[name])[0],
-        acquire=instance.lock.acquire,
-        release=instance.lock.release,
-        stack_bytes=instance.stack_bytes,
-        begin=instance.limits.begin,
-        pack=pack,
-    )
-    function.__qualname__ = name
-    return function
-
-
-_CONSTANTS = (
-    ("here", here),
-    ("NESTED_TYPES", NESTED_TYPES),
-    ("check_recursion", check_recursion),
-    ("too_long", _too_long),
-    ("StructError", struct.error),
-)
+    gap = (MAILBOX - _EXPORT - 1) * WORD
+    layout = f"q{gap}x" + "".join(_PACKED_AS.get(kind, "q") for kind in kinds)
+    return _Converter(source, struct.Struct(layout).pack_into)

@@ -1,57 +1,93 @@
-"""Calls from a program to the functions that its embedder supplies."""
+"""Makes handlers of the functions that an embedder supplies, and of a program's calls on channels.
+
+A function of plain values gets a converter that is written out for its signature (see templates.py).
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from types import AsyncGeneratorType, CoroutineType, GeneratorType
+from typing import TYPE_CHECKING, Any
 
 from ..abi.layout import CONTROL, MAILBOX
 from .general_host_call import HostCall
-from .templates import convert, is_plain, make, read_mailbox
+from .templates import convert, instantiate, is_plain, read_mailbox
 from .values import concerning, text_bytes
 
 if TYPE_CHECKING:
     from ..abi.signatures import Signature
     from .instance import Instance
 
-
-_QUICK_CALL = """
-def call():
+_CONVERTER = """
+def convert():
     if words[{output_used}]:
         instance.system.flush()
     result = function({arguments})
     try:
         {give_result}
     except (TypeError, OverflowError) as error:
-        raise concerning(what, error) from None
-    limits.check_time()
+        unfit = error
+    else:
+        return check_time()
+    refuse_if_not_run(name, result)
+    raise concerning(f"the result of {{name}}()", unfit)
 """
 _GIVE_RESULT = {
-    **{kind: f"{convert(kind, 'result')}; words[{MAILBOX}] = result" for kind in ("int", "bool")},
+    "int": f"{convert('int', 'result')}; words[{MAILBOX}] = result",
+    "bool": f"{convert('bool', 'result')}; words[{MAILBOX}] = result",
     "float": f"{convert('float', 'result')}; floats[{MAILBOX}] = result",
     "string": "instance.return_string(text_bytes(result))",
-    "void": "pass",
     "dynamic": "return_dynamic(instance, result)",
+    "void": "if result is not None and is_not_run(result): raise TypeError",
 }
-_CONSTANTS = (("concerning", concerning), ("text_bytes", text_bytes))
 
 
-@lru_cache(256)
-def _quick_call_source(signature: Signature) -> str:
-    arguments = ", ".join(read_mailbox(kind, position) for position, kind in enumerate(signature[0]))
-    return _QUICK_CALL.format(arguments=arguments, give_result=_GIVE_RESULT[signature[1][0]], **CONTROL)
+def _is_not_run(result: object) -> bool:
+    """Whether a function has only returned the means to run its body."""
+    return isinstance(result, CoroutineType | AsyncGeneratorType | GeneratorType)
+
+
+def _refuse_if_not_run(name: str, result: object) -> None:
+    if isinstance(result, CoroutineType):
+        result.close()  # Or Python would warn that it was never awaited.
+        raise TypeError(f"The host function {name} is async, and a plain call cannot wait for it")
+    if _is_not_run(result):
+        raise TypeError(f"The host function {name} is a generator, so a call would not run its body")
+
+
+_CONSTANTS = (
+    ("concerning", concerning),
+    ("text_bytes", text_bytes),
+    ("is_not_run", _is_not_run),
+    ("refuse_if_not_run", _refuse_if_not_run),
+)
 
 
 def bind(instance: Instance, name: str, signature: Signature) -> Callable[[], None]:
-    if name in instance.options.host:
-        function, what = instance.options.host[name], f"the result of {name}()"
-    else:
+    """The handler of the import `extern#NAME`, which finds its arguments in the mailbox."""
+    if name not in instance.options.host:
         from .channel_calls import channel_call
 
-        function, what = channel_call(instance, name, len(signature[0])), ""
-    if not what or not is_plain(signature):
-        return HostCall(instance, function, what, signature).call
-    return make(
-        _quick_call_source(signature), _CONSTANTS, instance, function=function, what=what, limits=instance.limits
+        return HostCall(instance, channel_call(instance, name, len(signature[0])), "", signature).call
+
+    function = instance.options.host[name]
+    if is_plain(signature):
+        source, check_time = _converter(signature), instance.limits.check_time
+        return instantiate(source, _CONSTANTS, instance, function=function, name=name, check_time=check_time)
+
+    def run_to_its_end(*arguments: Any) -> Any:
+        result = function(*arguments)
+        _refuse_if_not_run(name, result)
+        return result
+
+    return HostCall(instance, run_to_its_end, f"the result of {name}()", signature).call
+
+
+@lru_cache(256)
+def _converter(signature: Signature) -> str:
+    parameters, result = signature
+    arguments = ", ".join(read_mailbox(kind, position) for position, kind in enumerate(parameters))
+    return _CONVERTER.format(
+        output_used=CONTROL["output_used"], arguments=arguments, give_result=_GIVE_RESULT[result[0]]
     )

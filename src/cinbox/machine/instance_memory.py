@@ -16,9 +16,7 @@ class _Store:
 
     @property
     def instance(self) -> Instance:
-        if not vars(self._instance):
-            raise Error("The VM is closed")
-        return self._instance
+        return self._instance.if_open()
 
     def read(self, address: int, count: int) -> bytes:
         return bytes(self.instance.bytes[ORIGIN + address : ORIGIN + address + count])

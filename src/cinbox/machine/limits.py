@@ -26,9 +26,9 @@ _FINE_SLICE = 1 << 8  # Fewer steps than lie between any two collections.
 class Limits:
     def __init__(self, options: Options, words: memoryview) -> None:
         self._words = words
-        self._most_steps = options.max_instructions
+        self.most_steps = options.max_instructions
         self._timeout = options.timeout
-        self._first_grant = min(_SLICE, self._most_steps or _SLICE)
+        self._first_grant = min(_SLICE, self.most_steps or _SLICE)
         self._most_heap = words[CONTROL["memory_size"]] // 2
         self._granted = 0
         self._grace = (0.0, 0)  # When it ends, and the collection that it was given for.
@@ -59,14 +59,14 @@ class Limits:
         self._words[_FUEL] -= steps
 
     def overrun(self) -> LimitError | None:
-        if self._most_steps and self.steps > self._most_steps:
-            return InstructionLimitError(f"instruction limit reached ({self._most_steps} steps)")
+        if self.most_steps and self.steps > self.most_steps:
+            return InstructionLimitError(f"instruction limit reached ({self.most_steps} steps)")
         return None
 
     def check_time(self) -> None:
         if self.refusal:
             raise self.refusal()
-        if here.interrupted[0]:
+        if here.stack.interrupted:
             raise KeyboardInterrupt
         if self.deadline is not None and monotonic() >= self.deadline:
             raise TimeLimitError(f"time limit reached ({self._timeout:g} s)")
@@ -85,7 +85,7 @@ class Limits:
         if error := self.overrun():
             raise error
         self.check_time()
-        self._grant(min(_SLICE, self._most_steps - self.steps) if self._most_steps else _SLICE)
+        self._grant(min(_SLICE, self.most_steps - self.steps) if self.most_steps else _SLICE)
 
     def _grant(self, steps: int) -> None:
         self._granted = self.steps + steps

@@ -15,12 +15,13 @@ from ctypes import CFUNCTYPE, c_char, c_int, c_size_t, c_void_p
 from ..abi.layout import ENGINE_PAGE, WORD
 from ..abi.native import MAP_NORESERVE, MARGIN_BYTES, MOST_FRAMES, PRIVATE, TRACE
 from .engine import Stop
-from .wasmtime import Callback, EngineError, keep_pages_small
+from .wasmtime import Callback, EngineError, Owned, keep_pages_small
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from ..abi.compiled import Compiled, Variant
     from ..abi.native import Image
 
 _Entry = CFUNCTYPE(c_int, c_void_p)
@@ -85,7 +86,7 @@ def _load_object(code: bytes) -> tuple[object, int]:
     loader = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
     loader.add_object_file(llvm.ObjectFileRef.from_data(code))
     loader.finalize_object()
-    return loader, loader.get_function_address("enter")
+    return Owned(loader, type(loader).close), loader.get_function_address("enter")
 
 
 class NativeCode:
@@ -100,11 +101,11 @@ class NativeCode:
         self.enter = _Entry(address)
 
     @classmethod
-    def deserialize(cls, native: bytes, stack_bytes: int) -> NativeCode:
-        """This runs whatever it is given, so the bytes must come from the compiler."""
-        return cls(native)
+    def deserialize(cls, compiled: Compiled, variant: Variant, stack_bytes: int) -> NativeCode:
+        """This runs whatever `compiled.code` holds, so that must come from the compiler."""
+        return cls(compiled.code)
 
-    compile = deserialize  # LLVM has done all the work.
+    generate = deserialize  # LLVM has done all the work.
 
     def serialize(self) -> bytes:
         return self._packed

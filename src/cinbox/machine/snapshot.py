@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from typing import NoReturn
+
 from ..abi.layout import CONTROL, ORIGIN, OUTPUT_BUFFER
 from .extents import state_ranges
+from .handles import Handles
 from .instance import Instance
 from .pages import discard_around
 from .pins import Pins
@@ -26,13 +29,22 @@ class Snapshot:
         self._ranges = _outside_buffers(state_ranges(instance))
         self._contents = [bytes(instance.bytes[start:end]) for start, end in self._ranges]
         self._pins = dict(instance.pins.slots) if instance.pins else {}
-        self._handles = dict(instance.handles)
-        self._last_handle = instance.last_handle
+        self._handles = Handles()
+        self._handles.replace_with(instance.handles)
 
     @property
     def size(self) -> int:
         """The bytes that it holds."""
         return sum(map(len, self._contents))
+
+    def __copy__(self) -> Snapshot:
+        return self  # It never changes.
+
+    def __deepcopy__(self, memo: object) -> Snapshot:
+        return self
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("A Snapshot cannot be pickled: it fits only this process's copy of its Program")
 
     def _apply(self, instance: Instance) -> None:
         if self._made_for != (instance.executable, instance.map.mem_size):
@@ -48,5 +60,4 @@ class Snapshot:
             words[index] = word
         words[CONTROL["known_ranges"]] = 0
         pins.restore(self._pins)
-        instance.handles = dict(self._handles)
-        instance.last_handle = max(instance.last_handle, self._last_handle)
+        instance.handles.replace_with(self._handles)

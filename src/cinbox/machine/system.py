@@ -7,6 +7,7 @@ import time
 
 from ..abi.layout import BUFFER_BYTES, CONTROL, MAILBOX, OUTPUT_BUFFER
 from ..base.errors import OutputLimitError
+from .engine import Guest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,10 +38,10 @@ class Console:
 
 
 class System:
-    def __init__(self, instance: Instance) -> None:
+    def __init__(self, instance: Instance, console: Console) -> None:
         self.instance = instance
         self.words = instance.words
-        self.console = instance.console
+        self.console = console
         self.tick = instance.limits.tick
         self._output_left = instance.options.max_output
         self._set_output_limit()
@@ -54,7 +55,7 @@ class System:
         if self._output_left is None:
             write(data)
             return
-        self.instance.unsettled = True
+        self.instance.calls.unsettled = True
         allowed = data[: self._output_left]
         self._output_left -= len(allowed)
         self._set_output_limit()
@@ -124,6 +125,12 @@ class System:
         from .pages import prefer_huge
 
         prefer_huge(self.instance.guest.base + self.words[MAILBOX], len(self._memory_argument()))
+
+    def measure_depth(self) -> None:
+        instance = self.instance
+        assert isinstance(instance.guest, Guest), "native code reads its own stack pointer"
+        instance.calls.unsettled = True
+        instance.depth_gauge.measure(instance.guest.stack_position())
 
     def permit(self) -> None:
         self.instance.memory.permit()

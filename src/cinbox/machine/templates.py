@@ -1,6 +1,7 @@
-"""Crossings of plain values are written out for their signature, because a loop over converters costs microseconds.
+"""Converters of plain values are written out for their signature, because a loop over the values costs microseconds.
 
-Only the names of kinds and positions go into the source; nothing that a program chose does.
+A template is the source of a function `convert`. It only moves values between Python and the mailbox. Only the names of
+kinds and positions go into the source; nothing that a program chose does.
 """
 
 from __future__ import annotations
@@ -32,12 +33,14 @@ _READS = {
 
 
 def is_plain(signature: Signature) -> bool:
-    kinds = {*signature[0], signature[1]}
+    """Whether its values can cross without the guest's help, as long as they are simple."""
+    parameters, result = signature
+    kinds = {*parameters, result}
     return kinds <= PLAIN_KINDS or kinds == {DYNAMIC}
 
 
 def read_mailbox(kind: Kind, position: int) -> str:
-    """Among dynamic values, every position is two words."""
+    """An expression for the value at this position. Among dynamic values, every position is two words."""
     return _READS[kind[0]].format(MAILBOX + position * (2 if kind[0] == "dynamic" else 1))
 
 
@@ -47,22 +50,22 @@ def convert(kind: str, variable: str) -> str:
     return f"{variable} = {variable} if type({variable}) is {kind}{fits} else as_{kind}({variable})"
 
 
-def make(source: str, constants: Constants, instance: Instance, **variables: Any) -> Callable[..., Any]:
-    """The function `call` that the source defines, closed over these variables and the instance's memory."""
-    maker = _maker(source, constants, *variables)
+def instantiate(source: str, constants: Constants, instance: Instance, **variables: Any) -> Callable[..., Any]:
+    """The function `convert` that the source defines, closed over these variables and the instance's memory."""
+    maker = _compile_maker(source, constants, *variables)
     function: Callable[..., Any] = maker(instance, instance.bytes, instance.words, instance.floats, **variables)
     return function
 
 
 @lru_cache(256)
-def _maker(source: str, constants: Constants, *variables: str) -> Any:
-    space = {function.__name__: function for _, function, _ in NUMBERS.values()} | dict(
-        constants, __package__=__package__
-    )
+def _compile_maker(source: str, constants: Constants, *variables: str) -> Any:
+    """Wraps the source in a function of its variables, so that it is compiled once for all instances."""
+    names: dict[str, Any] = {function.__name__: function for _, function, _ in NUMBERS.values()}
+    names.update(constants, __package__=__package__)  # The package marks the frame as ours in a traceback.
     if "dynamic" in source:
         from .dynamic_values import QUICK_NAMES
 
-        space |= QUICK_NAMES
+        names |= QUICK_NAMES
     header = f"def maker(instance, memory, words, floats, {', '.join(variables)}):"
-    exec(compile(f"{header}{indent(source, '    ')}    return call", "<cinbox>", "exec"), space)
-    return space["maker"]
+    exec(compile(f"{header}{indent(source, '    ')}    return convert", "<cinbox>", "exec"), names)
+    return names["maker"]

@@ -95,9 +95,12 @@ class HostCalls:
     def redirect(self, function: Function) -> None:
         for instr in function.instrs():
             if type(instr.op) is Import:
-                instr.op = self.stubs.get(instr.op) or self._stub(instr.op)
+                instr.op = self.stub(instr.op)
 
-    def _stub(self, imported: Import) -> Function:
+    def stub(self, imported: Import) -> Function:
+        return self.stubs.get(imported) or self._new_stub(imported)
+
+    def _new_stub(self, imported: Import) -> Function:
         number = len(self.stubs)
         stub = self.stubs[imported] = glue(imported.name, imported.parameter_types, imported.result)
         stub.reenters = imported.name.startswith("extern#")

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .module import ModuleEncoder
 
 _GET, _SET, _END, _WRAP = (OPCODES[name] for name in ("local.get", "local.set", "end", "i32.wrap_i64"))
+IMPORTS = ("host", "stop", "mark_stack")
 _NO_RESULT = b"\x40"
 # The engine checks no bounds while an instruction's own offset stays inside its guard region.
 _LONGEST_OFFSET = 1 << 24
@@ -157,14 +158,18 @@ class FunctionEncoder:
         self.code += unsigned(CELLS.index(instr.op.name.split("#")[1]))
 
     def _fail(self, instr: Instr) -> None:
-        """The host finds the cause by the offset of the trap. Constant operands are recorded there too."""
+        """The host finds the cause by the offset of the call to `stop`. Constant operands are recorded there too."""
         self._push(instr.args[0])
         self.hints.append((len(self.code), False))
-        self._call(instr, OPCODES["if"] + _NO_RESULT)  # The engine may fuse the branch and the trap.
+        self.code += OPCODES["if"] + _NO_RESULT
         for position, operand in enumerate(instr.args[1:]):
             if type(operand) is not Const:
                 self._access("i64.store", integer((FAULT_OPERANDS + position) * WORD), integer(0), operand)
-        self._call(instr, OPCODES["unreachable"] + _END)
+        self._call_import(instr, "stop")
+        self.code += OPCODES["unreachable"] + _END
+
+    def _call_import(self, instr: Instr, name: str) -> None:
+        self._call(instr, OPCODES["call"] + unsigned(IMPORTS.index(name)))
 
     def _depth(self, target: Block) -> bytes:
         return unsigned(len(self._labels) - 1 - self._labels[target])
@@ -213,7 +218,8 @@ _SPECIAL: dict[str, Callable[[FunctionEncoder, Instr], None]] = {
     "cell.get": FunctionEncoder._cell,
     "cell.set": FunctionEncoder._cell,
     "nop": lambda self, instr: None,
-    "host": lambda self, instr: self._call(instr, OPCODES["call"] + b"\x00"),
+    "host": lambda self, instr: self._call_import(instr, "host"),
+    "mark_stack": lambda self, instr: self._call_import(instr, "mark_stack"),
     "string.size": lambda self, instr: self._access("i64.load", instr.args[0], integer(0)),
     "string.bytes": lambda self, instr: self._access("i64.load", instr.args[0], integer(STRING_BYTES_OFFSET)),
 }

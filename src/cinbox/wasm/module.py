@@ -1,4 +1,8 @@
-"""Assembles the module. It imports `host`, and exports `enter` and an empty `memory` that the host grows and fills."""
+"""Assembles the module. It exports `enter` and an empty `memory` that the host grows and fills.
+
+Its imports take no arguments: `host` serves what the control words ask for, `stop` unwinds the guest, and `mark_stack`
+lets the host see where the native stack stands.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +14,7 @@ from ..ir.linked import Linked
 from ..ir.model import Callee, Function
 from ..ir.types import VOID, Type
 from .encoding import OPCODES, VALUE_TYPES, name, section, signed, sized, unsigned, vector
-from .function import FunctionEncoder
+from .function import IMPORTS, FunctionEncoder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +30,7 @@ class ModuleEncoder:
     def __init__(self, linked: Linked) -> None:
         self.linked = linked
         self._types: dict[bytes, bytes] = {}
-        self.imports = [name("cinbox") + name("host") + b"\x00" + self.type_number((), VOID)]
+        self.imports = [name("cinbox") + name(each) + b"\x00" + self.type_number((), VOID) for each in IMPORTS]
         self.exports = {"enter": linked.functions[0]}
         self.memory = b"\x04\x00" if linked.wide else b"\x00\x00"
         self.adapters: list[tuple[bytes, bytes]] = []  # Functions that are not in the IR, each a type and a body.

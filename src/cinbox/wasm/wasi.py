@@ -67,12 +67,12 @@ class WasiEncoder(ModuleEncoder):
         sizes = _sizes_to_try(layouts)
         least, most = sizes[-1][0], sizes[0][0]
         self.memory = b"\x01" + unsigned(least) + unsigned(most)
-        wanted = layouts[0].control_words(None, False)
+        wanted = layouts[0].control_words()
         code = b"\x00"
         for pages, layout in sizes:
             code += OPCODES["i32.const"] + signed(pages - least) + _GROW_MEMORY
             code += OPCODES["i32.const"] + signed(_REFUSED) + OPCODES["i32.ne"] + OPCODES["if"] + b"\x40"
-            for word, value in layout.control_words(None, False).items():
+            for word, value in layout.control_words().items():
                 if value != wanted[word]:
                     code += _store_word(CONTROL[word] * WORD, value)
             code += OPCODES["return"] + OPCODES["end"]

@@ -1,0 +1,112 @@
+"""Makes WebAssembly code stop before the native stack runs out.
+
+The engine has a check of its own, but it fails by a signal, which another part of the process may have taken over.
+WebAssembly cannot read the stack pointer, so each function that leads to a recursion takes one more parameter: an
+upper bound on the bytes of stack in use. It adds a generous estimate of its own frame, and passes the sum on.
+
+    f(n, depth):
+        depth += 400
+        if depth > depth_limit:     # Rare: the estimates have added up.
+            depth = the real depth, which the host measures
+            fail if depth > depth_limit
+        ... f(n - 1, depth) ...
+
+So the estimates decide only how often the host is asked, and never how deep a program may go. machine/depth_gauge.py is
+the host's side.
+"""
+
+from __future__ import annotations
+
+from ..abi.layout import UNCHECKED_STACK_BYTES
+from ..base.source import NO_SPAN
+from ..ir.builder import Builder
+from ..ir.control import read_word
+from ..ir.graphs import Reach, callees, components
+from ..ir.intrinsics import CALL, Intrinsic
+from ..ir.model import ANYTHING, Block, Callee, Function, Operand, Reg, integer
+from ..ir.types import I64, VOID
+
+_MARK_STACK = Intrinsic("rt#stack#mark", (), VOID, ANYTHING, "mark_stack", "Shows the host where the stack stands.")
+
+# A frame holds the return address and the saved registers, and at worst a slot for every value that it computes.
+_FRAME_BYTES, _BYTES_PER_VALUE = 256, 16
+
+
+def check_stack_depth(reach: Reach, measure_depth: Function) -> None:
+    """Adds the parameter and the checks. `measure_depth` asks the host, and must be one of the functions."""
+    entry = reach.functions[0]
+    checked, carriers = _plan(reach)
+    for function in reach.functions:
+        if function in carriers:
+            _carry_depth(function, carriers, is_entry=function is entry)
+            if function in checked:
+                _add_check(function, measure_depth)
+
+
+def _frame_bytes(function: Function) -> int:
+    values = sum(instr.dst is not None for block in function.blocks for instr in block.instrs)
+    return _FRAME_BYTES + _BYTES_PER_VALUE * (len(function.parameters) + values)
+
+
+def _plan(reach: Reach) -> tuple[set[Callee], set[Callee]]:
+    """The functions that check the depth, and all the callees that need to know it.
+
+    A function checks if it is recursive, or if the unchecked calls below it could take much stack. The entry checks
+    too, for a recursion that passes through the host. In the call graph, CALL leads to every function with a number.
+    """
+    called: dict[Callee, list[Callee]] = {CALL: list(reach.numbered)}
+    for function in reach.functions:
+        calls_by_number = any(instr.op is CALL for block in function.blocks for instr in block.instrs)
+        called[function] = [*callees(function), CALL] if calls_by_number else list(callees(function))
+
+    checked: set[Callee] = {reach.functions[0]}
+    carriers: set[Callee] = {CALL, *reach.numbered}  # Functions that share a call must share their parameters.
+    unchecked_bytes: dict[Callee, int] = {}
+    for group in components(called, called.__getitem__):
+        for callee in group:
+            is_recursive = len(group) > 1 or callee in called[callee]
+            own = _frame_bytes(callee) if isinstance(callee, Function) else 0
+            below = max((unchecked_bytes.get(each, 0) for each in called[callee]), default=0)
+            if is_recursive or own + below > UNCHECKED_STACK_BYTES:
+                checked.add(callee)
+            else:
+                unchecked_bytes[callee] = own + below
+            if callee in checked or not carriers.isdisjoint(called[callee]):
+                carriers.add(callee)
+    return checked, carriers
+
+
+def _carry_depth(function: Function, carriers: set[Callee], is_entry: bool) -> None:
+    """The function's first instruction now sets the register that holds its depth."""
+    depth = Reg(I64, "depth")
+    frame_bytes = integer(_frame_bytes(function))
+    for instr in function.instrs():
+        if instr.op in carriers:
+            instr.args = [*instr.args, depth]
+
+    above: Operand = integer(0)
+    if not is_entry:
+        above = depth
+        function.parameters.append(depth)
+        function.parameter_types += (I64,)
+    prologue = Builder(function, Block())
+    prologue.call_into(depth, "cms#int64#+", above, frame_bytes)
+    function.blocks[0].instrs[:0] = prologue.block.instrs
+
+
+def _add_check(function: Function, measure_depth: Function) -> None:
+    first = function.blocks[0]
+    (sets_depth, *body), ending = first.instrs, (first.exit, first.value, first.targets)
+    depth = sets_depth.dst
+    assert depth
+
+    first.instrs = [sets_depth]
+    b = Builder(function, first)
+    b.span = NO_SPAN  # The function has not begun, so an overflow is reported at its call.
+    with b.when(b.call("cms#int64#>", depth, read_word(b, "depth_limit")), cold=True):
+        b.call(_MARK_STACK)
+        b.call(measure_depth)
+        b.move(depth, read_word(b, "measured_depth"))
+        b.fail_if(b.call("cms#int64#>", depth, read_word(b, "depth_limit")), "depth")
+    b.block.instrs += body
+    b.block.end(*ending)
