@@ -27,7 +27,7 @@ OBJECT_BYTES = 40  # About what Python needs for a number in a list.
 BATCH = 1 << 11  # How many values are converted between two looks at the clock.
 COPY_BATCH = 1 << 16  # The same, for words that are only copied.
 _LEAST_BUDGET = 1 << 26
-_SHORT_TEXT_BYTES = 256  # A longer string is decoded once, however many values refer to it.
+SHORT_TEXT_BYTES = 256  # A longer string is decoded once, however many values refer to it.
 _TEXT_BATCH_BYTES = 1 << 18
 
 
@@ -84,7 +84,7 @@ class Crossing(Budget):
     def text(self, reference: int) -> str:
         """A guest's string. Bytes that are not UTF-8 become surrogates, as in file names."""
         content = self.instance.string_bytes(reference)
-        if len(content) <= _SHORT_TEXT_BYTES:
+        if len(content) <= SHORT_TEXT_BYTES:
             text = str(content, "utf-8", "surrogateescape")
             self.spend(text.__sizeof__())
             return text
@@ -136,7 +136,7 @@ class Crossing(Budget):
 
     def new_string(self, slot: int, text: bytes) -> int:
         """Makes a string, as `new_object` makes an object."""
-        self.count_work(len(text) // _SHORT_TEXT_BYTES)
+        self.count_work(len(text) // SHORT_TEXT_BYTES)
         self._ask("<put_string>", slot, len(text))
         address = self.words[slot // WORD]
         self.instance.string_bytes(address)[:] = text
