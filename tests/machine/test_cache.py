@@ -69,6 +69,42 @@ def test_no_cache_neither_reads_nor_writes(folder):
     assert [run(folder), run(folder, cache=False)] == [(1, True), (1, True)]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="the usual folder differs")
+@pytest.mark.parametrize(
+    ("variables", "place"),
+    [
+        ({}, None),
+        ({"HOME": ""}, None),
+        ({"HOME": "relative"}, None),
+        ({"XDG_CACHE_HOME": "relative"}, None),
+        ({"CINBOX_CACHE_DIR": "~/mine"}, None),
+        ({"CINBOX_CACHE_DIR": "~/mine", "HOME": "/home"}, "/home/mine"),
+        ({"XDG_CACHE_HOME": "relative", "HOME": "/home"}, "/home/.cache/cinbox"),
+        ({"XDG_CACHE_HOME": "/caches"}, "/caches/cinbox"),
+    ],
+)
+def test_the_folder_of_an_account_with_no_home(variables, place, folder, monkeypatch):
+    monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)
+    monkeypatch.chdir(folder.parent)
+    for name in ("HOME", "XDG_CACHE_HOME", "CINBOX_CACHE_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert cache._folder() == place
+    if place is None:
+        assert run(folder) == (1, True)
+        assert sorted(os.listdir()) == ["main.cin", "part.cin"]
+
+
+def test_the_key_covers_every_bundled_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "_PACKAGE", str(tmp_path))
+    (tmp_path / "guest").mkdir()
+    (tmp_path / "guest/prelude.chl").write_text("old")
+    before = cache._installation()
+    (tmp_path / "guest/prelude.chl").write_text("newer")
+    assert cache._installation() != before
+
+
 def test_old_entries_make_room(folder):
     for shard in "0123456789abcdef":
         (folder / shard).mkdir(parents=True)

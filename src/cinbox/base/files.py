@@ -1,8 +1,12 @@
-"""Reading source files, and writing a file so that no reader ever sees half of it."""
+"""Reading source files, and writing a file so that no reader ever sees half of it.
+
+Every import of every language goes through `read_import`, so that is where the sandbox confines them.
+"""
 
 from __future__ import annotations
 
 import os
+import sys
 
 from .errors import CompileError, Location
 from .source import MAX_SOURCE_BYTES
@@ -11,8 +15,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+_SOURCE_SUFFIXES = (".cin", ".cms", ".chl", ".asm", ".pl")
+_ACCESS_LIST = "system.posix_acl_access"
+
 
 def read_source(path: str) -> bytes:
+    """The content of a source file. One that is too large is a `CompileError`."""
     with open(path, "rb") as file:
         data = file.read(MAX_SOURCE_BYTES + 1)
     if len(data) > MAX_SOURCE_BYTES:
@@ -20,28 +28,86 @@ def read_source(path: str) -> bytes:
     return data
 
 
-def read_import(path: str, confine_to: tuple[str, ...] | None) -> tuple[str, bytes] | None:
-    """The real path and content of a regular file that lies under one of the folders, if it can be read."""
+def import_suffixes(is_assembly: bool) -> tuple[str, ...]:
+    """The kinds of file that a confined program may read. Assembly has a suffix of its own for included files."""
+    return (*_SOURCE_SUFFIXES, ".inc") if is_assembly else _SOURCE_SUFFIXES
+
+
+def read_import(path: str, confine_to: tuple[str, ...] | None, is_assembly: bool) -> tuple[str, bytes] | None:
+    """The real path and content of a regular file, or None if it cannot or may not be read.
+
+    A confined program reads only source files under its folders, because an error quotes the line that it is about.
+    """
     try:
         real = os.path.realpath(path)
-        if confine_to is None or any(real.startswith(os.path.join(folder, "")) for folder in confine_to):
-            return (real, read_source(real)) if os.path.isfile(real) else None
+        if confine_to is not None and not _is_source_under(real, confine_to, is_assembly):
+            return None
+        return (real, read_source(real)) if os.path.isfile(real) else None
     except (OSError, ValueError):
-        pass
-    return None
+        return None
 
 
-def write_atomically(path: str, pieces: Iterable[bytes], mode: int = 0o666) -> None:
+def _is_source_under(real: str, folders: tuple[str, ...], is_assembly: bool) -> bool:
+    is_inside = any(real.startswith(os.path.join(folder, "")) for folder in folders)
+    return is_inside and real.lower().endswith(import_suffixes(is_assembly))
+
+
+def write_atomically(path: str, pieces: Iterable[bytes], mode: int = 0o666, keep_access: bool = True) -> None:
+    """Writes a scratch file beside `path`, then renames it. A failure leaves `path` as it was.
+
+    A new file gets `mode`, less the umask. With `keep_access`, a replaced file keeps its own mode and owner, except
+    that an executable `mode` lets its readers run it.
+    """
     if os.path.exists(path) and not os.path.isfile(path):  # A pipe or device cannot be replaced.
         with open(path, "wb") as stream:
             stream.writelines(pieces)
         return
     path = os.path.realpath(path)
+    original = os.stat(path) if keep_access and os.name == "posix" and os.path.exists(path) else None
     scratch = os.path.join(os.path.dirname(path), f".cinbox-{os.urandom(6).hex()}.tmp")
+    scratch_mode = original.st_mode & 0o600 if original else mode
     try:
-        with open(scratch, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with open(scratch, "xb", opener=lambda name, flags: os.open(name, flags, scratch_mode)) as file:
             file.writelines(pieces)
+            if original:
+                run_by_readers = (original.st_mode & 0o444) >> 2
+                copy_access(path, file.fileno(), added_bits=run_by_readers & mode)
+                _try_chown(file.fileno(), user=original.st_uid)
         os.replace(scratch, path)
     finally:
         if os.path.exists(scratch):
             os.remove(scratch)
+
+
+def copy_access(original: str | int, descriptor: int, added_bits: int = 0) -> None:
+    """Gives a private file that is open the group, access list and mode of another, and is never more generous."""
+    status = os.stat(original)
+    mode = (status.st_mode & 0o777) | added_bits
+    if os.fstat(descriptor).st_gid == status.st_gid or _try_chown(descriptor, group=status.st_gid):
+        _copy_access_list(original, descriptor)
+    else:
+        mode &= 0o707 | ((mode & 0o007) << 3)  # Another group gets no more than everyone had.
+    try:
+        os.fchmod(descriptor, mode)
+    except OSError:  # Some file systems have no modes.
+        pass
+
+
+def _try_chown(descriptor: int, user: int = -1, group: int = -1) -> bool:
+    try:
+        os.fchown(descriptor, user, group)
+    except OSError:
+        return False
+    return True
+
+
+def _copy_access_list(original: str | int, descriptor: int) -> None:
+    """Where a file has one, the group bits of its mode are only a mask, and would grant more by themselves."""
+    if sys.platform == "linux":
+        try:
+            if _ACCESS_LIST in os.listxattr(original):
+                os.setxattr(descriptor, _ACCESS_LIST, os.getxattr(original, _ACCESS_LIST))
+            else:
+                os.removexattr(descriptor, _ACCESS_LIST)  # It may have inherited one from its folder.
+        except OSError:
+            pass

@@ -9,7 +9,7 @@ from ..abi.compiled import Sources
 from ..abi.host_calls import ALL_CALLS
 from ..abi.signatures import CHANNEL_CALLS, INT, PLAIN_KINDS, STRING
 from ..base.errors import CompileError
-from ..base.files import read_import
+from ..base.files import import_suffixes, read_import
 from ..base.source import Source, SourceMap, Span, decode, span_start
 from ..ir.intrinsics import INTRINSICS
 from ..ir.model import Callee, Function, Import, Module
@@ -75,7 +75,7 @@ class Unit:
             return None
         path = os.path.join(folder or "", relative)
         if path not in self.program.imported:
-            self.program.imported[path] = read_import(path, self.program.confine_to)
+            self.program.imported[path] = read_import(path, self.program.confine_to, self.program.is_ucpu)
         if not (found := self.program.imported[path]):
             return None
         real, data = found
@@ -84,6 +84,14 @@ class Unit:
             self._files[real] = self.sources.add(name, real, decode(data, name))
         self.opened[importer, relative] = self._files[real]
         return self._files[real]
+
+    @property
+    def import_rule(self) -> str | None:
+        """The hint for a file that `open_import` did not give, if the sandbox may be the reason."""
+        if self.program.confine_to is None:
+            return None
+        suffixes = ", ".join(import_suffixes(self.program.is_ucpu))
+        return f"a sandboxed program reads only from its own folders, and only {suffixes} files"
 
     def callee(self, name: str) -> Callee | None:
         """An intrinsic, a host builtin (`host#NAME`), a channel call or an export of the runtime (`FILE#NAME`).

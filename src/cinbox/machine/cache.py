@@ -1,7 +1,11 @@
-"""Compiled programs on disk, by a hash of all that affects them.
+"""The cache of compiled programs on disk.
+
+An entry is one file, named by a hash of the installed cinbox, the main source and the options that change the code.
+Imports are known only after compiling, so the entry lists their digests, and a reader compares those with the disk.
+The file holds a checksum, followed by that list and the compiled program in `marshal` form.
 
 An entry holds machine code, so only the user's own files are read. A damaged, stale or unreadable entry is a miss,
-and a failure to write one is ignored.
+and a failure to write one is ignored. A user who has no home folder and names no other has no cache.
 """
 
 from __future__ import annotations
@@ -16,6 +20,13 @@ from ..base.errors import CompileError
 from ..base.files import read_import, write_atomically
 from .wasmtime import LIBRARY_PATH
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    # For each path that a program asked for: the real path and the content, or None if there was no such file.
+    Imports = dict[str, tuple[str, bytes] | None]
+
 _DIGEST_BYTES = 20
 _SHARD_BYTES = 16 << 20  # There are 16 shards, so that bounding the size lists few files.
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
@@ -25,86 +36,135 @@ def _digest(data: bytes | memoryview) -> bytes:
     return blake2b(data, digest_size=_DIGEST_BYTES).digest()
 
 
-def _folder() -> str:
+def _folder() -> str | None:
+    """Where the cache is, or None if there is no place for it."""
     if chosen := os.environ.get("CINBOX_CACHE_DIR"):
-        return chosen
+        return _from_home(chosen) if chosen.startswith("~") else chosen
     if sys.platform == "win32":
-        base = os.environ.get("LOCALAPPDATA") or "~/AppData/Local"
+        variable, usual = "LOCALAPPDATA", "~/AppData/Local"
+    elif sys.platform == "darwin":
+        variable, usual = "XDG_CACHE_HOME", "~/Library/Caches"
     else:
-        base = os.environ.get("XDG_CACHE_HOME") or ("~/Library/Caches" if sys.platform == "darwin" else "~/.cache")
-    return os.path.join(os.path.expanduser(base), "cinbox")
+        variable, usual = "XDG_CACHE_HOME", "~/.cache"
+    base = _from_home(os.environ.get(variable, "")) or _from_home(usual)
+    return os.path.join(base, "cinbox") if base else None
+
+
+def _from_home(path: str) -> str | None:
+    """The path with its `~` expanded, if that makes it absolute. Any other would follow the working folder."""
+    if path.startswith("~") and os.environ.get("HOME") == "":  # Python would take the root for the home.
+        return None
+    expanded = os.path.expanduser(path)
+    return expanded if os.path.isabs(expanded) else None
 
 
 def _installation() -> list[object]:
-    """Changes whenever a file of the compiler, the runtime or the engine does."""
+    """Changes whenever the engine does, or any file of the package."""
     engine = os.stat(LIBRARY_PATH)
     stamps: list[object] = [sys.version, _PACKAGE, engine.st_mtime_ns, engine.st_size]
     if os.path.basename(os.path.dirname(_PACKAGE)) in ("site-packages", "dist-packages"):
         installed = os.stat(__file__)  # An installer replaces every file, so one tells.
         return [*stamps, installed.st_ino, installed.st_ctime_ns]
     folders = [_PACKAGE]
-    for folder in folders:
-        for entry in os.scandir(folder):
-            if entry.name.endswith((".py", ".cin")):
-                stamps.append(entry.stat().st_mtime_ns + entry.stat().st_size)
+    while folders:
+        for entry in os.scandir(folders.pop()):
+            if entry.is_file():
+                status = entry.stat()
+                stamps += (status.st_mtime_ns, status.st_size)
             elif entry.name != "__pycache__" and entry.is_dir():
                 folders.append(entry.path)
     return stamps
 
 
+def _key(sources: Sources, variant: Variant | None) -> str:
+    settings = [value for name, value in vars(sources).items() if name not in ("imported", "data")]
+    described = [_installation(), settings, variant.key if variant else None, _digest(sources.data)]
+    return _digest(repr(described).encode()).hex()
+
+
 class Entry:
+    """The place in the cache of one variant of a program. Without a variant, it is that of the program's outline."""
+
     def __init__(self, sources: Sources, variant: Variant | None) -> None:
-        """Without a variant, it is the entry of the program's outline."""
         self._sources = sources
-        described = [value for name, value in vars(sources).items() if name not in ("imported", "data")]
-        key = _digest(repr([_installation(), described, variant and variant.key, _digest(sources.data)]).encode()).hex()
-        self._path = os.path.join(_folder(), key[0], key)
+        self._path: str | None = None
+        if folder := _folder():
+            key = _key(sources, variant)
+            self._path = os.path.join(folder, key[0], key)
 
     def read(self) -> Compiled | None:
-        """Its `code` is native. On a hit, the imports that it was made from are recorded in the sources."""
+        """The program, whose `code` is native, or None for a miss. A hit records its imports in the sources."""
+        if self._path is None:
+            return None
         try:
-            with open(self._path, "rb") as file:
-                if sys.platform != "win32" and os.fstat(file.fileno()).st_uid != os.geteuid():
-                    return None
-                content = memoryview(file.read())
-            if content[:_DIGEST_BYTES] != _digest(content[_DIGEST_BYTES:]):
+            content = _checked_content(self._path)
+            if content is None:
                 return None
-            stamps, fields = marshal.loads(content[_DIGEST_BYTES:])
-            known, confine_to = self._sources.imported, self._sources.confine_to
-            imported = {path: known[path] if path in known else read_import(path, confine_to) for path in stamps}
+            import_digests, fields = marshal.loads(content)
+            imports = self._current_imports(import_digests)
         except (OSError, CompileError):
             return None
-        if _stamps(imported) != stamps:
+        if _import_digests(imports) != import_digests:
             return None
-        known.update(imported)
-        try:
-            os.utime(self._path)
-        except OSError:
-            pass
+        self._sources.imported.update(imports)
+        _mark_used(self._path)
         compiled = Compiled()
         vars(compiled).update(fields)
         return compiled
 
+    def _current_imports(self, paths: Iterable[str]) -> Imports:
+        """What the program gets for each path: what it has read before, or else what is on the disk."""
+        known, confine_to, is_assembly = self._sources.imported, self._sources.confine_to, self._sources.is_ucpu
+        return {path: known[path] if path in known else read_import(path, confine_to, is_assembly) for path in paths}
+
     def write(self, compiled: Compiled, native: bytes) -> None:
-        content = marshal.dumps((_stamps(self._sources.imported), {**vars(compiled), "code": native}))
+        """Stores the program with `native` as its code, if the folder can be written."""
+        if self._path is None:
+            return
+        fields = {**vars(compiled), "code": native}
+        content = marshal.dumps((_import_digests(self._sources.imported), fields))
         shard = os.path.dirname(self._path)
         try:
             os.makedirs(shard, 0o700, exist_ok=True)
-            write_atomically(self._path, [_digest(content), content], 0o600)
+            write_atomically(self._path, [_digest(content), content], 0o600, keep_access=False)
             _evict(shard)
         except OSError:
             pass
 
 
-def _stamps(imported: dict[str, tuple[str, bytes] | None]) -> dict[str, tuple[str, bytes] | None]:
-    return {path: found and (found[0], _digest(found[1])) for path, found in imported.items()}
+def _checked_content(path: str) -> memoryview | None:
+    """What follows an entry's checksum, or None if the file is damaged or another user's."""
+    with open(path, "rb") as file:
+        if sys.platform != "win32" and os.fstat(file.fileno()).st_uid != os.geteuid():
+            return None
+        stored = memoryview(file.read())
+    checksum, content = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
+    return content if checksum == _digest(content) else None
+
+
+def _import_digests(imports: Imports) -> Imports:
+    """The same imports, with a digest in place of each content."""
+    digests: Imports = dict.fromkeys(imports)
+    for path, found in imports.items():
+        if found:
+            real_path, content = found
+            digests[path] = (real_path, _digest(content))
+    return digests
+
+
+def _mark_used(path: str) -> None:
+    try:
+        os.utime(path)
+    except OSError:  # A read-only cache still serves.
+        pass
 
 
 def _evict(shard: str) -> None:
     """Drops the least recently used entries, but never the newest, and no file that is not ours."""
     entries = [each for each in os.scandir(shard) if len(each.name) == 2 * _DIGEST_BYTES or ".cinbox-" in each.name]
     total = 0
-    for entry in sorted(entries, key=lambda entry: -entry.stat().st_mtime_ns):
-        if total and total + entry.stat().st_size > _SHARD_BYTES:
+    for entry in sorted(entries, key=lambda entry: entry.stat().st_mtime_ns, reverse=True):
+        size = entry.stat().st_size
+        if total and total + size > _SHARD_BYTES:
             os.remove(entry.path)
-        total += entry.stat().st_size
+        total += size

@@ -149,8 +149,7 @@ class _Reader:
 
     def _advice(self, importer: Source, path: str) -> str | None:
         if path.startswith(("./", "../")) or os.path.isabs(path):
-            is_confined = self.unit.program.confine_to is not None
-            return "a sandboxed program imports only from its own folders" if is_confined else None
+            return self.unit.import_rule
         if self.unit.open_import(importer, f"./{path}"):
             return f'a file beside this one is imported as "./{path}"'
         return did_you_mean(path, library_modules())

@@ -169,9 +169,7 @@ class _Assembler:
             raise _Refusal("#include format error", text, 'write #include "file"')
         name = named[1] or named[2] or named[3]
         if not (source := self._unit.open_import(importer, name.replace("\\", "/"))):
-            is_confined = self._unit.program.confine_to is not None
-            hint = "a sandboxed program includes only from its own folders" if is_confined else None
-            raise _Refusal("Include file '{}' not found", name, hint)
+            raise _Refusal("Include file '{}' not found", name, self._unit.import_rule)
         self._insert(source)
 
     def _label(self, name: str) -> None:
