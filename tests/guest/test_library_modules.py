@@ -69,7 +69,10 @@ def test_a_program_may_use_any_private_or_builtin_name_and_still_prints_as_cms()
         ('import "sort.cin"\nfunction main() { quicksort(0, 0, 0, 0) }', "Unknown function: quicksort"),
         ('import "queue.cin"\nfunction main() { print(CAPACITY) }', "Undefined variable: CAPACITY"),
         ('import "graph.cin"\nfunction main() { Arc arc }', "Unknown type: Arc"),
-        ('import "net.cin"\nfunction main() { tcp_line_length(1, 1) }', "Unknown function: tcp_line_length"),
+        (
+            'import "net.cin"\nfunction main() { tcp_recv_through_newline(1, 0, 0) }',
+            "Unknown function: tcp_recv_through_newline",
+        ),
         ('import "shared/arrays.cin"', "Import file not found"),
         ('import "lib/shared/arrays.cin"', "Import file not found"),
         *((f'import "{name}"', "cinbox does not provide it") for name in (*MODULES_NOT_PROVIDED, "lib/gui.cin")),

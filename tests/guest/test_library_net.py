@@ -50,7 +50,7 @@ def test_a_line_leaves_the_bytes_after_it():
         print("|", tcp_recv_str(fd, buf, 4), "|", tcp_recv_line(fd, buf, 64), "|", tcp_recv_line(fd, buf, 64), "|")
         print(tcp_recv_line(99, buf, 64), tcp_recv_line(fd, buf, -1), tcp_recv_bytes(fd, buf, 8))"""
     printed, sent = converse(statements, b"\n", b"a long first line\r\n\nabcdeb\0cdrest\r")
-    assert (printed, sent) == ("23|a long first line||abcd|1101|b|rest||0", "égo\n".encode())
+    assert (printed, sent) == ("23|a long first line||abcd|1101|b\0cd|rest\r||0", "égo\n".encode())
 
 
 def test_a_count_beyond_the_buffer_is_an_error():
@@ -61,6 +61,13 @@ def test_a_count_beyond_the_buffer_is_an_error():
 def test_roundtrip():
     statements = 'print(tcp_roundtrip(HOST, PORT, "ping"), "|", tcp_roundtrip("", PORT, "ping"))'
     assert converse(statements, b"\n", b"pong\r\nmore") == ("pong|", b"ping\n")
+    assert converse(statements, b"\n", b"x" * 8191 + b"\r\n")[0] == "x" * 8191 + "|"
+
+
+def test_a_line_may_arrive_in_parts():
+    statements = """int fd = tcp_dial(HOST, PORT), large[2048]
+        print(tcp_send_line(fd, ""), strlen(tcp_recv_line(fd, large, 16384)), tcp_recv_line(fd, buf, 64))"""
+    assert converse(statements, b"\n", b"x" * 9000 + b"\nnext\n")[0] == "19000next"
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,8 @@ def test_huge_shapes_are_clipped_first(run_main):
     assert inked("line") == {(0, 0), (1, 1), (2, 2)} and len(inked("all")) == 9
     with pytest.raises(cinbox.RunError, match="Canvas too large"):
         run_main("canvas(16385, 16384)", allow=["canvas"])
+    with pytest.raises(cinbox.RunError, match="Canvas too large"):
+        run_main("canvas(100001, 1)", allow=["canvas"])
 
 
 def test_text(run_main):
@@ -85,6 +87,12 @@ def test_foreign_calls(timeout, run_main):
         println(c, m, labs, pow, " ", ffi_call(labs, ints, 1), " ", ffi_callf(pow, floats, 2))
         print(dlopen(""), dlopen("./none"), dlsym(c, "no_such"), dlsym(labs, "labs"), lib_close(m), lib_close(m))"""
     assert run_main(LIBRARIES + statements, allow=["ffi"], timeout=timeout) == f"1234 {1 << 40} {2**0.5}\n00000-1"
+
+
+def test_handles_do_not_pile_up_and_names_are_not_cut(run_main):
+    statements = f"""int n = 0; while (dlopen("{ctypes.util.find_library("m")}") != 0) n++
+        print(n, " ", dlsym(c, "labs") == dlsym(c, "labs"), dlsym(c, "labs" + base64_decode("AHg=")))"""
+    assert run_main(LIBRARIES + statements, allow=["ffi"]) == "1022 true0"
 
 
 @pytest.mark.parametrize(

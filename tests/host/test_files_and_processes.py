@@ -1,3 +1,4 @@
+import hashlib
 import os
 import select
 import signal
@@ -9,6 +10,8 @@ from pathlib import Path
 import pytest
 
 import cinbox
+from cinbox.base.files import write_atomically
+from cinbox.host.files import is_protected
 
 ALLOW = ["files", "environment", "processes", "sleep"]
 
@@ -31,11 +34,16 @@ ALLOW = ["files", "environment", "processes", "sleep"]
         ('file_write("\\xFF", "\\xFE"); print(dir_list("."), file_read("\\xFF"))', "\udcff\udcfe"),
         ('mkdir("a"); chdir("a"); dir_remove("../a"); print("[", cwd(), "]", exec("true"))', "[]-1"),
         ('setenv("V", "\\xFF"); print(exec_output("printf %s $V"), exec("kill -9 $$"))', "\udcff-1"),
-        ('print(exec_output("printf \'a\\\\0\'; head -c 300000 /dev/zero; touch done"), file_exists("done"))', "a1"),
+        ('print(strlen(exec_output("head -c 300000 /dev/zero; touch done")), file_exists("done"))', "3000001"),
+        ('mkdir("a/b"); print(dir_remove("a/b/.."), dir_remove("a/b/..//"), is_dir("a/b"))', "-1-11"),
+        ('mkdir("a/b"); chdir("a/b"); print(dir_remove(".."), dir_remove("."), is_dir("../b"))', "-1-11"),
+        ('mkdir("a/b/c"); mkdir("k/l"); exec("ln -s ../../k a/b/m"); print(dir_remove("a"), dir_list("k"))', "0l/"),
+        ('string z = base64_decode("YQBi"); print(file_write(z, ""), mkdir(z), exec(z), dir_list("."))', "-1-1-1"),
+        ('string z = base64_decode("YQBi"); print(setenv(z, ""), setenv("a", z), getenv("a"))', "-1-1"),
         ('setenv("HOME", ""); setenv("USERPROFILE", "u"); print(home_dir(), sleep_ms(-5))', "u0"),
         ('print(path_join("//a", ".."), path_dirname("//a/b"), path_abs("//a//"))', "//a/a"),
         ('print(base64_decode(" Q\\r\\nR==\\t"), base64_decode("QQ"), base64_decode("QUFB===="))', "A"),
-        ('print(base64_decode("QQ==QQ=="), base64_decode("Q Q="), base64_decode("QQBC"))', "A"),
+        ('print(base64_decode("QQ==QQ=="), base64_decode("Q Q="), base64_decode("QQBC"))', "A\0B"),
     ],
 )
 def test_edge(statements, printed, run_main):
@@ -49,6 +57,64 @@ def test_modes_of_new_files_and_folders(run_main):
     finally:
         os.umask(usual)
     assert [os.stat(name).st_mode & 0o777 for name in ("a", "a/b", "f", "g", "h")] == [0o755] * 2 + [0o644] * 3
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o666, 0o755])
+@pytest.mark.parametrize(
+    "call",
+    [
+        'file_write("old", "x"); file_move("old", "result")',
+        'file_copy("old", "result")',
+        'file_write("new", "x"); file_copy("new", "old"); file_move("old", "result")',
+        'canvas(1, 1); save_png("old"); file_move("old", "result")',
+    ],
+)
+def test_a_replaced_or_copied_file_keeps_its_mode(call, mode, run_main):
+    Path("old").touch()
+    os.chmod("old", mode)
+    run_main(call, allow=["files", "canvas"])
+    assert os.stat("result").st_mode & 0o777 == mode
+
+
+def test_a_scratch_file_is_private_and_a_program_becomes_executable(tmp_path):
+    def modes_meanwhile():
+        yield b" ".join(b"%o" % (path.stat().st_mode & 0o777) for path in sorted(tmp_path.iterdir()))
+
+    path = tmp_path / "a"
+    path.touch()
+    path.chmod(0o640)
+    write_atomically(str(path), modes_meanwhile(), 0o777)
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("600 640", 0o750)
+
+
+def test_the_root_is_protected_under_any_name(tmp_path):
+    """Only the check is called, never a removal."""
+    (tmp_path / "link").symlink_to("/")
+    link = bytes(tmp_path / "link")
+    assert all(map(is_protected, [b"/", b"///", b"/.", b"/tmp/../", link + b"/"]))
+    assert not any(map(is_protected, [link, bytes(tmp_path), bytes(tmp_path / "..a")]))
+
+
+def test_zero_bytes_are_kept(run_main):
+    content = b"PNG\0" + bytes(range(256)) * 5000
+    Path("a").write_bytes(content)
+    statements = """file_write("a", base64_decode(base64_encode(file_read("a"))))
+        print(sha256(file_read("a")), input_str(), read_word())"""
+    assert run_main(statements, allow=ALLOW, stdin=b"a\0b\nc\0d") == hashlib.sha256(content).hexdigest() + "a\0bc\0d"
+    assert Path("a").read_bytes() == content
+
+
+@pytest.mark.parametrize("number", [102, 131])
+def test_assembly_refuses_a_result_with_a_zero_byte(number):
+    source = f'.data\ndigits: ASCIZ "YQBi"\n.text\nmov x0, digits\nsys {number}'
+    with pytest.raises(cinbox.RunError, match="has a zero byte"):
+        cinbox.compile(source, language="asm", cache=False).run(stdin=b"a\0b\n")
+
+
+def test_a_name_is_never_listed_as_two(run_main):
+    Path("a\nb").touch()
+    with pytest.raises(cinbox.RunError, match="as one line"):
+        run_main('dir_list(".")', allow=ALLOW)
 
 
 def test_the_embedder_keeps_its_folder_and_environment(run_main, tmp_path):

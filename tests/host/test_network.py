@@ -1,7 +1,9 @@
 """Every peer here is a server that the test starts on loopback."""
 
+import os
 import socket
 import threading
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -22,28 +24,40 @@ class Handler(BaseHTTPRequestHandler):
         if first == "silent":
             self.rfile.read()
             return
+        if first == "early":
+            self.wfile.write(b"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\nHTTP/1.1 102 Processing\r\n\r\n")
         if first == "hops" and (left := int(rest[:-1])):
             first, rest = "302", f"hops/{left - 1}/"
         shown = [self.headers.get(name, "-") for name in ("Content-Type", "X-Note", "Authorization")]
         reply = " ".join([self.command, self.path, *shown, body]).encode()
+        if first == "headers":
+            reply = " ".join(sorted(self.headers)).lower().encode()
+        if first == "large":
+            reply = bytes(9 << 20)
         self.send_response(int(first) if first.isdigit() else 200)
-        self.send_header("Location", f"/{rest[:-1]}")
+        self.send_header("Location", rest[:-1] if rest.startswith("http:") else f"/{rest[:-1]}")
         self.send_header("Content-Length", str(len(reply) + (first == "short")))
         self.end_headers()
         self.wfile.write(reply)
 
-    do_GET = do_POST = do_PUT = answer
+    do_GET = do_POST = do_PUT = do_DELETE = answer
 
     def log_message(self, *arguments):
         pass
 
 
-@pytest.fixture(scope="module")
-def web():
+@contextmanager
+def serving():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield f"127.0.0.1:{server.server_port}"
         server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def web():
+    with serving() as address:
+        yield address
 
 
 @pytest.fixture(autouse=True)
@@ -76,7 +90,13 @@ def port():
         ('http_req("A B", "http://@/", "", "")', "|-1"),
         ('http_get("http://@/hops/9")', "GET /hops/0 - - - |200"),
         ('http_get("http://@/hops/10")', "|-1"),
-        ('http_get("http://@/short")', "|200"),
+        ('http_get("http://@/short")', "|-1"),
+        ('http_get("http://@/early")', "GET /early - - - |200"),
+        ('strlen(http_get("http://@/large"))', f"{9 << 20}|200"),
+        ('http_post("http://@/302/a", "b")', "GET /a - - - |200"),
+        ('http_req("PUT", "http://@/301/302/a", "Content-Type: t", "b")', "PUT /a t - - b|200"),
+        ('http_req("DELETE", "http://@/302/a", "", "")', "DELETE /a - - - |200"),
+        ('http_req("PUT", "http://@/303/a", "", "b")', "GET /a - - - |200"),
         ('http_get("https://@/")', "|-1"),
         ('http_get("http://@/") + http_get("file://" + path_abs("kept"))', "GET / - - - |-1"),
         ('download("http://@/a", "kept") + file_read("kept")', "0GET /a - - - |-1"),
@@ -90,10 +110,36 @@ def test_http(call, printed, web, run_main):
 
 
 def test_bodies_are_bounded(web, run_main, monkeypatch):
-    monkeypatch.setattr(http, "MOST_BODY_BYTES", 3)
     monkeypatch.setattr(http, "MOST_DOWNLOAD_BYTES", 3)
-    statements = f'print(http_get("http://{web}/"), download("http://{web}/", "f"), file_exists("f"))'
-    assert run_main(statements, allow=ALLOW) == "GET-10"
+    statements = f'print(download("http://{web}/", "f"), file_exists("f"))'
+    assert run_main(statements, allow=ALLOW) == "-10"
+    with pytest.raises(cinbox.HeapExhaustedError):
+        run_main(f'http_get("http://{web}/large")', allow=ALLOW, mem_size=1 << 20)
+
+
+def test_credentials_stay_with_their_origin(web, run_main):
+    credentials = {"authorization", "proxy-authorization", "cookie", "x-api-key"}
+    lines = "".join(f"{name}: 1\\n" for name in [*credentials, "x-note"])
+
+    def received(origin):
+        call = f'http_req("GET", "http://{web}/307/http://{origin}/headers", "{lines}", "")'
+        return set(run_main(f"print({call})", allow=ALLOW).split())
+
+    with serving() as other:
+        assert received(web) - received(other) == credentials
+
+
+def test_a_host_is_not_cut_at_a_zero_byte(web, run_main):
+    port = web.partition(":")[2]
+    statements = f"""string host = "127.0.0.1" + base64_decode("AHg=")
+        print(dns_lookup(host), tcp_dial(host, {port}), http_get("http://" + host + ":{port}/"), http_code())"""
+    assert run_main(statements, allow=ALLOW) == "-1-1"
+
+
+def test_sockets_leave_the_host_some_descriptors(run_main, monkeypatch):
+    sysconf = os.sysconf
+    monkeypatch.setattr(os, "sysconf", lambda name: 200 if name == "SC_OPEN_MAX" else sysconf(name))
+    assert 0 < int(run_main("int n = 0; while (udp_open(0) > 0) n++; print(n)", allow=ALLOW)) < 200 - 64
 
 
 def test_a_silent_server_fails_the_request_or_meets_the_time_limit(web, run_main, monkeypatch):
@@ -126,11 +172,12 @@ def test_tcp(run_main, port):
 
 def test_udp(run_main, port):
     statements = f"""int buf[1], from[4], u = udp_open({port})
-        print(udp_sendto(u, "127.0.0.1", {port}, "abc", 3), udp_recvfrom(u, buf, 2, from), " ", buf[0], " ")
+        print(udp_sendto(u, "127.0.0.1", {port}, "abc", 3), udp_recvfrom(u, buf, 2, from), " ")
+        print(udp_sendto(u, "127.0.0.1", {port}, "ab", 2), udp_recvfrom(u, buf, 2, from), " ", buf[0], " ")
         print(udp_sendto(u, "127.0.0.1", {port}, 0, 0), udp_recvfrom(u, buf, 8, 0), tcp_close(u), udp_close(u), " ")
         for (int word : from) println(word)"""
     *figures, words = run_main(statements, allow=ALLOW).split(" ")
-    assert figures == ["32", str(0x6261), "00-10"]
+    assert figures == ["3-1", "22", str(0x6261), "00-10"]
     assert b"".join(int(word).to_bytes(8, "little") for word in words.split()).rstrip(b"\0") == b"127.0.0.1:%d" % port
 
 

@@ -6,6 +6,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .signatures import Signature
 
+# The string parameters that hold content of any length. Every other names something, and is short.
+CONTENT_PARAMETERS = ("text", "s", "body", "value")
+LONGEST_NAME = 1 << 20
+
 
 class HostCall:
     """`home` is the module of `host/` that defines `name`, or with a `#` the runtime function that serves it."""
@@ -19,9 +23,19 @@ class HostCall:
         self.needs = needs.split()
 
     @property
+    def parameters(self) -> list[tuple[str, str]]:
+        """The kind and the name of each."""
+        words = self.declaration.partition("(")[2].partition(")")[0].replace(",", "").split()
+        return list(zip(words[::2], words[1::2], strict=True))
+
+    @property
+    def result(self) -> str:
+        """The kind of the result."""
+        return self.declaration.rpartition(" ")[2]
+
+    @property
     def signature(self) -> Signature:
-        parameters, result = self.declaration.partition("(")[2].split(") -> ")
-        return tuple((kind,) for kind in parameters.split()[::2]), (result,)
+        return tuple((kind,) for kind, _ in self.parameters), (self.result,)
 
 
 def blocked_message(number: int, sys_name: str) -> str:
@@ -117,7 +131,9 @@ HOST_CALLS = {
 
 # With the calls that only the library makes. Each is gated and reported as the builtin that it serves.
 ALL_CALLS = HOST_CALLS | {
-    "tcp_line_length": HostCall("tcp_line_length(int fd, int max) -> int", 149, "TCPRECV", "sockets", "network"),
+    "tcp_recv_through_newline": HostCall(
+        "tcp_recv_through_newline(int fd, buffer buf, int max) -> int", 149, "TCPRECV", "sockets", "network"
+    ),
 }
 
 # Code CIN's builtins for windows, keys, sound and phones, with their `SYS` numbers and names. cinbox has none of them.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import os
 import struct
 import sys
@@ -13,11 +14,12 @@ from math import isqrt
 from ..base.errors import RunError
 from .files import save, temp_dir
 from .font import ADVANCE, dots
-from .session import Session, fails
+from .session import Session, fails, too_large
 
 _LONGEST_SIDE = 100_000
 _MOST_PIXELS = 1 << 28
 _STEPS_PER_RUN = 128
+_BYTES_PER_ROW = 160  # What Python needs besides the pixels.
 _VIEWERS = {"darwin": b"open", "win32": b"explorer"}
 
 
@@ -36,19 +38,27 @@ class _Picture:
         if left < 0 or top < 0 or right > self.width or bottom > self.height:
             left, right, top, bottom = max(left, 0), min(right, self.width), max(top, 0), min(bottom, self.height)
         if left >= right or top >= bottom:
-            session.limits.charge(_STEPS_PER_RUN)
+            session.spend(_STEPS_PER_RUN)
             return
         run = self.pen * (right - left)
+        steps_per_row = _STEPS_PER_RUN + (len(run) >> 3)
         for y in range(top, bottom):
             if y not in self.rows:
-                self.rows[y] = bytearray(self.white)
-                session.work(len(self.white))
+                self._add_row(session, y)
             self.rows[y][3 * left : 3 * right] = run
-        session.limits.charge((bottom - top) * (_STEPS_PER_RUN + (len(run) >> 3)))
+            session.spend(steps_per_row)
+
+    def _add_row(self, session: Session, y: int) -> None:
+        if (len(self.rows) + 1) * (len(self.white) + _BYTES_PER_ROW) > session.allowance:
+            raise too_large("canvas", session.allowance)
+        self.rows[y] = bytearray(self.white)
+        session.work(len(self.white))
 
 
 def canvas(session: Session, width: int, height: int) -> None:
-    width, height = (max(1, min(side, _LONGEST_SIDE)) for side in (width, height))
+    width, height = max(1, width), max(1, height)
+    if max(width, height) > _LONGEST_SIDE:
+        raise RunError(f"Canvas too large: {width} x {height} has a side of more than {_LONGEST_SIDE} pixels")
     if width * height > _MOST_PIXELS:
         raise RunError(f"Canvas too large: {width} x {height} is more than {_MOST_PIXELS} pixels")
     session.part(_Picture).start(width, height)
@@ -82,12 +92,15 @@ def draw_line(session: Session, x0: int, y0: int, x1: int, y1: int) -> None:
         picture.paint(session, x, x + 1, y, y + 1)
 
 
-def draw_text(session: Session, x: int, y: int, text: bytes) -> None:
-    picture, characters = session.part(_Picture), text.upper().decode("utf-8", "surrogateescape")
-    for place in range(max(0, -x // ADVANCE), min(len(characters), (picture.width - x) // ADVANCE + 1)):
-        for column, row in dots(characters[place]):
-            left = x + place * ADVANCE + column
-            picture.paint(session, left, left + 1, y + row, y + row + 1)
+def draw_text(session: Session, x: int, y: int, text: memoryview) -> None:
+    picture = session.part(_Picture)
+    capitals = (piece.upper() for piece in session.pieces(text))
+    for characters in codecs.iterdecode(capitals, "utf-8", "surrogateescape"):
+        for place in range(max(0, -x // ADVANCE), min(len(characters), (picture.width - x) // ADVANCE + 1)):
+            for column, row in dots(characters[place]):
+                left = x + place * ADVANCE + column
+                picture.paint(session, left, left + 1, y + row, y + row + 1)
+        x += len(characters) * ADVANCE
 
 
 def _png(session: Session, picture: _Picture) -> Iterator[bytes]:

@@ -4,24 +4,52 @@ from __future__ import annotations
 
 import binascii
 import hashlib
+from collections.abc import Iterator
 
-from .session import CHUNK_BYTES, Session, fails
+from .session import Session, fails
+
+_PIECE_BYTES = 3 << 14  # Base64 takes three bytes at a time, so only the last piece is padded.
 
 
-def sha256(session: Session, text: bytes) -> bytes:
-    digest = hashlib.sha256(text[:CHUNK_BYTES])
-    for start in range(CHUNK_BYTES, len(text), CHUNK_BYTES):
-        digest.update(text[start : start + CHUNK_BYTES])
-        session.limits.check_time()
+def sha256(session: Session, text: memoryview) -> bytes:
+    digest = hashlib.sha256()
+    for piece in session.pieces(text):
+        digest.update(piece)
     return digest.hexdigest().encode()
 
 
-def base64_encode(session: Session, text: bytes) -> bytes:
-    return binascii.b2a_base64(text, newline=False)
+def base64_encode(session: Session, text: memoryview) -> bytes:
+    return session.gather(binascii.b2a_base64(piece, newline=False) for piece in session.pieces(text, _PIECE_BYTES))
 
 
 @fails(b"")
-def base64_decode(session: Session, text: bytes) -> bytes:
-    digits = text.strip().translate(None, b"\r\n")
-    is_padded = len(digits) % 4 == 0 and not digits.endswith(b"===")
-    return binascii.a2b_base64(digits, strict_mode=True) if is_padded else b""
+def base64_decode(session: Session, text: memoryview) -> bytes:
+    return session.gather(_decoded(session, text))
+
+
+def _decoded(session: Session, text: memoryview) -> Iterator[bytes]:
+    left_over, has_ended = b"", False
+    for piece in _stripped(session.pieces(text, _PIECE_BYTES)):
+        digits = left_over + piece.translate(None, b"\r\n")
+        whole = len(digits) - len(digits) % 4
+        groups, left_over = digits[:whole], digits[whole:]
+        if groups:
+            if has_ended or groups.endswith(b"==="):
+                raise ValueError("misplaced padding")
+            has_ended = groups.endswith(b"=")
+            yield binascii.a2b_base64(groups, strict_mode=True)
+    if left_over:
+        raise ValueError("missing padding")
+
+
+def _stripped(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """The text without the blanks at either end. Blanks between two pieces shrink to one, or none for line ends."""
+    has_begun, gap = False, b""
+    for piece in pieces:
+        if not has_begun:
+            piece = piece.lstrip()
+        if content := piece.rstrip():
+            yield gap + content
+            has_begun, gap = True, b""
+        if piece[len(content) :].strip(b"\r\n"):
+            gap = b" "

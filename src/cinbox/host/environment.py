@@ -25,13 +25,16 @@ def getenv(session: Session, name: bytes) -> bytes:
     return session.environment.get(name, b"")
 
 
-def setenv(session: Session, name: bytes, value: bytes) -> int:
+def setenv(session: Session, name: bytes, value: memoryview) -> int:
     growth, old = session.part(_Growth), session.environment.get(name)
     more = len(value) + (len(name) + _BYTES_PER_VARIABLE if old is None else -len(old))
-    if not name or b"=" in name or 0 in name + value or growth.bytes + more > _MOST_ADDED_BYTES:
+    if not name or b"=" in name or 0 in name or growth.bytes + more > _MOST_ADDED_BYTES:
+        return -1
+    text = b"".join(session.pieces(value))
+    if 0 in text:
         return -1
     growth.bytes += more
-    session.environment[name] = value
+    session.environment[name] = text
     return 0
 
 

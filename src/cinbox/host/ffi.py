@@ -12,6 +12,8 @@ from ..base.errors import RunError
 from .session import Session, fails, first_bytes
 
 _MOST_ARGUMENTS = 8
+_MOST_LIBRARIES = 1024
+_MOST_SYMBOLS = 1 << 16
 _unload = getattr(_ctypes, "FreeLibrary" if os.name == "nt" else "dlclose")
 
 
@@ -19,7 +21,8 @@ class _Handles:
     def __init__(self, session: Session) -> None:
         self.last = 0
         self.libraries: dict[int, ctypes.CDLL] = {}
-        self.symbols: dict[int, tuple[int, int]] = {}  # The library's handle, and the address.
+        self.addresses: dict[int, int] = {}  # By the handle of a symbol.
+        self.symbols: dict[int, dict[int, int]] = {}  # For each library, the handle that each address was given.
         self.running = 0  # Calls that outlasted a time limit: their code must stay loaded.
         session.on_close.append(self._close_all)
 
@@ -29,7 +32,8 @@ class _Handles:
 
     def close(self, handle: int) -> None:
         library = self.libraries.pop(handle)
-        self.symbols = {symbol: entry for symbol, entry in self.symbols.items() if entry[0] != handle}
+        for symbol in self.symbols.pop(handle, {}).values():
+            del self.addresses[symbol]
         if not self.running:
             _unload(library._handle)
 
@@ -40,10 +44,10 @@ class _Handles:
 
 @fails(0)
 def dlopen(session: Session, path: bytes) -> int:
-    if not path:
+    handles = session.part(_Handles)
+    if not path or len(handles.libraries) >= _MOST_LIBRARIES:
         return 0
     library = ctypes.CDLL(os.fsdecode(session.locate(path) if b"/" in path else path))
-    handles = session.part(_Handles)
     handles.libraries[handles.new()] = library
     return handles.last
 
@@ -51,9 +55,16 @@ def dlopen(session: Session, path: bytes) -> int:
 @fails(0, KeyError, AttributeError)
 def dlsym(session: Session, library: int, name: bytes) -> int:
     handles = session.part(_Handles)
-    address = ctypes.cast(handles.libraries[library][name.decode()], ctypes.c_void_p).value
-    handles.symbols[handles.new()] = (library, address or 0)
-    return handles.last
+    if 0 in name:  # ctypes would look up the part before it.
+        return 0
+    address = ctypes.cast(handles.libraries[library][name.decode()], ctypes.c_void_p).value or 0
+    known = handles.symbols.setdefault(library, {})
+    if address not in known:
+        if len(handles.addresses) >= _MOST_SYMBOLS:
+            return 0
+        known[address] = handles.new()
+        handles.addresses[known[address]] = address
+    return known[address]
 
 
 @fails(-1, KeyError)
@@ -72,9 +83,9 @@ def _call(session: Session, symbol: int, buffer: memoryview, count: int, is_floa
     handles = session.part(_Handles)
     if not 0 <= count <= _MOST_ARGUMENTS:
         raise RunError(f"FFI call: too many arguments ({count}, max {_MOST_ARGUMENTS})")
-    if symbol not in handles.symbols:
+    if symbol not in handles.addresses:
         raise RunError("FFI call: invalid function handle")
-    function = _prototype(is_float, count)(handles.symbols[symbol][1])
+    function = _prototype(is_float, count)(handles.addresses[symbol])
     given = first_bytes(buffer, count * 8)
     arguments = (given.cast("d") if is_float else given.cast("q")).tolist() if count else []
     if session.limits.deadline is None:

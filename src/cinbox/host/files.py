@@ -9,8 +9,9 @@ import select
 import stat
 import time
 
-from ..base.files import write_atomically
-from .session import CHUNK_BYTES, Session, fails
+from ..base.errors import RunError
+from ..base.files import copy_access, write_atomically
+from .session import CHUNK_BYTES, Session, fails, too_large
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,14 +19,16 @@ if TYPE_CHECKING:
 
 _FILE_MODE, _FOLDER_MODE = 0o644, 0o755
 _WITHOUT_BLOCKING = getattr(os, "O_NONBLOCK", 0)
+_STEPS_PER_ENTRY = 64
+_BYTES_PER_NAME = 64  # What Python needs besides the text.
 
 
-def _open(session: Session, path: bytes, mode: str) -> io.FileIO:
+def _open(session: Session, path: bytes, mode: str, permissions: int = _FILE_MODE) -> io.FileIO:
     path = session.locate(path)
     while True:
         try:
             return io.FileIO(
-                path, mode, opener=lambda name, flags: os.open(name, flags | _WITHOUT_BLOCKING, _FILE_MODE)
+                path, mode, opener=lambda name, flags: os.open(name, flags | _WITHOUT_BLOCKING, permissions)
             )
         except OSError as error:
             if error.errno != errno.ENXIO or not stat.S_ISFIFO(os.stat(path).st_mode):
@@ -53,15 +56,19 @@ def _chunks(session: Session, file: io.FileIO) -> Iterator[bytes]:
             yield chunk
 
 
+def _write_chunks(session: Session, file: io.FileIO, chunks: Iterable[bytes]) -> None:
+    for chunk in chunks:
+        rest = memoryview(chunk)
+        while rest:
+            if (written := file.write(rest)) is None:
+                _wait_until_ready(session, file)
+            rest = rest[written or 0 :]
+            session.limits.check_time()
+
+
 def _write(session: Session, path: bytes, mode: str, chunks: Iterable[bytes]) -> int:
     with _open(session, path, mode) as file:
-        for chunk in chunks:
-            rest = memoryview(chunk)
-            while rest:
-                if (written := file.write(rest[:CHUNK_BYTES])) is None:
-                    _wait_until_ready(session, file)
-                rest = rest[written or 0 :]
-                session.limits.check_time()
+        _write_chunks(session, file, chunks)
     return 0
 
 
@@ -85,13 +92,13 @@ def file_read(session: Session, path: bytes) -> bytes:
 
 
 @fails(-1)
-def file_write(session: Session, path: bytes, text: bytes) -> int:
-    return _write(session, path, "w", [text])
+def file_write(session: Session, path: bytes, text: memoryview) -> int:
+    return _write(session, path, "w", session.pieces(text))
 
 
 @fails(-1)
-def file_append(session: Session, path: bytes, text: bytes) -> int:
-    return _write(session, path, "a", [text])
+def file_append(session: Session, path: bytes, text: memoryview) -> int:
+    return _write(session, path, "a", session.pieces(text))
 
 
 def file_exists(session: Session, path: bytes) -> int:
@@ -117,10 +124,17 @@ def file_mtime(session: Session, path: bytes) -> int:
 
 @fails(-1)
 def file_copy(session: Session, source: bytes, target: bytes) -> int:
+    """A new file gets the mode of the source, and one that exists keeps its own."""
     with _open(session, source, "r") as file:
         if file_exists(session, target) and os.path.samefile(session.locate(source), session.locate(target)):
             return 0
-        return _write(session, target, "w", _chunks(session, file))
+        status = os.fstat(file.fileno())
+        if file_exists(session, target) or not stat.S_ISREG(status.st_mode) or os.name != "posix":
+            return _write(session, target, "w", _chunks(session, file))
+        with _open(session, target, "w", permissions=status.st_mode & 0o600) as copy:
+            copy_access(file.fileno(), copy.fileno())
+            _write_chunks(session, copy, _chunks(session, file))
+        return 0
 
 
 @fails(-1)
@@ -153,27 +167,62 @@ def is_dir(session: Session, path: bytes) -> int:
 
 @fails(b"")
 def dir_list(session: Session, path: bytes) -> bytes:
+    names, held = [], 0
     with os.scandir(session.locate(path)) as entries:
-        names = [entry.name + b"/" if entry.is_dir(follow_symlinks=False) else entry.name for entry in entries]
-    return b"\n".join(sorted(names))
+        for entry in entries:
+            session.spend(_STEPS_PER_ENTRY)
+            if b"\n" in entry.name:
+                message = f"dir_list cannot give the name {os.fsdecode(entry.name)!r} as one line"
+                raise RunError(message, hint="rename that file")
+            held += len(entry.name) + _BYTES_PER_NAME
+            if held > session.allowance:
+                raise too_large("listing a folder", session.allowance)
+            names.append(entry.name + b"/" if entry.is_dir(follow_symlinks=False) else entry.name)
+    names.sort()
+    return session.gather(b"\n" + name if number else name for number, name in enumerate(names))
+
+
+def is_protected(located: bytes) -> bool:
+    """Whether `dir_remove` must refuse a path: it ends in `.` or `..`, or is the root under any name."""
+    if os.path.basename(located.rstrip(b"/")) in (b"", b".", b".."):
+        return True
+    return os.path.lexists(located) and os.path.samestat(os.lstat(located), os.stat("/"))
 
 
 @fails(-1, RecursionError)
 def dir_remove(session: Session, path: bytes) -> int:
-    import shutil
-
-    trimmed = path.rstrip(b"/")  # A final slash would follow a link.
-    if path and os.path.basename(trimmed) in (b"", b"."):
+    if path and is_protected(session.locate(path)):
         return -1
+    located = session.locate(path.rstrip(b"/"))  # A final slash would follow a link.
     try:
-        is_folder = stat.S_ISDIR(os.lstat(session.locate(trimmed)).st_mode)
+        is_folder = stat.S_ISDIR(os.lstat(located).st_mode)
     except (FileNotFoundError, NotADirectoryError):
         return 0
-    if is_folder:
-        shutil.rmtree(os.path.realpath(session.locate(trimmed)))
+    if not is_folder:
+        os.remove(located)
+    elif os.name == "posix":
+        _remove_tree(session, os.path.realpath(located), parent=None)
     else:
-        os.remove(session.locate(trimmed))
+        import shutil
+
+        shutil.rmtree(os.path.realpath(located))
     return 0
+
+
+def _remove_tree(session: Session, name: bytes | str, parent: int | None) -> None:
+    """As `shutil.rmtree`, it goes by descriptors so that it follows no link. Unlike that, a limit can stop it."""
+    folder = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+    try:
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                session.work(8 * _STEPS_PER_ENTRY)
+                if entry.is_dir(follow_symlinks=False):
+                    _remove_tree(session, entry.name, folder)
+                else:
+                    os.remove(entry.name, dir_fd=folder)
+    finally:
+        os.close(folder)
+    os.rmdir(name, dir_fd=parent)
 
 
 def cwd(session: Session) -> bytes:

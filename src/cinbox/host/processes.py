@@ -9,6 +9,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from typing import IO, Any
 
 from .session import Session, fails
 
@@ -16,6 +17,10 @@ _PIPE_BYTES = 1 << 16
 
 
 def start(session: Session, words: list[bytes], stdout: int, own_group: bool) -> subprocess.Popen[bytes]:
+    """Starts a program in the instance's folder and environment, with no input."""
+    environment: dict[Any, Any] = session.environment
+    if not os.supports_bytes_environ:
+        environment = {os.fsdecode(name): os.fsdecode(value) for name, value in environment.items()}
     return subprocess.Popen(
         [os.fsdecode(word) for word in words],
         stdin=subprocess.DEVNULL,
@@ -23,7 +28,7 @@ def start(session: Session, words: list[bytes], stdout: int, own_group: bool) ->
         stderr=subprocess.DEVNULL,
         bufsize=0,
         cwd=os.fsdecode(session.folder) or None,
-        env={os.fsdecode(name): os.fsdecode(value) for name, value in session.environment.items()},
+        env=environment,
         start_new_session=own_group,
     )
 
@@ -52,14 +57,16 @@ def exec(session: Session, command: bytes) -> int:
         return max(session.wait_for(process.wait), -1)
 
 
+def _chunks(session: Session, pipe: IO[bytes]) -> Iterator[bytes]:
+    while chunk := session.wait_for(partial(pipe.read, _PIPE_BYTES)):
+        session.work(len(chunk))
+        yield chunk
+
+
 @fails(b"")
 def exec_output(session: Session, command: bytes) -> bytes:
     with _shell(session, command, subprocess.PIPE) as process:
         assert process.stdout
-        chunks = iter(partial(session.wait_for, partial(process.stdout.read, _PIPE_BYTES)), b"")
-        output = session.gather(chunks)
-        if len(output) <= session.mem_size:
-            for ignored in chunks:  # What follows a zero byte.
-                session.work(len(ignored))
-            session.wait_for(process.wait)
+        output = session.gather(_chunks(session, process.stdout))
+        session.wait_for(process.wait)
         return output

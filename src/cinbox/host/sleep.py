@@ -6,11 +6,9 @@ import time
 
 from .session import Session
 
-_LONGEST_MS = 600_000
-
 
 def sleep_ms(session: Session, ms: int) -> int:
-    end = time.monotonic() + min(ms, _LONGEST_MS) / 1000
+    end = time.monotonic() + ms / 1000
     while (left := end - time.monotonic()) > 0:
         time.sleep(min(left, session.limits.wait_slice()))
     return 0

@@ -19,6 +19,9 @@ _CONNECT_SECONDS = 10
 _MOST_SENT = 8 << 20
 _MOST_RECEIVED = 4 << 20
 _MOST_OPEN = 1024
+_SPARE_DESCRIPTORS = 64  # Guests leave the process this many for its own files.
+_LONGEST_HOST = 1024
+_PEEK_BYTES = 4096
 _CONNECTION, _LISTENER, _DATAGRAMS = "connection", "listener", "datagrams"
 
 
@@ -29,7 +32,7 @@ class _Handles:
         session.on_close.append(self._close_all)
 
     def add(self, kind: str, opened: socket.socket) -> int:
-        if len(self._open) >= _MOST_OPEN:
+        if len(self._open) >= _MOST_OPEN or _is_among_the_last(opened):
             opened.close()
             return -1
         if kind == _CONNECTION:
@@ -50,6 +53,16 @@ class _Handles:
     def _close_all(self) -> None:
         while self._open:
             self._open.popitem()[1][1].close()
+
+
+def _is_among_the_last(opened: socket.socket) -> bool:
+    """Whether the process is about to run out of descriptors. The system hands out the lowest that is free."""
+    return os.name == "posix" and 0 < os.sysconf("SC_OPEN_MAX") <= opened.fileno() + _SPARE_DESCRIPTORS
+
+
+def check_host(host: str) -> None:
+    """Refuses a name that the resolver would cut at a zero byte, or take quadratic time to encode."""
+    _require(0 < len(host) <= _LONGEST_HOST and "\0" not in host)
 
 
 def _require(is_valid: bool) -> None:
@@ -74,7 +87,7 @@ def _canonical(address: str) -> str:
 
 
 def _resolve(session: Session, host: bytes) -> str:
-    _require(bool(host))
+    check_host(host.decode())
     try:
         return _canonical(host.decode())
     except ValueError:
@@ -108,7 +121,8 @@ def dns_lookup(session: Session, host: bytes) -> bytes:
 
 @fails(-1)
 def tcp_dial(session: Session, host: bytes, port: int) -> int:
-    _require(bool(host) and 0 < port < 1 << 16)
+    check_host(host.decode())
+    _require(0 < port < 1 << 16)
     address, give_up_at = (host.decode(), port), monotonic() + _CONNECT_SECONDS
     connection = session.wait_for(lambda: socket.create_connection(address, _CONNECT_SECONDS), give_up_at)
     return session.part(_Handles).add(_CONNECTION, connection)
@@ -151,13 +165,22 @@ def tcp_recv(session: Session, handle: int, buffer: memoryview, most: int) -> in
 
 
 @fails(-1)
-def tcp_line_length(session: Session, handle: int, most: int) -> int:
-    """How much of what `tcp_recv` would give is one line. All of it stays to be received."""
+def tcp_recv_through_newline(session: Session, handle: int, buffer: memoryview, most: int) -> int:
+    """As `tcp_recv`, but it waits for a newline, `most` bytes or the peer's close, and takes nothing after that."""
     connection = session.part(_Handles).get(handle, _CONNECTION)
     _require(0 <= most <= _MOST_RECEIVED)
-    waiting = _when_ready(session, connection, partial(connection.recv, most, socket.MSG_PEEK)) if most else b""
-    session.limits.charge(len(waiting) >> 3)
-    return waiting.find(b"\n") + 1 or len(waiting)
+    room, count = first_bytes(buffer, most), 0
+    while count < most:
+        peek = partial(connection.recv, min(most - count, _PEEK_BYTES), socket.MSG_PEEK)
+        waiting = _when_ready(session, connection, peek)
+        if not waiting:
+            break
+        session.work(len(waiting))
+        wanted = waiting.find(b"\n") + 1 or len(waiting)
+        count += _when_ready(session, connection, partial(connection.recv_into, room[count : count + wanted]))
+        if room[count - 1] == ord("\n"):
+            break
+    return count
 
 
 @fails(-1)
@@ -188,14 +211,14 @@ def udp_recvfrom(session: Session, handle: int, buffer: memoryview, most: int, s
     _require(0 <= most <= _MOST_RECEIVED)
     room = first_bytes(buffer, most)
     datagram, (host, port, *_) = _when_ready(session, receiver, partial(receiver.recvfrom, 1 << 16))
-    stored = datagram[:most]
-    room[: len(stored)] = stored
+    session.work(len(datagram))
+    _require(len(datagram) <= most)
+    room[: len(datagram)] = datagram
     if source:
         host = _canonical(host)
         text = (f"[{host}]:{port}\0" if ":" in host else f"{host}:{port}\0").encode()
         first_bytes(source, len(text))[:] = text
-    session.limits.charge(len(stored) >> 3)
-    return len(stored)
+    return len(datagram)
 
 
 @fails(-1)
