@@ -19,6 +19,7 @@ from .session import Session, fails, too_large
 _LONGEST_SIDE = 100_000
 _MOST_PIXELS = 1 << 28
 _STEPS_PER_RUN = 128
+_ROWS_PER_BAND = 256
 _BYTES_PER_ROW = 160  # What Python needs besides the pixels.
 _VIEWERS = {"darwin": b"open", "win32": b"explorer"}
 
@@ -40,13 +41,15 @@ class _Picture:
         if left >= right or top >= bottom:
             session.spend(_STEPS_PER_RUN)
             return
+        while bottom - top > _ROWS_PER_BAND:  # The limits are tested after each band.
+            self.paint(session, left, right, top, top + _ROWS_PER_BAND)
+            top += _ROWS_PER_BAND
         run = self.pen * (right - left)
-        steps_per_row = _STEPS_PER_RUN + (len(run) >> 3)
         for y in range(top, bottom):
             if y not in self.rows:
                 self._add_row(session, y)
             self.rows[y][3 * left : 3 * right] = run
-            session.spend(steps_per_row)
+        session.spend((bottom - top) * (_STEPS_PER_RUN + (len(run) >> 3)))
 
     def _add_row(self, session: Session, y: int) -> None:
         if (len(self.rows) + 1) * (len(self.white) + _BYTES_PER_ROW) > session.allowance:

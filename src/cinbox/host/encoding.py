@@ -11,7 +11,17 @@ from .session import Session, fails
 _PIECE_BYTES = 3 << 14  # Base64 takes three bytes at a time, so only the last piece is padded.
 
 
+def _take_whole(session: Session, text: memoryview) -> bool:
+    """Pays for a text that is one piece, and tells whether it is. A loop over pieces would slow short calls."""
+    if len(text) > _PIECE_BYTES:
+        return False
+    session.limits.charge(len(text) >> 3)
+    return True
+
+
 def sha256(session: Session, text: memoryview) -> bytes:
+    if _take_whole(session, text):
+        return hashlib.sha256(text).hexdigest().encode()
     digest = hashlib.sha256()
     for piece in session.pieces(text):
         digest.update(piece)
@@ -19,12 +29,22 @@ def sha256(session: Session, text: memoryview) -> bytes:
 
 
 def base64_encode(session: Session, text: memoryview) -> bytes:
+    if _take_whole(session, text):
+        return binascii.b2a_base64(text, newline=False)
     return session.gather(binascii.b2a_base64(piece, newline=False) for piece in session.pieces(text, _PIECE_BYTES))
 
 
 @fails(b"")
 def base64_decode(session: Session, text: memoryview) -> bytes:
+    if _take_whole(session, text):
+        return _decode_groups(bytes(text).strip().translate(None, b"\r\n"))
     return session.gather(_decoded(session, text))
+
+
+def _decode_groups(digits: bytes) -> bytes:
+    if len(digits) % 4 or digits.endswith(b"==="):
+        raise ValueError("wrong padding")
+    return binascii.a2b_base64(digits, strict_mode=True)
 
 
 def _decoded(session: Session, text: memoryview) -> Iterator[bytes]:
@@ -34,10 +54,10 @@ def _decoded(session: Session, text: memoryview) -> Iterator[bytes]:
         whole = len(digits) - len(digits) % 4
         groups, left_over = digits[:whole], digits[whole:]
         if groups:
-            if has_ended or groups.endswith(b"==="):
-                raise ValueError("misplaced padding")
+            if has_ended:
+                raise ValueError("digits after the padding")
             has_ended = groups.endswith(b"=")
-            yield binascii.a2b_base64(groups, strict_mode=True)
+            yield _decode_groups(groups)
     if left_over:
         raise ValueError("missing padding")
 
