@@ -22,7 +22,7 @@ from pathlib import Path
 
 import cinbox
 from cinbox.abi.crom import read_crom
-from cinbox.abi.wire import encode_frame, read_frames
+from cinbox.abi.wire import Unmetered, decode_frame, encode_frame, read_frames
 
 TESTS = Path(__file__).parent
 SECONDS_PER_INPUT = 10  # Of processor time.
@@ -68,13 +68,17 @@ def run_binary(data):
 
 
 def read_channel(data):
-    for value in read_frames(io.BytesIO(data).read, "pipe"):
-        encode_frame(value)
+    for frame in read_frames(io.BytesIO(data).read, "pipe"):
+        framed(decode_frame(frame, Unmetered()))
+
+
+def framed(value):
+    return encode_frame(value, Unmetered()).with_length()
 
 
 CHANNEL_VALUES = [None, 2**40, 1.5, "text", Fraction(1, 3), [True, [False]], {"key": [1, 2], 3: {}}]
 TARGETS = {
-    "channel": ([encode_frame(each) * 2 for each in [*CHANNEL_VALUES, CHANNEL_VALUES]], read_channel),
+    "channel": ([framed(each) * 2 for each in [*CHANNEL_VALUES, CHANNEL_VALUES]], read_channel),
     "crom": (files("samples/images/*.crom"), read_image),
     "cin": (files("cases/cin/**/*.cin"), run_as("cin")),
     "asm": (files("cases/asm/*.asm", "cases/asm/*.pl", "cases/memory/*.asm"), run_as("asm")),

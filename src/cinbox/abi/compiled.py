@@ -121,6 +121,7 @@ class Compiled:
         self.largest_datum = 0  # Its span, which is blamed if the data does not fit.
         self.control: dict[str, int] = {}  # Control words that the layout of the data decides.
         self.exports: dict[str, tuple[int, Signature]] = {}
+        self.self_contained: list[str] = []  # The exports that run none of the embedder's code.
         self.imports: list[tuple[str, Signature]] = []
         self.externs: dict[str, int] = {}  # What the embedder must supply, each with the span of a use.
         self.files: list[tuple[str, str, str, int, bool]] = []  # Name, path, owner, base, whether it has text.

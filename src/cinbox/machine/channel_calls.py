@@ -1,4 +1,8 @@
-"""The host's side of the channel intrinsics. The import `extern#channel#VERB#TYPE` converts by its own signature."""
+"""The host's side of a program's channel calls.
+
+Each is an import named `extern#channel#VERB`, and in CIN `extern#channel#VERB#TYPE`. It is bound like any host
+function, so its own signature converts the value, and the functions here see only Python values.
+"""
 
 from __future__ import annotations
 
@@ -6,17 +10,22 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ..base.errors import ChannelClosedError, RunError
+from .crossing import Budget
+from .numbers import MISFITS
 
 if TYPE_CHECKING:
     from .channel import Channel
     from .instance import Instance
 
 _STEPS_PER_CALL = 500
+_ARGUMENT_COUNTS = {"send": 2, "receive": 1, "wait": 1, "close": 1}
 
 
 def channel_call(instance: Instance, name: str, count: int) -> Callable[..., Any]:
-    space, verb, *_ = *name.split("#"), ""
-    if space != "channel" or count != {"send": 2, "receive": 1, "wait": 1, "close": 1}.get(verb):
+    """The function for an import that takes `count` arguments. Raises RunError if it is no channel call."""
+    space, _, rest = name.partition("#")
+    verb, _, _ = rest.partition("#")
+    if space != "channel" or count != _ARGUMENT_COUNTS.get(verb):
         raise RunError(f"Undefined label: {name}", hint="the host does not define it")
     call: Callable[..., Any] = getattr(_Calls(instance), verb)
     return call
@@ -24,25 +33,37 @@ def channel_call(instance: Instance, name: str, count: int) -> Callable[..., Any
 
 class _Calls:
     def __init__(self, instance: Instance) -> None:
-        self._channels, self._limits, self._awaited = instance.options.channels, instance.limits, instance.awaited
+        self._instance = instance
+        self._channels = instance.options.channels
+        self._limits = instance.limits
+        self._awaited = instance.awaited
 
     def _channel(self, name: object) -> Channel:
         self._limits.charge(_STEPS_PER_CALL)
-        if not isinstance(name, str) or name not in self._channels:
+        if not isinstance(name, str):  # A CMS file may declare any signature.
+            raise RunError(f"A channel's name must be a string, not {type(name).__name__}")
+        if name not in self._channels:
             known = ", ".join(self._channels) or "none"
-            raise RunError(f"Unknown channel: {str(name)[:100]}", hint=f"the host has given {known}")
+            raise RunError(f"Unknown channel: {name[:100]}", hint=f"the host has given {known}")
         channel: Channel = self._channels[name]
         return channel
 
     def send(self, name: str, value: object) -> None:
-        self._channel(name)._put(value, self._limits.wait_slice)
+        channel = self._channel(name)
+        try:
+            item = channel._packed(value, Budget(self._instance))
+        except MISFITS as error:
+            raise RunError(str(error)) from None
+        channel._put(item, self._limits.wait_slice)
 
     def receive(self, name: str) -> Any:
         channel = self._channel(name)
-        return self._awaited.pop(channel) if channel in self._awaited else channel._take(self._limits.wait_slice)
+        if channel in self._awaited:
+            return self._awaited.pop(channel)
+        return channel._unpacked(channel._take(self._limits.wait_slice), Budget(self._instance))
 
     def wait(self, name: str) -> bool:
-        """Sets the value aside, or another receiver could take it first."""
+        """Whether a value has come. It is set aside for `receive`, or another receiver could take it first."""
         try:
             value = self.receive(name)
         except ChannelClosedError:

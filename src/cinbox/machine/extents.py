@@ -11,6 +11,8 @@ from .residency import merged, written
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from .instance import Instance
     from .residency import Range
 
@@ -21,31 +23,47 @@ def program_ranges(instance: Instance) -> list[Range]:
     top = ORIGIN + where.mem_size
     extents = [
         (ORIGIN, ORIGIN + where.data_end),
-        (ORIGIN + where.heap_base, max(words[CONTROL["heap_high"]], words[CONTROL["heap_end"]])),
+        (ORIGIN + where.heap_base, _highest_heap_end(instance)),
         (words[CONTROL["stack_low"]], top),
+        *_dirty_extents(instance),
     ]
+    inside = sorted((max(start, ORIGIN), min(end, top)) for start, end in extents)
+    return written(instance.bytes, merged(inside))
+
+
+def _highest_heap_end(instance: Instance) -> int:
+    return max(instance.words[CONTROL["heap_high"]], instance.words[CONTROL["heap_end"]])
+
+
+def _dirty_extents(instance: Instance) -> Iterator[Range]:
+    """The units that the dirty map marks. A store marks only the unit where it starts, so each reaches a little on."""
+    where = instance.map
     for start, end in written(instance.bytes, merged([(where.dirty_map, where.region_table)])):
-        marks, unit = bytes(instance.bytes[start : min(end, where.region_table)]), -1
-        while (unit := marks.find(1, unit + 1)) >= 0:
-            address = ORIGIN + (start - where.dirty_map + unit << DIRTY_UNIT_BITS)
-            extents.append((address, address + (1 << DIRTY_UNIT_BITS) + MIN_MEM_SIZE))
-    return written(instance.bytes, merged(sorted((max(start, ORIGIN), min(end, top)) for start, end in extents)))
+        marks = bytes(instance.bytes[start : min(end, where.region_table)])
+        position = marks.find(1)
+        while position >= 0:
+            unit = start - where.dirty_map + position
+            address = ORIGIN + (unit << DIRTY_UNIT_BITS)
+            yield address, address + (1 << DIRTY_UNIT_BITS) + MIN_MEM_SIZE
+            position = marks.find(1, position + 1)
 
 
 def state_ranges(instance: Instance) -> list[Range]:
     """The same, with the runtime's own data and tables: all that a snapshot must hold. The rest is zeros."""
     where, words = instance.map, instance.words
-    heap_bytes = max(words[CONTROL["heap_high"]], words[CONTROL["heap_end"]]) - words[CONTROL["heap_base"]]
+    heap_bytes = _highest_heap_end(instance) - words[CONTROL["heap_base"]]
     tables = merged([(where.dirty_map, min(where.block_table_end(heap_bytes), len(instance.bytes)))])
     return [*written(instance.bytes, [(0, ORIGIN)]), *program_ranges(instance), *written(instance.bytes, tables)]
 
 
 def resident_bytes(instance: Instance) -> int:
+    """The size of the written pages, of the program's memory and of the runtime's own data."""
     return sum(end - start for start, end in [*written(instance.bytes, [(0, ORIGIN)]), *program_ranges(instance)])
 
 
 def mark_written(instance: Instance, address: int, count: int) -> None:
-    """For a write that the host makes at a program address."""
-    first, last = address >> DIRTY_UNIT_BITS, address + count - 1 >> DIRTY_UNIT_BITS
+    """Marks the dirty map for a write that the host makes at a program address."""
     if count:
-        instance.bytes[instance.map.dirty_map + first : instance.map.dirty_map + last + 1] = b"\1" * (last + 1 - first)
+        start = instance.map.dirty_map + (address >> DIRTY_UNIT_BITS)
+        end = instance.map.dirty_map + ((address + count - 1) >> DIRTY_UNIT_BITS) + 1
+        instance.bytes[start:end] = b"\1" * (end - start)

@@ -1,4 +1,8 @@
-"""`FastMemory`: bounds, protection and typed access, over a dictionary of pages or the memory of an instance."""
+"""`FastMemory`: bounds, protection and typed access to a flat memory.
+
+The bytes are in a store, which checks nothing: a dictionary of pages, or in instance_memory.py a running program's
+memory. Every read returns a copy, so no view of a store ever leaves this class.
+"""
 
 from __future__ import annotations
 
@@ -49,6 +53,7 @@ class FastMemory:
 
     @property
     def size(self) -> int:
+        """The number of addresses."""
         return self._size
 
     def __len__(self) -> int:
@@ -75,19 +80,24 @@ class FastMemory:
             self._protection.check(address, count, access, is_block)
 
     def _read(self, address: int, count: int, is_block: bool = False) -> bytes:
-        self._check(address := index(address), count, "r", is_block)
+        address = index(address)
+        self._check(address, count, "r", is_block)
         return self._store.read(address, count)
 
     def _write(self, address: int, data: bytes, is_block: bool = False) -> None:
-        self._check(address := index(address), len(data), "w", is_block)
+        address = index(address)
+        self._check(address, len(data), "w", is_block)
         self._store.write(address, data)
 
     def _write_low_bits(self, address: int, value: int, width: int) -> None:
-        self._write(address, (index(value) & (1 << 8 * width) - 1).to_bytes(width, "little"))
+        low_bits = index(value) % (1 << (8 * width))
+        self._write(address, low_bits.to_bytes(width, "little"))
 
     def _trace(self, operation: str, address: int, value: int) -> None:
         if self._logger is not None and self._logger.is_debug:
             self._logger.trace(f"  MEM {operation:<5} @0x{address:04x} w=1 value=0x{value:x}")
+
+    # A word is 2 bytes, a dword 4 and a qword 8. Reads are unsigned, and writes store the low bits of any int.
 
     def read_byte(self, addr: int) -> int:
         value = self._read(addr, 1)[0]
@@ -129,6 +139,7 @@ class FastMemory:
         self._write(addr, _DOUBLE.pack(float(value)))
 
     def read_block(self, addr: int, size: int) -> bytes:
+        """A copy of that many bytes."""
         return self._read(addr, _valid_size(size), is_block=True)
 
     def write_block(self, addr: int, data: Data) -> None:
@@ -145,20 +156,24 @@ class FastMemory:
         self.write_block(addr, data)
         return len(data)
 
-    def read_cstr_bytes(self, addr: int, max_len: int = 4096) -> bytes:
-        """The bytes before the first NUL, at most `max_len`. Each is checked as a read of one byte."""
+    def read_cstr_bytes(self, addr: int, max_len: int | None = None) -> bytes:
+        """The bytes before the first NUL, but no more than `max_len`. Each is checked as a read of one byte."""
+        if max_len is None:
+            max_len = self._size + 1  # A text without a NUL ends in an error at the end of the memory.
         text = bytearray()
         while len(text) < max_len:
             at = index(addr) + len(text)
             self._check(at, 1, "r", is_block=False)
-            readable = min(self._size, self._protection.range_at(at)[1]) - at
-            piece, ended, _ = self._store.read(at, min(readable, max_len - len(text), self.PAGE_SIZE)).partition(b"\0")
+            _, readable_end = self._protection.range_at(at)
+            count = min(self._size - at, readable_end - at, max_len - len(text), self.PAGE_SIZE)
+            piece, ended, _ = self._store.read(at, count).partition(b"\0")
             text += piece
             if ended:
                 break
         return bytes(text)
 
-    def read_string(self, addr: int, max_len: int = 4096) -> str:
+    def read_string(self, addr: int, max_len: int | None = None) -> str:
+        """`read_cstr_bytes` as text for display, with U+FFFD for bytes that are not UTF-8."""
         return self.read_cstr_bytes(addr, max_len).decode(errors="replace")
 
     def set_protection(self, addr: int, perms: str, size: int = 1) -> None:
@@ -166,6 +181,7 @@ class FastMemory:
         self._protection.set(index(addr), perms, index(size))
 
     def check_access(self, addr: int, access: str) -> bool:
+        """Whether the byte's protection has that letter."""
         return access in self._protection.at(addr)
 
     def snapshot_segments(self) -> list[Segment]:
@@ -174,6 +190,7 @@ class FastMemory:
         return [(page, store.read(page, min(self.PAGE_SIZE, self._size - page))) for page in store.committed()]
 
     def load_segments(self, segs: Iterable[tuple[int, Data]]) -> None:
+        """Writes each block at its address, in order."""
         for address, data in segs:
             self.write_block(address, data)
 
@@ -183,8 +200,9 @@ class FastMemory:
             committed = self._store.committed()
             count = max(0, committed[-1] + self.PAGE_SIZE - start) if committed else 0
         first, end = max(start, 0), min(start + count, self._size)
-        inside = bytes(first - start) + self._store.read(first, end - first) if first < end else b""
-        return inside.ljust(count, b"\0")
+        if first >= end:
+            return bytes(count)
+        return (bytes(first - start) + self._store.read(first, end - first)).ljust(count, b"\0")
 
     def attach_logger(self, logger: Any) -> None:
         """While `logger.is_debug` is true, `read_byte` and `write_byte` each pass a line to `logger.trace`."""

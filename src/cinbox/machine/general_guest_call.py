@@ -13,7 +13,7 @@ from .crossing import Crossing
 from .mirrors import Mirrors
 from .numbers import MISFITS, concerning
 from .values import Reference, laid_out, passed
-from .write_back import write_back
+from .write_back import save_mirrors, write_back
 
 if TYPE_CHECKING:
     from ..abi.signatures import Signature
@@ -39,6 +39,7 @@ class GuestCall:
         self.parameters, self.size = laid_out(signature)
         self.result = passed(signature[1])
         self.has_mutable_parameter = any(slot.converter.is_mutable for slot in self.parameters)
+        self.is_self_contained = name in instance.executable.compiled.self_contained
 
     def cross(self, arguments: tuple[Any, ...]) -> Any:
         """The work of one call: runs the function, and returns its result."""
@@ -57,7 +58,7 @@ class GuestCall:
             except MISFITS as error:
                 raise concerning(f"{self.name}() argument {position + 1}", error) from None
         if mirrors:
-            crossing.keep_alive(mirrors.references)
+            save_mirrors(crossing, mirrors, self.is_self_contained)
         crossing.mirrors = None
 
         instance.bytes[_MAILBOX : _MAILBOX + self.size] = instance.bytes[staged : staged + self.size]

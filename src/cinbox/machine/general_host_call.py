@@ -95,8 +95,9 @@ def _write_to_guest(crossing: Crossing, mirrors: Mirrors, arguments: list[Any]) 
     reshaped = {id(mirror.value): mirror for mirror in mirrors.all if _is_reshaped(mirror)}
     for argument in arguments:
         if mirror := reshaped.get(id(argument)):
-            shape = f"the fields {list(mirror.before)}" if isinstance(argument, dict) else f"{mirror.count} elements"
-            raise TypeError(f"expected {shape}, not {len(argument)} others")
+            if isinstance(argument, dict):
+                raise TypeError(f"expected the fields {list(mirror.before)}, not {list(argument)}")
+            raise TypeError(f"expected {mirror.count} elements, not {len(argument)}")
     if reshaped:
         crossing.shared = {key: mirror for key, mirror in crossing.shared.items() if id(mirror.value) not in reshaped}
 
@@ -125,8 +126,10 @@ def _written_keys(crossing: Crossing, mirror: Mirror, reshaped: dict[int, Mirror
     for rows in crossing.batches(mirror.count):
         if reshaped and not mirror.contents.number:
             yield from (row for row in rows if value[row] is not before[row] or id(value[row]) in reshaped)
-        else:
-            yield from compress(rows, map(is_not, value[rows.start : rows.stop], before[rows.start : rows.stop]))
+            continue
+        items, originals = value[rows.start : rows.stop], before[rows.start : rows.stop]
+        if any(map(is_not, items, originals)):
+            yield from compress(rows, map(is_not, items, originals))
 
 
 def _store_all(crossing: Crossing, writes: list[_Write]) -> None:

@@ -1,4 +1,10 @@
-"""The memory of an instance as a `FastMemory`, and the host's side of guest/runtime/protection.cin."""
+"""The memory of an instance as a `FastMemory`, and the host's side of guest/runtime/protection.cin.
+
+It keeps no view of the memory. Each access asks the instance again, so after the instance closes it is an error.
+
+The permissions stay in Python. The guest knows only the range outside which everything is permitted. It asks about
+an access inside that range, and remembers the answer for the addresses around it.
+"""
 
 from __future__ import annotations
 
@@ -9,8 +15,14 @@ from .extents import mark_written, program_ranges
 from .fast_memory import FastMemory
 from .instance import Instance
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
 
 class _Store:
+    """An instance's bytes, by the program's addresses."""
+
     def __init__(self, instance: Instance) -> None:
         self._instance = instance
 
@@ -40,6 +52,9 @@ class InstanceMemory(FastMemory):
     def __init__(self, instance: Instance) -> None:
         super().__init__(instance.map.mem_size)
         self._store = _Store(instance)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("The memory of a VM cannot be copied or pickled; use snapshot_segments() or vm.snapshot()")
 
     def reset(self, size: int | None = None) -> None:
         raise Error("The memory of a VM cannot be reset", hint="use vm.restore(), or make a new VM")

@@ -1,4 +1,7 @@
-"""Gives pages of guest memory back to the system, and asks it for larger ones."""
+"""Gives pages of guest memory back to the system, and asks it for larger ones.
+
+Addresses here are the process's own, and nothing checks them: the caller must keep the memory alive.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,7 @@ else:
 
 
 def discard(address: int, count: int) -> None:
-    """The range reads as zeros afterwards."""
+    """Frees the whole pages of a range and clears its two ends, so that all of it reads as zeros."""
     start, end = _whole_pages(address, count)
     if start < end and _renew(c_void_p(start), c_size_t(end - start)):
         ctypes.memset(address, 0, start - address)
@@ -27,7 +30,7 @@ def discard(address: int, count: int) -> None:
 
 
 def prefer_huge(address: int, count: int) -> None:
-    """For a range that is about to be filled: one fault then does for 512."""
+    """Asks for huge pages in a range that is about to be filled. One page fault then does the work of 512."""
     start, end = _whole_pages(address, count)
     if sys.platform == "linux" and start < end:
         _system.madvise(c_void_p(start), c_size_t(end - start), mmap.MADV_HUGEPAGE)
@@ -38,6 +41,7 @@ def _whole_pages(address: int, count: int) -> tuple[int, int]:
 
 
 def _renew(start: c_void_p, size: c_size_t) -> bool:
+    """Replaces whole pages by untouched ones, and says whether the system did so."""
     if sys.platform == "win32":
         freed = _system.VirtualFree(start, size, _MEM_DECOMMIT)
         if freed and not _system.VirtualAlloc(start, size, _MEM_COMMIT, _PAGE_READWRITE):

@@ -36,7 +36,7 @@ def written(memory: memoryview, ranges: Iterable[Range]) -> list[Range]:
     try:
         found: list[Range] = []
         for start, end in ranges:
-            whole_pages = (base + start) & -mmap.PAGESIZE, (base + end + mmap.PAGESIZE - 1) & -mmap.PAGESIZE
+            whole_pages = _widened(base + start, base + end, mmap.PAGESIZE)
             exact = _scan(pagemap, *whole_pages)
             runs = _mapped(pagemap, *whole_pages) if exact is None else exact
             inside = [(max(first - base, start), min(last - base, end)) for first, last in runs]
@@ -46,8 +46,24 @@ def written(memory: memoryview, ranges: Iterable[Range]) -> list[Range]:
         os.close(pagemap)
 
 
+def _widened(start: int, end: int, page_size: int) -> Range:
+    return start - start % page_size, end + -end % page_size
+
+
+class _ScanRequest(ctypes.Structure):
+    """Linux's `struct pm_scan_arg`."""
+
+    _fields_ = [
+        (name, ctypes.c_uint64)
+        for name in (
+            "size flags start end walk_end vec vec_len max_pages "
+            "category_inverted category_mask category_anyof_mask return_mask"
+        ).split()
+    ]
+
+
 def _scan(pagemap: int, start: int, end: int) -> list[Range] | None:
-    """None if the kernel does not know the request."""
+    """The runs of pages that hold data of their own. None if the kernel does not know the request."""
     if sys.platform != "linux":
         return None
     import fcntl
@@ -55,10 +71,18 @@ def _scan(pagemap: int, start: int, end: int) -> list[Range] | None:
     runs: list[Range] = []
     answers = (ctypes.c_uint64 * (3 * _RUNS_AT_ONCE))()  # Start, end and categories.
     while start < end:
-        where = (start, end, 0, ctypes.addressof(answers), _RUNS_AT_ONCE, 0)
-        request = (ctypes.c_uint64 * 12)(96, 0, *where, _SHARED_ZEROS, _SHARED_ZEROS, _PRESENT | _SWAPPED, 0)
+        request = _ScanRequest(
+            size=ctypes.sizeof(_ScanRequest),
+            start=start,
+            end=end,
+            vec=ctypes.addressof(answers),
+            vec_len=_RUNS_AT_ONCE,
+            category_inverted=_SHARED_ZEROS,  # With the mask below, this leaves out pages that were only read.
+            category_mask=_SHARED_ZEROS,
+            category_anyof_mask=_PRESENT | _SWAPPED,
+        )
         try:
-            count = fcntl.ioctl(pagemap, _PAGEMAP_SCAN, request)
+            count = fcntl.ioctl(pagemap, _PAGEMAP_SCAN, memoryview(request))
         except OSError:
             return None
         runs += zip(answers[0 : 3 * count : 3], answers[1 : 3 * count : 3], strict=True)
@@ -69,7 +93,8 @@ def _scan(pagemap: int, start: int, end: int) -> list[Range] | None:
 def _mapped(pagemap: int, start: int, end: int) -> Iterator[Range]:
     """The pages that are present or in swap: the two top bits of an entry."""
     for first in range(start // mmap.PAGESIZE, end // mmap.PAGESIZE, _ENTRIES_AT_ONCE):
-        tops = os.pread(pagemap, 8 * min(_ENTRIES_AT_ONCE, end // mmap.PAGESIZE - first), 8 * first)[7::8]
+        count = min(_ENTRIES_AT_ONCE, end // mmap.PAGESIZE - first)
+        tops = os.pread(pagemap, 8 * count, 8 * first)[7::8]  # The top byte of each entry of 8 bytes.
         if tops.strip(b"\0"):
             pages = (first + number for number, top in enumerate(tops) if top >> 6)
             yield from ((page * mmap.PAGESIZE, (page + 1) * mmap.PAGESIZE) for page in pages)
@@ -87,9 +112,9 @@ def merged(ranges: Iterable[Range]) -> list[Range]:
     joined: list[Range] = []
     for start, end in ranges:
         if start < end:
-            start, end = start & -PAGE_SIZE, (end + PAGE_SIZE - 1) & -PAGE_SIZE
+            start, end = _widened(start, end, PAGE_SIZE)
             if joined and start <= joined[-1][1]:
-                joined[-1] = joined[-1][0], max(end, joined[-1][1])
-            else:
-                joined.append((start, end))
+                start, previous_end = joined.pop()
+                end = max(end, previous_end)
+            joined.append((start, end))
     return joined

@@ -213,24 +213,18 @@ class Elements:
         if len(items) != count:
             raise TypeError(f"expected {count} elements, not {len(items)}")
         mirror = Mirror(value, self, start, count)
-        mirror.before = []
-        if self.number and isinstance(items, memoryview):
-            mirror.buffer = items
-        is_watched = crossing.mirrors and not (mirror.buffer is not None and mirror.buffer.readonly)
-        for rows in self._store_batches(crossing, mirror, content, items):
-            if is_watched:
-                mirror.before.append((rows, bytes(content[rows.start * size : rows.stop * size])))
+        if self.number:
+            if isinstance(items, memoryview):
+                mirror.buffer = items
+            for rows, words in self.number.word_batches(crossing, items, count):
+                copy_in(content[rows.start * WORD : rows.stop * WORD], words)
+        else:
+            self._store_each(crossing, mirror, items)
         if crossing.mirrors:
             crossing.mirrors.all.append(mirror)
         return mirror
 
-    def _store_batches(self, crossing: Crossing, mirror: Mirror, content: memoryview, items: Any) -> Iterator[range]:
-        """Yields the rows of each batch once it is stored."""
-        if self.number:
-            for rows, words in self.number.word_batches(crossing, items, mirror.count):
-                copy_in(content[rows.start * WORD : rows.stop * WORD], words)
-                yield rows
-            return
+    def _store_each(self, crossing: Crossing, mirror: Mirror, items: Any) -> None:
         element = self.element
         for rows, batch in in_batches(crossing, items, mirror.count):
             for row, item in enumerate(batch, rows.start):
@@ -240,7 +234,6 @@ class Elements:
                     raise concerning(f"row {row}", error) from None
                 if part and crossing.mirrors:
                     mirror.parts[row] = part
-            yield rows
 
 
 class Array(Converter):
@@ -306,9 +299,7 @@ class View(Converter):
         count = len(items)
         if start := self._pinned(crossing, items):
             crossing.refer(address, start)
-            mirror = Mirror(value, self.elements, start, count)
-            mirror.before = []  # The guest works on the array itself, so there is nothing to copy back.
-            return mirror
+            return Mirror(value, self.elements, start, count)  # Not recorded: there is nothing to copy back.
         start = crossing.new_object(address, count * element.size, element.layout)
         return self.elements.store(crossing, start, count, value, items)
 
@@ -364,7 +355,6 @@ class Struct(Converter):
                 mirror.parts[name] = part
         if not crossing.mirrors:
             return None
-        mirror.before = bytes(crossing.instance.bytes[address : address + self.size])
         crossing.mirrors.all.append(mirror)
         return mirror
 

@@ -3,37 +3,110 @@
 A slot counts as written if its bytes differ from those that its mirror saved. Every other element or field stays the
 very same Python object, and keeps whatever a host function or another thread has done to it meanwhile.
 
+Saving a large buffer costs more than many calls do. If only the program can change it, it is not saved, and all of it
+is copied back, which comes to the same.
+
 The work has two steps. Planning converts and checks each change, under the call's limits, and touches nothing.
 Committing then makes them all, so a change that does not fit leaves every argument as it was.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, MutableMapping, MutableSequence
+import _thread
+import mmap
+from collections.abc import Callable, Iterator, MutableMapping, MutableSequence, Sequence
 from functools import partial
-from itertools import compress
+from itertools import compress, pairwise
 from operator import ne
 from typing import Any, NamedTuple
 
 from ..abi.layout import WORD
 from .arrays import in_format_of
-from .crossing import Crossing
+from .crossing import BATCH, COPY_BATCH, Crossing
 from .mirrors import Mirror, Mirrors
-from .numbers import holds_words
+from .numbers import address_of, holds_words
 from .values import Array, Elements, Number, Struct, View
+
+_Changes = Iterator[tuple[Sequence[Any], list[Any]]]  # Rows or fields, with their new values.
 
 
 class _Assignment(NamedTuple):
     """New values for some rows or fields of a container."""
 
     container: Any
-    keys: list[Any]
+    keys: Sequence[Any]
     values: list[Any]
+
+    def _as_slice(self) -> slice | None:
+        """For a whole run of a list, which is far quicker to move at once."""
+        keys = self.keys
+        if type(self.container) is list and isinstance(keys, range) and keys.stop <= len(self.container):
+            return slice(keys.start, keys.stop)
+        return None
+
+    def inverse(self) -> _Assignment:
+        """The assignment that undoes this one. Raises LookupError if the container lacks one of the keys."""
+        container, run = self.container, self._as_slice()
+        previous = container[run] if run else [container[key] for key in self.keys]
+        return _Assignment(container, self.keys, previous)
 
     def apply(self) -> None:
         container = self.container
+        if run := self._as_slice():
+            container[run] = self.values
+            return
         for key, value in zip(self.keys, self.values, strict=True):
             container[key] = value
+
+
+def save_mirrors(crossing: Crossing, mirrors: Mirrors, is_self_contained: bool) -> None:
+    """Before the call, notes how the arguments look. A self-contained function runs none of the embedder's code."""
+    crossing.keep_alive(mirrors.references)
+    is_alone = is_self_contained and _thread._count() == 0  # That counts the threads besides the main one.
+    memory = crossing.instance.bytes
+    large_buffers = []
+    for mirror in mirrors.all:
+        contents, buffer = mirror.contents, mirror.buffer
+        if isinstance(contents, Struct):
+            crossing.count_work(1)
+            mirror.before = bytes(memory[mirror.start : mirror.start + contents.size])
+        elif buffer is not None and buffer.readonly:
+            continue
+        elif buffer is not None and len(buffer) > BATCH and contents.number and contents.number.is_copyable(buffer):
+            large_buffers.append((mirror, buffer))
+        elif not isinstance(contents.element, Struct | Array):  # Those lie in place, and have mirrors of their own.
+            _save_elements(crossing, mirror, contents.element.size, BATCH)
+    is_alone = is_alone and bool(large_buffers) and not _buffers_overlap(memory, mirrors)
+    for mirror, buffer in large_buffers:
+        mirror.is_exclusive = is_alone and not _is_mapped(buffer)
+        if not mirror.is_exclusive:
+            _save_elements(crossing, mirror, WORD, COPY_BATCH)
+
+
+def _save_elements(crossing: Crossing, mirror: Mirror, size: int, batch_size: int) -> None:
+    memory, start = crossing.instance.bytes, mirror.start
+    mirror.before = [
+        (rows, bytes(memory[start + rows.start * size : start + rows.stop * size]))
+        for rows in crossing.batches(mirror.count, batch_size)
+    ]
+
+
+def _buffers_overlap(guest_memory: memoryview, mirrors: Mirrors) -> bool:
+    """Whether any of the writable buffers may share an element with another, or with an array of `VM.array`."""
+    spans = []
+    for buffer in (guest_memory, *(mirror.buffer for mirror in mirrors.all)):
+        if buffer and not buffer.readonly:
+            lowest, highest = sorted((address_of(buffer), address_of(buffer[-1:])))  # A stride may be negative.
+            spans.append((lowest, highest + buffer.itemsize))
+    return any(start < previous_end for (_, previous_end), (start, _) in pairwise(sorted(spans)))
+
+
+def _is_mapped(buffer: memoryview) -> bool:
+    """Whether its memory comes from `mmap`, where another process may write."""
+    owner: Any = buffer
+    while owner is not None and not isinstance(owner, mmap.mmap):
+        owner = owner.obj if isinstance(owner, memoryview) else getattr(owner, "base", None)
+    return owner is not None
 
 
 def write_back(crossing: Crossing, mirrors: Mirrors) -> None:
@@ -106,24 +179,25 @@ class _Plan:
             if not before.startswith(after):  # Unlike `==` on a memoryview, this is one `memcmp`.
                 yield rows, before, after
 
-    def _changed_numbers(self, mirror: Mirror, number: Number) -> Iterator[tuple[list[Any], list[Any]]]:
+    def _changed_numbers(self, mirror: Mirror, number: Number) -> _Changes:
         for rows, before, after in self._changed_batches(mirror, WORD):
-            written = _written_words(before, after)
-            self._crossing.spend(len(rows) * WORD)
-            yield list(compress(rows, written)), list(compress(number.load_run(after), written))
+            written, numbers = _written_words(before, after), number.load_run(after)
+            if all(written):
+                yield rows, numbers
+            else:
+                yield list(compress(rows, written)), list(compress(numbers, written))
 
-    def _changed_elements(self, mirror: Mirror, elements: Elements) -> Iterator[tuple[list[Any], list[Any]]]:
+    def _changed_elements(self, mirror: Mirror, elements: Elements) -> _Changes:
         size = elements.element.size
         changes = self._replaced_parts(mirror)
-        if not isinstance(elements.element, Struct | Array):  # Those lie in place, and have mirrors of their own.
-            for rows, before, after in self._changed_batches(mirror, size):
-                for row, offset in zip(rows, range(0, len(before), size), strict=True):
-                    if not before.startswith(after[offset : offset + size], offset):
-                        changes[row] = self._written_value(mirror, row)
+        for rows, before, after in self._changed_batches(mirror, size):
+            for row, offset in zip(rows, range(0, len(before), size), strict=True):
+                if not before.startswith(after[offset : offset + size], offset):
+                    changes[row] = self._written_value(mirror, row)
         if changes:
             yield list(changes), list(changes.values())
 
-    def _changed_fields(self, mirror: Mirror, struct: Struct) -> Iterator[tuple[list[Any], list[Any]]]:
+    def _changed_fields(self, mirror: Mirror, struct: Struct) -> _Changes:
         changes = self._replaced_parts(mirror)
         before, after = mirror.before, self._crossing.region(mirror.start, struct.size)
         if not before.startswith(after):
@@ -154,12 +228,10 @@ class _Plan:
         return converter.load(self._crossing, address)
 
     def _plan_assignment(self, assignment: _Assignment) -> None:
-        container, keys, _ = assignment
         try:
-            previous = list(map(container.__getitem__, keys))
+            self._assignments.append((assignment, assignment.inverse()))
         except LookupError:
             raise ValueError("the program wrote to a row or a field that was removed during the call") from None
-        self._assignments.append((assignment, _Assignment(container, keys, previous)))
 
     def _plan_array_assignment(self, assignment: _Assignment) -> None:
         """For a NumPy array of strings, rows or objects, which would cut or repeat a value that does not fit."""
@@ -174,6 +246,9 @@ class _Plan:
         self._array_writes.append(assignment.apply)
 
     def _plan_buffer(self, mirror: Mirror, buffer: memoryview, number: Number) -> None:
+        if mirror.is_exclusive:
+            words = in_format_of(buffer, self._crossing.region(mirror.start, mirror.count * WORD), number.name)
+            self._array_writes.append(partial(buffer.__setitem__, slice(None), words))
         for rows, before, after in self._changed_batches(mirror, WORD):
             target = buffer[rows.start : rows.stop]
             new = in_format_of(target, after, number.name)
