@@ -230,3 +230,19 @@ def test_a_host_functions_bad_write_changes_nothing(spoil):
     with pytest.raises(TypeError, match="as a host function changed it"):
         vm.call("edit_kept")
     assert (vm.call("kept_item"), vm.call("kept_numbers")[0]) == (item(), 0)
+
+
+def test_only_a_function_that_cannot_reach_the_embedder_is_self_contained():
+    self_contained = set(machine()._instance.executable.compiled.self_contained)
+    assert {"set_first", "set_both", "rename"} <= self_contained
+    assert self_contained.isdisjoint({"move", "set_and_call", "keeps_its_tags"})
+
+
+@pytest.mark.parametrize("other_threads", [0, 1])
+def test_a_large_array_gets_the_programs_writes(other_threads, monkeypatch):
+    monkeypatch.setattr("cinbox.machine.write_back._thread._count", lambda: other_threads)
+    vm, first, second = machine(), np.zeros(LARGE), np.zeros(2 * LARGE)
+    vm.call("set_both", first, second[::-2])
+    assert (first.sum(), first[0], second.sum(), second[-3]) == (1, 1, 2, 2)
+    vm.call("set_both", first[1:], first[::-1])
+    assert (first.sum(), first[1], first[-2]) == (4, 1, 2)

@@ -31,6 +31,11 @@ SHORT_TEXT_BYTES = 256  # A longer string is decoded once, however many values r
 _TEXT_BATCH_BYTES = 1 << 18
 
 
+def _character_bytes(text: str) -> int:
+    """Python gives every character of a string the size of the widest: 1, 2 or 4 bytes."""
+    return 1 if text.isascii() else sys.getsizeof(text + "ab") - sys.getsizeof(text + "a")
+
+
 class Budget:
     """The time and the host memory that one conversion may use, under the limits of an instance's call."""
 
@@ -84,25 +89,27 @@ class Crossing(Budget):
     def text(self, reference: int) -> str:
         """A guest's string. Bytes that are not UTF-8 become surrogates, as in file names."""
         content = self.instance.string_bytes(reference)
-        if len(content) <= SHORT_TEXT_BYTES:
+        if reference in self._long_texts:
+            return self._long_texts[reference]
+        if len(content) <= _TEXT_BATCH_BYTES:
             text = str(content, "utf-8", "surrogateescape")
             self.spend(text.__sizeof__())
-            return text
-        if reference not in self._long_texts:
-            self._long_texts[reference] = self._decode_long(content)
-        return self._long_texts[reference]
+        else:
+            text = self._decode_in_batches(content)
+        if len(content) > SHORT_TEXT_BYTES:
+            self.count_work(len(content) // SHORT_TEXT_BYTES)
+            self._long_texts[reference] = text
+        return text
 
-    def _decode_long(self, content: memoryview) -> str:
+    def _decode_in_batches(self, content: memoryview) -> str:
         decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
-        pieces = []
+        pieces, width = [], 1
         for part in self.batches(len(content), _TEXT_BATCH_BYTES):
             piece = decoder.decode(bytes(content[part.start : part.stop]), final=part.stop == len(content))
             self.spend(sys.getsizeof(piece))
             pieces.append(piece)
-        if len(pieces) > 1:
-            # Python gives each character of a string the width of the widest, which is up to 4 bytes.
-            width = max((sys.getsizeof(piece) // len(piece) for piece in pieces if len(piece) > 100), default=1)
-            self.spend(width * sum(map(len, pieces)))
+            width = max(width, _character_bytes(piece))
+        self.spend(width * sum(map(len, pieces)))
         return "".join(pieces)
 
     def push(self, size: int, traced: bool = True) -> int:
