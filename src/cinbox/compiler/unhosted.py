@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..abi.host_calls import HOST_CALLS
 from ..base.source import USER, Span
 from ..front.unit import Problem
+from ..ir import ops
 from ..ir.builder import Builder
 from ..ir.control import read_word, write_word
 from ..ir.graphs import Reach
@@ -56,7 +57,7 @@ class Unhosted:
         """Initialises the globals, once, whichever export is called first."""
         start = glue("<start>", [])
         b = Builder(start)
-        with b.when(b.call("cms#bool#not", read_word(b, "started", BOOL)), cold=True):
+        with b.when(b.call(ops.BOOL_NOT, read_word(b, "started", BOOL)), cold=True):
             write_word(b, "started", integer(1))
             for function in (self._serving("begin"), *self._unit.module.start):
                 b.call(function)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 
+from ..ir import ops
 from ..ir.builder import Builder
 from ..ir.model import Block, Operand, integer
 
@@ -38,11 +39,11 @@ def _search(b: Builder, subject: Operand, cases: list[Case], otherwise: Block) -
         for low, high, target in cases:
             following = b.new_block()
             if low == high:
-                b.branch(b.call("cms#int64#=", subject, integer(low)), target, following)
+                b.branch(b.call(ops.INT_EQ, subject, integer(low)), target, following)
             else:
-                above = b.call("cms#int64#>=", subject, integer(low))
-                below = b.call("cms#int64#<=", subject, integer(high))
-                b.branch(b.call("cms#bool#and", above, below), target, following)
+                above = b.call(ops.INT_GE, subject, integer(low))
+                below = b.call(ops.INT_LE, subject, integer(high))
+                b.branch(b.call(ops.BOOL_AND, above, below), target, following)
             b.block = following
         b.jump(otherwise)
         return
@@ -51,11 +52,11 @@ def _search(b: Builder, subject: Operand, cases: list[Case], otherwise: Block) -
         table = [otherwise] * (last - first + 1)
         for low, high, target in cases:
             table[low - first : high - first + 1] = [target] * (high - low + 1)
-        b.switch(b.call("cms#int64#-", subject, integer(first)), table, otherwise)
+        b.switch(b.call(ops.INT_SUB, subject, integer(first)), table, otherwise)
         return
     middle = len(cases) // 2
     lower, upper = b.new_block(), b.new_block()
-    b.branch(b.call("cms#int64#<", subject, integer(cases[middle][0])), lower, upper)
+    b.branch(b.call(ops.INT_LT, subject, integer(cases[middle][0])), lower, upper)
     for block, half in ((lower, cases[:middle]), (upper, cases[middle:])):
         b.block = block
         _search(b, subject, half, otherwise)

@@ -93,11 +93,13 @@ class Unit:
         suffixes = ", ".join(import_suffixes(self.program.is_ucpu))
         return f"a sandboxed program reads only from its own folders, and only {suffixes} files"
 
-    def callee(self, name: str) -> Callee | None:
+    def callee(self, name: Callee | str) -> Callee | None:
         """An intrinsic, a host builtin (`host#NAME`), a channel call or an export of the runtime (`FILE#NAME`).
 
         `held#NAME` is a host builtin that gives only the length of its string, and holds the bytes for `take_string`.
         """
+        if isinstance(name, Callee):
+            return name
         if name in INTRINSICS:
             return INTRINSICS[name]
         if name.startswith("host#") and (call := ALL_CALLS.get(name.removeprefix("host#"))):
@@ -115,7 +117,7 @@ class Unit:
         source = self.sources.source_of(function.span) if self.unmetered and function.runtime else None
         return not (source and source.name in self.unmetered)
 
-    def require(self, name: str) -> Callee:
+    def require(self, name: Callee | str) -> Callee:
         callee = self.callee(name)
         assert callee, name
         return callee

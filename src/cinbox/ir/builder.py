@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from ..base.source import Span
-from .intrinsics import INTRINSICS, MOVE
+from . import ops
+from .intrinsics import INTRINSICS
 from .model import TRUE, Block, Callee, Exit, Function, Inlined, Instr, Operand, Reg, integer
 from .types import I64, VOID
 
@@ -37,7 +38,7 @@ class Builder:
         self.block.instrs.append(Instr(op, dst, args, self.span, self.inlined))
 
     def move(self, dst: Reg, value: Operand) -> None:
-        self.block.instrs.append(Instr(MOVE, dst, (value,), self.span, self.inlined))
+        self.block.instrs.append(Instr(ops.MOVE, dst, (value,), self.span, self.inlined))
 
     def copy(self, value: Operand) -> Reg:
         dst = Reg(value.type)
@@ -45,10 +46,10 @@ class Builder:
         return dst
 
     def select(self, condition: Operand, if_true: Operand, if_false: Operand) -> Reg:
-        return self.call(f"{if_true.type.name}#select", condition, if_true, if_false)
+        return self.call(ops.SELECT[if_true.type], condition, if_true, if_false)
 
     def fail_if(self, condition: Operand, fault: str, *operands: Operand) -> None:
-        self.call(f"fail#{fault}", condition, *operands)
+        self.call(ops.FAIL[fault], condition, *operands)
 
     def fail(self, fault: str, *operands: Operand) -> None:
         self.fail_if(TRUE, fault, *operands)
@@ -95,11 +96,11 @@ class Builder:
         index = Reg(I64)
         self.move(index, integer(0))
         body, after = self.new_block(), self.new_block()
-        self.branch(self.call("cms#int64#<", index, limit), body, after)
+        self.branch(self.call(ops.INT_LT, index, limit), body, after)
         self.block = body
         yield index
-        self.call_into(index, "cms#int64#+", index, integer(1))
-        self.branch(self.call("cms#int64#<", index, limit), body, after)
+        self.call_into(index, ops.INT_ADD, index, integer(1))
+        self.branch(self.call(ops.INT_LT, index, limit), body, after)
         self.block = after
 
     def _end(self, exit: Exit, value: Operand | None = None, targets: Sequence[Block] = ()) -> None:

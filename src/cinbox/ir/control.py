@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..abi.layout import CONTROL, MAILBOX, WORD
+from . import ops
 from .builder import Builder
-from .intrinsics.memory import LOADS
 from .model import Const, Operand, Reg, integer
-from .types import BOOL, F64, I64, REF, STR, Type
+from .types import BOOL, I64, REF, STR, Type
 
 
 def read_word(b: Builder, word: str | int, type: Type = I64) -> Reg:
@@ -23,21 +23,21 @@ def write_word(b: Builder, word: str | int, value: Operand) -> None:
 
 
 def load_word(b: Builder, type: Type, address: Operand, offset: Operand) -> Reg:
-    word = b.call(LOADS[I64 if type is BOOL else type], address, offset)
-    return b.call("cms#int64#!=", word, integer(0)) if type is BOOL else word
+    word = b.call(ops.LOAD[I64 if type is BOOL else type], address, offset)
+    return b.call(ops.INT_NE, word, integer(0)) if type is BOOL else word
 
 
 def to_bits(b: Builder, value: Operand) -> Operand:
     """A string or a reference as an integer, which keeps nothing alive. Other values stay as they are."""
     if value.type is STR:
-        value = b.call("cms#string#->ref", value)
-    return b.call("cms#ref#->int64", value) if value.type is REF else value
+        value = b.call(ops.STRING_TO_REF, value)
+    return b.call(ops.REF_TO_INT, value) if value.type is REF else value
 
 
 def store_bits(b: Builder, address: Operand, offset: int, value: Operand) -> None:
     """Stores any value as a word, without telling the collector."""
-    word = b.call("cms#bool#->int64", value) if value.type is BOOL else to_bits(b, value)
-    b.call(f"cms#ref#store#{'float64' if word.type is F64 else 'int64'}", address, integer(offset), word)
+    word = b.call(ops.BOOL_TO_INT, value) if value.type is BOOL else to_bits(b, value)
+    b.call(ops.STORE[word.type], address, integer(offset), word)
 
 
 def read_mailbox(b: Builder, types: Sequence[Type]) -> list[Reg]:

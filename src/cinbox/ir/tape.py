@@ -15,6 +15,7 @@ from collections.abc import Iterable
 
 from ..abi.layout import WORD
 from ..base.source import NO_SPAN
+from . import ops
 from .builder import Builder
 from .control import load_word, store_bits
 from .model import Block, Const, Datum, Exit, Function, FunctionRef, Module, Operand, Reg, Slot, integer
@@ -69,9 +70,9 @@ class Tape:
         self._done.end(Exit.RETURN)
         b.continue_in(self._dispatch)
         folded = self._field(1)  # The sign is its lowest bit.
-        sign = b.call("cms#int64#-", integer(0), b.call("cms#int64#and", folded, integer(1)))
-        move = b.call("cms#int64#xor", b.call("cms#int64#>>>", folded, integer(1)), sign)
-        b.call_into(position, "cms#int64#+", position, move)
+        sign = b.call(ops.INT_SUB, integer(0), b.call(ops.INT_AND, folded, integer(1)))
+        move = b.call(ops.INT_XOR, b.call(ops.UINT_SHR, folded, integer(1)), sign)
+        b.call_into(position, ops.INT_ADD, position, move)
         store_bits(b, word, 0, position)
         b.switch(self._field(0), [self._done], self._done)
 
@@ -80,9 +81,9 @@ class Tape:
         return self._distances[-1]
 
     def _field(self, number: int) -> Operand:
-        record = self.b.call("cms#ref#+", self._records, self._record)
-        bits = self.b.call("cms#ref#load#uint32", record, self._fields_on(number))
-        return self.b.call("cms#int64#and", bits, self._mask)
+        record = self.b.call(ops.REF_ADD, self._records, self._record)
+        bits = self.b.call(ops.LOAD_UINT32, record, self._fields_on(number))
+        return self.b.call(ops.INT_AND, bits, self._mask)
 
     def begin_shape(self) -> None:
         """Build it with `b`, and ask for its holes in the order in which records fill them."""
@@ -93,19 +94,19 @@ class Tape:
     def register_hole(self) -> Operand:
         """The address of its home."""
         self._shape_fields += 1
-        offset = self.b.call("cms#int64#<<", self._field(self._shape_fields - 1), integer(3))
-        return self.b.call("cms#ref#+", self._played_file, offset)
+        offset = self.b.call(ops.INT_SHL, self._field(self._shape_fields - 1), integer(3))
+        return self.b.call(ops.REF_ADD, self._played_file, offset)
 
     def constant_hole(self, type: Type) -> Operand:
         self._shape_constants += 1
-        first = self.b.call("cms#ref#+", self._constants, self._constant)
+        first = self.b.call(ops.REF_ADD, self._constants, self._constant)
         return load_word(self.b, type, first, integer(WORD * (self._shape_constants - 1)))
 
     def end_shape(self) -> int:
         b = self.b
-        b.call_into(self._record, "cms#int64#+", self._record, self._fields_on(self._shape_fields))
+        b.call_into(self._record, ops.INT_ADD, self._record, self._fields_on(self._shape_fields))
         if self._shape_constants:
-            b.call_into(self._constant, "cms#int64#+", self._constant, integer(WORD * self._shape_constants))
+            b.call_into(self._constant, ops.INT_ADD, self._constant, integer(WORD * self._shape_constants))
         b.jump(self._dispatch)
         return len(self._dispatch.targets) - 2
 

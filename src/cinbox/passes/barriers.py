@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..ir import ops
 from ..ir.builder import Builder
 from ..ir.intrinsics.memory import REFERENCE_STORES
 from ..ir.model import Function, Instr, Reg
@@ -13,7 +14,7 @@ def add_barriers(function: Function, write_reference: Function) -> None:
     def replace(b: Builder, instr: Instr) -> None:
         base, offset, value = instr.args
         if isinstance(base, Reg):
-            b.call(write_reference, base, offset, b.call("cms#string#->ref", value) if value.type is STR else value)
+            b.call(write_reference, base, offset, b.call(ops.STRING_TO_REF, value) if value.type is STR else value)
         else:  # A global or a frame.
             b.block.instrs.append(instr)
 

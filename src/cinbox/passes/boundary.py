@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from ..abi.layout import MAILBOX, MAILBOX_WORDS, WORD, text_slots
 from ..abi.signatures import PLAIN_KINDS
+from ..ir import ops
 from ..ir.builder import Builder
 from ..ir.control import load_word, read_mailbox, read_word, write_mailbox, write_word
 from ..ir.intrinsics.memory import STORES
@@ -30,17 +31,17 @@ def entry_function(exports: list[Function], counted: bool) -> Function:
     b = Builder(entry)
     blocks, done = [b.new_block() for _ in exports], b.new_block()
     if counted:
-        b.call("rt#fuel#set", read_word(b, "fuel"))
+        b.call(ops.SET_FUEL, read_word(b, "fuel"))
     b.switch(read_word(b, "export_number"), blocks, done)
     for block, function in zip(blocks, exports, strict=True):
         b.block = block
         result = b.call(function, *read_mailbox(b, function.parameter_types))
-        results = [result, b.call("cms#second#get")] if _has_second_result(function) else [result]
+        results = [result, b.call(ops.GET_SECOND)] if _has_second_result(function) else [result]
         write_mailbox(b, results if function.result is not VOID else [])
         b.jump(done)
     b.block = done
     if counted:
-        write_word(b, "fuel", b.call("rt#fuel#get"))
+        write_word(b, "fuel", b.call(ops.GET_FUEL))
     b.ret()
     return entry
 
@@ -53,15 +54,15 @@ def rows_function(function: Function, name: str) -> Function | None:
     rows = glue(name, [REF, I64])
     start, length = rows.parameters
     b = Builder(rows)
-    stride = b.call("cms#int64#*", length, integer(WORD))
-    columns = [b.call("cms#ref#+", start, b.call("cms#int64#*", stride, integer(n))) for n in range(len(parameters))]
+    stride = b.call(ops.INT_MUL, length, integer(WORD))
+    columns = [b.call(ops.REF_ADD, start, b.call(ops.INT_MUL, stride, integer(n))) for n in range(len(parameters))]
     with b.count(length) as row:
-        offset = b.call("cms#int64#*", row, integer(WORD))
+        offset = b.call(ops.INT_MUL, row, integer(WORD))
         typed_columns = zip(columns, function.parameter_types, strict=True)
         arguments = [load_word(b, type, column, offset) for column, type in typed_columns]
         value = b.call(function, *arguments)
         if function.result is BOOL:
-            b.call("cms#ref#store#uint8", start, row, b.call("cms#bool#->int64", value))
+            b.call(ops.STORE_UINT8, start, row, b.call(ops.BOOL_TO_INT, value))
         else:
             b.call(STORES[function.result], start, offset, value)
     b.ret()
@@ -107,19 +108,19 @@ class HostCalls:
         b = Builder(stub)
         write_mailbox(b, stub.parameters)
         write_word(b, "import_number", integer(number))
-        b.call("rt#host")
+        b.call(ops.HOST)
         b.fail_if(read_word(b, "host_failed", BOOL), "host")
         result: Operand | None = None
         if imported.result is STR:  # The host gives the length, and holds the bytes until there is room for them.
             result = b.call(self._runtime("string#receive"), read_word(b, MAILBOX))
         elif _has_second_result(imported):
             result, second = read_mailbox(b, (imported.result, I64))
-            b.call("cms#second#set", second)
+            b.call(ops.SET_SECOND, second)
         elif imported.result is not VOID:
             result = read_word(b, MAILBOX, imported.result)
         if stub.reenters:  # The host writes to its arrays afterwards.
             for parameter in stub.parameters:
                 if parameter.type is REF:
-                    b.call("rt#keep", parameter)
+                    b.call(ops.KEEP, parameter)
         b.ret(result)
         return stub

@@ -8,6 +8,7 @@ program. A bulk copy or fill pays for its bytes, and always tests.
 from __future__ import annotations
 
 from ..abi.layout import WORD
+from ..ir import ops
 from ..ir.builder import Builder
 from ..ir.control import load_word, read_word, store_bits, write_word
 from ..ir.flow import Flow
@@ -42,11 +43,11 @@ def watch_the_clock(unmetered: list[Function], refuel: Function) -> None:
             continue
         blocks, function.blocks = function.blocks, []
         b = Builder(function)
-        count = b.call("cms#int64#+", load_word(b, I64, calls, integer(0)), integer(1))
+        count = b.call(ops.INT_ADD, load_word(b, I64, calls, integer(0)), integer(1))
         store_bits(b, calls, 0, count)
-        is_due = b.call("cms#int64#=", b.call("cms#int64#and", count, integer(_CALLS_PER_TEST - 1)), integer(0))
+        is_due = b.call(ops.INT_EQ, b.call(ops.INT_AND, count, integer(_CALLS_PER_TEST - 1)), integer(0))
         with b.when(is_due, cold=True):
-            b.call("rt#fuel#set", b.call(refuel, b.call("rt#fuel#get")))
+            b.call(ops.SET_FUEL, b.call(refuel, b.call(ops.GET_FUEL)))
         b.jump(blocks[0])
         function.blocks += blocks
 
@@ -94,32 +95,32 @@ class _Counter:
         b = Builder(self.function)
         edge, b.block.cold = b.block, source.cold or target.cold
         if target in self.in_register:
-            b.call_into(self.left, "rt#fuel#get")
+            b.call_into(self.left, ops.GET_FUEL)
         else:
-            b.call("rt#fuel#set", self.left)
+            b.call(ops.SET_FUEL, self.left)
         edge.end(Exit.JUMP, None, [target])
         return edge
 
     def _charge(self, b: Builder, steps: Operand, tested: bool, is_held: bool) -> None:
-        left = self.left if is_held else b.call("rt#fuel#get")
-        b.call_into(left, "cms#int64#-", left, steps)
+        left = self.left if is_held else b.call(ops.GET_FUEL)
+        b.call_into(left, ops.INT_SUB, left, steps)
         if tested:
-            with b.when(b.call("cms#int64#<", left, integer(0)), cold=True):
+            with b.when(b.call(ops.INT_LT, left, integer(0)), cold=True):
                 b.call_into(left, self.refuel, left)
         if not is_held:
-            b.call("rt#fuel#set", left)
+            b.call(ops.SET_FUEL, left)
 
     def _around(self, b: Builder, instr: Instr, is_held: bool) -> None:
         op = instr.op
         if op in BULK:
             b.span, b.inlined, size = instr.span, instr.inlined, instr.args[2]
-            self._charge(b, b.call("cms#int64#>>>", size, integer(3)), True, is_held)
+            self._charge(b, b.call(ops.UINT_SHR, size, integer(3)), True, is_held)
         elif is_held and (op is HOST or op is EXIT or self._counts_for_itself(op)):
-            b.call("rt#fuel#set", self.left)
+            b.call(ops.SET_FUEL, self.left)
         if op is HOST or op is EXIT:
-            write_word(b, "fuel", b.call("rt#fuel#get"))
+            write_word(b, "fuel", b.call(ops.GET_FUEL))
         b.block.instrs.append(instr)
         if op is HOST:
-            b.call("rt#fuel#set", read_word(b, "fuel"))
+            b.call(ops.SET_FUEL, read_word(b, "fuel"))
         if is_held and (op is HOST or self._counts_for_itself(op)):
-            b.call_into(self.left, "rt#fuel#get")
+            b.call_into(self.left, ops.GET_FUEL)

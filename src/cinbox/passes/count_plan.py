@@ -12,12 +12,13 @@ A long block is split, so that every test stands at the start of one.
 
 from __future__ import annotations
 
+from ..ir import ops
 from ..ir.flow import Flow
-from ..ir.intrinsics import CALL, INTRINSICS, MOVE
+from ..ir.intrinsics import CALL, MOVE
 from ..ir.model import Block, Callee, Const, Exit, Function, Instr
 
-BULK = (INTRINSICS["cms#ref#copy"], INTRINSICS["cms#ref#fill"])
-HOST, EXIT = INTRINSICS["rt#host"], INTRINSICS["fail#exit"]
+BULK = (ops.MEMORY_COPY, ops.MEMORY_FILL)
+HOST, EXIT = ops.HOST, ops.FAIL_EXIT
 
 # Neighbouring blocks share one charge up to this many steps, which bounds how far the count strays from the truth.
 _SHARED_STEPS = 64
@@ -28,7 +29,7 @@ _MOST_UNTESTED = 4096
 _CHEAP_RETURN, _WEIGHT_OF_AN_EFFECT = 24, 3
 
 # Where a front end states its own steps, each block pays its own, and the other operations weigh this little.
-STATED = INTRINSICS["rt#steps"]
+STATED = ops.STEPS
 _OPERATIONS_PER_STEP = 64
 
 
@@ -60,9 +61,9 @@ class Costs:
 
 def is_short_leaf(function: Function, flow: Flow) -> bool:
     """Whether its callers can pay for it, so that it does no counting of its own."""
-    ops = [instr.op for instr in function.instrs()]
-    is_plain = not any(isinstance(op, Function) or op in (CALL, HOST, EXIT, STATED, *BULK) for op in ops)
-    return is_plain and not flow.loops and len(ops) < _LONGEST_SHORT_LEAF
+    called = [instr.op for instr in function.instrs()]
+    is_plain = not any(isinstance(op, Function) or op in (CALL, HOST, EXIT, STATED, *BULK) for op in called)
+    return is_plain and not flow.loops and len(called) < _LONGEST_SHORT_LEAF
 
 
 class Plan:

@@ -7,6 +7,7 @@ of the stack in use. Beyond a depth that every engine allows, each one first wri
 from __future__ import annotations
 
 from ..abi.layout import WORD
+from ..ir import ops
 from ..ir.builder import Builder
 from ..ir.control import load_word, store_bits
 from ..ir.graphs import recursions
@@ -30,8 +31,8 @@ def _track_depth(function: Function, depth: Datum, write_pending: Function) -> N
     blocks, function.blocks = function.blocks, []
     b = Builder(function)
     above = load_word(b, I64, depth, integer(0))
-    store_bits(b, depth, 0, b.call("cms#int64#+", above, integer(frame_bytes)))
-    with b.when(b.call("cms#int64#>", above, integer(_SAFE_STACK_BYTES)), cold=True):
+    store_bits(b, depth, 0, b.call(ops.INT_ADD, above, integer(frame_bytes)))
+    with b.when(b.call(ops.INT_GT, above, integer(_SAFE_STACK_BYTES)), cold=True):
         b.call(write_pending)
     b.jump(blocks[0])
     function.blocks += blocks

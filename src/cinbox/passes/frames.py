@@ -9,11 +9,12 @@ from __future__ import annotations
 from collections import Counter
 
 from ..abi.layout import WORD, round_up
+from ..ir import ops
 from ..ir.builder import Builder
 from ..ir.control import read_word, store_bits, write_word
 from ..ir.flow import live_in, reverse_postorder
 from ..ir.graphs import callees, components
-from ..ir.intrinsics import CALL, INTRINSICS
+from ..ir.intrinsics import CALL
 from ..ir.intrinsics.memory import ACCESSES
 from ..ir.model import Callee, Const, Exit, Function, Instr, Operand, Reg, Slot, integer, zero
 from ..ir.types import I64, REF, wrap64
@@ -25,7 +26,7 @@ _BEYOND_ANY_STACK = 1 << 62
 
 def collecting(functions: list[Function]) -> set[Callee]:
     """The callees during which a collection may happen. The host may call back into the program."""
-    found: set[Callee] = {INTRINSICS["rt#collects"]}
+    found: set[Callee] = {ops.COLLECTS}
     if not any(instr.op in found for function in functions for instr in function.instrs()):
         return set()
     found.add(CALL)
@@ -37,7 +38,7 @@ def collecting(functions: list[Function]) -> set[Callee]:
 
 def add_frames(function: Function, collects: set[Callee], deepen: Function) -> None:
     if function.reenters and collects:
-        collects = {*collects, INTRINSICS["rt#host"]}
+        collects = {*collects, ops.HOST}
     function.blocks = reverse_postorder(function)
     roots, housed = _roots(function, collects) if any(each.op in collects for each in function.instrs()) else ({}, {})
     slots = function.slots()
@@ -113,16 +114,16 @@ class _Framer:
                 self._instruction(b, instr)
             value = self._address(b, value) if value else None
             if exit is Exit.RETURN and self.size:
-                write_word(b, "stack_pointer", b.call("cms#ref#+", self.frame, integer(self.size)))
+                write_word(b, "stack_pointer", b.call(ops.REF_ADD, self.frame, integer(self.size)))
             b.block.end(exit, value, targets)
 
     def _push(self, b: Builder, size: int) -> Reg:
         """The check comes before the stack pointer moves."""
-        bottom = b.call("cms#int64#-", read_word(b, "stack_pointer"), integer(size))
-        with b.when(b.call("cms#int64#<", bottom, read_word(b, "stack_floor")), cold=True):
+        bottom = b.call(ops.INT_SUB, read_word(b, "stack_pointer"), integer(size))
+        with b.when(b.call(ops.INT_LT, bottom, read_word(b, "stack_floor")), cold=True):
             b.call(self.deepen, integer(size))
         write_word(b, "stack_pointer", bottom)
-        return b.call("cms#int64#->ref", bottom)
+        return b.call(ops.INT_TO_REF, bottom)
 
     def _enter(self, b: Builder) -> None:
         b.move(self.frame, self._push(b, self.size))
@@ -132,7 +133,7 @@ class _Framer:
             store_bits(b, self.frame, self.offsets[slot], reg if reg in self.function.parameters else zero(I64))
 
     def _address(self, b: Builder, operand: Operand) -> Operand:
-        return b.call("cms#ref#+", self.frame, integer(self.offsets[operand])) if type(operand) is Slot else operand
+        return b.call(ops.REF_ADD, self.frame, integer(self.offsets[operand])) if type(operand) is Slot else operand
 
     def _instruction(self, b: Builder, instr: Instr) -> None:
         if self.offsets:
@@ -146,6 +147,6 @@ class _Framer:
                 store_bits(b, record, position * WORD, value)
         b.block.instrs.append(instr)
         if roots:
-            write_word(b, "stack_pointer", b.call("cms#int64#+", read_word(b, "stack_pointer"), integer(size)))
+            write_word(b, "stack_pointer", b.call(ops.INT_ADD, read_word(b, "stack_pointer"), integer(size)))
         if instr.dst and instr.dst in self.housed:
             store_bits(b, self.frame, self.offsets[self.housed[instr.dst]], instr.dst)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from ..abi.layout import ORIGIN, STRING_BYTES_OFFSET
 from ..abi.native import UNCHECKED_CALLS
+from ..ir import ops
 from ..ir.builder import Builder
 from ..ir.control import to_bits
 from ..ir.flow import Flow
@@ -124,8 +125,8 @@ def _guard_access(b: Builder, instr: Instr) -> None:
     else:
         offset = integer(_HEADER_WORDS[primitive]) if primitive in _HEADER_WORDS else instr.args[1]
         if not _is_static(base, offset):
-            address = b.call("cms#int64#+", to_bits(b, base), offset)
-            b.fail_if(b.call("cms#int64#u>=", address, b.call(_MEMORY_END)), "wild")
+            address = b.call(ops.INT_ADD, to_bits(b, base), offset)
+            b.fail_if(b.call(ops.UINT_GE, address, b.call(_MEMORY_END)), "wild")
     b.block.instrs.append(instr)
 
 
@@ -138,8 +139,8 @@ def _guard_c_call(b: Builder, instr: Instr) -> None:
 def _guard_range(b: Builder, start: Operand, count: Operand) -> None:
     if start.type is REF:
         end = b.call(_MEMORY_END)
-        b.fail_if(b.call("cms#int64#u>", count, end), "wild")
-        b.fail_if(b.call("cms#int64#u>", to_bits(b, start), b.call("cms#int64#-", end, count)), "wild")
+        b.fail_if(b.call(ops.UINT_GT, count, end), "wild")
+        b.fail_if(b.call(ops.UINT_GT, to_bits(b, start), b.call(ops.INT_SUB, end, count)), "wild")
 
 
 def _is_static(base: Operand, offset: Operand) -> bool:

@@ -8,6 +8,7 @@ items of a list, and a copy of objects that hold references. They pay for all th
 
 from __future__ import annotations
 
+from ..ir import ops
 from ..ir.builder import Builder
 from ..ir.control import to_bits
 from ..ir.intrinsics.raw import fixed_word
@@ -32,7 +33,7 @@ def split_long_copies(functions: list[Function]) -> list[Function]:
         if instr.op not in added:
             added[instr.op] = _in_pieces(instr.op)
         long, short, after = b.new_block(cold=True), b.new_block(b.block.cold), b.new_block(b.block.cold)
-        b.branch(b.call("cms#int64#>", size, integer(_PIECE)), long, short)
+        b.branch(b.call(ops.INT_GT, size, integer(_PIECE)), long, short)
         for b.block, callee in ((long, added[instr.op]), (short, instr.op)):
             b.call(callee, *instr.args)
             b.jump(after)
@@ -50,20 +51,20 @@ def _in_pieces(op: Callee) -> Function:
     function.cold = True
     to, source, size = function.parameters
     b = Builder(function)
-    at_once = b.call("cms#int64#>", size, fixed_word(b, "memory_size"))  # It then fails before it changes anything.
+    at_once = b.call(ops.INT_GT, size, fixed_word(b, "memory_size"))  # It then fails before it changes anything.
     if source.type is REF:
         for lower, higher in ((to, source), (source, to)):
-            distance = b.call("cms#int64#-", to_bits(b, higher), to_bits(b, lower))
-            at_once = b.call("cms#bool#or", at_once, b.call("cms#int64#u<", distance, size))
+            distance = b.call(ops.INT_SUB, to_bits(b, higher), to_bits(b, lower))
+            at_once = b.call(ops.BOOL_OR, at_once, b.call(ops.UINT_LT, distance, size))
     with b.when(at_once):
         b.call(op, to, source, size)
         b.ret()
-    pieces = b.call("rt#int64#u/", b.call("cms#int64#+", size, integer(_PIECE - 1)), integer(_PIECE))
+    pieces = b.call(ops.UNCHECKED_UINT_DIV, b.call(ops.INT_ADD, size, integer(_PIECE - 1)), integer(_PIECE))
     with b.count(pieces) as number:
-        offset = b.call("cms#int64#*", number, integer(_PIECE))
-        left = b.call("cms#int64#-", size, offset)
-        length = b.select(b.call("cms#int64#<", left, integer(_PIECE)), left, integer(_PIECE))
-        piece_source: Operand = b.call("cms#ref#+", source, offset) if source.type is REF else source
-        b.call(op, b.call("cms#ref#+", to, offset), piece_source, length)
+        offset = b.call(ops.INT_MUL, number, integer(_PIECE))
+        left = b.call(ops.INT_SUB, size, offset)
+        length = b.select(b.call(ops.INT_LT, left, integer(_PIECE)), left, integer(_PIECE))
+        piece_source: Operand = b.call(ops.REF_ADD, source, offset) if source.type is REF else source
+        b.call(op, b.call(ops.REF_ADD, to, offset), piece_source, length)
     b.ret()
     return function

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from ..abi.layout import ORIGIN
 from ..base.source import SourceMap
+from ..ir import ops
 from ..ir.builder import Builder
-from ..ir.intrinsics import INTRINSICS
 from ..ir.intrinsics.memory import ACCESSES
 from ..ir.model import FALSE, TRUE, Const, Datum, Function, Instr, Operand, integer
 from .rewrite import rewrite
 
-_COPY, _FILL = INTRINSICS["cms#ref#copy"], INTRINSICS["cms#ref#fill"]
+_COPY, _FILL = ops.MEMORY_COPY, ops.MEMORY_FILL
 
 # The runtime's bookkeeping is not the program's access: a collection may mark and scan what is protected.
 _EXEMPT = tuple(f"runtime/{name}" for name in "cells. collectors/ protection. roots. spans. stack. trace.".split())

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from itertools import filterfalse
 
+from ..ir import ops
 from ..ir.builder import Builder
 from ..ir.flow import Flow, maybe_unset, predecessors
 from ..ir.graphs import components
@@ -59,9 +60,9 @@ class _Router:
             )
         if side:
             aside, onward = b.new_block(cold=True), b.new_block()
-            b.branch(b.call("cms#int64#<", number, integer(len(usual))), onward, aside)
+            b.branch(b.call(ops.INT_LT, number, integer(len(usual))), onward, aside)
             b.block = aside
-            self._switch(b, b.call("cms#int64#-", number, integer(len(usual))), side)
+            self._switch(b, b.call(ops.INT_SUB, number, integer(len(usual))), side)
             b.block = onward
         self._switch(b, number, usual)
         return cycle

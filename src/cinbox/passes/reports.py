@@ -13,14 +13,15 @@ from ..abi.dynamic import CLOSURE, type_name
 from ..abi.faults import FAULTS
 from ..abi.layout import FAULT_OPERANDS, WORD
 from ..base.source import USER, Source, Span, encode, span_start
+from ..ir import ops
 from ..ir.builder import Builder
 from ..ir.control import read_word, write_word
 from ..ir.graphs import callees, components
-from ..ir.intrinsics import CALL, INTRINSICS
+from ..ir.intrinsics import CALL
 from ..ir.model import Callee, Datum, Exit, Function, Instr, Module, Operand, integer
 from .rewrite import rewrite
 
-_FAILURES: dict[Callee, str] = {INTRINSICS[f"fail#{name}"]: name for name in FAULTS}
+_FAILURES: dict[Callee, str] = {op: fault for fault, op in ops.FAIL.items()}
 _TYPE_NAMES = "".join(f"{type_name(kind)}," for kind in range(CLOSURE + 1))  # A `{N:t}` carries them.
 _FILE_BITS = 24
 
@@ -93,16 +94,16 @@ class Reports:
             write_word(b, FAULT_OPERANDS + position, operand)
         template: Operand = self._strings.string(encode(fault.message.replace(":t}", f":t{_TYPE_NAMES}}}")))
         if fault.if_negative:
-            is_negative = b.call("cms#int64#<", operands[0], integer(0))
+            is_negative = b.call(ops.INT_LT, operands[0], integer(0))
             template = b.select(is_negative, self._strings.string(encode(fault.if_negative)), template)
         line: Operand
         offset: Operand
         if (known := self._place(instr)) is None:
             place = read_word(b, "user_place")
-            line = b.call("cms#int64#>>>", place, integer(_FILE_BITS))
-            number = b.call("cms#int64#and", place, integer((1 << _FILE_BITS) - 1))
-            is_listed = b.call("cms#int64#u<", number, integer(len(self._sources)))  # A wild store may have hit it.
-            offset = b.select(is_listed, b.call("cms#int64#*", number, integer(WORD)), integer(0))
+            line = b.call(ops.UINT_SHR, place, integer(_FILE_BITS))
+            number = b.call(ops.INT_AND, place, integer((1 << _FILE_BITS) - 1))
+            is_listed = b.call(ops.UINT_LT, number, integer(len(self._sources)))  # A wild store may have hit it.
+            offset = b.select(is_listed, b.call(ops.INT_MUL, number, integer(WORD)), integer(0))
         else:
             line, offset = integer(known >> _FILE_BITS), integer(known % (1 << _FILE_BITS) * WORD)
-        b.call(self._report, b.call("cms#ref#load#string", self._names, offset), line, template)
+        b.call(self._report, b.call(ops.LOAD_STRING, self._names, offset), line, template)

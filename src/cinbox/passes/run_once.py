@@ -7,17 +7,18 @@ from collections.abc import Container, Iterable, Iterator
 
 from ..abi.layout import WORD
 from ..base.source import span_start
+from ..ir import ops
 from ..ir.builder import Builder
 from ..ir.control import load_word, store_bits
 from ..ir.flow import reverse_postorder
 from ..ir.graphs import Reach, components
-from ..ir.intrinsics import INTRINSICS, MOVE
+from ..ir.intrinsics import MOVE
 from ..ir.intrinsics.numbers import float_bits
 from ..ir.model import Block, Const, Datum, Function, FunctionRef, Instr, Module, Operand, Reg, Slot, integer
 from ..ir.tape import MOST_TAPES, SHORTEST_RUN, SHORTEST_TAPE, Constant, Tape
 from ..ir.types import F64, STR
 
-_SET_SECOND, _GET_SECOND = INTRINSICS["cms#second#set"], INTRINSICS["cms#second#get"]
+_SET_SECOND, _GET_SECOND = ops.SET_SECOND, ops.GET_SECOND
 _FEWEST_USES_OF_A_SHAPE = 4  # On average.
 _MOST_NAMED_DATA = 32  # A shape names these itself: in the pool their addresses would be taken, which slows loops.
 

@@ -19,6 +19,7 @@ from __future__ import annotations
 
 from ..abi.layout import UNCHECKED_STACK_BYTES
 from ..base.source import NO_SPAN
+from ..ir import ops
 from ..ir.builder import Builder
 from ..ir.control import read_word
 from ..ir.graphs import Reach, callees, components
@@ -90,7 +91,7 @@ def _carry_depth(function: Function, carriers: set[Callee], is_entry: bool) -> N
         function.parameters.append(depth)
         function.parameter_types += (I64,)
     prologue = Builder(function, Block())
-    prologue.call_into(depth, "cms#int64#+", above, frame_bytes)
+    prologue.call_into(depth, ops.INT_ADD, above, frame_bytes)
     function.blocks[0].instrs[:0] = prologue.block.instrs
 
 
@@ -103,10 +104,10 @@ def _add_check(function: Function, measure_depth: Function) -> None:
     first.instrs = [sets_depth]
     b = Builder(function, first)
     b.span = NO_SPAN  # The function has not begun, so an overflow is reported at its call.
-    with b.when(b.call("cms#int64#>", depth, read_word(b, "depth_limit")), cold=True):
+    with b.when(b.call(ops.INT_GT, depth, read_word(b, "depth_limit")), cold=True):
         b.call(_MARK_STACK)
         b.call(measure_depth)
         b.move(depth, read_word(b, "measured_depth"))
-        b.fail_if(b.call("cms#int64#>", depth, read_word(b, "depth_limit")), "depth")
+        b.fail_if(b.call(ops.INT_GT, depth, read_word(b, "depth_limit")), "depth")
     b.block.instrs += body
     b.block.end(*ending)

@@ -7,17 +7,18 @@ value itself then ends before the call, and only the disguise is spilt.
 
 from __future__ import annotations
 
+from ..ir import ops
 from ..ir.builder import Builder
 from ..ir.flow import Flow, live_in
 from ..ir.intrinsics import Intrinsic
 from ..ir.model import Block, Exit, Function, Operand, Reg
 from ..ir.types import BOOL, F64, I64, REF, STR, VECTOR
 
-_TO_BITS = {F64: ["cms#float64#bits"], REF: ["cms#ref#->int64"], STR: ["cms#string#->ref", "cms#ref#->int64"], I64: []}
+_TO_BITS = {F64: [ops.FLOAT_TO_BITS], REF: [ops.REF_TO_INT], STR: [ops.STRING_TO_REF, ops.REF_TO_INT], I64: []}
 _FROM_BITS = {
-    F64: ["cms#float64#of_bits"],
-    REF: ["cms#int64#->ref"],
-    STR: ["cms#int64#->ref", "cms#ref#->string"],
+    F64: [ops.BITS_TO_FLOAT],
+    REF: [ops.INT_TO_REF],
+    STR: [ops.INT_TO_REF, ops.REF_TO_STRING],
     I64: [],
 }
 _MOST_DISGUISES = 400
@@ -47,8 +48,10 @@ def relieve_registers(function: Function) -> None:
 def _calls(block: Block) -> list[int]:
     if block.exit is Exit.STOP:
         return []
-    ops = (instr.op for instr in block.instrs)
-    return [n for n, op in enumerate(ops) if type(op) is not Intrinsic or op.primitive.startswith(("call", "memory."))]
+    called = (instr.op for instr in block.instrs)
+    return [
+        n for n, op in enumerate(called) if type(op) is not Intrinsic or op.primitive.startswith(("call", "memory."))
+    ]
 
 
 def _disguise(function: Function, block: Block, used: list[Reg], live_out: set[Reg]) -> None:
@@ -62,27 +65,29 @@ def _disguise(function: Function, block: Block, used: list[Reg], live_out: set[R
     needed -= {instr.dst for instr in during}
     block.instrs = before
     b = Builder(function, block)
-    key = b.call("rt#zero#get")
-    disguises = {reg: _offset(b, reg, key, "+") for reg in used if reg in needed}
+    key = b.call(ops.GET_ZERO)
+    disguises = {reg: _offset(b, reg, key, ops.INT_ADD) for reg in used if reg in needed}
     anchor: Operand = key  # The engine computes a value only where it is first needed, which must be before the call.
     for disguise in disguises.values():
-        word = b.call("rt#vector#lane#0", disguise) if disguise.type is VECTOR else disguise
-        anchor = b.call("cms#int64#xor", anchor, word)
-    b.call("rt#sink#set", anchor)
+        word = b.call(ops.VECTOR_LANE_0, disguise) if disguise.type is VECTOR else disguise
+        anchor = b.call(ops.INT_XOR, anchor, word)
+    b.call(ops.SET_SINK, anchor)
     block.instrs += during
-    key = b.call("rt#zero#get")
+    key = b.call(ops.GET_ZERO)
     for reg, disguise in disguises.items():
-        b.move(reg, _convert(b, _offset(b, disguise, key, "-"), _FROM_BITS.get(reg.type, [])))
+        b.move(reg, _convert(b, _offset(b, disguise, key, ops.INT_SUB), _FROM_BITS.get(reg.type, [])))
     block.instrs += after
 
 
-def _offset(b: Builder, value: Reg, key: Operand, sign: str) -> Reg:
+def _offset(b: Builder, value: Reg, key: Operand, op: Intrinsic) -> Reg:
     if value.type is VECTOR:
-        return b.call(f"rt#vector#i64x2.{'add' if sign == '+' else 'sub'}", value, b.call("rt#vector#of#i64", key))
-    return b.call(f"cms#int64#{sign}", _convert(b, value, _TO_BITS[value.type]), key)
+        return b.call(
+            ops.VECTOR_INT_ADD if op is ops.INT_ADD else ops.VECTOR_INT_SUB, value, b.call(ops.VECTOR_OF_INT, key)
+        )
+    return b.call(op, _convert(b, value, _TO_BITS[value.type]), key)
 
 
-def _convert(b: Builder, value: Reg, steps: list[str]) -> Reg:
+def _convert(b: Builder, value: Reg, steps: list[Intrinsic]) -> Reg:
     for step in steps:
         value = b.call(step, value)
     return value

@@ -6,7 +6,9 @@ from collections.abc import Callable
 
 from ...abi.host_calls import HOST_CALLS
 from ...base.source import RUNTIME, Span
+from ...ir import ops
 from ...ir.intrinsics import INTRINSICS
+from ...ir.model import Callee
 from ..unit import Problem, Unit
 from . import channels, typed
 from .conversions import apply, arithmetic, convert, pieces, text
@@ -14,7 +16,7 @@ from .typed import Expression
 from .types import FLOAT, INT, NUMBERS, OF_IR, OF_KIND, STRING, VOID
 
 # These take their signature from the intrinsic or the runtime function.
-_PLAIN = {
+_PLAIN: dict[str, Callee | str] = {
     "input": "input#read_line_int",
     "read_word": "input#read_word",
     "read_int": "input#read_int",
@@ -22,10 +24,10 @@ _PLAIN = {
     "at_eof": "input#at_eof",
     "exit": "process#exit",
     "time": "process#time",
-    "sqrt": "cms#float64#sqrt",
-    "floor": "cms#float64#floor",
-    "ceil": "cms#float64#ceil",
-    "round": "cin#float64#round",
+    "sqrt": ops.FLOAT_SQRT,
+    "floor": ops.FLOAT_FLOOR,
+    "ceil": ops.FLOAT_CEIL,
+    "round": ops.FLOAT_ROUND,
     "pow": "power#pow",
     "sin": "trigonometry#sin",
     "cos": "trigonometry#cos",
@@ -36,7 +38,7 @@ _PLAIN = {
     "ftoa": "float_text#float_text",
     "bool_to_str": "string#bool_text",
     "atoi": "digits#atoi",
-    "strlen": "cms#string#size",
+    "strlen": ops.STRING_SIZE,
     "strcmp": "string#compare",
     "strcpy": "string#not_null",
     "rand": "random#rand",
@@ -45,7 +47,7 @@ _PLAIN = {
 # Here a number will do for a string.
 _OF_TEXT = {name: f"text#{name}" for name in ("substr", "indexof", "upper", "lower", "trim", "ltrim", "rtrim")}
 
-_ALIASES = {row.alias: row.name for row in INTRINSICS.values() if row.alias}
+_ALIASES = {row.alias: row for row in INTRINSICS.values() if row.alias}
 
 
 def check_count(span: Span, name: str, wanted: int, given: int, declared: object = None) -> None:

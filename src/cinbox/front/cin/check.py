@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ...base.source import USER
+from ...ir import ops
 from ...ir.types import wrap64
 from ..unit import Problem, Unit
 from . import constants, declarations, syntax, typed
@@ -178,8 +179,8 @@ class _Checker(ExpressionChecker, Initialiser):
             node.variable, variable, typed.Element(span, element, typed.Read(span, view.type, view), position)
         )
         self._define(variable.name, variable)
-        step = typed.Assign(span, INT, position, apply(span, "cms#int64#+", position, number(span, 1)))
-        test = apply(span, "cms#int64#<", position, number(span, count))
+        step = typed.Assign(span, INT, position, apply(span, ops.INT_ADD, position, number(span, 1)))
+        test = apply(span, ops.INT_LT, position, number(span, count))
         loop = typed.Loop(span, test, [fetch, *self._scoped(node.body)], [step], False)
         return [_initialise(node, view, array), typed.Declare(span, index, []), loop]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...abi.host_calls import NOT_PROVIDED
 from ...base.source import USER
+from ...ir import ops
 from ...ir.types import wrap64
 from ..unit import Problem, Unit, did_you_mean
 from . import builtins, constants, habits, syntax, typed
@@ -119,7 +120,7 @@ class ExpressionChecker:
     def _unary(self, node: syntax.Unary) -> Expression:
         value = self.expression(node.operand)
         if node.operator == "!":
-            return apply(node.span, "cms#bool#not", condition(value))
+            return apply(node.span, ops.BOOL_NOT, condition(value))
         if node.operator == "-":
             return arithmetic(node.span, "-", number(node.span, 0), value)
         if value.type in (FLOAT, STRING):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ...base.source import Span
-from ...ir.intrinsics import INTRINSICS, Intrinsic
+from ...ir import ops
+from ...ir.intrinsics import Intrinsic
 from ...ir.model import Callee
 from ..unit import Problem, Unit
 from . import syntax, typed
@@ -30,26 +31,25 @@ from .types import (
 )
 
 _NUMBER_CONVERSIONS = {
-    (INT, FLOAT): ["cms#int64#->float64"],
-    (INT, BOOL): ["cms#int64#->bool"],
-    (FLOAT, INT): ["cin#float64#->int64"],
-    (FLOAT, BOOL): ["cms#float64#->bool"],
-    (BOOL, INT): ["cms#bool#->int64"],
-    (BOOL, FLOAT): ["cms#bool#->int64", "cms#int64#->float64"],
-    (INT, ADDRESS): ["cms#int64#->ref"],
+    (INT, FLOAT): [ops.INT_TO_FLOAT],
+    (INT, BOOL): [ops.INT_TO_BOOL],
+    (FLOAT, INT): [ops.FLOAT_TRUNCATE],
+    (FLOAT, BOOL): [ops.FLOAT_TO_BOOL],
+    (BOOL, INT): [ops.BOOL_TO_INT],
+    (BOOL, FLOAT): [ops.BOOL_TO_INT, ops.INT_TO_FLOAT],
+    (INT, ADDRESS): [ops.INT_TO_REF],
 }
 _COMPARISONS = {"==": "=", "!=": "!=", "<": "<", ">": ">", "<=": "<=", ">=": ">="}
 _INTEGER_OPERATORS = {"%": "%", "&": "and", "|": "or", "^": "xor", "<<": "<<", ">>": ">>"}
 _ON_INTS = {
-    operator: INTRINSICS[f"cms#int64#{name}"]
+    operator: ops.OPERATORS[INT.words[0]][name]
     for operator, name in {"+": "+", "-": "-", "*": "*", **_COMPARISONS, **_INTEGER_OPERATORS}.items()
 }
 _PRINTABLE = "a string or a number"
 _TO_TEXT = {INT: "digits#int_text", FLOAT: "float_text#float_text", BOOL: "string#bool_text"}
 
 
-def apply(span: Span, callee: Callee | str, *arguments: Expression) -> Expression:
-    op = INTRINSICS[callee] if isinstance(callee, str) else callee
+def apply(span: Span, op: Callee, *arguments: Expression) -> Expression:
     if isinstance(op, Intrinsic) and op.fold and isinstance(arguments[0], typed.Literal):
         values = [each.value for each in arguments if isinstance(each, typed.Literal) and each.value is not None]
         if len(values) == len(arguments) and (folded := op.fold(*values)) is not None:
@@ -157,19 +157,19 @@ def bind(holder: Local | None, value: Expression) -> Expression:
 
 def _bits(value: Expression) -> Expression:
     if value.type is STRING:
-        value = apply(value.span, "cms#string#->ref", value)
+        value = apply(value.span, ops.STRING_TO_REF, value)
     return convert(value, ADDRESS)
 
 
 def _negate(value: Expression) -> Expression:
-    return apply(value.span, "cms#bool#not", value)
+    return apply(value.span, ops.BOOL_NOT, value)
 
 
 def condition(value: Expression) -> Expression:
     if value.type in NUMBERS:
         return convert(value, BOOL)
     if value.type in (STRING, ADDRESS) or isinstance(value.type, Sequence):
-        return _negate(apply(value.span, "cms#ref#=", _bits(value), typed.Literal(value.span, ADDRESS, None)))
+        return _negate(apply(value.span, ops.REF_EQ, _bits(value), typed.Literal(value.span, ADDRESS, None)))
     raise mismatch(value, "a condition")
 
 
@@ -205,7 +205,7 @@ def common_number(*values: Expression) -> Type:
 def arithmetic(span: Span, name: str, *values: Expression) -> Expression:
     """Applies the float intrinsic of that name if any value is a float, else the int one."""
     type = INT if values[0].type is INT is values[-1].type else common_number(*values)
-    return apply(span, f"{type.words[0].name}#{name}", *[convert(value, type) for value in values])
+    return apply(span, ops.OPERATORS[type.words[0]][name], *[convert(value, type) for value in values])
 
 
 def binary(unit: Unit, node: syntax.Node, operator: str, left: Expression, right: Expression) -> Expression:
@@ -229,10 +229,10 @@ def binary(unit: Unit, node: syntax.Node, operator: str, left: Expression, right
         joined += pieces(unit, right)
         return typed.Join(span, STRING, joined)
     if operator == "+" and left.type is ADDRESS:
-        return apply(span, "cms#ref#+", left, convert(right, INT))
+        return apply(span, ops.REF_ADD, left, convert(right, INT))
     if operator == "/":
         common_number(left, right)
-        return apply(span, "cin#float64#/", convert(left, FLOAT), convert(right, FLOAT))
+        return apply(span, ops.CHECKED_FLOAT_DIV, convert(left, FLOAT), convert(right, FLOAT))
     return arithmetic(span, operator, left, right)
 
 
@@ -250,7 +250,7 @@ def _compare(unit: Unit, span: Span, operator: str, left: Expression, right: Exp
     elif isinstance(left.type, Struct) and left.type is right.type:
         same = typed.SameFields(span, BOOL, left, right)
     elif _have_addresses(left, right) or _have_addresses(right, left):
-        same = apply(span, "cms#ref#=", _bits(left), _bits(right))
+        same = apply(span, ops.REF_EQ, _bits(left), _bits(right))
     else:
         hint = "a character is written in single quotes: 'a'" if {left.type, right.type} == {INT, STRING} else None
         raise Problem(span, f"Type mismatch: '{operator}' cannot compare {left.type} with {right.type}", hint)

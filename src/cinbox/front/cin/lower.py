@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...base.source import RUNTIME
-from ...ir import model
+from ...ir import model, ops
 from ...ir import types as ir
 from ...ir.builder import Builder
 from ...ir.model import Block, Callee, Import, Module, Reg, Slot, integer, zero
@@ -46,7 +46,7 @@ class Lowering:
         if main.result not in NUMBERS:
             status = integer(0)
         elif main.result is not INT:
-            status = lowerer.b.call("cin#float64#->int64" if main.result is FLOAT else "cms#bool#->int64", status)
+            status = lowerer.b.call(ops.FLOAT_TRUNCATE if main.result is FLOAT else ops.BOOL_TO_INT, status)
         lowerer.b.ret(status)
         entry.runtime = True
         return entry
@@ -138,7 +138,7 @@ class _Lowerer(ExpressionLowerer):
             return
         words = self.words(value) if value else [zero(word) for word in type.words]
         if isinstance(type, View):
-            b.call("cms#second#set", words[1])
+            b.call(ops.SET_SECOND, words[1])
         b.ret(*words[:1])
 
     def _if(self, node: typed.If) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from ...ir import ops
 from ...ir import types as ir
 from ...ir.builder import Builder
 from ...ir.intrinsics import Intrinsic
@@ -81,7 +82,7 @@ class ExpressionLowerer(Memory):
                 self.branch(operand, *((following, if_false) if node.is_and else (if_true, following)))
                 b.block = following
             self.branch(node.operands[-1], if_true, if_false)
-        elif isinstance(node, typed.Apply) and node.callee.name == "cms#bool#not":
+        elif isinstance(node, typed.Apply) and node.callee is ops.BOOL_NOT:
             self.branch(node.arguments[0], if_false, if_true)
         elif isinstance(node, typed.Literal):
             b.jump(if_true if node.value else if_false)
@@ -117,7 +118,7 @@ class ExpressionLowerer(Memory):
             self.b.call(callee, destination, *words)
             return [destination]
         first = self.b.call(callee, *words)
-        return [first, self.b.call("cms#second#get")] if isinstance(node.type, View) else [first]
+        return [first, self.b.call(ops.GET_SECOND)] if isinstance(node.type, View) else [first]
 
     def allocate(self, local: Local) -> Operand:
         """Room for a struct or fixed array: cleared if it is on the heap, else not."""
@@ -145,7 +146,7 @@ class ExpressionLowerer(Memory):
     def _sequence(self, node: Expression) -> Words:
         words = self.words(node)
         if node.type is STRING:
-            return [self.b.call("cms#string#bytes", *words), self.b.call("cms#string#size", *words)]
+            return [self.b.call(ops.STRING_BYTES, *words), self.b.call(ops.STRING_SIZE, *words)]
         return [words[0], integer(node.type.length)] if isinstance(node.type, Array) else words
 
     def _place(self, node: Expression) -> Place:
@@ -155,7 +156,7 @@ class ExpressionLowerer(Memory):
             self.b.span = node.span
             known = isinstance(index, Const) and isinstance(length, Const) and 0 <= index.value < length.value
             if self.checks_indexes and not known:
-                self.b.call("cin#check#index", index, length)
+                self.b.call(ops.CHECK_INDEX, index, length)
             return address, self.scale(index, node.type.size)
         if isinstance(node, typed.Member):
             return self.further(self._place(node.struct), node.offset)
@@ -174,7 +175,7 @@ class ExpressionLowerer(Memory):
         place = self._place(node)
         words = self.load(node.type, place, isinstance(node, typed.Member))
         if isinstance(node, typed.Element) and isinstance(node.type, View):  # A row appears when it is first read.
-            with self.b.when(self.b.call("cms#ref#=", words[0], zero(ir.REF)), cold=True):
+            with self.b.when(self.b.call(ops.REF_EQ, words[0], zero(ir.REF)), cold=True):
                 length = integer(DEFAULT_VIEW_LENGTH)
                 self.set_registers(words, [self.new(node.type.element, length), length])
                 self.store(node.type, place, words)
@@ -184,8 +185,8 @@ class ExpressionLowerer(Memory):
         string, index = self.one(node.array), self.one(node.index)
         self.b.span = node.span
         if self.checks_indexes:
-            self.b.call("cin#check#string", string, index)
-        return self.b.call("cin#string#at", string, index)
+            self.b.call(ops.CHECK_STRING_INDEX, string, index)
+        return self.b.call(ops.STRING_AT, string, index)
 
     def set_registers(self, registers: Words, words: Words) -> None:
         instrs = self.b.block.instrs
@@ -273,10 +274,10 @@ class ExpressionLowerer(Memory):
             return self.runtime("string#concat", first, values[0])
         extra: Operand = integer(0)
         for value in values:
-            size = self.runtime("cms#string#size" if value.type is ir.STR else "digits#int_length", value)
-            extra = size if isinstance(extra, Const) else b.call("cms#int64#+", extra, size)
+            size = b.call(ops.STRING_SIZE, value) if value.type is ir.STR else self.runtime("digits#int_length", value)
+            extra = size if isinstance(extra, Const) else b.call(ops.INT_ADD, extra, size)
         joined = self.runtime("string#extend", first, extra)
-        end = b.call("cms#ref#+", b.call("cms#string#bytes", joined), b.call("cms#string#size", first))
+        end = b.call(ops.REF_ADD, b.call(ops.STRING_BYTES, joined), b.call(ops.STRING_SIZE, first))
         for value in values:
             end = self.runtime("string#put" if value.type is ir.STR else "digits#put_int", end, value)
         return joined
@@ -286,7 +287,7 @@ class ExpressionLowerer(Memory):
         self.b.span = node.span
         for size in sizes:
             if not isinstance(size, Const) or size.value < 0:
-                self.b.fail_if(self.b.call("cms#int64#<", size, integer(0)), "array_size", size)
+                self.b.fail_if(self.b.call(ops.INT_LT, size, integer(0)), "array_size", size)
         view = self._new_rows(node.type, sizes)
         assert isinstance(node.type, View)
         self.fill(node.type.element, view[0], node.items)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import struct
 
 from ...abi.layout import WORD
+from ...ir import ops
 from ...ir import types as ir
 from ...ir.builder import Builder
 from ...ir.intrinsics import Intrinsic
@@ -56,12 +57,12 @@ class Memory:
         if isinstance(index, Const):
             return integer(ir.wrap64(int(index.value) * size))
         if size & (size - 1):
-            return self.b.call("cms#int64#*", index, integer(size))
-        return index if size == 1 else self.b.call("cms#int64#<<", index, integer(size.bit_length() - 1))
+            return self.b.call(ops.INT_MUL, index, integer(size))
+        return index if size == 1 else self.b.call(ops.INT_SHL, index, integer(size.bit_length() - 1))
 
     def address(self, place: Place) -> Operand:
         base, offset = place
-        return base if isinstance(offset, Const) and not offset.value else self.b.call("cms#ref#+", base, offset)
+        return base if isinstance(offset, Const) and not offset.value else self.b.call(ops.REF_ADD, base, offset)
 
     def further(self, place: Place, distance: int) -> Place:
         base, offset = place
@@ -75,7 +76,7 @@ class Memory:
         words: Words = [
             self.b.call(load, *self.further(place, WORD * n)) for n, (load, _) in enumerate(_accesses(type, is_field))
         ]
-        return [self.b.call("cms#int64#!=", words[0], integer(0))] if type is BOOL else words
+        return [self.b.call(ops.INT_NE, words[0], integer(0))] if type is BOOL else words
 
     def store(self, type: Type, place: Place, words: Words, is_field: bool = False) -> None:
         if in_memory(type):
@@ -83,7 +84,7 @@ class Memory:
             return
         if type is BOOL:
             flag = words[0]
-            words = [integer(int(flag.value)) if isinstance(flag, Const) else self.b.call("cms#bool#->int64", flag)]
+            words = [integer(int(flag.value)) if isinstance(flag, Const) else self.b.call(ops.BOOL_TO_INT, flag)]
         for number, (_, store) in enumerate(_accesses(type, is_field)):
             self.b.call(store, *self.further(place, WORD * number), words[number])
 
@@ -150,8 +151,8 @@ class Memory:
             one, other = self.load(type, left, is_field)[0], self.load(type, right, is_field)[0]
             following = b.new_block()
             if type is BOOL:
-                b.branch(b.call("cms#bool#xor", one, other), different, following)
+                b.branch(b.call(ops.BOOL_XOR, one, other), different, following)
             else:
-                test = "string#equal" if type is STRING else f"{one.type.name}#="
-                b.branch(self.runtime(test, one, other), following, different)
+                test = self.unit.require("string#equal") if type is STRING else ops.OPERATORS[one.type]["="]
+                b.branch(b.call(test, one, other), following, different)
             b.block = following

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from ...ir import ops
 from ...ir.builder import Builder
 from ...ir.flow import maybe_unset, reverse_postorder
 from ...ir.model import Block, Const, Datum, Exit, Instr, Operand, Reg, Slot
@@ -20,7 +21,7 @@ _ADDRESSED = re.compile(r"\((%\w+)\)")
 
 
 def _is_offset_from_another(instr: Instr) -> bool:
-    base = instr.args[0] if instr.op.name == "cms#ref#+" else None
+    base = instr.args[0] if instr.op is ops.REF_ADD else None
     return isinstance(base, Datum) or (isinstance(base, Reg) and bool(base.name) and base is not instr.dst)
 
 
@@ -84,7 +85,7 @@ class Body(Instructions):
                 self._leave()
         self.b.block = shared_exit
         for word in kept:
-            self.call("cms#ref#keep", self.call("cms#string#->ref", word) if word.type is STR else word)
+            self.call(ops.REF_KEEP, self.call(ops.STRING_TO_REF, word) if word.type is STR else word)
         self._leave()
         self.b.block, self.b.span = self.entry, self.definition.function.span
         self._enter()

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 
 from ...base.source import Span
+from ...ir import ops
 from ...ir import types as ir
 from ...ir.builder import Builder
 from ...ir.intrinsics import CALL
@@ -116,7 +117,7 @@ class Instructions(Operands):
             raise illegal("to load data into a dynamic register, name its type")
         if type is STRING and datum in self.file.texts:
             return self.constant(self.file.texts[datum], "")
-        start = self.call("cms#string#->ref", datum) if datum.type is ir.STR else datum
+        start = self.call(ops.STRING_TO_REF, datum) if datum.type is ir.STR else datum
         if type is STRING:
             return Value(STRING, self.call("string#of_bytes", start, datum.size))
         if datum.size >= type.size:
@@ -151,7 +152,7 @@ class Instructions(Operands):
         for _, register in sides:
             most = register.type.size if register else (1 << 63) - 1
             if not (isinstance(size, Const) and 0 <= size.value <= most):
-                self.b.fail_if(self.call("cms#int64#u>", size, most), "copy_count", size)
+                self.b.fail_if(self.call(ops.UINT_GT, size, most), "copy_count", size)
         (to, receiver), (start, giver) = sides
         start = start if giver else self.readable(start, size)
         self.copy(to if receiver else self.writable(to, size), start, size)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 
+from ...ir import ops
 from ...ir import types as ir
 from ...ir.intrinsics.numbers import INT_MIN
-from ...ir.model import Const, Operand, integer
+from ...ir.model import Callee, Const, Operand, integer
 from .routines import Routine
 from .types import (
     ANY,
@@ -64,36 +65,38 @@ class Row:
         return Routine(self.name, parameters, result, build, bool(self.code), self.code)
 
 
-def _plain(name: str) -> Build:
-    return lambda e, *values: e.call(name, *(word for value in values for word in value.words))
+def _plain(callee: Callee | str) -> Build:
+    return lambda e, *values: e.call(callee, *(word for value in values for word in value.words))
 
 
 def _arithmetic(type: Integer, operator: str, e: Emitter, left: Value, right: Value) -> Operand:
     operand = right.word
     if operator in ("<<", ">>") and type.bits < 64:
-        operand = e.call("cms#int64#and", operand, type.bits - 1)
+        operand = e.call(ops.INT_AND, operand, type.bits - 1)
     if type is UINT64:
         operator = {"/": "u/", "%": "u%", ">>": ">>>"}.get(operator, operator)
-    word = e.call(f"cms#int64#{operator}", left.word, operand)
+    word = e.call(ops.OPERATORS[ir.I64][operator], left.word, operand)
     return e.wrap(type, word) if operator in ("+", "-", "*", "/", "<<") else word
 
 
 def _negate(type: Integer, operator: str, e: Emitter, value: Value) -> Operand:
-    return e.wrap(type, e.call("cms#int64#-", 0 if operator == "neg" else -1, value.word))
+    return e.wrap(type, e.call(ops.INT_SUB, 0 if operator == "neg" else -1, value.word))
 
 
 def _compare(operator: str, e: Emitter, left: Value, right: Value) -> Operand:
     type, words, is_order = left.type, [left.word, right.word], operator not in ("=", "!=")
     if type is FLOAT:
-        return e.call(f"cms#float64#{operator}", *words)
+        return e.call(ops.OPERATORS[ir.F64][operator], *words)
     if type is BOOL or (type is STRING and not is_order):
-        truth = e.call("cms#bool#xor" if type is BOOL else "string#equal", *words)
-        return truth if (operator == "=") == (type is STRING) else e.call("cms#bool#not", truth)
+        truth = e.call(ops.BOOL_XOR if type is BOOL else "string#equal", *words)
+        return truth if (operator == "=") == (type is STRING) else e.call(ops.BOOL_NOT, truth)
     if type is STRING:
         words = [e.call("string#compare", *words), integer(0)]
     elif type is POINTER:
         words = [*map(e.address_of, words)]
-    return e.call(f"cms#int64#{'u' * (is_order and type in (UINT64, POINTER))}{operator}", *words)
+    if is_order and type in (UINT64, POINTER):
+        operator = f"u{operator}"
+    return e.call(ops.OPERATORS[ir.I64][operator], *words)
 
 
 def _convert(target: Type, e: Emitter, value: Value) -> Operand:
@@ -101,30 +104,30 @@ def _convert(target: Type, e: Emitter, value: Value) -> Operand:
     if source is target:
         return word
     if target is BOOL:
-        return e.call(f"{word.type}#->bool", word)
+        return e.call(ops.FLOAT_TO_BOOL if source is FLOAT else ops.INT_TO_BOOL, word)
     if source is BOOL:
-        word = e.call("cms#bool#->int64", word)
+        word = e.call(ops.BOOL_TO_INT, word)
     if isinstance(target, Integer):
         return _saturate(e, word, target) if source is FLOAT else e.wrap(target, word)
     if source is not UINT64:
-        return e.call("cms#int64#->float64", word)
+        return e.call(ops.INT_TO_FLOAT, word)
     # The lost bit stays in the lowest place, so the half rounds as the whole would.
-    odd_half = e.call("cms#int64#or", e.call("cms#int64#>>>", word, 1), e.call("cms#int64#and", word, 1))
-    half = e.call("cms#int64#->float64", odd_half)
-    is_large = e.call("cms#int64#<", word, 0)
-    return e.b.select(is_large, e.call("cms#float64#+", half, half), e.call("cms#int64#->float64", word))
+    odd_half = e.call(ops.INT_OR, e.call(ops.UINT_SHR, word, 1), e.call(ops.INT_AND, word, 1))
+    half = e.call(ops.INT_TO_FLOAT, odd_half)
+    is_large = e.call(ops.INT_LT, word, 0)
+    return e.b.select(is_large, e.call(ops.FLOAT_ADD, half, half), e.call(ops.INT_TO_FLOAT, word))
 
 
 def _saturate(e: Emitter, x: Operand, target: Integer) -> Operand:
-    word = e.call("cms#float64#->int64", x)
+    word = e.call(ops.FLOAT_TO_INT, x)
     if target is INT64:
         return word
-    word = e.call("cms#int64#max", word, target.least)
+    word = e.call(ops.INT_MAX, word, target.least)
     if target is not UINT64:
-        return e.call("cms#int64#min", word, target.most)
+        return e.call(ops.INT_MIN, word, target.most)
     middle = Const(ir.F64, 2.0**63)
-    upper = e.call("cms#int64#xor", e.call("cms#float64#->int64", e.call("cms#float64#-", x, middle)), INT_MIN)
-    return e.b.select(e.call("cms#float64#>=", x, middle), upper, word)
+    upper = e.call(ops.INT_XOR, e.call(ops.FLOAT_TO_INT, e.call(ops.FLOAT_SUB, x, middle)), INT_MIN)
+    return e.b.select(e.call(ops.FLOAT_GE, x, middle), upper, word)
 
 
 def _load(type: Type, e: Emitter, pointer: Value) -> Operand:
@@ -155,7 +158,7 @@ def _print(ending: bytes, e: Emitter, *values: Value) -> None:
 
 def _allocate(e: Emitter, size: Value) -> Operand:
     block = e.call("cms#values#new_block", size.word)
-    e.call("cms#memory#block", block, size.word)
+    e.call(ops.DECLARE_BLOCK, block, size.word)
     return block
 
 
@@ -205,21 +208,21 @@ def _single_rows() -> Iterator[Row]:
     for each in ("and", "or", "xor", "=", "!="):
         name = f"cms#bool#{each}"
         yield Row(name, (BOOL,) * 3, partial(_compare, each) if each in COMPARISONS else _plain(name), "Logic.")
-    yield Row("cms#bool#not", (BOOL, BOOL), _plain("cms#bool#not"), "Logic.")
+    yield Row("cms#bool#not", (BOOL, BOOL), _plain(ops.BOOL_NOT), "Logic.")
     yield Row("cms#pointer#->int64", (POINTER, INT64), lambda e, p: e.address_of(p.word), "The same bits.")
     yield Row("cms#int64#->pointer", (INT64, POINTER), lambda e, n: e.pointer_to(n.word), "The same bits.")
-    yield Row("cms#pointer#+", (POINTER, INT64, POINTER), _plain("cms#ref#+"), "That many bytes further.")
+    yield Row("cms#pointer#+", (POINTER, INT64, POINTER), _plain(ops.REF_ADD), "That many bytes further.")
     yield Row(
         "cms#pointer#-",
         (POINTER, POINTER, INT64),
-        lambda e, *pair: e.call("cms#int64#-", *(e.call("cms#ref#->int64", each.word) for each in pair)),
+        lambda e, *pair: e.call(ops.INT_SUB, *(e.call(ops.REF_TO_INT, each.word) for each in pair)),
         "The distance in bytes.",
     )
     yield Row("cms#alloc", (INT64, POINTER), _allocate, "That many zeros, 8-aligned, collected.")
     yield Row("cms#collect", (VOID,), _plain("heap#collect_now"), "Collects garbage now.")
     for name in ("cms#string#+", "Chill#Core#String#+"):
         yield Row(name, (STRING,) * 3, _plain("string#concat"), "Both strings, joined.")
-    yield Row("cms#string#size", (STRING, INT64), _plain("cms#string#size"), "The length in bytes.")
+    yield Row("cms#string#size", (STRING, INT64), _plain(ops.STRING_SIZE), "The length in bytes.")
     yield Row(
         "cms#string#of", (ANY, STRING), _plain("cms#printing#text_of"), "The text that `Chill#Core#print` writes."
     )

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from ...abi import signatures
 from ...abi.dynamic import FUNCTION_CODE, FUNCTION_HEADER, FUNCTION_NAME
 from ...abi.layout import WORD
+from ...ir import ops
 from ...ir import types as ir
 from ...ir.builder import Builder
 from ...ir.model import Callee, Datum, Function, FunctionRef, Import, Operand, Reg, integer
@@ -70,7 +71,7 @@ class Routine:
         counts = range(_MOST_THROUGH_A_VALUE + 1) if self.rest else [len(self.parameters)]
         given = e.call("cms#functions#count_with_captured", value, count)
         for each in counts:
-            with e.b.when(e.call("cms#int64#=", given, each)):
+            with e.b.when(e.call(ops.INT_EQ, given, each)):
                 values = [e.load(ANY, e.call("cms#functions#argument_at", value, row, at)) for at in range(each)]
                 e.leave(e.transfer(self.call(e, values), ANY))
         e.call("cms#functions#wrong_count", value, counts[-1], given)
@@ -124,5 +125,5 @@ def call_value(e: Emitter, function: Value, values: list[Value]) -> Value:
         target = e.call("cms#functions#function_in", *e.transfer(function, ANY).words)
     row, count = e.listed(values)
     tag = Reg(ir.REF)
-    e.b.call_into(tag, "cms#call", e.call("cms#functions#code_of", target), target, row, integer(count))
+    e.b.call_into(tag, ops.CALL, e.call("cms#functions#code_of", target), target, row, integer(count))
     return e.dynamic_result(tag)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from ...abi.dynamic import KIND_SHIFT, PAYLOAD
 from ...abi.layout import ORIGIN, WORD, round_up
+from ...ir import ops
 from ...ir import types as ir
 from ...ir.builder import Builder
 from ...ir.control import store_bits
-from ...ir.model import Const, Datum, Operand, Reg, Slot, integer, zero
+from ...ir.model import Callee, Const, Datum, Operand, Reg, Slot, integer, zero
 from ..unit import Unit
 from .text import Mistake, shown
 from .types import (
@@ -28,7 +29,6 @@ from .types import (
     Value,
 )
 
-_WIDTHS = {1: "uint8", 2: "uint16", 4: "uint32", 8: "int64"}
 _START = integer(0)
 
 
@@ -48,10 +48,10 @@ class Emitter:
         self._scratch: list[Slot] = []
         self.scratch_used = 0  # Each statement starts again from 0.
 
-    def call(self, name: str, *arguments: Operand | int) -> Reg:
-        """An intrinsic of the IR or a function of the runtime."""
+    def call(self, callee: Callee | str, *arguments: Operand | int) -> Reg:
+        """An intrinsic of the IR or an export of the runtime by its name."""
         return self.b.call(
-            self.unit.require(name), *(integer(each) if isinstance(each, int) else each for each in arguments)
+            self.unit.require(callee), *(integer(each) if isinstance(each, int) else each for each in arguments)
         )
 
     def scratch(self, size: int) -> Slot:
@@ -71,26 +71,26 @@ class Emitter:
         if type.bits == 64:
             return word
         if not type.signed:
-            return self.call("cms#int64#and", word, type.most)
-        return self.call("cms#int64#>>", self.call("cms#int64#<<", word, 64 - type.bits), 64 - type.bits)
+            return self.call(ops.INT_AND, word, type.most)
+        return self.call(ops.INT_SHR, self.call(ops.INT_SHL, word, 64 - type.bits), 64 - type.bits)
 
     def pointer_to(self, address: Operand) -> Operand:
         if isinstance(address, Const):
             return Const(ir.REF, ir.wrap64(int(address.value) + ORIGIN))
-        return self.moved(self.call("cms#int64#->ref", address), ORIGIN)
+        return self.moved(self.call(ops.INT_TO_REF, address), ORIGIN)
 
     def address_of(self, pointer: Operand) -> Operand:
-        return self.call("cms#int64#-", self.call("cms#ref#->int64", pointer), ORIGIN)
+        return self.call(ops.INT_SUB, self.call(ops.REF_TO_INT, pointer), ORIGIN)
 
     def moved(self, reference: Operand, distance: int) -> Operand:
-        return self.call("cms#ref#+", reference, distance) if distance else reference
+        return self.call(ops.REF_ADD, reference, distance) if distance else reference
 
     def readable(self, pointer: Operand, size: Operand | int) -> Operand:
-        self.call("cms#memory#read", self.address_of(pointer), size)
+        self.call(ops.READABLE, self.address_of(pointer), size)
         return pointer
 
     def writable(self, pointer: Operand, size: Operand | int) -> Operand:
-        self.call("cms#memory#change", self.address_of(pointer), size)
+        self.call(ops.CHANGEABLE, self.address_of(pointer), size)
         return pointer
 
     def zeros(self, type: Type) -> Value:
@@ -120,20 +120,18 @@ class Emitter:
             raise mismatch(type, "an integer literal", literal.text)
         if type is BOOL:
             check_fits(2 if number < 0 else number, 1, type, literal.text)
-            return Value(
-                BOOL, Const(ir.BOOL, number) if isinstance(word, Const) else self.call("cms#int64#->bool", word)
-            )
+            return Value(BOOL, Const(ir.BOOL, number) if isinstance(word, Const) else self.call(ops.INT_TO_BOOL, word))
         check_fits(number, 1023 if type is FLOAT else 8 * type.size, type, literal.text)
         if isinstance(type, Integer):
             return Value(type, self.wrap(type, word))
         if type is FLOAT:
             is_known = isinstance(word, Const)
-            return Value(type, Const(ir.F64, float(number)) if is_known else self.call("cms#int64#->float64", word))
+            return Value(type, Const(ir.F64, float(number)) if is_known else self.call(ops.INT_TO_FLOAT, word))
         if type is POINTER:
             return Value(type, self.pointer_to(word))
         if type is REF:
             return Value(
-                type, Const(ir.REF, word.value) if isinstance(word, Const) else self.call("cms#int64#->ref", word)
+                type, Const(ir.REF, word.value) if isinstance(word, Const) else self.call(ops.INT_TO_REF, word)
             )
         slot = self.scratch(type.size)
         self.fill(slot, 0xFF * (number < 0), type.size)
@@ -149,7 +147,7 @@ class Emitter:
             type.descriptor = Datum(type.name, 2 * WORD, private=False, writable=False)
             type.descriptor.links[0] = (self.string(type.name), 0)
             type.descriptor.content[WORD] = type.size.to_bytes(WORD, "little")
-        return self.call("cms#ref#->int64", type.descriptor)
+        return self.call(ops.REF_TO_INT, type.descriptor)
 
     def _box(self, value: Value, word: str) -> Value:
         type = value.type
@@ -160,7 +158,7 @@ class Emitter:
         if type is POINTER:
             return Value(ANY, self.call("cms#values#pointer_tag", value.word), self.address_of(value.word))
         if type in (STRING, FUNCTION) or isinstance(type, Record):
-            reference = self.call("cms#string#->ref", value.word) if type is STRING else value.word
+            reference = self.call(ops.STRING_TO_REF, value.word) if type is STRING else value.word
             if isinstance(type, Record):
                 reference = self.call("cms#values#new_record", reference, type.size)
             return Value(ANY, self.moved(reference, type.kind << KIND_SHIFT), self.descriptor(type))
@@ -175,34 +173,32 @@ class Emitter:
             return Value(type, self.call("cms#values#pointer_in", tag, payload))
         if type in (STRING, FUNCTION) or isinstance(type, Record):
             reference = self.moved(tag, -(type.kind << KIND_SHIFT))
-            return Value(type, self.call("cms#ref#->string", reference) if type is STRING else reference)
+            return Value(type, self.call(ops.REF_TO_STRING, reference) if type is STRING else reference)
         if type is FLOAT or type is BOOL:
-            payload = self.call("cms#float64#of_bits" if type is FLOAT else "cms#int64#->bool", payload)
+            payload = self.call(ops.BITS_TO_FLOAT if type is FLOAT else ops.INT_TO_BOOL, payload)
         return Value(type, payload)
 
     def _bits(self, value: Value) -> Operand:
         if value.type is POINTER:
             return self.address_of(value.word)
         if value.type is FLOAT or value.type is BOOL:
-            return self.call("cms#float64#bits" if value.type is FLOAT else "cms#bool#->int64", value.word)
+            return self.call(ops.FLOAT_TO_BITS if value.type is FLOAT else ops.BOOL_TO_INT, value.word)
         return value.word
 
     def load(self, type: Type, at: Operand, offset: int = 0) -> Value:
         """Checks nothing. A record stays where it is."""
         if type is ANY:
-            return Value(
-                ANY, self.call("cms#ref#load#ref", at, offset), self.call("cms#ref#load#int64", at, offset + PAYLOAD)
-            )
+            return Value(ANY, self.call(ops.LOAD_REF, at, offset), self.call(ops.LOAD_INT, at, offset + PAYLOAD))
         if type is VOID or isinstance(type, Record):
             return Value(type, *[self.moved(at, offset)] * len(type.words))
         if type is POINTER:  # It is never just an integer, which the collector could miss.
-            return Value(type, self.moved(self.call("cms#ref#load#ref", at, offset), ORIGIN))
+            return Value(type, self.moved(self.call(ops.LOAD_REF, at, offset), ORIGIN))
         if isinstance(type, Integer) or type is BOOL:
-            bits = self.call(f"cms#ref#load#{_WIDTHS[type.size]}", at, offset)
+            bits = self.call(ops.LOAD_BYTES[type.size], at, offset)
             if isinstance(type, Integer):
                 return Value(type, self.wrap(type, bits) if type.signed else bits)
-            return Value(type, self.call("cms#int64#->bool", bits))
-        return Value(type, self.call(f"cms#ref#load#{type.words[0].name.removeprefix('cms#')}", at, offset))
+            return Value(type, self.call(ops.INT_TO_BOOL, bits))
+        return Value(type, self.call(ops.LOAD[type.words[0]], at, offset))
 
     def store(self, at: Operand, value: Value, offset: int = 0) -> None:
         """Checks nothing, and stores no reference as one: the collector traces raw memory, and counts nothing there."""
@@ -211,20 +207,20 @@ class Emitter:
             self.copy(self.moved(at, offset), value.word, integer(type.size))
         elif type is VOID or type.size < WORD:
             if type.size:
-                self.call(f"cms#ref#store#{_WIDTHS[type.size]}", at, offset, self._bits(value))
+                self.call(ops.STORE_BYTES[type.size], at, offset, self._bits(value))
         else:
             for position, word in enumerate([self._bits(value)] if type is POINTER else value.words):
                 store_bits(self.b, at, offset + WORD * position, word)
 
     def copy(self, to: Operand, source: Operand, size: Operand) -> None:
-        if width := isinstance(size, Const) and _WIDTHS.get(int(size.value)):
-            self.call(f"cms#ref#store#{width}", to, _START, self.call(f"cms#ref#load#{width}", source, _START))
+        if isinstance(size, Const) and (width := int(size.value)) in ops.LOAD_BYTES:
+            self.call(ops.STORE_BYTES[width], to, _START, self.call(ops.LOAD_BYTES[width], source, _START))
         else:
-            self.call("cms#ref#copy", to, source, size)
+            self.call(ops.MEMORY_COPY, to, source, size)
 
     def fill(self, slot: Slot, byte: int, size: int) -> None:
         if size > 8 * WORD:
-            self.call("cms#ref#fill", slot, byte, size)
+            self.call(ops.MEMORY_FILL, slot, byte, size)
             return
         for at in range(0, size, WORD):
             store_bits(self.b, slot, at, integer(-1 if byte else 0))
@@ -246,9 +242,9 @@ class Emitter:
         return row, len(values)
 
     def dynamic_result(self, tag: Operand) -> Value:
-        return Value(ANY, tag, self.call("cms#second#get"))
+        return Value(ANY, tag, self.call(ops.GET_SECOND))
 
     def leave(self, value: Value) -> None:
         if value.type is ANY:
-            self.call("cms#second#set", value.words[1])
+            self.call(ops.SET_SECOND, value.words[1])
         self.b.ret(*value.words[:1])

@@ -15,6 +15,7 @@ from ...abi.registers import (
     STACK_REGISTER,
     STACK_START,
 )
+from ...ir import ops
 from ...ir.builder import Builder
 from ...ir.intrinsics.memory import LOADS, STORES
 from ...ir.model import FALSE, TRUE, Const, Operand, integer
@@ -84,7 +85,7 @@ class Core:
         if kind == MEMORY:
             return self.values.load(self.values.select(only_if, self.address(position), integer(0)))
         if kind in (VECTOR, LANE):
-            return self.values.call("cin#float64#->int64", self.lane(position))
+            return self.values.call(ops.FLOAT_TRUNCATE, self.lane(position))
         if kind == CONDITION:
             return self.op("->int64", self.condition(position))
         return self.state.get_named(position, 0) if kind == operands.REGISTER else self.state.number(position)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import reduce
 
 from ...abi.layout import WORD
+from ...ir import ops
 from ...ir.model import TRUE, Const, Operand, integer
 from ...ir.types import F64
 from .core import Core, Jump
@@ -157,7 +158,7 @@ def output(m: Core) -> None:
     if m.kind(0) in (VECTOR, LANE):
         m.runtime("output#write_float", m.lane(0))
     elif m.kind(0) == FLOAT:
-        m.runtime("output#write_float", m.values.call("cms#float64#of_bits", m.source(0)))
+        m.runtime("output#write_float", m.values.call(ops.BITS_TO_FLOAT, m.source(0)))
     else:
         m.runtime("ucpu#console#print_string" if m.kind(0) == STRING else "ucpu#console#print_word", m.source(0))
 
@@ -191,7 +192,7 @@ def loads_singles(count: int) -> Effect:
         m.values.reference(address, _SINGLE * count, writing=False)
         for lane in range(count):
             bits = m.values.load(m.op("+", address, _SINGLE * lane), _SINGLE)
-            m.write(0, m.values.call("cms#float64#of_single_bits", bits), lane)
+            m.write(0, m.values.call(ops.FLOAT_OF_SINGLE_BITS, bits), lane)
 
     return effect
 

@@ -15,6 +15,7 @@ from functools import partial
 
 from ...abi.registers import ZERO_REGISTER
 from ...base.source import NO_SPAN
+from ...ir import ops
 from ...ir.builder import Builder
 from ...ir.model import Block, Const, Function, Operand, Reg, integer
 from ...ir.types import I64
@@ -145,7 +146,7 @@ class _RegionBuilder:
 
         b.block, b.span = start, NO_SPAN
         if self.calls_out:
-            with b.when(b.call("cms#int64#=", self.depth, integer(0)), cold=True):
+            with b.when(b.call(ops.INT_EQ, self.depth, integer(0)), cold=True):
                 b.ret(self.pc)
         aside, elsewhere = b.new_block(cold=True), b.new_block(cold=True)
         build_switch(b, self.pc, usual, aside)
@@ -203,7 +204,7 @@ class _RegionBuilder:
         while self.transfers[last] is PLAIN and self.ways_in[last + 1] == 1 and last + 1 in self.region.indexes:
             last += 1
         if unit.counts_steps:
-            b.call("rt#steps", integer(last + 1 - first))
+            b.call(ops.STEPS, integer(last + 1 - first))
         for state.index in range(first, last + 1):
             opcode, operands, b.span = self.instructions[state.index]
             jump = opcode.effect(Core(unit, state, operands, self.regions.plan.borrows))
@@ -217,7 +218,7 @@ class _RegionBuilder:
         elif transfer.is_call:
             self.variables.store_here()
             b.move(self.target, self._call(jump.target))
-            returned = b.call("cms#int64#=", self.target, integer(index + 1))
+            returned = b.call(ops.INT_EQ, self.target, integer(index + 1))
             b.branch(returned, self._arrival(index + 1), self._passing_up())
         elif transfer.goes_on:
             taken = self._taken(index, jump.target, state.fork())
@@ -259,4 +260,4 @@ class _RegionBuilder:
         self.calls_out = True
         region = self.regions.plan.region_at.get(int(target.value)) if type(target) is Const else None
         callee = self.regions.functions[region] if region else self.regions.enter
-        return self.b.call(callee, target, self.b.call("cms#int64#-", self.depth, integer(1)))
+        return self.b.call(callee, target, self.b.call(ops.INT_SUB, self.depth, integer(1)))

@@ -10,6 +10,7 @@ from __future__ import annotations
 from ...abi.layout import WORD
 from ...abi.registers import ZERO_REGISTER
 from ...base.source import NO_SPAN
+from ...ir import ops
 from ...ir.builder import Builder
 from ...ir.model import Block, Function, Operand, Reg, integer
 from ...ir.types import F64, I64
@@ -40,7 +41,7 @@ class Stepper:
             return groups[0]
         b, pc = _function_of_pc("step")
         blocks = [b.new_block() for _ in groups]
-        _switch(b, pc, b.call("cms#int64#>>>", pc, integer(_GROUP_BITS)), blocks)
+        _switch(b, pc, b.call(ops.UINT_SHR, pc, integer(_GROUP_BITS)), blocks)
         for b.block, group in zip(blocks, groups, strict=True):
             b.ret(b.call(group, pc))
         return b.function
@@ -50,11 +51,11 @@ class Stepper:
         b, pc = _function_of_pc(f"step#{start}")
         starts = range(start, min(start + (1 << _GROUP_BITS), len(instructions)), 1 << _RUN_BITS)
         blocks = [b.new_block() for _ in starts]
-        _switch(b, pc, b.call("cms#int64#>>>", b.call("cms#int64#-", pc, integer(start)), integer(_RUN_BITS)), blocks)
+        _switch(b, pc, b.call(ops.UINT_SHR, b.call(ops.INT_SUB, pc, integer(start)), integer(_RUN_BITS)), blocks)
         for b.block, first in zip(blocks, starts, strict=True):
             b.span = instructions[first].span
             if self._unit.counts_steps:
-                b.call("rt#steps", integer(_STEPS_PER_RUN))
+                b.call(ops.STEPS, integer(_STEPS_PER_RUN))
             current = pc
             for index, instruction in enumerate(instructions[first : first + (1 << _RUN_BITS)], first):
                 handler, arguments = self._call_for(instruction)
@@ -90,7 +91,7 @@ class Stepper:
         handler = Function(f"do#{example.opcode.mnemonic}", [pc, index, *used], I64, NO_SPAN)
         handler.cold = True
         b = Builder(handler)
-        with b.when(b.call("cms#int64#!=", pc, index)):
+        with b.when(b.call(ops.INT_NE, pc, index)):
             b.ret(pc)
         state = _InMemory(b, example, index, given)
         jump = example.opcode.effect(Core(self._unit, state, example.operands, self._borrows))

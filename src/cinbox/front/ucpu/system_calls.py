@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from ...abi.host_calls import HOST_CALLS, NOT_PROVIDED, HostCall, blocked_message
 from ...abi.registers import STACK_REGISTER
-from ...ir.model import TRUE, Const, Module, Operand, integer
+from ...ir import ops
+from ...ir.model import TRUE, Callee, Const, Module, Operand, integer
 from ...ir.types import F64, I64, VOID, Type
 from .core import Core
 
@@ -20,10 +21,10 @@ class SystemCall(NamedTuple):
 
 
 def _argument(m: Core, number: int, type: Type = I64) -> Operand:
-    return m.values.call("cms#float64#of_bits", m.state.get(number)) if type is F64 else m.state.get(number)
+    return m.values.call(ops.BITS_TO_FLOAT, m.state.get(number)) if type is F64 else m.state.get(number)
 
 
-def _calls(name: str) -> Callable[[Core], Operand | None]:
+def _calls(name: Callee | str) -> Callable[[Core], Operand | None]:
     """An intrinsic, or a function of the runtime that changes no memory."""
 
     def build(m: Core) -> Operand | None:
@@ -74,19 +75,19 @@ def _allocate_frame(m: Core) -> Operand:
 
 _FLOATS, _STRINGS = "float, float", "string, string"
 SYSTEM_CALLS = {
-    0: SystemCall("SQRT", "float", _calls("cms#float64#sqrt"), "the square root"),
+    0: SystemCall("SQRT", "float", _calls(ops.FLOAT_SQRT), "the square root"),
     1: SystemCall("POW", _FLOATS, _calls("power#pow"), "x0 to the power x1"),
-    2: SystemCall("ABS", "int", _calls("cms#int64#abs"), "the absolute value; -2^63 stays"),
+    2: SystemCall("ABS", "int", _calls(ops.INT_ABS), "the absolute value; -2^63 stays"),
     3: SystemCall("SIN", "float", _calls("trigonometry#sin"), "the sine"),
     4: SystemCall("COS", "float", _calls("trigonometry#cos"), "the cosine"),
     5: SystemCall("TAN", "float", _calls("trigonometry#tan"), "the tangent"),
-    6: SystemCall("FADD", _FLOATS, _calls("cms#float64#+"), "x0 + x1"),
-    7: SystemCall("FSUB", _FLOATS, _calls("cms#float64#-"), "x0 - x1"),
-    8: SystemCall("FMUL", _FLOATS, _calls("cms#float64#*"), "x0 * x1"),
+    6: SystemCall("FADD", _FLOATS, _calls(ops.FLOAT_ADD), "x0 + x1"),
+    7: SystemCall("FSUB", _FLOATS, _calls(ops.FLOAT_SUB), "x0 - x1"),
+    8: SystemCall("FMUL", _FLOATS, _calls(ops.FLOAT_MUL), "x0 * x1"),
     9: SystemCall("FDIV", _FLOATS, _divide_floats, "x0 / x1; x1 = 0 is `Float division by zero (SYS)`"),
     10: SystemCall("FCMP", _FLOATS, _order_floats, "-1 if less, 1 if greater, else 0"),
-    11: SystemCall("FTOI", "float", _calls("cin#float64#->int64"), "an int, as by `FCVT`"),
-    12: SystemCall("ITOF", "int", _calls("cms#int64#->float64"), "a float"),
+    11: SystemCall("FTOI", "float", _calls(ops.FLOAT_TRUNCATE), "an int, as by `FCVT`"),
+    12: SystemCall("ITOF", "int", _calls(ops.INT_TO_FLOAT), "a float"),
     13: SystemCall("RAND", "", _calls("random#rand"), "an int from 0 to 2^31 - 1"),
     14: SystemCall("SRAND", "int", _calls("random#srand"), "none; restarts the generator"),
     15: SystemCall("TIME", "", _calls("process#time"), "Unix time in seconds"),
@@ -106,9 +107,9 @@ SYSTEM_CALLS = {
     29: SystemCall("INDEXOF", _STRINGS, _calls("ucpu#strings#position"), "the offset of x1 in x0, or -1"),
     30: SystemCall("TOUPPER", "string", _allocates("strings#to_upper"), "new: ASCII letters in upper case"),
     31: SystemCall("TOLOWER", "string", _allocates("strings#to_lower"), "new: ASCII letters in lower case"),
-    32: SystemCall("FLOOR", "float", _calls("cms#float64#floor"), "a float, rounded down"),
-    33: SystemCall("CEIL", "float", _calls("cms#float64#ceil"), "a float, rounded up"),
-    34: SystemCall("ROUND", "float", _calls("cin#float64#round"), "a float: the floor of x0 + 0.5"),
+    32: SystemCall("FLOOR", "float", _calls(ops.FLOAT_FLOOR), "a float, rounded down"),
+    33: SystemCall("CEIL", "float", _calls(ops.FLOAT_CEIL), "a float, rounded up"),
+    34: SystemCall("ROUND", "float", _calls(ops.FLOAT_ROUND), "a float: the floor of x0 + 0.5"),
     35: SystemCall("ATOI", "string", _calls("ucpu#strings#to_number"), "the decimal int that it spells, or 0"),
     36: SystemCall("TRIM", "string", _allocates("strings#trim_both"), "new: without spaces at either end"),
     37: SystemCall("LTRIM", "string", _allocates("strings#trim_start"), "new: without ASCII blanks at the start"),
@@ -150,7 +151,7 @@ def _host_call(m: Core, call: HostCall) -> Operand | None:
         elif kind in ("buffer", "bytes"):
             is_counted = number + 1 < len(kinds)  # Address 0 is a buffer like any other, unless it may be left out.
             room = m.runtime("ucpu#host#room_at", value, integer(kind == "buffer"), integer(is_counted))
-            arguments += [m.b.call("cms#memory#read", value, room), room]
+            arguments += [m.b.call(ops.READABLE, value, room), room]
         else:
             arguments.append(value)
     m.values.forget_memory()

@@ -8,6 +8,7 @@ from __future__ import annotations
 from ...abi.binary import Binary
 from ...abi.pages import PAGE_SIZE
 from ...base.source import Source
+from ...ir import ops
 from ...ir.builder import Builder
 from ...ir.model import Datum, Function, integer
 from ...ir.types import VOID
@@ -54,7 +55,7 @@ def _build_main(unit: Unit, code: Code, b: Builder) -> None:
     pc = b.copy(integer(code.entry))
     test, body, done = b.new_block(), b.new_block(), b.new_block()
     b.continue_in(test)
-    b.branch(b.call("cms#int64#u<", pc, integer(plan.length)), body, done)
+    b.branch(b.call(ops.UINT_LT, pc, integer(plan.length)), body, done)
     b.block = body
     b.call_into(pc, enter, pc, integer(MOST_DEPTH))
     b.jump(test)

@@ -9,14 +9,14 @@ from __future__ import annotations
 import copy
 
 from ...abi.layout import WORD
+from ...ir import ops
 from ...ir.builder import Builder
-from ...ir.intrinsics import INTRINSICS
+from ...ir.intrinsics import Intrinsic
 from ...ir.model import Const, Operand, integer
 from ...ir.types import I64, wrap64
 
 Sum = tuple[Operand | None, int]  # A base, or none for a constant; and an offset.
 
-_ACCESSES = {1: "uint8", 2: "uint16", 4: "uint32", WORD: "int64"}
 _NEAR = 4096  # What lies between two checked addresses this close is in bounds, and in the dirty unit of one of them.
 _MOST_CONTENTS = 16
 
@@ -43,8 +43,7 @@ class Values:
         self._contents.clear()
         self._passed.clear()
 
-    def call(self, name: str, *args: Operand) -> Operand:
-        row = INTRINSICS[name]
+    def call(self, row: Intrinsic, *args: Operand) -> Operand:
         if row.fold and all(type(arg) is Const for arg in args):
             folded = row.fold(*(arg.value for arg in args if type(arg) is Const))
             if folded is not None:
@@ -57,7 +56,7 @@ class Values:
         first, last = operands[0], operands[-1]
         if name in ("+", "-") and first.type is I64 and type(last) is Const:
             return self.plus(first, int(last.value if name == "+" else -last.value))
-        return self.call(f"{first.type.name}#{name}", *operands)
+        return self.call(ops.OPERATORS[first.type][name], *operands)
 
     def select(self, condition: Operand, if_true: Operand, if_false: Operand) -> Operand:
         if type(condition) is Const:
@@ -72,7 +71,7 @@ class Values:
         if not total[1]:
             return base
         if total not in self._of_sum:
-            made = self._of_sum[total] = self.b.call("cms#int64#+", base, integer(total[1]))
+            made = self._of_sum[total] = self.b.call(ops.INT_ADD, base, integer(total[1]))
             self._sums[made] = total
         return self._of_sum[total]
 
@@ -92,7 +91,7 @@ class Values:
         known = self._checked.get((base, writing))
         if known and known[0] <= start <= known[1] - width:
             return known[2], integer(start - known[0])
-        reference = self.b.call("cms#memory#write" if writing else "cms#memory#read", address, integer(width))
+        reference = self.b.call(ops.WRITABLE if writing else ops.READABLE, address, integer(width))
         for key in {(base, False), (base, writing)}:
             low, high, first = self._checked.get(key) or (start, start, reference)
             if max(high, start) - min(low, start) > _NEAR:
@@ -104,13 +103,13 @@ class Values:
         place = self._split(address)
         if width == WORD and place in self._contents:
             return self._contents[place]
-        value = self.b.call(f"cms#ref#load#{_ACCESSES[width]}", *self.reference(address, width, writing=False))
+        value = self.b.call(ops.LOAD_BYTES[width], *self.reference(address, width, writing=False))
         if width == WORD:
             self._remember(place, value)
         return value
 
     def store(self, address: Operand, value: Operand, width: int = WORD) -> None:
-        self.b.call(f"cms#ref#store#{_ACCESSES[width]}", *self.reference(address, width, writing=True), value)
+        self.b.call(ops.STORE_BYTES[width], *self.reference(address, width, writing=True), value)
         base, start = self._split(address)
         self._contents = {
             place: held

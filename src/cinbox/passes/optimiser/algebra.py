@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ...abi.layout import WORD
+from ...ir import ops
 from ...ir.intrinsics import INTRINSICS
 from ...ir.intrinsics.memory import ACCESSES
 from ...ir.model import Callee, Const, Datum, Instr, Operand, integer
@@ -63,7 +64,7 @@ def _add(s: Simplifier, instr: Instr) -> Operand | None:
 def _subtract(s: Simplifier, instr: Instr) -> Operand | None:
     left, right = instr.args
     if type(right) is Const:
-        return s.emit("cms#int64#+", left, integer(wrap64(-int(right.value))))
+        return s.emit(ops.INT_ADD, left, integer(wrap64(-int(right.value))))
     (one, ahead), (other, behind) = s.split(left, "cms#int64#+"), s.split(right, "cms#int64#+")
     return integer(wrap64(ahead - behind)) if one is other else None
 
@@ -71,7 +72,7 @@ def _subtract(s: Simplifier, instr: Instr) -> Operand | None:
 def _multiply(s: Simplifier, instr: Instr) -> Operand | None:
     left, right = instr.args[0], _constant(instr.args[1])
     if (shift := _power_of_two(right)) is not None:
-        return s.emit("cms#int64#<<", left, integer(shift))
+        return s.emit(ops.INT_SHL, left, integer(shift))
     return integer(0) if right == 0 else None
 
 
@@ -94,11 +95,11 @@ def _divide(s: Simplifier, instr: Instr) -> Operand | None:
         return None
     if (shift := _power_of_two(constant)) is not None:
         if is_remainder:
-            return s.emit("cms#int64#and", dividend, integer((1 << shift) - 1))
-        return s.emit("cms#int64#>>>", dividend, integer(shift))
+            return s.emit(ops.INT_AND, dividend, integer((1 << shift) - 1))
+        return s.emit(ops.UINT_SHR, dividend, integer(shift))
     if constant and is_remainder and high < 2 * constant:
-        wrapped = s.emit("cms#int64#-", dividend, divisor)
-        result = s.emit("cms#int64#select", s.emit("cms#int64#<", dividend, divisor), dividend, wrapped)
+        wrapped = s.emit(ops.INT_SUB, dividend, divisor)
+        result = s.emit(ops.INT_SELECT, s.emit(ops.INT_LT, dividend, divisor), dividend, wrapped)
         s.ranges.limit(result, 0, constant - 1)
         return result
     return s.emit(_UNSIGNED[instr.op], dividend, divisor) if instr.op in _UNSIGNED else None
@@ -112,9 +113,9 @@ def _compare(s: Simplifier, instr: Instr) -> Operand | None:
     if kind != "=" or _constant(right) != 0:
         return None
     if flag := s.made_by(left, "cms#bool#->int64"):
-        return flag[0] if negated else s.emit("cms#bool#not", flag[0])
+        return flag[0] if negated else s.emit(ops.BOOL_NOT, flag[0])
     if (inner := s.made_by(left, "rt#int64#%")) and (shift := _power_of_two(_constant(inner[1]))):
-        return s.emit(instr.op, s.emit("cms#int64#and", inner[0], integer((1 << shift) - 1)), right)
+        return s.emit(instr.op, s.emit(ops.INT_AND, inner[0], integer((1 << shift) - 1)), right)
     return None
 
 
@@ -138,7 +139,7 @@ def _select(s: Simplifier, instr: Instr) -> Operand | None:
     if known is not None or first is second:
         return first if known else second
     if first.type is BOOL and type(first) is Const and type(second) is Const:
-        return condition if first.value else s.emit("cms#bool#not", condition)
+        return condition if first.value else s.emit(ops.BOOL_NOT, condition)
     return None
 
 
@@ -155,7 +156,7 @@ def _cast(inverse: str = "") -> Rule:
 def _bits(s: Simplifier, instr: Instr) -> Operand | None:
     """The bits of a moved reference are a sum, whose checks a loop can hoist."""
     if moved := s.made_by(instr.args[0], "cms#ref#+"):
-        return s.emit("cms#int64#+", s.emit(instr.op, moved[0]), moved[1])
+        return s.emit(ops.INT_ADD, s.emit(instr.op, moved[0]), moved[1])
     return _cast()(s, instr)  # Not back to the integer that it came from: that would let the reference die sooner.
 
 

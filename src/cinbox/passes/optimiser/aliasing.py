@@ -9,7 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ...abi.layout import ORIGIN, RUNTIME_DATA, WORD
-from ...ir.intrinsics import CALL, INTRINSICS
+from ...ir import ops
+from ...ir.intrinsics import CALL
 from ...ir.intrinsics.memory import ACCESSES
 from ...ir.model import WRITES, Callee, Const, Datum, Function, Import, Instr, Operand, Slot
 
@@ -17,8 +18,8 @@ from ...ir.model import WRITES, Callee, Const, Datum, Function, Import, Instr, O
 # all that there is.
 ANYWHERE, _BUFFERS, _CONTROL, EVERYTHING = "anywhere", "buffers", "control", "everything"
 
-_OFFSET, _HOST = INTRINSICS["cms#ref#+"], INTRINSICS["rt#host"]
-_BULK = (INTRINSICS["cms#ref#copy"], INTRINSICS["cms#ref#fill"])
+_OFFSET, _HOST = ops.REF_ADD, ops.HOST
+_BULK = (ops.MEMORY_COPY, ops.MEMORY_FILL)
 
 Region = tuple[object, str]  # A root and a kind of value; the kind "" is any.
 

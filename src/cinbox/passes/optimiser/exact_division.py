@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import Counter
 
+from ...ir import ops
 from ...ir.builder import Builder
 from ...ir.intrinsics import INTRINSICS
 from ...ir.model import Const, Function, Instr, Operand, Reg, integer
@@ -32,8 +33,8 @@ def divide_exactly(function: Function) -> None:
             b.block.instrs.append(instr)
             return
         (dividend, divisor), quotient = found[instr], Reg(I64)
-        b.call_into(quotient, "rt#int64#u/", dividend, integer(int(divisor.value)))
-        with b.when(b.call("cms#int64#u>=", dividend, integer(_EXACT)), cold=True):
+        b.call_into(quotient, ops.UNCHECKED_UINT_DIV, dividend, integer(int(divisor.value)))
+        with b.when(b.call(ops.UINT_GE, dividend, integer(_EXACT)), cold=True):
             b.call_into(quotient, _TRUNCATE, b.call(_DIVIDE, b.call(_WIDEN, dividend), divisor))
         b.move(instr.dst, quotient)
 

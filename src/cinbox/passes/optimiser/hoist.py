@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from ...abi.layout import ORIGIN, WORD
 from ...base.source import NO_SPAN
+from ...ir import ops
 from ...ir.builder import Builder
 from ...ir.flow import Flow, Loop
 from ...ir.intrinsics import INTRINSICS, MOVE, Intrinsic
@@ -24,7 +25,7 @@ from .hoist_plan import LONGEST_VARIABLE_STRIDE, MOST_TRIPS, Plan, settled_plan
 from .ssa import definitions, to_ssa
 
 _LARGEST_LOOP = 250
-_BITS, _KEEP = INTRINSICS["cms#ref#->int64"], INTRINSICS["rt#keep"]
+_BITS, _KEEP = ops.REF_TO_INT, ops.KEEP
 # What these read never changes, but their address must still be sound.
 _PURE_LOADS = {INTRINSICS[name] for name in ("cms#string#size", "cms#string#bytes", "cms#ref#fixed")}
 
@@ -100,7 +101,7 @@ class _Versioner:
         self.b.guard(condition, self.fallback, expected)
 
     def _guard_below(self, value: Operand, limit: int) -> None:
-        self._guard(self.b.call("cms#int64#u<", value, integer(limit)))
+        self._guard(self.b.call(ops.UINT_LT, value, integer(limit)))
 
     def _before_loop(self, step: Instr | Phi | Block) -> None:
         plan = self.plan
@@ -128,13 +129,13 @@ class _Versioner:
         b, dirty_map = self.b, self._outside(mark.args[0])
         first, last = (self._at(end, mark.args[1]) for end in self.ends or self._first_and_last())
         b.call(MARK, dirty_map, first, mark.args[2])
-        with b.when(b.call("cms#int64#!=", first, last), cold=True):
-            is_upward = b.call("cms#int64#<", first, last)
+        with b.when(b.call(ops.INT_NE, first, last), cold=True):
+            is_upward = b.call(ops.INT_LT, first, last)
             low, high = b.select(is_upward, first, last), b.select(is_upward, last, first)
-            units = b.call("cms#int64#+", b.call("cms#int64#-", high, low), integer(1))
+            units = b.call(ops.INT_ADD, b.call(ops.INT_SUB, high, low), integer(1))
             with b.count(units) as unit:  # A bulk fill is a call, which would cost the loops around their registers.
                 b.block.cold = b.block.brief = b.block.finite = True
-                b.call(MARK, dirty_map, b.call("cms#int64#+", low, unit), mark.args[2])
+                b.call(MARK, dirty_map, b.call(ops.INT_ADD, low, unit), mark.args[2])
             b.block.cold = True
 
     def _guard_address(self, load: Instr, args: list[Operand]) -> None:
@@ -144,23 +145,23 @@ class _Versioner:
         offset = integer(WORD) if is_of_string else args[1]
         is_static = type(base) in (Datum, Slot, Const) and type(offset) is Const
         if not is_static and load not in self.header.instrs:
-            reference = b.call("cms#string#->ref", base) if is_of_string else base
-            address = b.call("cms#int64#+", b.call(_BITS, reference), offset)
-            end = b.call("cms#int64#+", fixed_word(b, "memory_size"), integer(ORIGIN))
-            self._guard(b.call("cms#int64#u<", address, end))
+            reference = b.call(ops.STRING_TO_REF, base) if is_of_string else base
+            address = b.call(ops.INT_ADD, b.call(_BITS, reference), offset)
+            end = b.call(ops.INT_ADD, fixed_word(b, "memory_size"), integer(ORIGIN))
+            self._guard(b.call(ops.UINT_LT, address, end))
 
     def _first_and_last(self) -> list[dict[Operand, Operand]]:
         b, counter = self.b, self.plan.counter
         assert counter
         first, step = self.start[counter.phi.dst], self._outside(counter.step)
-        last = b.call("cms#int64#+", self._outside(counter.bound), integer(counter.last_from_bound))
+        last = b.call(ops.INT_ADD, self._outside(counter.bound), integer(counter.last_from_bound))
         low, high = (first, last) if counter.upward else (last, first)
-        distance = b.call("cms#int64#-", high, low)
+        distance = b.call(ops.INT_SUB, high, low)
         self._guard_below(distance, MOST_TRIPS)
-        self._guard_below(b.call("cms#int64#+", first, integer(MOST_TRIPS)), 2 * MOST_TRIPS)
-        self._guard_below(b.call("cms#int64#*", step, integer(1 if counter.upward else -1)), MOST_TRIPS)
+        self._guard_below(b.call(ops.INT_ADD, first, integer(MOST_TRIPS)), 2 * MOST_TRIPS)
+        self._guard_below(b.call(ops.INT_MUL, step, integer(1 if counter.upward else -1)), MOST_TRIPS)
         ends: dict[Operand, Operand] = {
-            reg: b.call("cms#int64#+", self.start[reg], b.call("cms#int64#*", distance, stride))
+            reg: b.call(ops.INT_ADD, self.start[reg], b.call(ops.INT_MUL, distance, stride))
             for reg, stride in self.plan.strides.items()
         }
         self.ends = [dict(self.start), {**ends, counter.phi.dst: last}]

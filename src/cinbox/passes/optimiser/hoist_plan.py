@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from ...ir import ops
 from ...ir.flow import Flow, Loop
-from ...ir.intrinsics import INTRINSICS, Intrinsic
+from ...ir.intrinsics import Intrinsic
 from ...ir.intrinsics.memory import ACCESSES
 from ...ir.intrinsics.raw import MARK
 from ...ir.model import Block, Const, Exit, Instr, Operand, Phi, integer
@@ -13,7 +14,7 @@ from .induction import Counter, counter_of, step_of
 
 # With fewer trips than this and a stride below that, an index cannot wrap between its first value and its last.
 MOST_TRIPS, _LONGEST_STRIDE, LONGEST_VARIABLE_STRIDE = 1 << 33, 1 << 29, 1 << 24
-_UPPER_LIMITS = (INTRINSICS["cms#int64#u>="], INTRINSICS["cms#int64#u>"])
+_UPPER_LIMITS = (ops.UINT_GE, ops.UINT_GT)
 
 
 def settled_plan(flow: Flow, loop: Loop, aliasing: Aliasing, made: dict[Operand, Instr]) -> Plan:

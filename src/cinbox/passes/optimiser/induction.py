@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from ...ir import ops
 from ...ir.flow import Loop
-from ...ir.intrinsics import CALL, INTRINSICS, Intrinsic
+from ...ir.intrinsics import CALL, Intrinsic
 from ...ir.intrinsics.numbers import INT_MAX, INT_MIN
 from ...ir.model import Block, Const, Exit, Instr, Operand, Phi
 from .ranges import ANY, COMPARISONS, Range, relation
@@ -12,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .simplify import Simplifier
 
-_ADD, _SUBTRACT = INTRINSICS["cms#int64#+"], INTRINSICS["cms#int64#-"]
+_ADD, _SUBTRACT = ops.INT_ADD, ops.INT_SUB
 
 # From within this distance of 0, steps this small would take years to wrap.
 _FAR_FROM_WRAPPING, _SMALL_STEP = 1 << 62, 16
@@ -65,9 +66,9 @@ def counter_of(phi: Phi, header: Block, latch: Block, definitions: dict[Operand,
 
 def _is_brief(loop: Loop, most_trips: int) -> bool:
     """Whether all its trips together are too little work to need a test of the limits. A call may be any amount."""
-    ops = [instr.op for block in loop.blocks for instr in block.instrs]
-    has_calls = any(op is CALL or type(op) is not Intrinsic for op in ops)
-    return not loop.children and not has_calls and most_trips * (len(ops) + len(loop.blocks)) < _BRIEF_STEPS
+    called = [instr.op for block in loop.blocks for instr in block.instrs]
+    has_calls = any(op is CALL or type(op) is not Intrinsic for op in called)
+    return not loop.children and not has_calls and most_trips * (len(called) + len(loop.blocks)) < _BRIEF_STEPS
 
 
 def induction_range(s: Simplifier, phi: Phi, header: Block, latches: list[Block], start: Range) -> Range:

@@ -6,9 +6,9 @@ from collections import Counter
 from functools import cache
 
 from ...base.source import NO_SPAN
+from ...ir import ops
 from ...ir.builder import Builder
 from ...ir.flow import Flow
-from ...ir.intrinsics import INTRINSICS
 from ...ir.model import Block, Exit, Function, Inlined, Instr, Operand, Phi, Reg, Slot
 from ...ir.types import VOID
 from .dead_code import is_pure
@@ -19,7 +19,7 @@ _SMALL, _IN_A_LOOP, _CALLED_ONCE, _MARKED = 30, 70, 200, 250
 _LARGEST_CALLER = 1200
 _LARGEST_SELF_INLINED = 120
 _LARGEST_FRAME = 256
-_SET_SECOND, _GET_SECOND = INTRINSICS["cms#second#set"], INTRINSICS["cms#second#get"]
+_SET_SECOND, _GET_SECOND = ops.SET_SECOND, ops.GET_SECOND
 
 
 def inline_calls(function: Function, ready: set[Function], calls: Counter[Function], is_hot: bool) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...abi.layout import ORIGIN
-from ...ir.intrinsics import INTRINSICS
+from ...ir import ops
 from ...ir.intrinsics.raw import MARK
 from ...ir.model import Datum, Instr, Operand, integer
 
@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .simplify import Simplifier
 
-_BOUNDS, _READ_ONLY = INTRINSICS["fail#address"], INTRINSICS["fail#read_only"]
+_BOUNDS, _READ_ONLY = ops.FAIL_ADDRESS, ops.FAIL_READ_ONLY
 RAW_CHECKS = (_BOUNDS, _READ_ONLY, MARK)
 
 

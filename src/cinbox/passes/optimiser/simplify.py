@@ -12,6 +12,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...abi.layout import WORD
+from ...ir import ops
 from ...ir.flow import Flow
 from ...ir.intrinsics import INTRINSICS, MOVE, Intrinsic
 from ...ir.intrinsics.memory import ACCESSES
@@ -30,8 +31,8 @@ _Loads = dict[tuple[object, ...], tuple[Operand, Region]]  # By (load, base, off
 _MOST_LOADS = 24
 
 # Sharing this cast would let its reference die sooner than the program says. Only what inspects the bits shares it.
-_BITS = INTRINSICS["cms#ref#->int64"]
-_INSPECTS = {*COMPARISONS, INTRINSICS["cms#int64#>>"], INTRINSICS["cms#int64#>>>"]}
+_BITS = ops.REF_TO_INT
+_INSPECTS = {*COMPARISONS, ops.INT_SHR, ops.UINT_SHR}
 
 
 def simplify(function: Function, aliasing: Aliasing) -> None:

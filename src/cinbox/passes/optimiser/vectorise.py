@@ -9,10 +9,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from ...abi.layout import WORD
+from ...ir import ops
 from ...ir.builder import Builder
 from ...ir.control import to_bits
 from ...ir.flow import Flow
-from ...ir.intrinsics import INTRINSICS, Intrinsic
+from ...ir.intrinsics import Intrinsic
 from ...ir.intrinsics.memory import ACCESSES
 from ...ir.intrinsics.vectors import LANES, WIDENED
 from ...ir.model import Block, Const, Function, Instr, Operand, Phi, Reg, integer
@@ -21,8 +22,8 @@ from .editing import preheader
 from .induction import Counter, counter_of
 from .ssa import definitions
 
-_ADD = INTRINSICS["cms#int64#+"]
-_STORE_BYTE = INTRINSICS["cms#ref#store#uint8"]
+_ADD = ops.INT_ADD
+_STORE_BYTE = ops.STORE_UINT8
 _SHORTEST_FILL = 32
 _UNROLLED_SIZE = 40
 _MOST_OVERLAP_TESTS = 12
@@ -68,10 +69,10 @@ class _Widener:
         b.span, b.inlined = store.span, store.inlined
         first, start = counter.phi.values.pop(entry), Reg(I64)
         last = b.call(_ADD, counter.bound, integer(counter.last_from_bound))
-        count = b.call("cms#int64#-", last, first)
-        is_long = b.call("cms#int64#u<", b.call(_ADD, count, integer(-_SHORTEST_FILL)), integer(1 << 40))
-        with b.when(b.call("cms#bool#and", is_long, b.call("cms#int64#<", first, counter.bound))):
-            b.call("cms#ref#fill", self._addresses(b, first)[store], store.args[2], count)
+        count = b.call(ops.INT_SUB, last, first)
+        is_long = b.call(ops.UINT_LT, b.call(_ADD, count, integer(-_SHORTEST_FILL)), integer(1 << 40))
+        with b.when(b.call(ops.BOOL_AND, is_long, b.call(ops.INT_LT, first, counter.bound))):
+            b.call(ops.MEMORY_FILL, self._addresses(b, first)[store], store.args[2], count)
             filled = b.block
         b.block.phis.append(Phi(start, {entry: first, filled: last}))
         counter.phi.values[b.block] = start
@@ -149,7 +150,7 @@ class _Widener:
         lanes = {
             arg: b.call(f"rt#vector#of#{arg.type.machine}", to_bits(b, arg)) for arg in values if arg not in self.wide
         }
-        zero = b.call("rt#vector#of#i64", integer(0))
+        zero = b.call(ops.VECTOR_OF_INT, integer(0))
         index = Phi(Reg(I64), {b.block: start[counter.phi]})
         totals = {phi: Phi(Reg(zero.type), {b.block: zero}) for phi in self.sums}
         wide.phis = [index, *totals.values()]
@@ -177,16 +178,16 @@ class _Widener:
         for instr in self.scalars:
             values[instr.dst] = b.call(instr.op, *[values.get(arg, arg) for arg in instr.args])
         accesses = (instr for instr in self.vectors if instr.op in ACCESSES)
-        return {each: b.call("cms#ref#+", *[values.get(arg, arg) for arg in each.args[:2]]) for each in accesses}
+        return {each: b.call(ops.REF_ADD, *[values.get(arg, arg) for arg in each.args[:2]]) for each in accesses}
 
     def _guard_overlaps(self, b: Builder, addresses: dict[Instr, Operand], otherwise: Block) -> None:
         """Words are aligned alike, so only accesses exactly one word apart share a vector without sharing a lane."""
         for store in (instr for instr in addresses if not instr.dst):
             for other in (instr for instr in addresses if list(instr.args[:2]) != list(store.args[:2])):
-                bits = [b.call("cms#ref#->int64", addresses[each]) for each in (store, other)]
-                distance = b.call("cms#int64#-", *bits)
-                apart = b.call("cms#int64#u>", b.call(_ADD, distance, integer(2 * WORD - 1)), integer(4 * WORD - 2))
-                b.guard(b.call("cms#bool#or", apart, b.call("cms#int64#=", distance, integer(0))), otherwise)
+                bits = [b.call(ops.REF_TO_INT, addresses[each]) for each in (store, other)]
+                distance = b.call(ops.INT_SUB, *bits)
+                apart = b.call(ops.UINT_GT, b.call(_ADD, distance, integer(2 * WORD - 1)), integer(4 * WORD - 2))
+                b.guard(b.call(ops.BOOL_OR, apart, b.call(ops.INT_EQ, distance, integer(0))), otherwise)
 
     def _widen(
         self, b: Builder, instr: Instr, lanes: dict[Operand, Reg], addresses: dict[Instr, Operand], copy: int
