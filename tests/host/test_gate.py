@@ -13,7 +13,8 @@ GATED = [call for call in HOST_CALLS.values() if call.name not in UNGATED]
 
 
 def harmless_call(call):
-    return f"{call.name}({', '.join(chr(34) * 2 if kind == ('string',) else '0' for kind in call.signature[0])})"
+    arguments = ['""' if kind.name == "string" else "0" for kind in call.signature.parameters]
+    return f"{call.name}({', '.join(arguments)})"
 
 
 @pytest.fixture(scope="module")

@@ -5,15 +5,13 @@ from __future__ import annotations
 import marshal
 
 from .layout import MemoryMap, clamp_mem_size, given_map
+from .tables import Exports, HostImport, Site, Sites, SourceFile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..base.options import Options
-    from .signatures import Signature
+    from typing import Any
 
-    # A place where code can stop: (fault or "", its constant operands or None, calls innermost first as
-    # (function, span), the function that holds the code, the function called or -1).
-    Site = tuple[str, tuple[int | None, ...], tuple[tuple[str, int], ...], int, int]
+    from ..base.options import Options
 
 COLLECTORS = ("mark-sweep", "refcount", "arena")
 CPUS = ("baseline", "native")  # What an executable may be built for.
@@ -109,7 +107,7 @@ class Variant:
 
 
 class Compiled:
-    """One variant of a program. It holds only what `marshal` can store."""
+    """One variant of a program. Apart from its tables, it holds only what `marshal` can store."""
 
     def __init__(self) -> None:
         self.code = b""
@@ -120,14 +118,36 @@ class Compiled:
         self.layout: tuple[int, int, int] | None = None  # What `.memory` gives: mem_size, sp_init and heap_base.
         self.largest_datum = 0  # Its span, which is blamed if the data does not fit.
         self.control: dict[str, int] = {}  # Control words that the layout of the data decides.
-        self.exports: dict[str, tuple[int, Signature]] = {}
+        self.exports = Exports({})
         self.self_contained: list[str] = []  # The exports that run none of the embedder's code.
-        self.imports: list[tuple[str, Signature]] = []
+        self.imports: list[HostImport] = []
         self.externs: dict[str, int] = {}  # What the embedder must supply, each with the span of a use.
-        self.files: list[tuple[str, str, str, int, bool]] = []  # Name, path, owner, base, whether it has text.
+        self.files: list[SourceFile] = []
         self.positions: list[int] = []  # The span -n starts at the offset held at the nth of these addresses.
-        self.packed_sites = b""  # Code offset to Site, unpacked only after an error.
+        self._packed_sites = b""
 
-    def sites(self) -> dict[int, Site]:
-        sites: dict[int, Site] = marshal.loads(self.packed_sites)
-        return sites
+    def set_sites(self, sites: dict[int, Site]) -> None:
+        """Packs the sites, so that a run without an error never reads them."""
+        self._packed_sites = marshal.dumps({key: site.to_plain() for key, site in sites.items()})
+
+    def sites(self) -> Sites:
+        """Unpacks the sites, which takes time that follows the program's size."""
+        return Sites(marshal.loads(self._packed_sites))
+
+    def to_plain(self) -> dict[str, Any]:
+        """The program as data that `marshal` can store."""
+        return vars(self) | {
+            "exports": self.exports.to_plain(),
+            "imports": [imported.to_plain() for imported in self.imports],
+            "files": [file.to_plain() for file in self.files],
+        }
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> Compiled:
+        """The program that `to_plain` gave this for."""
+        compiled = cls()
+        vars(compiled).update(plain)
+        compiled.exports = Exports.from_plain(plain["exports"])
+        compiled.imports = [HostImport.from_plain(imported) for imported in plain["imports"]]
+        compiled.files = [SourceFile.from_plain(file) for file in plain["files"]]
+        return compiled

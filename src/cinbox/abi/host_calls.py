@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .signatures import Signature
+from .signatures import SIMPLE_KINDS, Signature
 
 # The string parameters that hold content of any length. Every other names something, and is short.
 CONTENT_PARAMETERS = ("text", "s", "body", "value")
@@ -35,7 +33,7 @@ class HostCall:
 
     @property
     def signature(self) -> Signature:
-        return tuple((kind,) for kind, _ in self.parameters), (self.result,)
+        return Signature([SIMPLE_KINDS[kind] for kind, _ in self.parameters], SIMPLE_KINDS[self.result])
 
 
 def blocked_message(number: int, sys_name: str) -> str:

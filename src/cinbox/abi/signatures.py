@@ -1,37 +1,209 @@
-"""The types of values that cross between guest and host, as plain data that `marshal` can store.
+"""The kinds of values that cross between guest and host, and the signatures of the functions that take them.
 
-A kind is a tuple whose first item names it:
+    INT FLOAT BOOL STRING VOID   one word, or none
+    RangeKind                    one word, of a CMS function's other integer types
+    BUFFER BYTES                 two words: a reference and a count of bytes; BYTES is only read
+    ViewKind                     two words: a reference and a count of elements
+    DYNAMIC                      two words: the tag and the payload of abi/dynamic.py
+    ArrayKind                    in place; only inside a struct or another array
+    StructKind                   passed by reference; a result is written through a hidden first argument
+    OpaqueKind                   a struct that is known only by name, and cannot cross
 
-    ("int",) ("float",) ("bool",) ("string",) ("void",)   one word, or none
-    ("int", least, most)         one word, of a CMS function's other integer types
-    ("buffer",) ("bytes",)       two words: a reference and a count of bytes; "bytes" is only read
-    ("view", element)            two words: a reference and a count of elements
-    ("dynamic",)                 two words: the tag and the payload of abi/dynamic.py
-    ("array", element, length)   in place; only inside a struct or another array
-    ("struct", name, size, ((field, offset, kind), ...))
-                                 passed by reference; a result is written through a hidden first argument
+There is one object for each kind in capitals, so `is` compares those. The others compare with `==`.
 
-A signature is (parameter kinds, result kind).
+A kind holds its plain form, a tuple that starts with its name, and makes its parts from that when they are asked for.
+So storing or loading one takes no time, however deeply it nests. To add a kind that has parts, subclass `Kind` and give
+it a row in `_KINDS_WITH_PARTS`.
 """
 
 from __future__ import annotations
 
+from ..base.record import Record
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Iterable
 
-    Kind = tuple[Any, ...]
-    Signature = tuple[tuple[Kind, ...], Kind]
+    from ..base.record import Plain
 
-INT, FLOAT, BOOL, STRING, VOID = ("int",), ("float",), ("bool",), ("string",), ("void",)
-DYNAMIC = ("dynamic",)
-NUMBER_KINDS = {INT, FLOAT, BOOL}
-PLAIN_KINDS = {*NUMBER_KINDS, STRING, VOID}  # Python reads and returns these without the guest's help.
+
+class Kind(Record):
+    """A type as the host sees it. Its `name` says which sort it is, such as "int" or "struct"."""
+
+    __slots__ = ("_plain", "name")
+
+    def __init__(self, name: str, *parts: object) -> None:
+        self.name = name
+        self._plain: Plain = (name, *parts)
+
+    def to_plain(self) -> Plain:
+        return self._plain
+
+    @classmethod
+    def from_plain(cls, plain: Plain) -> Kind:
+        name, *parts = plain
+        if not parts:
+            return SIMPLE_KINDS[name]
+        kind = object.__new__(_KINDS_WITH_PARTS[name])
+        Kind.__init__(kind, name, *parts)
+        return kind
+
+
+class RangeKind(Kind):
+    """An integer from `least` to `most`. It is passed as an int is, and has the same name."""
+
+    __slots__ = ()
+
+    def __init__(self, least: int, most: int) -> None:
+        super().__init__("int", least, most)
+
+    @property
+    def least(self) -> int:
+        return int(self._plain[1])
+
+    @property
+    def most(self) -> int:
+        return int(self._plain[2])
+
+
+class ViewKind(Kind):
+    """An array of any length."""
+
+    __slots__ = ()
+
+    def __init__(self, element: Kind) -> None:
+        super().__init__("view", element.to_plain())
+
+    @property
+    def element(self) -> Kind:
+        return Kind.from_plain(self._plain[1])
+
+
+class ArrayKind(Kind):
+    """An array of a fixed length."""
+
+    __slots__ = ()
+
+    def __init__(self, element: Kind, length: int) -> None:
+        super().__init__("array", element.to_plain(), length)
+
+    @property
+    def element(self) -> Kind:
+        return Kind.from_plain(self._plain[1])
+
+    @property
+    def length(self) -> int:
+        return int(self._plain[2])
+
+
+class Field(Record):
+    """A field of a struct, `offset` bytes from its start."""
+
+    __slots__ = ("kind", "name", "offset")
+
+    def __init__(self, name: str, offset: int, kind: Kind) -> None:
+        self.name = name
+        self.offset = offset
+        self.kind = kind
+
+    def to_plain(self) -> Plain:
+        return self.name, self.offset, self.kind.to_plain()
+
+    @classmethod
+    def from_plain(cls, plain: Plain) -> Field:
+        name, offset, kind = plain
+        return cls(name, offset, Kind.from_plain(kind))
+
+
+class StructKind(Kind):
+    """A struct of `size` bytes, which the program calls `type_name`."""
+
+    __slots__ = ()
+
+    def __init__(self, type_name: str, size: int, fields: Iterable[Field]) -> None:
+        super().__init__("struct", type_name, size, tuple(field.to_plain() for field in fields))
+
+    @property
+    def type_name(self) -> str:
+        return str(self._plain[1])
+
+    @property
+    def size(self) -> int:
+        return int(self._plain[2])
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        return tuple(map(Field.from_plain, self._plain[3]))
+
+
+class OpaqueKind(Kind):
+    """A struct whose fields are left out, because they may lead back to it."""
+
+    __slots__ = ()
+
+    def __init__(self, type_name: str) -> None:
+        super().__init__("opaque", type_name)
+
+    @property
+    def type_name(self) -> str:
+        return str(self._plain[1])
+
+
+class Signature(Record):
+    """The kinds that a function takes, and the kind that it gives."""
+
+    __slots__ = ("parameters", "result")
+
+    def __init__(self, parameters: Iterable[Kind], result: Kind) -> None:
+        self.parameters = tuple(parameters)
+        self.result = result
+
+    @property
+    def kinds(self) -> tuple[Kind, ...]:
+        """The parameters, and then the result."""
+        return (*self.parameters, self.result)
+
+    def to_plain(self) -> Plain:
+        return tuple([kind.to_plain() for kind in self.parameters]), self.result.to_plain()
+
+    @classmethod
+    def from_plain(cls, plain: Plain) -> Signature:
+        parameters, result = plain
+        return cls(map(Kind.from_plain, parameters), Kind.from_plain(result))
+
+
+INT = Kind("int")
+FLOAT = Kind("float")
+BOOL = Kind("bool")
+STRING = Kind("string")
+VOID = Kind("void")
+BUFFER = Kind("buffer")
+BYTES = Kind("bytes")
+DYNAMIC = Kind("dynamic")
+
+SIMPLE_KINDS = {kind.name: kind for kind in (INT, FLOAT, BOOL, STRING, VOID, BUFFER, BYTES, DYNAMIC)}
+_KINDS_WITH_PARTS: dict[str, type[Kind]] = {
+    "int": RangeKind,
+    "view": ViewKind,
+    "array": ArrayKind,
+    "struct": StructKind,
+    "opaque": OpaqueKind,
+}
+
+NUMBER_NAMES = ("int", "float", "bool")  # A RangeKind counts as a number too.
+PLAIN_KINDS = {INT, FLOAT, BOOL, STRING, VOID}  # Python reads and returns these without the guest's help.
+
+NO_VALUES = Signature((), VOID)  # Of a function that takes nothing and gives nothing.
 
 # For languages with dynamic values. Each is the import `extern#NAME`, which the host serves unless the embedder does.
-CHANNEL_CALLS: dict[str, Signature] = {
-    "channel#send": ((STRING, DYNAMIC), VOID),
-    "channel#receive": ((STRING,), DYNAMIC),
-    "channel#wait": ((STRING,), BOOL),
-    "channel#close": ((STRING,), VOID),
+CHANNEL_CALLS = {
+    "channel#send": Signature((STRING, DYNAMIC), VOID),
+    "channel#receive": Signature((STRING,), DYNAMIC),
+    "channel#wait": Signature((STRING,), BOOL),
+    "channel#close": Signature((STRING,), VOID),
 }
+
+
+def dynamic_signature(parameter_count: int) -> Signature:
+    """The signature of a function that takes and gives dynamic values."""
+    return Signature([DYNAMIC] * parameter_count, DYNAMIC)

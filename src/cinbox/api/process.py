@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..abi.compiled import MAIN, START
 from ..abi.layout import MAILBOX
+from ..abi.signatures import INT
 from ..base.errors import Exited, RunError
 from ..machine.deep_stack import stack_bytes_for
 from .sandbox import Sandbox, checked_options
@@ -54,11 +55,11 @@ class Process(Sandbox):
         def work() -> None:
             for name in (START, MAIN):
                 if name in exports:
-                    instance.enter(exports[name][0])
+                    instance.enter(exports[name].number)
 
         try:
             instance.call(work)
-            status = instance.words[MAILBOX] & 0xFF if exports[MAIN][1][1][0] == "int" else 0
+            status = instance.words[MAILBOX] & 0xFF if exports[MAIN].signature.result is INT else 0
         except Exited as exited:
             status = exited.status
         except RunError as error:

@@ -44,7 +44,7 @@ class Session:
             for word in _RANDOM:
                 instance.words[word] = old.words[word]
         self._sources, self._vm = sources, vm
-        instance.call(instance.enter, instance.executable.compiled.exports[ENTRY][0])
+        instance.call(instance.enter, instance.executable.compiled.exports[ENTRY].number)
 
 
 def is_unfinished(entry: str) -> bool:
@@ -54,5 +54,5 @@ def is_unfinished(entry: str) -> bool:
 
 
 def _globals(instance: Instance) -> tuple[int, int]:
-    instance.enter(instance.executable.compiled.exports[GLOBALS][0])
+    instance.enter(instance.executable.compiled.exports[GLOBALS].number)
     return instance.words[MAILBOX], instance.words[MAILBOX + 1]

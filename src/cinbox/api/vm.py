@@ -56,8 +56,9 @@ class VM(Sandbox):
         self._functions: dict[str, Callable[..., Any]] = {}
         self._parent: VM | None = None
         self._children: WeakSet[VM] | None = None
-        if start := self._instance.executable.compiled.exports.get(START):
-            self._instance.call(self._instance.enter, start[0])
+        exports = self._instance.executable.compiled.exports
+        if START in exports:
+            self._instance.call(self._instance.enter, exports[START].number)
 
     def call(self, name: str, /, *arguments: Any) -> Any:
         function = self._functions.get(name)

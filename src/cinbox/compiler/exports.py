@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from ..abi import signatures
 from ..abi.compiled import MAIN, START, Compiled, Variant, rows_export, texts_export
+from ..abi.signatures import NO_VALUES, NUMBER_NAMES, Signature, StructKind
+from ..abi.tables import Export, Exports, SourceFile
 from ..ir.builder import Builder
 from ..ir.model import Function, Module
 from ..ir.types import VOID
@@ -24,7 +26,7 @@ def program_exports(module: Module, variant: Variant) -> dict[str, Function]:
         b.ret()
     if module.main:
         exports[MAIN] = module.main
-        module.main.signature = ((), signatures.VOID if module.main.result is VOID else signatures.INT)
+        module.main.signature = Signature((), signatures.VOID if module.main.result is VOID else signatures.INT)
     if variant.callable:
         exports |= {name: each for name, each in module.exports.items() if each.signature and can_cross(each)}
     return exports
@@ -47,11 +49,17 @@ def embedding_exports(translation: Translation, variant: Variant, exports: dict[
 
 
 def _takes_objects(function: Function) -> bool:
-    parameters, result = function.signature or ((), signatures.VOID)
-    return result[0] == "struct" or any(kind[:1] not in signatures.NUMBER_KINDS for kind in parameters)
+    signature = function.signature or NO_VALUES
+    if isinstance(signature.result, StructKind):
+        return True
+    return any(kind.name not in NUMBER_NAMES for kind in signature.parameters)
 
 
 def describe(translation: Translation, exports: dict[str, Function], compiled: Compiled) -> None:
-    compiled.exports = {name: (n, f.signature or ((), signatures.VOID)) for n, (name, f) in enumerate(exports.items())}
+    signature_of = {name: function.signature or NO_VALUES for name, function in exports.items()}
+    compiled.exports = Exports({name: Export(number, signature_of[name]) for number, name in enumerate(exports)})
     compiled.externs = translation.unit.module.externs
-    compiled.files = [(f.name, f.path, f.owner, f.base, f.text is not None) for f in translation.unit.sources.sources]
+    compiled.files = [
+        SourceFile(source.name, source.path, source.owner, source.base, has_text=source.text is not None)
+        for source in translation.unit.sources.sources
+    ]

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import marshal
 from collections.abc import Callable
 
 from ..abi import signatures
 from ..abi.compiled import Compiled, Sources, Variant
+from ..abi.tables import HostImport
 from ..ir.graphs import Reach
 from ..ir.linked import Linked
 from ..ir.model import Block, Import
@@ -24,7 +24,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .unhosted import Unhosted
 
-_MEASURE_DEPTH = Import("system#measure_depth", ((), signatures.VOID))
+_MEASURE_DEPTH = Import("system#measure_depth", signatures.NO_VALUES)
 
 
 def build(sources: Sources, variant: Variant, on_phase: Callable[[str], object] = bool) -> Compiled:
@@ -41,7 +41,7 @@ def build(sources: Sources, variant: Variant, on_phase: Callable[[str], object] 
             compiled.code, sites = build_image(writer.write()), writer.sites
         else:
             compiled.code, sites = ModuleEncoder(linked).encode()
-        compiled.packed_sites = marshal.dumps(sites)
+        compiled.set_sites(sites)
         for source in translation.unit.sources.sources:  # Cycles would hold the texts while the engine compiles.
             source.text = None
         return compiled
@@ -89,7 +89,7 @@ def link(translation: Translation, variant: Variant, compiled: Compiled, unhoste
     place_data(module, reach, compiled)
     describe(translation, exports, compiled)
     compiled.stores_anywhere, compiled.layout = "cms" in translation.unit.shared, module.layout
-    compiled.imports = [(imported.name, imported.signature) for imported in host_calls.stubs]
+    compiled.imports = [HostImport(imported.name, imported.signature) for imported in host_calls.stubs]
     return Linked(reach.functions, reach.numbered, variant.wide, translation.unit.sources)
 
 

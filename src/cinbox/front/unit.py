@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 
 from ..abi.compiled import Sources
 from ..abi.host_calls import ALL_CALLS
-from ..abi.signatures import CHANNEL_CALLS, INT, PLAIN_KINDS, STRING
+from ..abi.signatures import CHANNEL_CALLS, INT, PLAIN_KINDS, STRING, Signature
 from ..base.errors import CompileError
 from ..base.files import import_suffixes, read_import
 from ..base.source import Source, SourceMap, Span, decode, span_start
@@ -109,8 +109,8 @@ class Unit:
         if name in CHANNEL_CALLS:
             return self.share(Import(f"extern#{name}", CHANNEL_CALLS[name]))
         if name.startswith("held#") and (call := ALL_CALLS.get(name.removeprefix("held#"))):
-            is_held = call.signature[1] == STRING and "#" not in call.home
-            return self.share(Import(name, (call.signature[0], INT))) if is_held else None
+            is_held = call.signature.result is STRING and "#" not in call.home
+            return self.share(Import(name, Signature(call.signature.parameters, INT))) if is_held else None
         return self.runtime_export(name)
 
     def is_metered(self, function: Function) -> bool:
@@ -123,8 +123,7 @@ class Unit:
         return callee
 
     def share(self, imported: Import) -> Import:
-        parameters, result = imported.signature
-        is_plain = {*parameters, result} <= PLAIN_KINDS and not imported.name.startswith("extern#channel#")
+        is_plain = set(imported.signature.kinds) <= PLAIN_KINDS and not imported.name.startswith("extern#channel#")
         self.calls_embedder |= imported.name.startswith("extern#") and not is_plain
         return self._imports.setdefault(imported.name, imported)
 

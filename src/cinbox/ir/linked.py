@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
+from ..abi.tables import NO_CALLEE, Site, SourceCall
 from ..base.source import SourceMap
 from .intrinsics import Intrinsic
 from .model import Const, Function, Import, Instr
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ..abi.compiled import Site
 
 
 class Linked:
@@ -26,19 +23,15 @@ class Linked:
         calls = []
         span, inlined = instr.span, instr.inlined
         while inlined:
-            calls.append((inlined.function, span))
+            calls.append(SourceCall(inlined.function, span))
             span, inlined = inlined.call, inlined.outer
-        calls.append((function.name, span))
+        calls.append(SourceCall(function.name, span))
         if isinstance(instr.op, Intrinsic) and instr.op.primitive == "fail":
             constants = tuple(int(arg.value) if isinstance(arg, Const) else None for arg in instr.args[1:])
-            return instr.op.name.removeprefix("fail#"), constants, tuple(calls), self.index[function], -1
-        return (
-            "",
-            (),
-            tuple(calls),
-            self.index[function],
-            self.index[instr.op] if isinstance(instr.op, Function) else -1,
-        )
+            fault = instr.op.name.removeprefix("fail#")
+            return Site(tuple(calls), self.index[function], fault=fault, constants=constants)
+        callee = self.index[instr.op] if isinstance(instr.op, Function) else NO_CALLEE
+        return Site(tuple(calls), self.index[function], callee)
 
     def imports(self) -> list[Import]:
         """Left only in a program that runs without Python."""

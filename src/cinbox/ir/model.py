@@ -10,12 +10,9 @@ from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
 
 from ..abi.layout import ANY_WORD, NO_REFERENCES, STRING_BYTES_OFFSET, STRING_HEADER, WORD
+from ..abi.signatures import Signature, StructKind
 from ..base.source import NO_SPAN, Span
 from .types import BOOL, F64, I64, KIND_WORDS, REF, STR, VOID, Type
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ..abi.signatures import Signature
 
 # What a call may do besides giving a result.
 PURE, READS, WRITES, FAILS = 0, 1, 2, 4
@@ -121,11 +118,10 @@ class Import(Callee):
 
 def machine_signature(signature: Signature) -> tuple[list[Type], Type]:
     """A result of two words returns the other through `cms#second#set`."""
-    parameters, result = signature
-    words = [word for kind in parameters for word in KIND_WORDS[kind[0]]]
-    if result[0] == "struct":
+    words = [word for kind in signature.parameters for word in KIND_WORDS[kind.name]]
+    if isinstance(signature.result, StructKind):
         return [REF, *words], VOID
-    return words, (*KIND_WORDS[result[0]], VOID)[0]
+    return words, (*KIND_WORDS[signature.result.name], VOID)[0]
 
 
 class Inlined:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from itertools import accumulate, groupby
 
 from ..abi.layout import STRING_HEADER, WORD
+from ..abi.signatures import ArrayKind, Kind, OpaqueKind, RangeKind, Signature, StructKind, ViewKind
 from ..base.source import USER, Source, SourceMap, Span, encode, span_start
 from .flow import reverse_postorder
 from .graphs import Reach
@@ -16,10 +17,6 @@ from .intrinsics import CALL, INTRINSICS, MOVE
 from .model import Block, Const, Datum, Exit, Function, FunctionRef, Import, Instr, Module, Operand, Reg, Slot
 from .spelling import FUNCTION_NUMBER, NAME_CHARACTER, NULL_STRING, SWITCH, quoted
 from .types import F64, I64, REF, STR
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ..abi.signatures import Kind, Signature
 
 _RESERVED = re.compile(r"cms#|Chill#|host#|extern#|print_(int64x?|string)$")
 _COMMENT_COLUMN = 56
@@ -43,24 +40,24 @@ def _text(name: str) -> str:
 
 
 def _signature(signature: Signature) -> str:
-    return " ".join([*map(_kind, signature[0]), "->", _kind(signature[1])])
+    return " ".join([*map(_kind, signature.parameters), "->", _kind(signature.result)])
 
 
 def _kind(kind: Kind) -> str:
     """In prefix order, so it needs no brackets."""
     match kind:
-        case ("int", least, most):
-            return f"range {least} {most}"
-        case ("view", element):
-            return f"view {_kind(element)}"
-        case ("array", element, length):
-            return f"array {length} {_kind(element)}"
-        case ("opaque", name):
-            return f"opaque {_text(name)}"
-        case ("struct", name, size, fields):
-            listed = "".join(f", {_text(field)} {offset} {_kind(inner)}" for field, offset, inner in fields)
-            return f"struct {_text(name)} {size} {len(fields)}{listed}"
-    return str(kind[0])
+        case RangeKind():
+            return f"range {kind.least} {kind.most}"
+        case ViewKind():
+            return f"view {_kind(kind.element)}"
+        case ArrayKind():
+            return f"array {kind.length} {_kind(kind.element)}"
+        case OpaqueKind():
+            return f"opaque {_text(kind.type_name)}"
+        case StructKind():
+            fields = [f", {_text(field.name)} {field.offset} {_kind(field.kind)}" for field in kind.fields]
+            return f"struct {_text(kind.type_name)} {kind.size} {len(fields)}{''.join(fields)}"
+    return kind.name
 
 
 def _float(value: float) -> str:

@@ -14,7 +14,7 @@ from .inlining import Inlining
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..abi.compiled import Site
+    from ..abi.tables import Site
 
 # A call stack is read from the frame pointers, and a call that became a jump would hide endless recursion.
 ATTRIBUTES = 'nounwind "frame-pointer"="non-leaf" "disable-tail-calls"="true"'

@@ -108,9 +108,7 @@ class Entry:
             return None
         self._sources.imported.update(imports)
         _mark_used(self._path)
-        compiled = Compiled()
-        vars(compiled).update(fields)
-        return compiled
+        return Compiled.from_plain(fields)
 
     def _current_imports(self, paths: Iterable[str]) -> Imports:
         """What the program gets for each path: what it has read before, or else what is on the disk."""
@@ -121,7 +119,7 @@ class Entry:
         """Stores the program with `native` as its code, if the folder can be written."""
         if self._path is None:
             return
-        fields = {**vars(compiled), "code": native}
+        fields = compiled.to_plain() | {"code": native}
         content = marshal.dumps((_import_digests(self._sources.imported), fields))
         shard = os.path.dirname(self._path)
         try:

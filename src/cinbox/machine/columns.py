@@ -31,14 +31,14 @@ def map_rows(instance: Instance, name: str, *given: Any) -> memoryview:
     exports = instance.executable.compiled.exports
     if rows_export(name) not in exports:
         raise TypeError(f"{name}.map() needs a function that takes numbers and returns one")
-    _, (parameters, result) = exports[name]
-    export, _ = exports[rows_export(name)]
-    check_count(f"{name}.map", len(parameters), len(given), "column")
+    signature = exports[name].signature
+    export = exports[rows_export(name)].number
+    check_count(f"{name}.map", len(signature.parameters), len(given), "column")
 
     def run() -> memoryview:
         crossing = Crossing(instance)
         columns = []
-        for position, kind in enumerate(parameters):
+        for position, kind in enumerate(signature.parameters):
             try:
                 columns.append(_as_words(crossing, given[position], _number(kind)))
             except MISFITS as error:
@@ -46,7 +46,7 @@ def map_rows(instance: Instance, name: str, *given: Any) -> memoryview:
         lengths = [len(column) for column in columns]
         if len(set(lengths)) > 1:
             raise ValueError(f"{name}.map() needs equally long columns, not {lengths}")
-        return _run_rows(crossing, export, columns, _result_format(_number(result)))
+        return _run_rows(crossing, export, columns, _result_format(_number(signature.result)))
 
     return instance.call(run)
 

@@ -164,4 +164,4 @@ class Crossing(Budget):
         """Calls a function of guest/runtime/embedding.cin."""
         for position, word in enumerate(arguments, MAILBOX):
             self.words[position] = word
-        self.instance.enter(self.instance.executable.compiled.exports[helper][0])
+        self.instance.enter(self.instance.executable.compiled.exports[helper].number)

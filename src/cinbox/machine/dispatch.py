@@ -142,7 +142,7 @@ class Dispatcher:
 
     def _serving(self) -> str:
         number = self._words[_IMPORT]
-        return self._imports[number][0] if 0 <= number < len(self._imports) else ""
+        return self._imports[number].name if 0 <= number < len(self._imports) else ""
 
     def _postpone_for_collector(self, failure: BaseException) -> None:
         """An instance that will be used again lets a collection finish, and fails afterwards."""
@@ -153,7 +153,7 @@ class Dispatcher:
             self.failure, self._words[_FAILED] = None, 0
 
     def _link(self, number: int) -> Callable[[], None]:
-        name, signature = self._imports[number]
+        name, signature = self._imports[number].name, self._imports[number].signature
         space, _, member = name.partition("#")
         handler: Callable[[], None]
         if space == "system":

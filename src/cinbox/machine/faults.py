@@ -7,6 +7,7 @@ from types import FunctionType, TracebackType
 from ..abi.dynamic import type_name
 from ..abi.faults import FAULTS
 from ..abi.layout import FAULT_OPERANDS, WORD, MemoryMap
+from ..abi.tables import NO_CALLEE, Site, Sites, SourceCall
 from ..base.errors import Exited, ExitError, Frame, HeapExhaustedError, Location, RunError, StackOverflowError
 from ..base.files import read_source
 from ..base.source import RUNTIME, USER, Source, decode, make_span, span_start
@@ -17,7 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from ..abi.compiled import Compiled, Site, Sources
+    from ..abi.compiled import Compiled, Sources
     from .engine import Stop
 
 
@@ -30,13 +31,13 @@ class Places:
         self._opened: dict[int, Source] = {}
 
     def source(self, span: int) -> Source | None:
-        number = sum(base <= span_start(span) for _, _, _, base, _ in self._files) - 1
+        number = sum(file.base <= span_start(span) for file in self._files) - 1
         if number < 0:
             return None
         if number not in self._opened:
-            name, path, owner, base, has_text = self._files[number]
-            text = decode(self._content(number, path, owner), name) if has_text else None
-            self._opened[number] = Source(name, path, owner, base, text)
+            file = self._files[number]
+            text = decode(self._content(number, file.path, file.owner), file.name) if file.has_text else None
+            self._opened[number] = Source(file.name, file.path, file.owner, file.base, text)
         return self._opened[number]
 
     def _content(self, number: int, path: str, owner: str) -> bytes:
@@ -50,9 +51,9 @@ class Places:
 
 
 def explain(instance: Instance, stop: Stop | None, failure: BaseException | None) -> BaseException:
-    table = instance.executable.compiled.sites() if stop else {}
-    sites = [table.get(key) or table[function] for key, function in stop.sites] if stop else []
-    fault, constants = sites[0][:2] if sites else ("", ())
+    table = instance.executable.compiled.sites() if stop else Sites({})
+    sites = [table[key if key in table else function] for key, function in stop.sites] if stop else []
+    fault, constants = (sites[0].fault, sites[0].constants) if sites else ("", ())
     operands = [instance.words[FAULT_OPERANDS + n] if known is None else known for n, known in enumerate(constants)]
     if fault == "exit" and failure is None:
         if not instance.reused:
@@ -126,35 +127,33 @@ def data_does_not_fit(executable: Executable, where: MemoryMap) -> RunError:
     return HeapExhaustedError(message, place, "the program's data needs a larger --mem-size")
 
 
-def _stack(
-    instance: Instance, sites: list[Site], table: dict[int, Site], skipped: int
-) -> tuple[tuple[Frame, ...], Location]:
+def _stack(instance: Instance, sites: list[Site], table: Sites, skipped: int) -> tuple[tuple[Frame, ...], Location]:
     """The calls outside the runtime, and the innermost place in the user's own code."""
     executable = instance.executable
     places = Places(executable.sources, executable.compiled)
-    calls: list[tuple[str, int] | None] = [call for site in sites[skipped:] for call in site[2]]
-    if len(sites) >= MOST_TRAP_FRAMES and sites[-1][3]:
-        calls += [None, *(call for site in _only_way_in(sites[-1][3], table) for call in site[2])]
+    calls: list[SourceCall | None] = [call for site in sites[skipped:] for call in site.calls]
+    if len(sites) >= MOST_TRAP_FRAMES and sites[-1].function:
+        calls += [None, *(call for site in _only_way_in(sites[-1].function, table) for call in site.calls)]
     frames, location = [], None
     for call in calls:
-        if call and call[1] < 0:  # The code is on a tape.
-            position = instance.words[executable.compiled.positions[~call[1]] // WORD]
-            call = call[0], make_span(position, position + 1)
-        source = places.source(call[1]) if call else None
+        if call and call.span < 0:  # The code is on a tape.
+            position = instance.words[executable.compiled.positions[~call.span] // WORD]
+            call = SourceCall(call.function, make_span(position, position + 1))
+        source = places.source(call.span) if call else None
         if not call:
             frames.append(Frame("", None))
-        elif source and source.owner != RUNTIME and not call[0].startswith("<main"):
-            frames.append(Frame(call[0], source.locate(call[1])))
+        elif source and source.owner != RUNTIME and not call.function.startswith("<main"):
+            frames.append(Frame(call.function, source.locate(call.span)))
             location = location or (frames[-1].location if source.owner == USER else None)
     return tuple(frames), location or Location(executable.sources.name)
 
 
-def _only_way_in(function: int, table: dict[int, Site]) -> list[Site]:
+def _only_way_in(function: int, table: Sites) -> list[Site]:
     """The engine reports only the innermost calls. The outermost are known as far as the entry has one path to them."""
-    calls = [site for site in table.values() if site[4] >= 0]
+    calls = [site for site in table.values() if site.callee != NO_CALLEE]
     callers: dict[int, list[int]] = {}
     for site in calls:
-        callers.setdefault(site[4], []).append(site[3])
+        callers.setdefault(site.callee, []).append(site.function)
     leading = {function}
     waiting = [function]
     while waiting:
@@ -163,11 +162,11 @@ def _only_way_in(function: int, table: dict[int, Site]) -> list[Site]:
         waiting += fresh
     onward: dict[int, list[Site]] = {}
     for site in calls:
-        if site[4] in leading:
-            onward.setdefault(site[3], []).append(site)
+        if site.callee in leading:
+            onward.setdefault(site.function, []).append(site)
     path: list[Site] = []
     current = 0
     while current != function and len(choices := onward.pop(current, [])) == 1:
         path.append(choices[0])
-        current = choices[0][4]
+        current = choices[0].callee
     return path[::-1]

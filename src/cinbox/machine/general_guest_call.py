@@ -37,7 +37,7 @@ class GuestCall:
         self.name = name
         self.export = export
         self.parameters, self.size = laid_out(signature)
-        self.result = passed(signature[1])
+        self.result = passed(signature.result)
         self.has_mutable_parameter = any(slot.converter.is_mutable for slot in self.parameters)
         self.is_self_contained = name in instance.executable.compiled.self_contained
 

@@ -34,7 +34,7 @@ class HostCall:
         self.function = function
         self.what = what
         self.parameters, self.size = laid_out(signature)
-        self.result = passed(signature[1])
+        self.result = passed(signature.result)
         self.may_write = bool(what) and any(slot.converter.is_mutable for slot in self.parameters)
 
     def call(self) -> None:

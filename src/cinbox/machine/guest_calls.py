@@ -49,21 +49,20 @@ class _Converter(NamedTuple):
 def guest_function(instance: Instance, name: str) -> Callable[..., Any]:
     """A callable for the export of this name."""
     exports = instance.executable.compiled.exports
-    export, signature = exports[name]
+    export, signature = exports[name].number, exports[name].signature
     general = GuestCall(instance, name, export, signature).cross
     if not is_plain(signature):
         return instance.calls.bind(general)
 
     if texts_export(name) in exports:
-        export, _ = exports[texts_export(name)]
+        export = exports[texts_export(name)].number
     source, pack = _converter(signature)
     return instance.calls.bind(general, instantiate(source, _CONSTANTS, instance, export=export, pack=pack))
 
 
 @lru_cache(256)
 def _converter(signature: Signature) -> _Converter:
-    parameters, result = signature
-    kinds = [kind[0] for kind in parameters]
+    kinds = [kind.name for kind in signature.parameters]
     names = [f"argument{number + 1}" for number in range(len(kinds))]
     slots = text_slots(kinds.count("string"))
     free_slots = iter(slots)
@@ -92,7 +91,7 @@ def _converter(signature: Signature) -> _Converter:
         statements="\n        ".join(statements),
         start=_EXPORT * WORD,
         words=", ".join(words),
-        result=read_mailbox(result, 0),
+        result=read_mailbox(signature.result, 0),
     )
     gap = (MAILBOX - _EXPORT - 1) * WORD
     layout = f"q{gap}x" + "".join(_PACKED_AS.get(kind, "q") for kind in kinds)

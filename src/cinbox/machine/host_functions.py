@@ -69,7 +69,7 @@ def bind(instance: Instance, name: str, signature: Signature) -> Callable[[], No
     if name not in instance.options.host:
         from .channel_calls import channel_call
 
-        return HostCall(instance, channel_call(instance, name, len(signature[0])), "", signature).call
+        return HostCall(instance, channel_call(instance, name, len(signature.parameters)), "", signature).call
 
     function = instance.options.host[name]
     if is_plain(signature):
@@ -86,8 +86,7 @@ def bind(instance: Instance, name: str, signature: Signature) -> Callable[[], No
 
 @lru_cache(256)
 def _converter(signature: Signature) -> str:
-    parameters, result = signature
-    arguments = ", ".join(read_mailbox(kind, position) for position, kind in enumerate(parameters))
+    arguments = ", ".join(read_mailbox(kind, position) for position, kind in enumerate(signature.parameters))
     return _CONVERTER.format(
-        output_used=CONTROL["output_used"], arguments=arguments, give_result=_GIVE_RESULT[result[0]]
+        output_used=CONTROL["output_used"], arguments=arguments, give_result=_GIVE_RESULT[signature.result.name]
     )

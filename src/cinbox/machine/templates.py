@@ -43,14 +43,13 @@ def _load_text(instance: Instance, reference: int) -> str:
 
 def is_plain(signature: Signature) -> bool:
     """Whether its values can cross without the guest's help, as long as they are simple."""
-    parameters, result = signature
-    kinds = {*parameters, result}
+    kinds = set(signature.kinds)
     return kinds <= PLAIN_KINDS or kinds == {DYNAMIC}
 
 
 def read_mailbox(kind: Kind, position: int) -> str:
     """An expression for the value at this position. Among dynamic values, every position is two words."""
-    return _READS[kind[0]].format(MAILBOX + position * (2 if kind[0] == "dynamic" else 1))
+    return _READS[kind.name].format(MAILBOX + position * (2 if kind is DYNAMIC else 1))
 
 
 def convert(kind: str, variable: str) -> str:

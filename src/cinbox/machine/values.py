@@ -12,9 +12,10 @@ from array import array
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ..abi.layout import MAX_LAYOUT_WORDS, WORD, reference_layout
+from ..abi.signatures import VOID, ArrayKind, Kind, OpaqueKind, RangeKind, Signature, StructKind, ViewKind
 from ..base.errors import RunError
 from ..base.source import encode
 from .arrays import FLOAT_FORMATS, INTEGER_FORMATS, copy_in, in_batches, items_of
@@ -22,9 +23,6 @@ from .crossing import COPY_BATCH, OBJECT_BYTES, Crossing
 from .mirrors import Mirror
 from .numbers import MISFITS, NUMBERS, as_integer, holds_words, wrong_type
 from .numbers import concerning as concerning
-
-if TYPE_CHECKING:
-    from ..abi.signatures import Kind, Signature
 
 _MOST_DEPTH = 100
 _MOST_NAMES_SHOWN = 50
@@ -58,7 +56,7 @@ class Number(Converter):
     """An int, float or bool. It also converts runs of them, which is far quicker than one at a time."""
 
     def __init__(self, kind: Kind) -> None:
-        self.name: str = kind[0]
+        self.name = kind.name
         self.type, self.convert, self.format = NUMBERS[self.name]
 
     def load(self, crossing: Crossing, address: int) -> Any:
@@ -114,9 +112,9 @@ class Number(Converter):
 class Ranged(Number):
     """An integer that is narrower than a word, or unsigned."""
 
-    def __init__(self, kind: Kind) -> None:
+    def __init__(self, kind: RangeKind) -> None:
         super().__init__(kind)
-        _, self.least, self.most = kind
+        self.least, self.most = kind.least, kind.most
         self.convert = self._as_word
 
     def _as_word(self, value: Any) -> int:
@@ -239,9 +237,9 @@ class Elements:
 class Array(Converter):
     """A fixed number of elements, in place."""
 
-    def __init__(self, kind: Kind) -> None:
-        _, element_kind, self.length = kind
-        self.elements = Elements(element_kind)
+    def __init__(self, kind: ArrayKind) -> None:
+        self.length = kind.length
+        self.elements = Elements(kind.element)
         element = self.elements.element
         self.size = self.length * element.size
         starts = range(0, min(self.size // WORD, MAX_LAYOUT_WORDS + 1), element.size // WORD)
@@ -267,8 +265,8 @@ class View(Converter):
     references = (0,)
     is_mutable = True
 
-    def __init__(self, kind: Kind) -> None:
-        self.elements = Elements(kind[1])
+    def __init__(self, kind: ViewKind) -> None:
+        self.elements = Elements(kind.element)
 
     def extent(self, crossing: Crossing, address: int) -> tuple[int, int]:
         """The start and the count of the view at that address."""
@@ -318,9 +316,9 @@ class View(Converter):
 class Struct(Converter):
     """A dict with just its fields, in place."""
 
-    def __init__(self, kind: Kind) -> None:
-        _, self.name, self.size, fields = kind
-        self.fields = {name: Slot(offset, converter(field)) for name, offset, field in fields}
+    def __init__(self, kind: StructKind) -> None:
+        self.name, self.size = kind.type_name, kind.size
+        self.fields = {field.name: Slot(field.offset, converter(field.kind)) for field in kind.fields}
         slots = self.fields.values()
         if any(offset % WORD or offset + field.size > self.size for offset, field in slots):
             raise _cannot_pass(kind)
@@ -368,8 +366,8 @@ class Reference(Converter):
     references = (0,)
     is_mutable = True
 
-    def __init__(self, kind: Kind) -> None:
-        self.target = converter(kind[1])
+    def __init__(self, kind: StructKind) -> None:
+        self.target = converter(kind)
 
     def start(self, crossing: Crossing, address: int) -> int:
         """The checked address of the struct."""
@@ -404,8 +402,7 @@ class Void(Converter):
 
 
 def _number(kind: Kind) -> Converter:
-    has_range = len(kind) > 1
-    return Ranged(kind) if has_range else Number(kind)
+    return Ranged(kind) if isinstance(kind, RangeKind) else Number(kind)
 
 
 def _dynamic(kind: Kind) -> Converter:
@@ -414,14 +411,13 @@ def _dynamic(kind: Kind) -> Converter:
     return Dynamic()
 
 
-_CONVERTERS: dict[str, Callable[[Kind], Converter]] = {
+_CONVERTERS: dict[str, Callable[[Any], Converter]] = {
     **dict.fromkeys(NUMBERS, _number),
     "string": lambda kind: String(),
     "void": lambda kind: Void(),
     "array": Array,
     "view": View,
     "struct": Struct,
-    "reference": Reference,
     "dynamic": _dynamic,
 }
 
@@ -429,17 +425,17 @@ _CONVERTERS: dict[str, Callable[[Kind], Converter]] = {
 @lru_cache(1024)
 def converter(kind: Kind) -> Converter:
     """The converter of a kind, which instances share. Raises RunError if the kind cannot pass."""
-    if kind[0] not in _CONVERTERS or _depth(kind) > _MOST_DEPTH:
+    if kind.name not in _CONVERTERS or _depth(kind) > _MOST_DEPTH:
         raise _cannot_pass(kind)
-    made = _CONVERTERS[kind[0]](kind)
-    if made.size % WORD or (made.size <= 0 and kind[0] != "void"):  # A CMS file may declare any signature.
+    made = _CONVERTERS[kind.name](kind)
+    if made.size % WORD or (made.size <= 0 and kind is not VOID):  # A CMS file may declare any signature.
         raise _cannot_pass(kind)
     return made
 
 
 def _depth(kind: Kind) -> int:
-    """How deeply its tuples nest. A tuple that occurs many times on one level is visited once."""
-    level, depth = [kind], 0
+    """How deeply the tuples of its plain form nest. A tuple that occurs many times on one level is visited once."""
+    level, depth = [kind.to_plain()], 0
     while True:
         inner = {id(part): part for outer in level for part in outer if isinstance(part, tuple)}
         if not inner:
@@ -448,21 +444,21 @@ def _depth(kind: Kind) -> int:
 
 
 def _cannot_pass(kind: Kind) -> RunError:
-    name = kind[1] if kind[0] in ("struct", "opaque") else kind[0]
+    name = kind.type_name if isinstance(kind, StructKind | OpaqueKind) else kind.name
     return RunError(f"A value of type {name} cannot pass between Python and a program")
 
 
+@lru_cache(1024)
 def passed(kind: Kind) -> Converter:
     """The converter of a parameter or a result."""
-    return converter(("reference", kind) if kind[0] == "struct" else kind)
+    return Reference(kind) if isinstance(kind, StructKind) else converter(kind)
 
 
 def laid_out(signature: Signature) -> tuple[list[Slot], int]:
     """Each parameter's slot in the mailbox, and the size of them all. A struct result's address comes first."""
-    parameter_kinds, result_kind = signature
-    size = WORD if result_kind[0] == "struct" else 0
+    size = WORD if isinstance(signature.result, StructKind) else 0
     parameters = []
-    for parameter in map(passed, parameter_kinds):
+    for parameter in map(passed, signature.parameters):
         parameters.append(Slot(size, parameter))
         size += parameter.size
     return parameters, size

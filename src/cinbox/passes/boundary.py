@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ..abi.layout import MAILBOX, MAILBOX_WORDS, WORD, text_slots
-from ..abi.signatures import PLAIN_KINDS
+from ..abi.signatures import NO_VALUES, NUMBER_NAMES, PLAIN_KINDS, STRING
 from ..ir import ops
 from ..ir.builder import Builder
 from ..ir.control import load_word, read_mailbox, read_word, write_mailbox, write_word
@@ -22,7 +22,7 @@ def can_cross(function: Function) -> bool:
 
 
 def _has_second_result(callee: Function | Import) -> bool:
-    return callee.signature is not None and len(KIND_WORDS[callee.signature[1][0]]) == 2
+    return callee.signature is not None and len(KIND_WORDS[callee.signature.result.name]) == 2
 
 
 def entry_function(exports: list[Function], counted: bool) -> Function:
@@ -48,14 +48,15 @@ def entry_function(exports: list[Function], counted: bool) -> Function:
 
 def rows_function(function: Function, name: str) -> Function | None:
     """Takes the address of columns that lie end to end, and their length. The results replace the first column."""
-    parameters, result = function.signature or ((), ("void",))
-    if not parameters or any(kind[0] not in ("int", "float", "bool") for kind in (*parameters, result)):
+    signature = function.signature or NO_VALUES
+    if not signature.parameters or any(kind.name not in NUMBER_NAMES for kind in signature.kinds):
         return None
     rows = glue(name, [REF, I64])
     start, length = rows.parameters
     b = Builder(rows)
     stride = b.call(ops.INT_MUL, length, integer(WORD))
-    columns = [b.call(ops.REF_ADD, start, b.call(ops.INT_MUL, stride, integer(n))) for n in range(len(parameters))]
+    positions = range(len(signature.parameters))
+    columns = [b.call(ops.REF_ADD, start, b.call(ops.INT_MUL, stride, integer(n))) for n in positions]
     with b.count(length) as row:
         offset = b.call(ops.INT_MUL, row, integer(WORD))
         typed_columns = zip(columns, function.parameter_types, strict=True)
@@ -71,15 +72,14 @@ def rows_function(function: Function, name: str) -> Function | None:
 
 def texts_function(function: Function, name: str, new_text: Function) -> Function | None:
     """Makes the strings that a function takes, which saves the host a crossing for each."""
-    parameters, returned = function.signature or ((), ("void",))
-    kinds = [kind[0] for kind in parameters]
-    if "string" not in kinds or not {*parameters, returned} <= PLAIN_KINDS:
+    signature = function.signature or NO_VALUES
+    if STRING not in signature.parameters or not set(signature.kinds) <= PLAIN_KINDS:
         return None
     wrapper = glue(name, [I64 if type is STR else type for type in function.parameter_types], function.result)
-    b, slots = Builder(wrapper), iter(text_slots(kinds.count("string")))
+    b, slots = Builder(wrapper), iter(text_slots(signature.parameters.count(STRING)))
     arguments = [
-        b.call(new_text, Const(REF, next(slots)), given) if kind == "string" else given
-        for kind, given in zip(kinds, wrapper.parameters, strict=True)
+        b.call(new_text, Const(REF, next(slots)), given) if kind is STRING else given
+        for kind, given in zip(signature.parameters, wrapper.parameters, strict=True)
     ]
     result = b.call(function, *arguments)
     b.ret(None if function.result is VOID else result)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..abi.tables import Site, SourceCall
 from ..base.errors import CompileError
 from ..ir.intrinsics.control import CELLS
 from ..ir.linked import Linked
@@ -15,10 +16,6 @@ from ..ir.model import Callee, Function
 from ..ir.types import VOID, Type
 from .encoding import OPCODES, VALUE_TYPES, name, section, signed, sized, unsigned, vector
 from .function import IMPORTS, FunctionEncoder
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ..abi.compiled import Site
 
 _MOST_BODY_BYTES, _MOST_LOCALS = 7_654_321, 50_000  # The engine's limits.
 _TYPE, _IMPORT, _FUNCTION, _TABLE, _MEMORY, _GLOBAL, _EXPORT, _ELEMENT, _CODE = 1, 2, 3, 4, 5, 6, 7, 9, 10
@@ -69,7 +66,7 @@ class ModuleEncoder:
         module = self._header() + hint_section + section(_CODE, bodies)
         table = {len(module) - length + offset: site for offset, site in sites}
         for function, index in self.linked.index.items():
-            table[-len(self.imports) - index] = ("", (), ((function.name, function.span),), index, -1)
+            table[-len(self.imports) - index] = Site((SourceCall(function.name, function.span),), index)
         return module, table
 
     def _header(self) -> bytes:

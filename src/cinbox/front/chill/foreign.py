@@ -38,13 +38,13 @@ def _from_cms(e: Emitter, value: Value) -> Value:
 
 
 def _importing(name: str, signature: signatures.Signature, kinds: Kinds, result: Kinds) -> Case:
-    parameters = [_OF_KIND.get(kind[0], kinds) for kind in signature[0]]
-    return _calling(Import(f"extern#{name}", signature), parameters, _OF_KIND.get(signature[1][0], result))
+    parameters = [_OF_KIND.get(kind.name, kinds) for kind in signature.parameters]
+    return _calling(Import(f"extern#{name}", signature), parameters, _OF_KIND.get(signature.result.name, result))
 
 
 class HostFunction(Builtin):
     def __init__(self, name: str) -> None:
-        each = [((signatures.DYNAMIC,) * count, signatures.DYNAMIC) for count in range(_MOST_HOST_ARGUMENTS + 1)]
+        each = [signatures.dynamic_signature(count) for count in range(_MOST_HOST_ARGUMENTS + 1)]
         super().__init__(name, [_importing(name, signature, k.ANY, k.FROM_HOST) for signature in each])
 
 
@@ -57,8 +57,5 @@ def of_export(name: str, function: Function) -> Builtin | None:
     """None unless it takes and gives only numbers, Booleans and strings."""
     if not function.signature:
         return None
-    kinds = [
-        _PLAIN if kind == signatures.DYNAMIC else _OF_KIND.get(kind[0], 0)
-        for kind in (*function.signature[0], function.signature[1])
-    ]
+    kinds = [_PLAIN if kind is signatures.DYNAMIC else _OF_KIND.get(kind.name, 0) for kind in function.signature.kinds]
     return Builtin(name, [_calling(function, kinds[:-1], kinds[-1])]) if all(kinds) else None

@@ -61,7 +61,8 @@ def translate_session(unit: Unit, listing: Source) -> dict[str, model.Function]:
     lowering.homes = {variable: (table, VALUE_BYTES * number) for number, variable in enumerate(variables)}
 
     entry, place = model.Function(ENTRY, [], VOID), model.Function(GLOBALS, [], REF)
-    entry.signature, place.signature = ((), signatures.VOID), ((), ("buffer",))
+    entry.signature = signatures.NO_VALUES
+    place.signature = signatures.Signature((), signatures.BUFFER)
     b = Builder(entry)
     for part in parts[-1]:
         b.call(lowering.function(part))

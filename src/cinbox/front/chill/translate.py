@@ -126,7 +126,7 @@ class Program:
 def _exported(lowering: Lowering, function: Function) -> model.Function:
     arguments = [registers(k.FROM_HOST) for _ in function.parameters]
     wrapper = new_function(function.name, arguments, k.ANY)
-    wrapper.signature = (signatures.DYNAMIC,) * len(arguments), signatures.DYNAMIC
+    wrapper.signature = signatures.dynamic_signature(len(arguments))
 
     def build() -> None:
         e = Dispatcher(lowering, wrapper)

@@ -109,7 +109,7 @@ def call_builtin(unit: Unit, owner: str, span: Span, name: str, arguments: list[
     if not callee:
         return None
     if name in HOST_CALLS:
-        types = [OF_KIND[kind[0]] for kind in HOST_CALLS[name].signature[0]]
+        types = [OF_KIND[kind.name] for kind in HOST_CALLS[name].signature.parameters]
     else:
         types = [OF_IR[type] for type in callee.parameter_types]
     check_count(span, name, len(types), len(arguments), HOST_CALLS[name].declaration if name in HOST_CALLS else None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from ...abi.signatures import Signature
 from ...base.source import USER, Span
 from ...ir.model import Import
 from ..unit import Problem, Unit
@@ -43,5 +44,5 @@ def call_channel(unit: Unit, span: Span, name: str, channel: Expression, value: 
         arguments.insert(0, value)
     suffix = "#" + re.sub(r"\[(\d*)\]", r"_array\1", str(carried)) if carried else ""
     function = Function(name, span, [Local("", each.type, 0) for each in arguments], result, Namespace(USER))
-    function.callee = unit.share(Import(f"extern#channel#{name.split('_')[1]}{suffix}", (tuple(kinds), result_kind)))
+    function.callee = unit.share(Import(f"extern#channel#{name.split('_')[1]}{suffix}", Signature(kinds, result_kind)))
     return typed.Call(span, result, function, arguments, None)

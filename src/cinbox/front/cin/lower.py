@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...abi.signatures import Signature
 from ...base.source import RUNTIME
 from ...ir import model, ops
 from ...ir import types as ir
@@ -14,10 +15,6 @@ from .check import check_functions
 from .lower_expressions import ExpressionLowerer
 from .symbols import FOREVER, Function, Local
 from .types import FLOAT, INT, NUMBERS, VOID, Type, View, in_memory
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ...abi.signatures import Signature
 
 
 class Lowering:
@@ -84,7 +81,7 @@ class Lowering:
 
 
 def _signature(function: Function) -> Signature:
-    return tuple(parameter.type.kind for parameter in function.parameters), function.result.kind
+    return Signature([parameter.type.kind for parameter in function.parameters], function.result.kind)
 
 
 class _Lowerer(ExpressionLowerer):

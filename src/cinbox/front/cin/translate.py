@@ -77,9 +77,10 @@ def _foreign_functions(program: Namespace, exports: dict[str, model.Function]) -
     """Those of numbers and strings. `Geo#area` becomes `Geo_area`."""
     functions = {}
     for name, callee in exports.items():
-        if callee.signature and all(kind[0] in NAMED for kind in (*callee.signature[0], callee.signature[1])):
-            parameters = [Local("", NAMED[kind[0]], 0) for kind in callee.signature[0]]
-            function = Function(name.replace("#", "_"), callee.span, parameters, NAMED[callee.signature[1][0]], program)
+        if callee.signature and all(kind.name in NAMED for kind in callee.signature.kinds):
+            parameters = [Local("", NAMED[kind.name], 0) for kind in callee.signature.parameters]
+            result = NAMED[callee.signature.result.name]
+            function = Function(name.replace("#", "_"), callee.span, parameters, result, program)
             function.callee = callee
             functions[function.name] = function
     return functions

@@ -6,11 +6,11 @@ from bisect import bisect
 from collections.abc import Iterator
 
 from ...abi.layout import ANY_WORD, MAX_LAYOUT_WORDS, NO_REFERENCES, WORD, reference_layout
+from ...abi.signatures import SIMPLE_KINDS, ArrayKind, Field, Kind, OpaqueKind, StructKind, ViewKind
 from ...ir import types as ir
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ...abi.signatures import Kind
     from ...ir.model import Function
 
 
@@ -37,7 +37,7 @@ class Type:
 
     @property
     def kind(self) -> Kind:
-        return ("int",) if self is ADDRESS else (self.name,)
+        return SIMPLE_KINDS["int" if self is ADDRESS else self.name]
 
     @property
     def view(self) -> View:
@@ -87,11 +87,9 @@ class View(Sequence):
     @property
     def kind(self) -> Kind:
         # A struct that holds a view of itself would have no finite description.
-        element = self.element
-        return (
-            "view",
-            ("opaque", element.name) if isinstance(element, Struct) and element.traced_views else element.kind,
-        )
+        if isinstance(self.element, Struct) and self.element.traced_views:
+            return ViewKind(OpaqueKind(self.element.name))
+        return ViewKind(self.element.kind)
 
 
 class Array(Sequence):
@@ -111,7 +109,7 @@ class Array(Sequence):
 
     @property
     def kind(self) -> Kind:
-        return ("array", self.element.kind, self.length)
+        return ArrayKind(self.element.kind, self.length)
 
     @property
     def layout(self) -> int:
@@ -157,8 +155,8 @@ class Struct(Type):
     @property
     def kind(self) -> Kind:
         if not self._kind:
-            fields = tuple((name, offset, type.kind) for name, (offset, type) in self.fields.items())
-            self._kind = ("struct", self.name, self.size, fields)
+            fields = [Field(name, offset, type.kind) for name, (offset, type) in self.fields.items()]
+            self._kind = StructKind(self.name, self.size, fields)
         return self._kind
 
     def leaves(self, offset: int = 0) -> Iterator[tuple[int, Type]]:

@@ -21,8 +21,8 @@ _PLAIN = {
     VOID: signatures.VOID,
     ANY: signatures.DYNAMIC,
 }
-_KINDS: dict[Type, tuple[object, ...]] = {
-    **{type: ("int", type.least, type.most) for type in INTEGERS},
+_KINDS: dict[Type, signatures.Kind] = {
+    **{type: signatures.RangeKind(type.least, type.most) for type in INTEGERS},
     POINTER: signatures.INT,
     **_PLAIN,
 }
@@ -66,7 +66,7 @@ def exported_function(definition: Definition, wants_static: bool) -> Function | 
         result = _only_result(definition)
     if any(type not in _KINDS for type in (*definition.parameters, result)) or VOID in definition.parameters:
         return None
-    signature = tuple(_KINDS[type] for type in definition.parameters), _KINDS[result]
+    signature = signatures.Signature([_KINDS[type] for type in definition.parameters], _KINDS[result])
     if all(type in _PLAIN for type in (*definition.parameters, result)) and (
         result is definition.result or not definition.sets_result
     ):

@@ -108,7 +108,7 @@ def of_host(name: str) -> Routine:
     def build(e: Emitter, *values: Value) -> Value:
         if len(values) > _MOST_HOST_ARGUMENTS:
             raise Mistake(f"Wrong number of arguments: a host function takes at most {_MOST_HOST_ARGUMENTS}")
-        signature = (signatures.DYNAMIC,) * len(values), signatures.DYNAMIC
+        signature = signatures.dynamic_signature(len(values))
         imported = imports.setdefault(len(values), Import(f"extern#{name}", signature))
         e.unit.module.externs.setdefault(name, e.b.span)
         return e.dynamic_result(e.b.call(imported, *(word for each in values for word in e.transfer(each, ANY).words)))

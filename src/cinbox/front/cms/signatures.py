@@ -5,14 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...abi.layout import MAILBOX_WORDS
+from ...abi.signatures import (
+    SIMPLE_KINDS,
+    ArrayKind,
+    Field,
+    Kind,
+    OpaqueKind,
+    RangeKind,
+    Signature,
+    StructKind,
+    ViewKind,
+)
 from ...base.source import MAX_NESTING
 from ...ir.model import Import
 from ...ir.types import KIND_WORDS
 from .text import Mistake, Words, count, illegal, shown, string_text
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ...abi.signatures import Kind, Signature
 
 _IN_MEMORY = ("int", "float", "bool", "string", "view", "array", "struct", "opaque")
 
@@ -26,7 +33,7 @@ def read_signature(words: Words) -> Signature:
     result = _kind(next(after, "nothing"), after, tuple(KIND_WORDS))
     if surplus := next(after, None):
         raise illegal("a signature has one result", surplus)
-    return parameters, result
+    return Signature(parameters, result)
 
 
 def read_extern(name: str, words: Words) -> Import:
@@ -47,20 +54,21 @@ def _kind(word: str, rest: Iterator[str], allowed: tuple[str, ...], depth: int =
 
     if word == "range" and not depth:
         least, most = count(take(), -(1 << 63), 0), count(take(), 0, (1 << 64) - 1)
-        return "int", least, most
+        return RangeKind(least, most)
     if word not in allowed:
         raise illegal(f"expected one of {', '.join(allowed)}, not {shown(word)}", word)
     if depth > MAX_NESTING // 2:
         raise illegal("the signature nests too deeply")
     match word:
         case "view":
-            return word, inner()
+            return ViewKind(inner())
         case "array":
             length = count(take())
-            return word, inner(), length
+            return ArrayKind(inner(), length)
         case "opaque":
-            return word, string_text(take())
+            return OpaqueKind(string_text(take()))
         case "struct":
             name, size = string_text(take()), count(take())
-            return word, name, size, tuple((string_text(take()), count(take()), inner()) for _ in range(count(take())))
-    return (word,)
+            fields = [Field(string_text(take()), count(take()), inner()) for _ in range(count(take()))]
+            return StructKind(name, size, fields)
+    return SIMPLE_KINDS[word]

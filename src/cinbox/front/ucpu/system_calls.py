@@ -142,7 +142,7 @@ def system_call(m: Core) -> None:
 
 
 def _host_call(m: Core, call: HostCall) -> Operand | None:
-    kinds, result = [kind for (kind,) in call.signature[0]], call.signature[1][0]
+    kinds, result = [kind.name for kind in call.signature.parameters], call.signature.result.name
     arguments = []
     for number, kind in enumerate(kinds):
         value = _argument(m, number, F64 if kind == "float" else I64)
