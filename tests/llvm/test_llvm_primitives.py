@@ -6,8 +6,8 @@ from cinbox.llvm.primitives import PRIMITIVES
 
 
 def test_every_primitive_has_instructions():
-    named = {row.primitive for row in INTRINSICS.values() if row is not CALL}
-    plain = {each for each in named if each not in function._SPECIAL and not function._ACCESS.fullmatch(each)}
+    named = {row.primitive for row in INTRINSICS.values() if row is not CALL and not row.width}
+    plain = {each for each in named if each not in function._SPECIAL}
     assert {part for each in plain for part in each.split()} <= set(PRIMITIVES)
 
 

@@ -95,4 +95,4 @@ def link(translation: Translation, variant: Variant, compiled: Compiled, unhoste
 
 def _vectorises(variant: Variant, header: Block) -> bool:
     """LLVM's vectors are wider, but it cannot vectorise a loop once that tests the limits."""
-    return not variant.native or (variant.counted and not header.brief)
+    return not variant.native or (variant.counted and not header.few_trips)

@@ -22,6 +22,11 @@ def write_word(b: Builder, word: str | int, value: Operand) -> None:
     store_bits(b, Const(REF, index * WORD), 0, value)
 
 
+def fixed_word(b: Builder, name: str) -> Operand:
+    """A control word that is set once, before the program starts."""
+    return b.call(ops.LOAD_FIXED, Const(REF, CONTROL[name] * WORD), integer(0))
+
+
 def load_word(b: Builder, type: Type, address: Operand, offset: Operand) -> Reg:
     word = b.call(ops.LOAD[I64 if type is BOOL else type], address, offset)
     return b.call(ops.INT_NE, word, integer(0)) if type is BOOL else word

@@ -93,8 +93,25 @@ def zero(type: Type) -> Const:
 TRUE, FALSE = Const(BOOL, 1), Const(BOOL, 0)
 
 
+class Access:
+    """What alias analysis knows of a load or a store. Accesses of different kinds never overlap; "" may overlap any."""
+
+    def __init__(self, kind: str = "", reads_back: Callee | None = None) -> None:
+        self.kind = kind
+        self.reads_back = reads_back  # The load that gives back what was stored, if that is a whole word.
+
+
 class Callee:
+    """What an instruction calls: an intrinsic, a function or an import. Callees are compared by identity."""
+
     __slots__ = ("effect", "name", "parameter_types", "result")
+
+    # Only an intrinsic sets these. They are here so that a pass can ask them of any callee.
+    primitive = ""  # What a back end selects instructions for.
+    fault = ""  # The row of abi/faults.py that it stops with, if its first argument is true.
+    cell = ""  # The register of the instance that it reads, or writes if it has an argument.
+    width = 0  # The bytes that it loads, or stores if it has no result, at its first argument plus its second.
+    access: Access | None = None  # Set for the loads and stores of memory that a program can change.
 
     def __init__(self, name: str, parameter_types: Sequence[Type], result: Type, effect: int) -> None:
         self.name = name
@@ -167,7 +184,7 @@ class Exit(Enum):
 
 
 class Block:
-    __slots__ = ("brief", "cold", "exit", "finite", "inlined", "instrs", "phis", "span", "targets", "value")
+    __slots__ = ("cold", "exit", "few_trips", "finite", "inlined", "instrs", "phis", "span", "targets", "value")
 
     def __init__(self, cold: bool = False) -> None:
         self.phis: list[Phi] = []
@@ -176,7 +193,7 @@ class Block:
         self.value: Operand | None = None
         self.targets: list[Block] = []
         self.cold = cold  # Seldom reached.
-        self.brief = False  # Of a loop's header: the loop ends too soon to need a test of the limits.
+        self.few_trips = False  # Of a loop's header: the loop ends too soon to need a test of the limits.
         self.finite = False  # Of a loop's header: its counter is known to reach its bound.
         self.span = NO_SPAN  # Of a loop's header: where a limit that strikes in an empty loop is reported.
         self.inlined: Inlined | None = None  # The calls that `span` was inlined at.
@@ -198,7 +215,18 @@ class Block:
 class Function(Callee):
     """The first block is the entry, and nothing jumps to it."""
 
-    __slots__ = ("blocks", "cold", "inline", "parameters", "pending", "reenters", "runtime", "signature", "span")
+    __slots__ = (
+        "blocks",
+        "cold",
+        "in_ssa",
+        "inline",
+        "parameters",
+        "pending",
+        "reenters",
+        "runtime",
+        "signature",
+        "span",
+    )
 
     def __init__(self, name: str, parameters: Sequence[Reg], result: Type, span: Span = NO_SPAN) -> None:
         super().__init__(name, [parameter.type for parameter in parameters], result, ANYTHING)
@@ -209,6 +237,7 @@ class Function(Callee):
         self.signature: Signature | None = None  # For callers in Python and in other languages.
         self.runtime = False
         self.reenters = False  # It calls the embedder, who may call back.
+        self.in_ssa = False  # Each register is written once, and phis join values.
         self.inline = False
         self.cold = False
 

@@ -16,9 +16,8 @@ None of this holds for a program that can forge a reference.
 from __future__ import annotations
 
 from ..abi.layout import FAULT_OPERANDS, WORD
+from ..ir import ops
 from ..ir.graphs import Reach
-from ..ir.intrinsics import Intrinsic
-from ..ir.intrinsics.memory import ACCESSES
 from ..ir.model import Const, Datum, Function, Instr, Operand, Reg
 from ..ir.types import REF
 
@@ -45,7 +44,7 @@ class Aliases:
         name = (f"datum {origin.address}",) if isinstance(origin, Datum) else ()
         if name and origin not in self._escaped:
             return (*ANY, *name) if isinstance(origin, Datum) and origin.layout else name
-        if instr.op in ACCESSES and (kind := ACCESSES[instr.op].kind):
+        if instr.op.access and (kind := instr.op.access.kind):
             return (*ANY, kind, *name)
         return STRINGS if origin is _STRING else ANY
 
@@ -63,7 +62,7 @@ class Aliases:
                     else:
                         waiting.append((instr.dst, source if isinstance(source, Datum) else _ANYWHERE))
                 if not sources:
-                    waiting.append((instr.dst, _STRING if _primitive(instr) == "string.bytes" else _ANYWHERE))
+                    waiting.append((instr.dst, _STRING if instr.op is ops.STRING_BYTES else _ANYWHERE))
         while waiting:
             reg, origin = waiting.pop()
             joined = origin if origins.get(reg, origin) is origin else _ANYWHERE
@@ -80,18 +79,13 @@ class Aliases:
         for block in function.blocks:
             self._escaped.add(origin_of(block.value))
             for instr in block.instrs:
-                primitive = _primitive(instr)
-                for arg in instr.args[1:] if ".load" in primitive or ".store" in primitive else instr.args:
+                for arg in instr.args[1:] if instr.op.width else instr.args:
                     if arg.type.traced and not (arg in _sources(instr) and origin_of(arg) is origin_of(instr.dst)):
                         self._escaped.add(origin_of(arg))
 
 
-def _primitive(instr: Instr) -> str:
-    return instr.op.primitive if isinstance(instr.op, Intrinsic) else ""
-
-
 def _sources(instr: Instr) -> list[Operand]:
     """The references that the result is derived from."""
-    if _primitive(instr) in ("move", "select") or instr.op.name == "cms#ref#+":
+    if instr.op in (ops.MOVE, ops.REF_SELECT, ops.REF_ADD):
         return [arg for arg in instr.args if arg.type is REF]
     return []

@@ -6,13 +6,13 @@ more than once is a stack slot, which LLVM turns back into values.
 
 from __future__ import annotations
 
-import re
 import struct
 from collections import Counter
 from collections.abc import Callable
 
 from ..abi.layout import CONTROL, FAULT_OPERANDS, STRING_BYTES_OFFSET, WORD
 from ..abi.native import PRIVATE
+from ..ir import ops
 from ..ir.flow import Loop
 from ..ir.intrinsics import Intrinsic
 from ..ir.model import Block, Const, Datum, Exit, Function, FunctionRef, Import, Instr, Operand, Reg, integer
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 Value = tuple[str, str]  # Its type and its name.
 
-_ACCESS = re.compile(r"(\w+)\.(load|store)(\d*)(?:_([su]))?")
 _STACK_POINTER: Path = (f"word {CONTROL['stack_pointer']}",)
 
 
@@ -115,10 +114,10 @@ class FunctionWriter:
 
     def _primitives(self, instr: Instr) -> str | None:
         assert isinstance(instr.op, Intrinsic)
-        if instr.op.name == "cms#ref#+" and self.module.aliases:
+        if instr.op is ops.REF_ADD and self.module.aliases:
             return self._emit(f"add nsw {self._typed(instr.args[0])}, {self._read(instr.args[1])}")
-        if access := _ACCESS.fullmatch(instr.op.primitive):
-            return self._access(instr, *access.groups())
+        if instr.op.width:
+            return self._access(instr)
         return self._evaluate(instr, instr.op.primitive.split())
 
     def _select(self, instr: Instr) -> str:
@@ -159,15 +158,18 @@ class FunctionWriter:
     def _store(self, value: str, pointer: str, path: Path) -> None:
         self.lines.append(f"store {value}, ptr {pointer}, align 1{self.module.alias_tag(path)}")
 
-    def _access(self, instr: Instr, machine: str, direction: str, bits: str, sign: str | None) -> str | None:
+    def _access(self, instr: Instr) -> str | None:
         aliases = self.module.aliases
         path = aliases.path(self.function, instr) if aliases else ANY
-        pointer, wide = self._pointer(*instr.args[:2]), TYPES[machine]
-        if direction == "load":
-            value = self._load(f"i{bits}" if bits else wide, pointer, path)
-            return self._emit(f"{'sext' if sign == 's' else 'zext'} i{bits} {value} to {wide}") if bits else value
+        op, pointer = instr.op, self._pointer(*instr.args[:2])
+        narrow = f"i{8 * op.width}" if op.width < WORD else None
+        if op.result is not VOID:
+            value = self._load(narrow or type_name(op.result), pointer, path)
+            return self._emit(f"zext {narrow} {value} to i64") if narrow else value
         value = self._typed(instr.args[2])
-        self._store(f"i{bits} {self._emit(f'trunc {value} to i{bits}')}" if bits else value, pointer, path)
+        if narrow:
+            value = f"{narrow} {self._emit(f'trunc {value} to {narrow}')}"
+        self._store(value, pointer, path)
         if path == _STACK_POINTER:  # The next frame may hold another kind at the same address.
             self.lines.append('fence syncscope("singlethread") seq_cst')
         return None
@@ -191,7 +193,7 @@ class FunctionWriter:
         return self._emit(f"load {type}, ptr {self._private(name)}, !invariant.load !{{}}")
 
     def _cell(self, instr: Instr) -> str | None:
-        name = instr.op.name.split("#")[1]
+        name = instr.op.cell
         if name == "zero":  # It hides a constant from wasmtime, and LLVM is better off knowing.
             return "0"
         if not instr.args:

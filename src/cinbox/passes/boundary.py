@@ -12,7 +12,6 @@ from ..abi.signatures import NO_VALUES, NUMBER_NAMES, PLAIN_KINDS, STRING
 from ..ir import ops
 from ..ir.builder import Builder
 from ..ir.control import load_word, read_mailbox, read_word, write_mailbox, write_word
-from ..ir.intrinsics.memory import STORES
 from ..ir.model import Const, Function, Import, Operand, glue, integer
 from ..ir.types import BOOL, I64, KIND_WORDS, REF, STR, VOID
 
@@ -65,7 +64,7 @@ def rows_function(function: Function, name: str) -> Function | None:
         if function.result is BOOL:
             b.call(ops.STORE_UINT8, start, row, b.call(ops.BOOL_TO_INT, value))
         else:
-            b.call(STORES[function.result], start, offset, value)
+            b.call(ops.STORE[function.result], start, offset, value)
     b.ret()
     return rows
 

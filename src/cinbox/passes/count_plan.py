@@ -95,7 +95,7 @@ class Plan:
     def _tests_of_loops(self) -> set[Block]:
         tested: set[Block] = set()
         for loop in self.flow.loops:
-            if loop.header.brief:
+            if loop.header.few_trips:
                 tested |= {target for block in loop.blocks for target in block.targets} - set(loop.blocks)
             else:
                 tested.add(loop.header)

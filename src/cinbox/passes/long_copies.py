@@ -10,8 +10,7 @@ from __future__ import annotations
 
 from ..ir import ops
 from ..ir.builder import Builder
-from ..ir.control import to_bits
-from ..ir.intrinsics.raw import fixed_word
+from ..ir.control import fixed_word, to_bits
 from ..ir.model import Callee, Const, Function, Instr, Operand, glue, integer
 from ..ir.types import REF
 from .count_plan import BULK

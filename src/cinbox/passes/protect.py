@@ -25,7 +25,7 @@ def add_protection(function: Function, check: Function, sources: SourceMap) -> N
     def replace(b: Builder, instr: Instr) -> None:
         first, second = instr.args[:2]
         if instr.op in ACCESSES:
-            guard(b, first, second, integer(ACCESSES[instr.op].width), TRUE if instr.args[2:] else FALSE, FALSE)
+            guard(b, first, second, integer(instr.op.width), TRUE if instr.args[2:] else FALSE, FALSE)
         else:
             if instr.op is _COPY:
                 guard(b, second, integer(0), instr.args[2], FALSE, TRUE)

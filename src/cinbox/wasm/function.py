@@ -109,7 +109,7 @@ class FunctionEncoder:
             self._call(instr, OPCODES["call"] + self.module.function_number(op))
         elif special := _SPECIAL.get(op.primitive):
             special(self, instr)
-        elif ".load" in op.primitive or ".store" in op.primitive:
+        elif op.width:
             self._access(op.primitive, *instr.args)
         else:
             self._push_all(instr)
@@ -155,7 +155,7 @@ class FunctionEncoder:
     def _cell(self, instr: Instr) -> None:
         self._push_all(instr)
         self.code += OPCODES["global.set" if instr.args else "global.get"]
-        self.code += unsigned(CELLS.index(instr.op.name.split("#")[1]))
+        self.code += unsigned(CELLS.index(instr.op.cell))
 
     def _fail(self, instr: Instr) -> None:
         """The host finds the cause by the offset of the call to `stop`. Constant operands are recorded there too."""

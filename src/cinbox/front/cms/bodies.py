@@ -65,12 +65,7 @@ class Body(Instructions):
         self.b.span = self.file.text.span() if self.position.span is None else self.position.span
         self.statement(words)
         last = self.b.block.instrs[-1:]
-        if (
-            last
-            and last[0].op.name.startswith("fail#")
-            and isinstance(always := last[0].args[0], Const)
-            and always.value
-        ):
+        if last and last[0].op.fault and isinstance(always := last[0].args[0], Const) and always.value:
             self.b.block.end(Exit.STOP)
             self.b.block = Block()
 

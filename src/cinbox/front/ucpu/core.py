@@ -17,7 +17,6 @@ from ...abi.registers import (
 )
 from ...ir import ops
 from ...ir.builder import Builder
-from ...ir.intrinsics.memory import LOADS, STORES
 from ...ir.model import FALSE, TRUE, Const, Operand, integer
 from ...ir.types import I64, REF, Type
 from ..unit import Unit
@@ -33,11 +32,11 @@ _WITHOUT_BORROW = {"EQ": "=", "NE": "!=", "HI": "u>", "LS": "u<=", "GT": ">", "L
 
 
 def load_word(b: Builder, offset: Operand, type: Type = I64) -> Operand:
-    return b.call(LOADS[type], _FILE, offset)
+    return b.call(ops.LOAD[type], _FILE, offset)
 
 
 def store_word(b: Builder, offset: Operand, value: Operand) -> None:
-    b.call(STORES[value.type], _FILE, offset, value)
+    b.call(ops.STORE[value.type], _FILE, offset, value)
 
 
 class Jump(NamedTuple):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from ..model import Callee, Operand
+from ..model import Access, Callee
 from ..types import Type
 
 TYPE_CHECKING = False
@@ -13,19 +13,18 @@ if TYPE_CHECKING:
 
     Fold = Callable[..., Any]
 
-# Takes a builder and the arguments, builds simpler intrinsics, and returns the result if there is one.
-Expansion = Callable[..., Operand | None]
+EXPANDED = ""  # In the place of a primitive: ir/expansions.py builds the intrinsic from simpler ones.
 
 
 class Intrinsic(Callee):
-    """`lowering` is an expansion, or a primitive that each back end selects instructions for.
+    """An operation that the compiler itself implements. `Callee` describes the fields that passes ask about.
 
     Primitives go by their WebAssembly names where one exists. `fold` computes the result from constant
     arguments, or returns None to leave the call for run time. The runtime calls an intrinsic by its `alias`.
     Names that start with `rt#` are the compiler's own, and never parse from a user's file.
     """
 
-    __slots__ = ("alias", "doc", "fold", "lowering", "primitive")
+    __slots__ = ("access", "alias", "cell", "doc", "fault", "fold", "primitive", "width")
 
     def __init__(
         self,
@@ -33,14 +32,21 @@ class Intrinsic(Callee):
         parameter_types: Sequence[Type],
         result: Type,
         effect: int,
-        lowering: str | Expansion,
+        primitive: str,
         doc: str,
         fold: Fold | None = None,
         alias: str = "",
+        *,
+        fault: str = "",
+        cell: str = "",
+        width: int = 0,
     ) -> None:
         super().__init__(name, parameter_types, result, effect)
-        self.lowering = lowering
-        self.primitive = lowering if isinstance(lowering, str) else ""
+        self.primitive = primitive
         self.doc = doc
         self.fold = fold
         self.alias = alias
+        self.fault = fault
+        self.cell = cell
+        self.width = width
+        self.access: Access | None = None

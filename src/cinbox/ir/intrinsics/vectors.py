@@ -13,8 +13,8 @@ def _lanewise(primitive: str, operands: int = 2) -> Intrinsic:
     return Intrinsic(f"rt#vector#{primitive}", (VECTOR,) * operands, VECTOR, PURE, primitive, "In each lane.")
 
 
-_LOAD = Intrinsic("rt#vector#load", (REF, I64), VECTOR, READS, "v128.load", "Reads 16 bytes.")
-_STORE = Intrinsic("rt#vector#store", (REF, I64, VECTOR), VOID, WRITES, "v128.store", "Writes 16 bytes.")
+_LOAD = Intrinsic("rt#vector#load", (REF, I64), VECTOR, READS, "v128.load", "Reads 16 bytes.", width=16)
+_STORE = Intrinsic("rt#vector#store", (REF, I64, VECTOR), VOID, WRITES, "v128.store", "Writes 16 bytes.", width=16)
 
 # By the primitive that does the same to one word.
 WIDENED = {

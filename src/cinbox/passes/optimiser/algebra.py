@@ -7,7 +7,6 @@ from collections.abc import Callable
 from ...abi.layout import WORD
 from ...ir import ops
 from ...ir.intrinsics import INTRINSICS
-from ...ir.intrinsics.memory import ACCESSES
 from ...ir.model import Callee, Const, Datum, Instr, Operand, integer
 from ...ir.types import BOOL, I64, wrap64
 from .ranges import COMPARISONS
@@ -41,7 +40,7 @@ def canonicalise(s: Simplifier, instr: Instr) -> None:
     if instr.op in _COMMUTES:
         if type(args[0]) is Const:
             instr.args = args[::-1]
-    elif instr.op in ACCESSES and type(args[1]) is Const:
+    elif instr.op.access and type(args[1]) is Const:
         base, distance = s.split(args[0], "cms#ref#+")
         if base is not args[0]:
             instr.args = [base, s.intern(integer(wrap64(distance + int(args[1].value)))), *args[2:]]

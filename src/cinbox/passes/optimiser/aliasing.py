@@ -11,7 +11,6 @@ from collections.abc import Iterable
 from ...abi.layout import ORIGIN, RUNTIME_DATA, WORD
 from ...ir import ops
 from ...ir.intrinsics import CALL
-from ...ir.intrinsics.memory import ACCESSES
 from ...ir.model import WRITES, Callee, Const, Datum, Function, Import, Instr, Operand, Slot
 
 # The roots that are not operands: any address that has been taken; the runtime's buffers; the control words;
@@ -31,7 +30,7 @@ class Aliasing:
             for block in function.blocks:
                 self._taken.add(block.value)
                 for instr in block.instrs:
-                    escaping = instr.args[1:] if instr.op in ACCESSES else instr.args
+                    escaping = instr.args[1:] if instr.op.access else instr.args
                     self._taken.update([arg for arg in escaping if type(arg) is Datum])
         self._written: dict[Callee, set[Region]] = {}
 
@@ -45,7 +44,7 @@ class Aliasing:
 
     def region(self, instr: Instr, definitions: dict[Operand, Instr]) -> Region:
         base, offset = instr.args[:2]
-        kind = ACCESSES[instr.op].kind if instr.op in ACCESSES else ""
+        kind = instr.op.access.kind if instr.op.access else ""
         if type(base) is Const and type(offset) is Const and base.value + offset.value < RUNTIME_DATA:
             return int(base.value + offset.value) // WORD, ""
         while base in definitions and definitions[base].op is _OFFSET:
@@ -60,7 +59,7 @@ class Aliasing:
             op = instr.op
             if not op.effect & WRITES:
                 continue
-            if op in ACCESSES or op in _BULK:
+            if op.access or op in _BULK:
                 written.add(self.region(instr, definitions))
             elif op is _HOST or (type(op) is Import and op.name.startswith("system#")):
                 written |= {(ANYWHERE, ""), (_CONTROL, "")}

@@ -13,10 +13,9 @@ from ...abi.layout import ORIGIN, WORD
 from ...base.source import NO_SPAN
 from ...ir import ops
 from ...ir.builder import Builder
+from ...ir.control import fixed_word
 from ...ir.flow import Flow, Loop
 from ...ir.intrinsics import INTRINSICS, MOVE, Intrinsic
-from ...ir.intrinsics.memory import ACCESSES
-from ...ir.intrinsics.raw import MARK, fixed_word
 from ...ir.model import Block, Const, Datum, Exit, Function, Instr, Operand, Phi, Reg, Slot, integer
 from ...ir.types import STR
 from .aliasing import Aliasing
@@ -114,10 +113,10 @@ class _Versioner:
         elif step.dst:
             self.b.span, self.b.inlined = step.span, step.inlined
             args = [self._outside(arg) for arg in step.args]
-            if step.op in ACCESSES or step.op in _PURE_LOADS:
+            if step.op.access or step.op in _PURE_LOADS:
                 self._guard_address(step, args)
             self.hoisted[step.dst] = args[0] if step.op is MOVE else self.b.call(step.op, *args)
-        elif step.op is MARK:
+        elif step.op is ops.MARK_DIRTY:
             self._mark_all(step)
         elif plan.is_invariant(step.args[0]):
             self._guard(self._outside(step.args[0]), False)
@@ -128,14 +127,14 @@ class _Versioner:
     def _mark_all(self, mark: Instr) -> None:
         b, dirty_map = self.b, self._outside(mark.args[0])
         first, last = (self._at(end, mark.args[1]) for end in self.ends or self._first_and_last())
-        b.call(MARK, dirty_map, first, mark.args[2])
+        b.call(ops.MARK_DIRTY, dirty_map, first, mark.args[2])
         with b.when(b.call(ops.INT_NE, first, last), cold=True):
             is_upward = b.call(ops.INT_LT, first, last)
             low, high = b.select(is_upward, first, last), b.select(is_upward, last, first)
             units = b.call(ops.INT_ADD, b.call(ops.INT_SUB, high, low), integer(1))
             with b.count(units) as unit:  # A bulk fill is a call, which would cost the loops around their registers.
-                b.block.cold = b.block.brief = b.block.finite = True
-                b.call(MARK, dirty_map, b.call(ops.INT_ADD, low, unit), mark.args[2])
+                b.block.cold = b.block.few_trips = b.block.finite = True
+                b.call(ops.MARK_DIRTY, dirty_map, b.call(ops.INT_ADD, low, unit), mark.args[2])
             b.block.cold = True
 
     def _guard_address(self, load: Instr, args: list[Operand]) -> None:

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 from ...ir import ops
 from ...ir.flow import Flow, Loop
-from ...ir.intrinsics import Intrinsic
-from ...ir.intrinsics.memory import ACCESSES
-from ...ir.intrinsics.raw import MARK
 from ...ir.model import Block, Const, Exit, Instr, Operand, Phi, integer
 from .aliasing import Aliasing, Region
 from .dead_code import is_pure
@@ -61,7 +58,7 @@ class Plan:
                 is_movable = self.is_invariant(instr.args[0]) and type(instr.args[0]) is not Const
             elif not self.is_invariant(*instr.args) or not instr.dst:
                 continue
-            elif instr.op in ACCESSES:
+            elif instr.op.access:
                 is_movable = not aliasing.clobbers(stores, aliasing.region(instr, self.made))
             else:
                 is_movable = is_pure(instr)
@@ -106,7 +103,7 @@ class Plan:
 
     def _is_moving_mark(self, mark: Instr) -> bool:
         """Its address has then passed a bounds check that is hoisted too."""
-        unit = self.made.get(mark.args[1]) if mark.op is MARK else None
+        unit = self.made.get(mark.args[1]) if mark.op is ops.MARK_DIRTY else None
         if not unit or unit.op.name != "cms#int64#>>>":
             return False
         return self.is_invariant(mark.args[0], unit.args[1]) and self._stride(unit.args[0]) <= _LONGEST_STRIDE
@@ -133,4 +130,4 @@ class Plan:
 
 
 def _is_check(instr: Instr) -> bool:
-    return type(instr.op) is Intrinsic and instr.op.primitive == "fail"
+    return bool(instr.op.fault)

@@ -88,7 +88,7 @@ def induction_range(s: Simplifier, phi: Phi, header: Block, latches: list[Block]
         if cannot_wrap and (least >= 0 or not counter.upward):
             if least != 0:
                 header.finite = True
-                header.brief |= _is_brief(s.flow.loop_of[header], most_trips=reach[1] - reach[0] + 1)
+                header.few_trips |= _is_brief(s.flow.loop_of[header], most_trips=reach[1] - reach[0] + 1)
             return reach
     if 0 <= least <= most <= _SMALL_STEP and high <= _FAR_FROM_WRAPPING:
         return low, _FAR_FROM_WRAPPING * 3 // 2

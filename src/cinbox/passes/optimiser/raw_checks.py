@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from ...abi.layout import ORIGIN
 from ...ir import ops
-from ...ir.intrinsics.raw import MARK
 from ...ir.model import Datum, Instr, Operand, integer
 
 TYPE_CHECKING = False
@@ -12,12 +11,12 @@ if TYPE_CHECKING:
     from .simplify import Simplifier
 
 _BOUNDS, _READ_ONLY = ops.FAIL_ADDRESS, ops.FAIL_READ_ONLY
-RAW_CHECKS = (_BOUNDS, _READ_ONLY, MARK)
+RAW_CHECKS = (_BOUNDS, _READ_ONLY, ops.MARK_DIRTY)
 
 
 def is_needless(s: Simplifier, instr: Instr) -> bool:
     """Of a call to one of RAW_CHECKS. Only the bounds depend on where an access ends."""
-    if instr.op is MARK:
+    if instr.op is ops.MARK_DIRTY:
         unit = s.made_by(instr.args[1], "cms#int64#>>>")
         return bool(unit and _holder(s, unit[0], integer(1)))
     holder = _holder(s, instr.args[1], instr.args[3] if instr.op is _BOUNDS else integer(1))

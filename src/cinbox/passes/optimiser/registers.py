@@ -6,7 +6,6 @@ from ...abi.layout import WORD
 from ...base.source import NO_SPAN
 from ...ir.flow import Flow
 from ...ir.intrinsics import MOVE
-from ...ir.intrinsics.memory import ACCESSES
 from ...ir.model import Const, Function, Instr, Operand, Reg, Slot
 from ...ir.types import Type
 from .aliasing import Aliasing
@@ -21,7 +20,7 @@ _Word = tuple[Operand, int]
 
 def _word(instr: Instr) -> _Word | None:
     """The base and offset, if this reads or writes a whole word at a constant offset."""
-    access = ACCESSES.get(instr.op)
+    access = instr.op.access
     if access and access.reads_back and type(instr.args[1]) is Const and not instr.args[1].value % WORD:
         return instr.args[0], int(instr.args[1].value)
     return None
@@ -99,6 +98,6 @@ def _carried_loads(
         if word in loads and word not in carried and aliasing.is_private(region[0]):
             own = [each for each in body if _word(each) == word]
             others = aliasing.written_by((each for each in body if each not in own), made)
-            if not aliasing.clobbers(others, region) and len({ACCESSES[each.op].reads_back for each in own}) == 1:
+            if not aliasing.clobbers(others, region) and len({each.op.access for each in own}) == 1:
                 carried[word] = loads[word], store.args[2].type
     return carried

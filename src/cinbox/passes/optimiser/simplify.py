@@ -15,8 +15,6 @@ from ...abi.layout import WORD
 from ...ir import ops
 from ...ir.flow import Flow
 from ...ir.intrinsics import INTRINSICS, MOVE, Intrinsic
-from ...ir.intrinsics.memory import ACCESSES
-from ...ir.intrinsics.raw import BLOCK
 from ...ir.model import WRITES, Block, Callee, Const, Exit, Function, Instr, Operand, Phi, Reg
 from ...ir.types import F64, I64
 from .algebra import RULES, canonicalise
@@ -147,11 +145,11 @@ class Simplifier:
         if op in _INSPECTS and self._same_bits:
             instr.args = [self._same_bits.get(arg, arg) for arg in instr.args]
         canonicalise(self, instr)
-        if op is BLOCK:
+        if op is ops.DECLARE_BLOCK:
             self.block_sizes[instr.args[0]] = instr.args[1]
         if op in RAW_CHECKS and is_needless(self, instr):
             return True
-        if type(op) is Intrinsic and op.primitive == "fail":
+        if bool(op.fault):
             fails = self.ranges.truth(instr.args[0])
             if fails is not False:
                 self._output.append(instr)
@@ -185,7 +183,7 @@ class Simplifier:
             self._same_bits[dst] = source[0]
             return None
         key = (op, *args)
-        if op in ACCESSES:
+        if op.access:
             if key in self._loads:
                 return self._loads[key][0]
             self._remember(key, dst, self.aliasing.region(instr, self.definitions))
@@ -205,7 +203,7 @@ class Simplifier:
         self._loads[key] = (value, region)
 
     def _write(self, instr: Instr) -> None:
-        access = ACCESSES.get(instr.op)
+        access = instr.op.access
         if self._loads:
             written = self.aliasing.written_by([instr], self.definitions)
             self._loads = {

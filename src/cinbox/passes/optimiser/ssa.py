@@ -41,6 +41,7 @@ def to_ssa(function: Function) -> None:
     if written:
         _place_phis(flow, written)
         _rename(function, flow, written)
+    function.in_ssa = True
 
 
 def _place_phis(flow: Flow, written: dict[Reg, list[Block]]) -> None:
@@ -92,3 +93,4 @@ def from_ssa(function: Function) -> None:
             before.instrs += [Instr(MOVE, carrier, (phi.values[before],), NO_SPAN) for phi, carrier in joined]
         block.instrs[:0] = [Instr(MOVE, phi.dst, (carrier,), NO_SPAN) for phi, carrier in joined]
         block.phis = []
+    function.in_ssa = False

@@ -14,7 +14,6 @@ from ...ir.builder import Builder
 from ...ir.control import to_bits
 from ...ir.flow import Flow
 from ...ir.intrinsics import Intrinsic
-from ...ir.intrinsics.memory import ACCESSES
 from ...ir.intrinsics.vectors import LANES, WIDENED
 from ...ir.model import Block, Const, Function, Instr, Operand, Phi, Reg, integer
 from ...ir.types import BOOL, I64
@@ -85,7 +84,7 @@ class _Widener:
         for instr in self.body.instrs:
             if instr.dst is not self.body.value and not (self._take_scalar(instr) or self._take_vector(instr)):
                 return False
-        accesses = [instr for instr in self.vectors if instr.op in ACCESSES]
+        accesses = [instr for instr in self.vectors if instr.op.access]
         stores = sum(not instr.dst for instr in accesses)
         reads = [arg for instr in self.body.instrs for arg in instr.args]
         are_sums = all(self._is_sum(phi, reads) for phi in self.sums)
@@ -114,7 +113,7 @@ class _Widener:
     def _take_vector(self, instr: Instr) -> bool:
         if instr.op.name == "cms#ref#fixed":
             return False
-        if instr.op in ACCESSES:
+        if instr.op.access:
             address = instr.args[:2]
             if not self.wide.isdisjoint(address) or sum(self.moves.get(arg, 0) for arg in address) != WORD:
                 return False
@@ -177,7 +176,7 @@ class _Widener:
         values: dict[Operand | None, Operand] = {self.counter.phi.dst: counter}
         for instr in self.scalars:
             values[instr.dst] = b.call(instr.op, *[values.get(arg, arg) for arg in instr.args])
-        accesses = (instr for instr in self.vectors if instr.op in ACCESSES)
+        accesses = (instr for instr in self.vectors if instr.op.access)
         return {each: b.call(ops.REF_ADD, *[values.get(arg, arg) for arg in each.args[:2]]) for each in accesses}
 
     def _guard_overlaps(self, b: Builder, addresses: dict[Instr, Operand], otherwise: Block) -> None:
@@ -201,4 +200,4 @@ class _Widener:
 
 def _values(instr: Instr) -> Sequence[Operand]:
     """The operands that are no part of an address."""
-    return instr.args[2:] if instr.op in ACCESSES else instr.args
+    return instr.args[2:] if instr.op.access else instr.args
