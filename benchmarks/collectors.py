@@ -5,7 +5,7 @@ from pathlib import Path
 
 from whole_process import heading, measure, row
 
-from cinbox.abi.compiled import COLLECTORS
+from cinbox.base.options import COLLECTORS
 
 FOLDER = Path(__file__).parent / "memory"
 WORK = {

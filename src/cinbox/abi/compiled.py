@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import marshal
 
+from ..base.options import COLLECTORS
 from .layout import MemoryMap, clamp_mem_size, given_map
 from .tables import Exports, HostImport, Site, Sites, SourceFile
 
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
 
     from ..base.options import Options
 
-COLLECTORS = ("mark-sweep", "refcount", "arena")
 CPUS = ("baseline", "native")  # What an executable may be built for.
 LANGUAGES = {".cin": "cin", ".cms": "cms", ".chl": "chill", ".asm": "asm", ".pl": "pl", ".bin": "bin"}
 ASSEMBLY = ("asm", "pl")

@@ -6,8 +6,9 @@ from ..abi.compiled import MAIN, START
 from ..abi.layout import MAILBOX
 from ..abi.signatures import INT
 from ..base.errors import Exited, RunError
+from ..base.options import checked_options
 from ..machine.deep_stack import stack_bytes_for
-from .sandbox import Sandbox, checked_options
+from .sandbox import Sandbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

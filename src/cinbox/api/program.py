@@ -1,4 +1,8 @@
-"""Compiled programs: portable sources, and the variants of their code that instances have asked for."""
+"""Programs, and the two ways to make one: `compile` and `load`.
+
+A program is its sources and its settings. It builds a variant of its code when an instance first needs one (see
+executables.py). Nothing here imports the engine before then, so checking and translating work without it.
+"""
 
 from __future__ import annotations
 
@@ -8,37 +12,35 @@ from ..abi.compiled import CPUS, LANGUAGES, MAIN, Sources, Variant, language_of
 from ..abi.layout import DEFAULT_MEM_SIZE
 from ..base.errors import CompileError, Error, Location
 from ..base.files import read_source
-from ..base.options import Options
+from ..base.options import Options, checked_options
 from ..base.source import MAX_SOURCE_BYTES, encode
-from ..machine.cache import Entry
-from ..machine.deep_stack import stack_bytes_for, with_room
-from ..machine.engine import Code
-from ..machine.instance import Executable
-from ..machine.wasmtime import EngineError
-from .process import Process, Result
-from .sandbox import checked_options
+from .executables import Executables
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Iterable
     from typing import IO, Any
 
     from ..abi.compiled import Compiled
-    from ..machine.native import NativeCode
+    from ..machine.instance import Executable
+    from .executables import OnPhase
+    from .process import Result
 
     Path = str | os.PathLike[str]
-    OnPhase = Callable[[str], object]
+
+_NATIVE_LEVEL = 3  # The highest level of optimisation, at which LLVM compiles trusted code.
 
 
 class Program:
-    """Made by `compile` and `load`. It is immutable, threads may share it, and its pickle holds no machine code."""
+    """A checked program, made by `compile` or `load`.
 
-    def __init__(self, sources: Sources, optimize: int, cache: bool) -> None:
+    It is immutable, threads may share it, and its pickle holds no machine code.
+    """
+
+    def __init__(self, sources: Sources, optimize: int, cache: bool, compile_timeout: float | None = None) -> None:
         self._sources = sources
-        self._optimize = max(0, min(optimize, 3))
-        self._cache = cache
-        self._outlined: Compiled | None = None
-        self._executables: dict[tuple[object, ...], Executable] = {}
+        self._optimize = max(0, min(optimize, _NATIVE_LEVEL))
+        self._executables = Executables(sources, cache, compile_timeout)
 
     @property
     def name(self) -> str:
@@ -47,51 +49,60 @@ class Program:
 
     @property
     def language(self) -> str:
+        """The language of the main file, as `compile` names it."""
         return self._sources.language
 
     @property
     def functions(self) -> tuple[str, ...]:
         """The names that `VM.call` takes."""
-        return tuple(name for name in self._outline().exports if not name.startswith("<"))
+        return tuple(name for name in self._executables.outline().exports if not name.startswith("<"))
 
     def run(self, *, stdin: bytes | str | IO[Any] = b"", args: Iterable[str] = (), **options: Any) -> Result:
         """Runs the entry point in a fresh instance. Takes the options of `VM`."""
+        from .process import Process
+
         with Process(self, stdin=stdin, args=args, **options) as process:
             return process.run()
 
     def check(self, **options: Any) -> None:
         """Raises the CompileError that `run` would, and generates no code."""
-        self._require(self._outline(), Options(**options), needs_main=True)
+        self._require(self._executables.outline(), Options(**options), needs_main=True)
 
-    def prepare(self, on_phase: OnPhase = bool, **options: Any) -> None:
+    def prepare(self, on_phase: OnPhase | None = None, **options: Any) -> None:
         """Generates now the code that `run` needs with these options.
 
         Unless the code is cached, `on_phase` is told as "parse", "compile" and "generate" end.
         """
+        from ..machine.deep_stack import stack_bytes_for
+
         chosen = checked_options(options)
-        self._executable(chosen, stack_bytes_for(chosen.mem_size, chosen.stack_size), callable=False, on_phase=on_phase)
+        stack_bytes = stack_bytes_for(chosen.mem_size, chosen.stack_size)
+        self._executable(chosen, stack_bytes, callable=False, on_phase=on_phase)
 
     def to_cms(self) -> str:
         """The program as CMS that runs the same."""
         from ..compiler.listing import cms_listing
 
-        return cms_listing(self._sources)
+        return self._executables.run_compiler(lambda: cms_listing(self._sources))
 
     def to_bin(self, mem_size: int = DEFAULT_MEM_SIZE, crom: Path | None = None) -> bytes:
         """The program as a `.bin` file. That of assembly holds the layout for `mem_size`, and the image `crom`."""
         from ..compiler.portable import portable_file
 
-        return portable_file(self._sources, mem_size, None if crom is None else os.fspath(crom))
+        image = None if crom is None else os.fspath(crom)
+        return self._executables.run_compiler(lambda: portable_file(self._sources, mem_size, image))
 
     def to_wasm(self, **options: Any) -> bytes:
         """A self-contained WASI module. Takes `mem_size`, `gc` and `seed`."""
         from ..compiler.standalone import wasi_module
 
-        return wasi_module(self._sources, self._optimize, _standalone_options(options))
+        chosen = _standalone_options(options)
+        return self._executables.run_compiler(lambda: wasi_module(self._sources, self._optimize, chosen))
 
     def to_executable(self, cpu: str = "baseline", **options: Any) -> bytes:
         """A native executable, for every processor of this architecture or, with cpu="native", for this one."""
         from ..compiler.standalone import executable
+        from ..machine.deep_stack import stack_bytes_for
         from ..machine.native import MISSING
 
         if cpu not in CPUS:
@@ -100,84 +111,55 @@ class Program:
             raise Error(f"Cannot build an executable without {MISSING}")
         chosen = _standalone_options(options)
         self.check()
-        return executable(self._sources, chosen, stack_bytes_for(chosen.mem_size), cpu)
+        stack_bytes = stack_bytes_for(chosen.mem_size)
+        return self._executables.run_compiler(lambda: executable(self._sources, chosen, stack_bytes, cpu))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Program, (self._sources, self._optimize, self._cache)
+        executables = self._executables
+        return Program, (self._sources, self._optimize, executables.uses_cache, executables.compile_timeout)
 
     def __repr__(self) -> str:
         return f"<cinbox.Program {self.name}>"
 
-    def _outline(self) -> Compiled:
-        """Runs the front end alone, which finds every error and reads every import."""
-        if not self._outlined:
-            entry = Entry(self._sources, None) if self._cache else None
-            self._outlined = entry.read() if entry else None
-            if not self._outlined:
-                from ..compiler.pipeline import outline
-
-                self._outlined = with_room(lambda: outline(self._sources))
-                if entry:
-                    entry.write(self._outlined, b"")
-        return self._outlined
-
-    def _executable(self, options: Options, stack_bytes: int, callable: bool, on_phase: OnPhase = bool) -> Executable:
-        wide = self._sources.memory_map(options).wide
-        variant = Variant(self._optimize, options.gc, options.counted, wide, callable, options.protect)
-        variant.owns_process = options.owns_process
-        if self._optimize == 3 and options.trusted:
+    def _executable(
+        self, options: Options, stack_bytes: int, callable: bool, on_phase: OnPhase | None = None
+    ) -> Executable:
+        """The machine code for an instance. A `callable` one exports the functions, and needs no `main`."""
+        variant = Variant(
+            self._optimize,
+            collector=options.gc,
+            counted=options.counted,
+            wide=self._sources.memory_map(options).wide,
+            callable=callable,
+            protected=options.protect,
+            owns_process=options.owns_process,
+        )
+        if self._optimize == _NATIVE_LEVEL and options.trusted:
             from ..machine.native import processor_or_warning
 
             variant.native = processor_or_warning()
-        key = variant.key
-        executable = self._executables.get(key) or self._executables.setdefault(
-            key, with_room(lambda: self._load(variant, stack_bytes, on_phase))
-        )
+        executable = self._executables.executable(variant, stack_bytes, on_phase)
         self._require(executable.compiled, options, needs_main=not callable)
         return executable
 
-    def _load(self, variant: Variant, stack_bytes: int, on_phase: OnPhase) -> Executable:
-        entry, engine = Entry(self._sources, variant) if self._cache else None, _engine_of(variant)
-        if entry and (compiled := entry.read()):
-            try:
-                code, compiled.code = engine.deserialize(compiled, variant, stack_bytes), b""
-                return Executable(self._sources, compiled, code)
-            except EngineError:  # It was made for another processor.
-                pass
-        from ..compiler.pipeline import build
-
-        compiled = build(self._sources, variant, on_phase)
-        on_phase("compile")
-        code, compiled.code = engine.generate(compiled, variant, stack_bytes), b""
-        if entry:
-            entry.write(compiled, code.serialize())
-        on_phase("generate")
-        return Executable(self._sources, compiled, code)
-
     def _require(self, compiled: Compiled, options: Options, needs_main: bool) -> None:
+        """Raises a CompileError if a host function is missing, or `main`."""
         for name, span in compiled.externs.items():
             if name not in options.host:
-                from ..machine.faults import Places
+                from ..machine.places import Places
 
                 hint = "it is declared extern, but nothing defines it"
                 raise CompileError(f"Undefined label: {name}", Places(self._sources, compiled).locate(span), hint)
         if needs_main and MAIN not in compiled.exports:
-            hint = f"a program starts at {'.func main' if self.language == 'cms' else 'function main() -> int { ... }'}"
-            raise CompileError("Undefined label: main", Location(self.name, 1), hint)
+            example = ".func main" if self.language == "cms" else "function main() -> int { ... }"
+            raise CompileError("Undefined label: main", Location(self.name, 1), f"a program starts at {example}")
 
 
 def _standalone_options(given: dict[str, Any]) -> Options:
-    if unusable := given.keys() - {"mem_size", "gc", "seed", "collect_always"}:
+    unusable = given.keys() - {"mem_size", "gc", "seed", "collect_always"}
+    if unusable:
         raise TypeError(f"a program that runs without Python takes mem_size, gc and seed, not {min(unusable)}")
     return checked_options(given)
-
-
-def _engine_of(variant: Variant) -> type[Code | NativeCode]:
-    if not variant.native:
-        return Code
-    from ..machine.native import NativeCode
-
-    return NativeCode
 
 
 def compile(
@@ -210,6 +192,7 @@ def load(path: Path, *, language: str | None = None, folders: Iterable[Path] | N
     host_names=()        the host functions of a CMS or Chill program
     strict=False         the stricter assembler
     cache=True           whether compiled code is kept on disk
+    compile_timeout=None the seconds that one call may spend compiling: this one, or a later `VM` or `run`
     lazy=False           whether errors wait until code is first needed, which saves parsing twice
     """
     path = os.fspath(path)
@@ -252,15 +235,23 @@ def _program(
     host_names: Iterable[str] = (),
     strict: bool = False,
     cache: bool = True,
+    compile_timeout: float | None = None,
     lazy: bool = False,
 ) -> Program:
+    """Applies the settings that `compile` and `load` share."""
+    if compile_timeout is not None:
+        if not isinstance(compile_timeout, int | float):
+            raise TypeError(f"compile_timeout must be a number, not {type(compile_timeout).__name__}")
+        if not compile_timeout >= 0:  # NaN is refused too.
+            raise ValueError(f"compile_timeout must be 0 or more, not {compile_timeout}")
     if sources.language == "bin" and sources.data.startswith(Sources.CONTAINER):
         from ..abi.container import decode_container
 
         sources = decode_container(sources.name, sources.data)
-    sources.bounds_check, sources.strict = bounds_check, strict
+    sources.bounds_check = bounds_check
+    sources.strict = strict
     sources.host_names = (host_names,) if isinstance(host_names, str) else tuple(sorted(host_names))
-    program = Program(sources, optimize, cache)
+    program = Program(sources, optimize, cache, compile_timeout)
     if not lazy:
-        program._outline()
+        program._executables.outline()
     return program

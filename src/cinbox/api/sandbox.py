@@ -5,44 +5,20 @@ from __future__ import annotations
 import io
 import os
 
-from ..abi.compiled import COLLECTORS
 from ..base.errors import OutputLimitError
-from ..base.options import CAPABILITIES, Options
+from ..base.options import Options
 from ..base.source import encode
 from ..machine.instance import Instance
 from ..machine.system import Console
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, NoReturn, Self
+    from typing import NoReturn, Self
 
     from ..machine.fast_memory import FastMemory
     from .program import Program
 
 _LEAST_CAPTURED_BYTES, _MOST_CAPTURED_BYTES = 1 << 20, 1 << 28
-
-
-def checked_options(given: dict[str, Any]) -> Options:
-    options = Options(**given)
-    if options.gc not in COLLECTORS:
-        raise ValueError(f"gc must be one of {', '.join(COLLECTORS)}, not {options.gc!r}")
-    if unknown := options.allow.difference(CAPABILITIES):
-        raise ValueError(f"allow takes {', '.join(CAPABILITIES)}, not {min(unknown)!r}")
-    for name in ("mem_size", "max_instructions", "max_output", "stack_size", "seed"):
-        if name in given and given[name] is not None and not isinstance(given[name], int):
-            raise TypeError(f"{name} must be an int, not {type(given[name]).__name__}")
-    for name in ("timeout", "max_output"):
-        if given.get(name) is not None and not given[name] >= 0:
-            raise ValueError(f"{name} must be 0 or more, not {given[name]}")
-    for name, function in options.host.items():
-        if not callable(function):
-            raise TypeError(f"The host function {name} must be callable, not {type(function).__name__}")
-    for name, channel in options.channels.items():
-        if not hasattr(channel, "_take"):
-            raise TypeError(f"The channel {name} must be a cinbox.Channel, not {type(channel).__name__}")
-    if isinstance(options.args, str):
-        raise TypeError("args must be a list of strings, not one string")
-    return options
 
 
 class _Captured(io.BytesIO):

@@ -11,13 +11,14 @@ from weakref import WeakSet
 from ..abi.compiled import START
 from ..abi.layout import WORD
 from ..base.errors import HeapExhaustedError, Location, NoSuchFunctionError
+from ..base.options import checked_options
 from ..machine.columns import map_rows
 from ..machine.deep_stack import CALL_STACK_BYTES, stack_bytes_for
 from ..machine.guest_calls import guest_function
 from ..machine.numbers import NUMBERS
 from ..machine.opaque import Handle
 from .program import Program
-from .sandbox import Sandbox, checked_options
+from .sandbox import Sandbox
 
 if TYPE_CHECKING:
     from ..machine.snapshot import Snapshot

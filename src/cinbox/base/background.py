@@ -23,7 +23,7 @@ def _fresh_thread_module() -> Any:
 native_threads = _fresh_thread_module()
 
 _starting = native_threads.allocate_lock()  # The stack size of new threads is a setting of the process.
-if sys.platform != "win32":
+if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_starting._at_fork_reinit)
 
 

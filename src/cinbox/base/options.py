@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping
     from typing import Any
 
+COLLECTORS = ("mark-sweep", "refcount", "arena")  # The first is the default.
 CAPABILITIES = ("files", "environment", "processes", "network", "ffi", "canvas", "sleep")
 
 
@@ -20,7 +21,7 @@ class Options:
         max_output: int | None = None,
         stack_size: int | None = None,
         seed: int | None = None,
-        gc: str = "mark-sweep",
+        gc: str = COLLECTORS[0],
         protect: bool = False,
         host: Mapping[str, Callable[..., Any]] | None = None,
         channels: Mapping[str, Any] | None = None,
@@ -59,3 +60,27 @@ class Options:
     def counted(self) -> bool:
         """Only code that counts its steps can be stopped."""
         return self.interruptible or self.max_instructions is not None or self.timeout is not None
+
+
+def checked_options(given: dict[str, Any]) -> Options:
+    """The options that a caller has given by name. Raises TypeError or ValueError for one that is wrong."""
+    options = Options(**given)
+    if options.gc not in COLLECTORS:
+        raise ValueError(f"gc must be one of {', '.join(COLLECTORS)}, not {options.gc!r}")
+    if unknown := options.allow.difference(CAPABILITIES):
+        raise ValueError(f"allow takes {', '.join(CAPABILITIES)}, not {min(unknown)!r}")
+    for name in ("mem_size", "max_instructions", "max_output", "stack_size", "seed"):
+        if name in given and given[name] is not None and not isinstance(given[name], int):
+            raise TypeError(f"{name} must be an int, not {type(given[name]).__name__}")
+    for name in ("timeout", "max_output"):
+        if given.get(name) is not None and not given[name] >= 0:
+            raise ValueError(f"{name} must be 0 or more, not {given[name]}")
+    for name, function in options.host.items():
+        if not callable(function):
+            raise TypeError(f"The host function {name} must be callable, not {type(function).__name__}")
+    for name, channel in options.channels.items():
+        if not hasattr(channel, "_take"):
+            raise TypeError(f"The channel {name} must be a cinbox.Channel, not {type(channel).__name__}")
+    if isinstance(options.args, str):
+        raise TypeError("args must be a list of strings, not one string")
+    return options

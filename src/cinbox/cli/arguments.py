@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..abi.compiled import COLLECTORS, CPUS, LANGUAGES
-from ..base.options import CAPABILITIES
+from ..abi.compiled import CPUS, LANGUAGES
+from ..base.options import CAPABILITIES, COLLECTORS
 from .log import LEVELS
 
 TYPE_CHECKING = False

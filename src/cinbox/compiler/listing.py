@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from ..abi.compiled import Sources, Variant
 from ..ir.printer import to_cms
-from .translation import Translation, compiling
+from .interpreter_settings import compiling
+from .translation import Translation
 
 
 def cms_listing(sources: Sources) -> str:

@@ -16,9 +16,10 @@ from ..passes.stack_depth import check_stack_depth
 from ..wasm.module import ModuleEncoder
 from .data import place_data
 from .exports import SELDOM_CALLED, describe, embedding_exports, program_exports
+from .interpreter_settings import compiling
 from .self_contained import self_contained_exports
 from .stages import add_counting_and_frames, check, reach_and_prepare, tape_long_program
-from .translation import Translation, compiling
+from .translation import Translation
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

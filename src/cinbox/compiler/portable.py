@@ -14,7 +14,8 @@ from ..abi.pages import PAGE_SIZE, Pages
 from ..base.errors import CompileError, Location
 from ..base.source import MAX_SOURCE_BYTES
 from ..front.unit import Unit
-from .translation import Translation, compiling
+from .interpreter_settings import compiling
+from .translation import Translation
 
 _TOO_LARGE = f"The .bin would pass the limit of {MAX_SOURCE_BYTES >> 20} MiB"
 

@@ -11,8 +11,9 @@ from ..base.errors import CompileError, Location
 from ..base.options import Options
 from ..ir.linked import Linked
 from ..wasm.wasi import WasiEncoder
+from .interpreter_settings import compiling
 from .pipeline import link
-from .translation import Translation, compiling
+from .translation import Translation
 from .unhosted import LIBC, WASI, Unhosted
 
 _LEAST_REDUCED_MEMORY = 1 << 22

@@ -2,13 +2,8 @@
 
 from __future__ import annotations
 
-import gc
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from ..abi.compiled import SESSION, Sources, Variant, language_of
-from ..base.source import MAX_NESTING, USER, Source
+from ..base.source import USER, Source
 from ..front.cin.translate import Runtime
 from ..front.unit import Problem, Unit
 from ..ir.model import Function
@@ -23,7 +18,6 @@ _FRONT_ENDS = {
     "pl": "ucpu",
     "bin": "ucpu",
 }
-_FRAMES_PER_LEVEL = 64
 
 
 class Translation:
@@ -66,16 +60,3 @@ def is_unfinished_entry(text: str) -> bool:
     from ..front.chill.reader import is_unfinished
 
     return is_unfinished(text)
-
-
-@contextmanager
-def compiling() -> Iterator[None]:
-    """Lets the stages recurse as deep as code may nest, and pauses Python's collector, which only costs time."""
-    limit, was_collecting = sys.getrecursionlimit(), gc.isenabled()
-    sys.setrecursionlimit(max(limit, _FRAMES_PER_LEVEL * MAX_NESTING + 2000))  # Never lowered: threads share it.
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_collecting:
-            gc.enable()

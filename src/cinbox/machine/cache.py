@@ -18,11 +18,10 @@ from _blake2 import blake2b  # hashlib would load OpenSSL: 3 ms and 4 MiB.
 from ..abi.compiled import Compiled, Sources, Variant
 from ..base.errors import CompileError
 from ..base.files import read_import, write_atomically
-from .wasmtime import LIBRARY_PATH
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
 
     # For each path that a program asked for: the real path and the content, or None if there was no such file.
     Imports = dict[str, tuple[str, bytes] | None]
@@ -30,6 +29,8 @@ if TYPE_CHECKING:
 _DIGEST_BYTES = 20
 _SHARD_BYTES = 16 << 20  # There are 16 shards, so that bounding the size lists few files.
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+
+_stamps: dict[Callable[[], list[object]], bytes] = {}
 
 
 def _digest(data: bytes | memoryview) -> bytes:
@@ -59,9 +60,8 @@ def _from_home(path: str) -> str | None:
 
 
 def _installation() -> list[object]:
-    """Changes whenever the engine does, or any file of the package."""
-    engine = os.stat(LIBRARY_PATH)
-    stamps: list[object] = [sys.version, _PACKAGE, engine.st_mtime_ns, engine.st_size]
+    """Changes whenever Python does, or any file of the package."""
+    stamps: list[object] = [sys.version, _PACKAGE]
     if os.path.basename(os.path.dirname(_PACKAGE)) in ("site-packages", "dist-packages"):
         installed = os.stat(__file__)  # An installer replaces every file, so one tells.
         return [*stamps, installed.st_ino, installed.st_ctime_ns]
@@ -76,9 +76,26 @@ def _installation() -> list[object]:
     return stamps
 
 
+def _engine() -> list[object]:
+    """Changes whenever the engine does."""
+    from .wasmtime import LIBRARY_PATH
+
+    library = os.stat(LIBRARY_PATH)
+    return [library.st_mtime_ns, library.st_size]
+
+
+def _stamp(describe: Callable[[], list[object]]) -> bytes:
+    """The digest of a description. It is taken once, because a process keeps the code that it has loaded."""
+    if describe not in _stamps:
+        _stamps[describe] = _digest(repr(describe()).encode())
+    return _stamps[describe]
+
+
 def _key(sources: Sources, variant: Variant | None) -> str:
     settings = [value for name, value in vars(sources).items() if name not in ("imported", "data")]
-    described = [_installation(), settings, variant.key if variant else None, _digest(sources.data)]
+    described: list[object] = [_stamp(_installation), settings, _digest(sources.data)]
+    if variant:
+        described += [_stamp(_engine), variant.key]
     return _digest(repr(described).encode()).hex()
 
 

@@ -9,45 +9,16 @@ from ..abi.faults import FAULTS
 from ..abi.layout import FAULT_OPERANDS, WORD, MemoryMap
 from ..abi.tables import NO_CALLEE, Site, Sites, SourceCall
 from ..base.errors import Exited, ExitError, Frame, HeapExhaustedError, Location, RunError, StackOverflowError
-from ..base.files import read_source
-from ..base.source import RUNTIME, USER, Source, decode, make_span, span_start
+from ..base.source import RUNTIME, USER, make_span
 from .instance import Executable, Instance
+from .places import Places
 from .wasmtime import MOST_TRAP_FRAMES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from ..abi.compiled import Compiled, Sources
     from .engine import Stop
-
-
-class Places:
-    """Finds the file and line of a span, reading each file at most once."""
-
-    def __init__(self, program: Sources, compiled: Compiled) -> None:
-        self._program = program
-        self._files = compiled.files
-        self._opened: dict[int, Source] = {}
-
-    def source(self, span: int) -> Source | None:
-        number = sum(file.base <= span_start(span) for file in self._files) - 1
-        if number < 0:
-            return None
-        if number not in self._opened:
-            file = self._files[number]
-            text = decode(self._content(number, file.path, file.owner), file.name) if file.has_text else None
-            self._opened[number] = Source(file.name, file.path, file.owner, file.base, text)
-        return self._opened[number]
-
-    def _content(self, number: int, path: str, owner: str) -> bytes:
-        if owner != USER:
-            return read_source(path) if owner != RUNTIME else b""
-        return dict(filter(None, self._program.imported.values()))[path] if number else self._program.data
-
-    def locate(self, span: int) -> Location:
-        source = self.source(span)
-        return source.locate(span) if source else Location(self._program.name)
 
 
 def explain(instance: Instance, stop: Stop | None, failure: BaseException | None) -> BaseException:
