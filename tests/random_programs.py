@@ -144,11 +144,13 @@ class Generator:
             lambda: f"({self.real(scope, 0)} + {text})",
             lambda: f"substr({text}, {self.integer(scope, 0)}, {self.pick('3', '300')})",
             f"upper({text})",
+            lambda: f"bool_to_str({self.boolean(scope, 0)})",
+            lambda: f"({self.boolean(scope, 0)} ? {text} : {self.string(scope, 0)})",
         )
 
-    def call(self, scope):
+    def call(self, scope, depths="012"):
         arguments = [self.integer(scope, 0), self.ints(scope), self.ints(scope), self.name(scope, "point")]
-        return f"{self.pick(*self.functions)}({self.pick('0', '1', '2')}, {', '.join(arguments)})"
+        return f"{self.pick(*self.functions)}({self.pick(*depths)}, {', '.join(arguments)})"
 
     def loop(self, outer, depth):
         scope = Scope(outer)
@@ -246,6 +248,17 @@ class Generator:
         head = f"function {name}(int depth, {', '.join(parameters)}) -> int"
         return f"{head} {{\nif (depth <= 0) return 1\n{body}\nreturn {result}\n}}"
 
+    def failing_recursion(self):
+        """Declares `fail_TAG(depth)`, where a failure that the optimiser can foresee follows a call at once."""
+        name = f"fail_{self.tag}"
+        failure = self.pick("depth % zero", "idiv(1, zero)", f"table_{self.tag}[zero - 1][0]")
+        lines = [
+            "if (depth < 1) return 1",
+            f"int zero = 0, below = {name}(depth - {self.pick('1', '2')})",
+            f"return below + {self.pick(failure, f'{name}({failure})')}",
+        ]
+        return "\n".join([f"function {name}(int depth) -> int {{", *lines, "}"])
+
     def program(self):
         """Declares `run_TAG()`."""
         tag, scope = self.tag, Scope()
@@ -263,6 +276,7 @@ class Generator:
             f"int {self.fresh(scope, 'ints')}[{LENGTH}] = {{3, 1, 4}}",
             f"float[] {self.fresh(scope, 'floats')} = {floats}",
             *(self.statement(scope, 2) for _ in range(self.random.randint(3, 6))),
+            *(f"println({self.call(scope, depths='2')})" for _ in self.functions),
         ]
         shown = [*scope.names["int"], *scope.names["float"], *scope.names["string"], *scope.names["bool"]]
         shown += [f"{name}.{field}" for name in scope.names["point"] for field in ("x", "y", "name", "few[1]")]
@@ -270,6 +284,9 @@ class Generator:
         body += [f'show("" + {value})' for value in shown]
         body += [f"show_ints({name})" for name in (*scope.names["ints"], f"table_{tag}", f"rows_{tag}[1]")]
         body += [f"show_floats({name})" for name in scope.names["floats"]]
+        if self.random.random() < 0.15:
+            lines.append(self.failing_recursion())
+            body.append(f"println(fail_{tag}({self.pick('3', '6')}))")
         return "\n".join([*lines, f"function run_{tag}() {{", *body, "}"])
 
 

@@ -1,7 +1,8 @@
 import pytest
-from differential import BUNDLE, disagreements
+from differential import BUNDLE, LANGUAGES, disagreements
 
 
-@pytest.mark.parametrize("seed", range(0, 6 * BUNDLE, BUNDLE))
-def test_levels_and_collectors_agree(seed):
-    assert disagreements(seed)[0] == []
+@pytest.mark.parametrize("language", LANGUAGES)
+@pytest.mark.parametrize("seed", range(0, 3 * BUNDLE, BUNDLE))
+def test_levels_and_collectors_agree(seed, language):
+    assert disagreements(seed, language)[0] == []
