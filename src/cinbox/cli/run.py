@@ -16,6 +16,10 @@ from .streams import process_console
 _SECONDS_OVERDUE = 0.25
 _SECONDS_TO_STOP, _SECONDS_TO_FLUSH, _SECONDS_TO_KILL = 0.02, 0.03, 2
 
+# A collection takes 2 ms however little there is to free, so there is none after a compilation that leaves fewer
+# objects than this, which is a few megabytes. While Python's collector is off, its first count is that of such objects.
+_MOST_OBJECTS_LEFT = 50_000
+
 
 def check(command: Command) -> int:
     command.program.check(**command.options)
@@ -47,8 +51,9 @@ def _start(command: Command, phases: _Phases) -> Process:
     if command.image:
         process.load_image(command.image)
         command.log.info(f"Loaded the memory from {command.image}")
-    if "parse" in phases.seconds:
+    if phases.has_collected:
         _release_memory()
+    if "parse" in phases.seconds:
         command.log.info(f"Compiled {command.path}")
     else:
         command.log.info(f"Loaded {command.path} from the cache")
@@ -114,12 +119,14 @@ class _Phases:
     def __init__(self, command: Command) -> None:
         self.seconds: dict[str, float] = {}
         self.resident: dict[str, tuple[int, int] | None] = {}
+        self.has_collected = False
         self._measures_memory = "stats" in command.values
         self._started = perf_counter()
 
     def end(self, name: str) -> None:
-        if name == "compile":
+        if name == "compile" and gc.get_count()[0] > _MOST_OBJECTS_LEFT:
             gc.collect()  # The IR is full of cycles, and the engine's compiler is about to need the room.
+            self.has_collected = True
         self.seconds[name] = perf_counter() - self._started
         if self._measures_memory:
             from .stats import process_size
