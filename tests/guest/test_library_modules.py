@@ -45,7 +45,7 @@ def test_libs_lists_each_module(command):
 
 def test_a_program_may_use_any_private_or_builtin_name_and_still_prints_as_cms():
     text = "\n".join(path.read_text("utf-8") for path in Path(GUEST, "lib").rglob("*.cin"))
-    functions = {*re.findall(r"^(?:inline |cold )?function (\w+)", text, re.M), *builtins.NAMES} - {"print", "at_eof"}
+    functions = {*re.findall(r"^(?:inline |cold )?function (\w+)", text, re.M), *builtins.names()} - {"print", "at_eof"}
     data = "\n".join(re.findall(r"^(?!export|import|function|inline|cold|struct)\w.*", text, re.M))
     values = {*re.findall(r"(?<=[\w\],{] )\w+", re.sub(r'".*"|const \w+|enum \w+', "x", data))}
     types = {*re.findall(r"^(?:struct|enum) (\w+)", text, re.M)}

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from ...abi.host_calls import HOST_CALLS
 from ...base.source import RUNTIME, Span
 from ...ir import ops
 from ...ir.intrinsics import INTRINSICS
 from ...ir.model import Callee
 from ..unit import Problem, Unit
-from . import channels, typed
+from . import typed
 from .conversions import apply, arithmetic, convert, pieces, text
 from .typed import Expression
 from .types import FLOAT, INT, NUMBERS, OF_IR, OF_KIND, STRING, VOID
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 # These take their signature from the intrinsic or the runtime function.
 _PLAIN: dict[str, Callee | str] = {
@@ -85,7 +87,12 @@ _GENERIC: dict[str, tuple[int, Callable[..., Expression]]] = {
     "to_float": (1, _to_number),
 }
 
-NAMES = ["print", "println", *_PLAIN, *_OF_TEXT, *_GENERIC, *HOST_CALLS, *channels.ARGUMENT_COUNTS]
+
+def names() -> list[str]:
+    """Every builtin that a user's program can call."""
+    from . import channels
+
+    return ["print", "println", *_PLAIN, *_OF_TEXT, *_GENERIC, *HOST_CALLS, *channels.ARGUMENT_COUNTS]
 
 
 def call_builtin(unit: Unit, owner: str, span: Span, name: str, arguments: list[Expression]) -> Expression | None:
@@ -99,9 +106,12 @@ def call_builtin(unit: Unit, owner: str, span: Span, name: str, arguments: list[
         count, build = _GENERIC[name]
         check_count(span, name, count, len(arguments))
         return build(span, name, *arguments)
-    if name in channels.ARGUMENT_COUNTS:
-        check_count(span, name, channels.ARGUMENT_COUNTS[name], len(arguments))
-        return channels.call_channel(unit, span, name, *arguments)
+    if name.startswith("channel_"):
+        from . import channels
+
+        if name in channels.ARGUMENT_COUNTS:
+            check_count(span, name, channels.ARGUMENT_COUNTS[name], len(arguments))
+            return channels.call_channel(unit, span, name, *arguments)
     target = _PLAIN.get(name) or _OF_TEXT.get(name) or (f"host#{name}" if name in HOST_CALLS else None)
     if not target and owner == RUNTIME:
         target = _ALIASES.get(name)

@@ -1,18 +1,18 @@
 """The CIN files that ship in the package: the library and the runtime.
 
 Each file is a namespace of its own, and sees all the names of the files that it imports. Programs see only what is
-marked `export`. Declarations start in column 0, so a file is indexed without being parsed, and a function is
-parsed when something first names it.
+marked `export`.
+
+A program uses few of a file's functions, so little is parsed. Declarations start in column 0, which lets `_Outline`
+find them from the lines alone. A function's header is parsed when something first names it, and its body when it is
+first checked.
 """
 
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Iterator
-from functools import partial
 
-from ...abi import dynamic, layout, registers
+from ...abi import layout
 from ...base.source import LIBRARY, RUNTIME, decode
 from ...ir.model import Const
 from ...ir.types import REF
@@ -24,12 +24,18 @@ from .parse import Parser
 from .symbols import Constant, Function, Global, Namespace
 from .types import ADDRESS, INT, Type
 
-_FOLDERS = {LIBRARY: "lib", RUNTIME: "runtime"}
-_DECLARATION = re.compile(r'^((?:(?:export|inline|cold) )*)(?:import "(.*)\.cin"|(?:extern )?function (\w+)|\w)', re.M)
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
 
-# Nothing changes a syntax tree, so a process that compiles many programs parses each declaration once.
-_parsed: dict[tuple[str | None, int, int], syntax.Node] = {}
-_MOST_PARSED = 2000
+_FOLDERS = {LIBRARY: "lib", RUNTIME: "runtime"}
+_MODIFIERS = ("export ", "inline ", "cold ")
+_LONGEST_STEM = 100
+
+# Nothing changes an outline or a syntax tree, so a process that compiles many programs makes each once.
+_outlines: dict[str, _Outline] = {}  # By path.
+_parsed: dict[tuple[str, int, int], syntax.Node] = {}  # By path, the file's base, and the offset in the file.
+_MOST_PARSED = 4000
 
 # Code CIN's modules over the builtins that cinbox lacks.
 MODULES_NOT_PROVIDED = ("gui.cin", "key.cin", "termux.cin")
@@ -41,8 +47,72 @@ def library_modules() -> dict[str, str]:
     return {name: os.path.join(folder, name) for name in sorted(os.listdir(folder)) if name.endswith(".cin")}
 
 
+class _Declaration:
+    """Where a declaration lies in its file: from after its modifiers to the start of the next one."""
+
+    __slots__ = ("modifiers", "start", "stop")
+
+    def __init__(self, modifiers: list[str], start: int, stop: int) -> None:
+        self.modifiers = modifiers
+        self.start = start
+        self.stop = stop
+
+
+class _Outline:
+    """A bundled file's text, and where its declarations are."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.imports: list[str] = []  # Without their suffix.
+        self.functions: dict[str, _Declaration] = {}
+        self.data: list[_Declaration] = []  # Constants, globals, structs and enums.
+        starts = []
+        offset = 0
+        for line in text.split("\n"):
+            if line[:1].isalpha():
+                starts.append((offset, line))
+            offset += len(line) + 1
+        stops = [start for start, _ in starts[1:]] + [len(text)]
+        for (start, line), stop in zip(starts, stops, strict=False):
+            self._add(line, start, stop)
+        self.exported_functions = [name for name, each in self.functions.items() if "export" in each.modifiers]
+
+    def _add(self, line: str, start: int, stop: int) -> None:
+        modifiers = []
+        while line.startswith(_MODIFIERS):
+            modifier, _, line = line.partition(" ")
+            modifiers.append(modifier)
+            start += len(modifier) + 1
+        if line.startswith(("function ", "extern function ")):
+            name = line.partition("(")[0].split()[-1]
+            self.functions[name] = _Declaration(modifiers, start, stop)
+        elif line.startswith("import "):
+            self.imports.append(line.split('"')[1].removesuffix(".cin"))
+        else:
+            self.data.append(_Declaration(modifiers, start, stop))
+
+
+def _outline(name: str) -> _Outline | None:
+    """The outline of a file under `guest/`; None if there is no such file."""
+    path = os.path.join(GUEST, name)
+    if path not in _outlines and os.path.isfile(path):
+        with open(path, "rb") as file:
+            _outlines[path] = _Outline(decode(file.read(), name))
+    return _outlines.get(path)
+
+
+def _is_plain_stem(stem: str) -> bool:
+    """Programs choose the stem, so it may hold nothing that leads out of the folder, or to a file by a second path."""
+    parts = stem.replace("-", "_").split("/")
+    return len(stem) <= _LONGEST_STEM and all(part.replace("_", "a").isalnum() for part in parts)
+
+
 class Bundle:
-    """The files of one folder. `choices` renames files, which is how the runtime gets its collector."""
+    """The files of one folder, as one compilation sees them.
+
+    `choices` renames files, which is how the runtime gets its collector. `program` is the user's namespace, whose
+    functions may replace those of the library.
+    """
 
     def __init__(self, unit: Unit, owner: str, choices: dict[str, str], program: Namespace | None = None) -> None:
         self.unit = unit
@@ -51,75 +121,88 @@ class Bundle:
         self.program = program
         self.imported_by_program: set[BundledFile] = set()
         self._files: dict[str, BundledFile | None] = {}
-        self.predefined: dict[str, Constant | Global] = _abi_names() if owner == RUNTIME else {}
+        self._predefined: dict[str, Constant | Global] | None = None
+
+    @property
+    def predefined(self) -> dict[str, Constant | Global]:
+        """The names that every file sees without an import."""
+        if self._predefined is None:
+            self._predefined = _abi_names() if self.owner == RUNTIME else {}
+        return self._predefined
 
     def file(self, stem: str) -> BundledFile | None:
+        """The file of this name, without its suffix. It joins the compilation's sources when first asked for."""
         stem = self.choices.get(stem, stem)
         if stem not in self._files:
             name = f"{_FOLDERS[self.owner]}/{stem}.cin"
-            path = os.path.join(GUEST, name)
-            found = re.fullmatch(r"[\w/-]{1,100}", stem) and os.path.isfile(path)
-            file = self._files[stem] = BundledFile(self, name, path) if found else None
+            outline = _outline(name) if _is_plain_stem(stem) else None
+            file = self._files[stem] = BundledFile(self, name, outline) if outline else None
             if file:
-                file.index()
+                file.declare_data()  # Only now: it may name a file that imports this one.
         return self._files[stem]
 
 
 class BundledFile(Namespace):
-    def __init__(self, bundle: Bundle, name: str, path: str) -> None:
+    """The namespace of one bundled file. A name that it lacks is looked up in the files that it imports."""
+
+    def __init__(self, bundle: Bundle, name: str, outline: _Outline) -> None:
         super().__init__(bundle.owner)
         self.bundle = bundle
-        with open(path, "rb") as file:
-            self.source = bundle.unit.sources.add(name, path, decode(file.read(), name), bundle.owner)
-        self.imports: list[str] = []
-        self.exported_functions: list[str] = []
+        self.source = bundle.unit.sources.add(name, os.path.join(GUEST, name), outline.text, bundle.owner)
+        self.imports = outline.imports
+        self.functions = dict.fromkeys(outline.functions, self._declare_function)
+        self.exported_functions = outline.exported_functions
         self.exported_data: list[syntax.Node] = []
+        self._outline = outline
 
-    def index(self) -> None:
-        nodes = []
-        for match in _DECLARATION.finditer(self.source.text or ""):
-            modifiers, imported, function = match[1].split(), match[2], match[3]
-            if imported:
-                self.imports.append(imported)
-            elif function:
-                self.functions[function] = partial(self._parse_function, function, match.end(1), modifiers)
-                if "export" in modifiers:
-                    self.exported_functions.append(function)
-            else:
-                nodes.append(self._parse(match.end(1)))
-                if "export" in modifiers:
-                    self.exported_data.append(nodes[-1])
+    def declare_data(self) -> None:
+        """Enters the file's constants, globals and types."""
+        if not self._outline.data:
+            return
         declarer = Declarer(self.bundle.unit, self)
-        for node in nodes:
+        for declaration in self._outline.data:
+            node = self._parse(Parser.declaration, declaration.start, declaration.stop)
+            if "export" in declaration.modifiers:
+                self.exported_data.append(node)
             declarer.announce(node)
             declarer.declare(node)
         declarer.finish()
         assert self.values.keys().isdisjoint(self.bundle.predefined), f"{self.source.name} redefines a name of abi/"
 
-    def _parse(self, offset: int) -> syntax.Node:
-        key, unit = (self.source.text, self.source.base, offset), self.bundle.unit
+    def _parse(self, rule: Callable[[Parser], syntax.Node], start: int, stop: int) -> syntax.Node:
+        key, unit = (self.source.path, self.source.base, start), self.bundle.unit
         if (node := _parsed.get(key)) is None:
             if len(_parsed) > _MOST_PARSED:
                 _parsed.clear()
-            node = _parsed[key] = Parser(unit, tokens(unit, self.source, offset)).declaration()
+            node = _parsed[key] = rule(Parser(unit, tokens(unit, self.source, start, stop)))
         return node
 
-    def _parse_function(self, name: str, offset: int, modifiers: list[str]) -> Function:
-        if isinstance(known := self.functions[name], Function):
-            return known
-        node = self._parse(offset)
-        assert isinstance(node, syntax.Function)
-        function = self.functions[name] = signature(self, node)
-        function.modifiers = modifiers
+    def _declare_function(self, name: str) -> Function:
+        text, declaration = self._outline.text, self._outline.functions[name]
+        is_extern = text.startswith("extern", declaration.start)
+        body_start = declaration.stop if is_extern else text.index("{", declaration.start)
+        header = self._parse(Parser.declaration if is_extern else Parser.header, declaration.start, body_start)
+        assert isinstance(header, syntax.Function)
+
+        def parse_body() -> syntax.Block:
+            body = self._parse(Parser.block, body_start, declaration.stop)
+            assert isinstance(body, syntax.Block)
+            return body
+
+        function = signature(self, header)
+        function.modifiers = declaration.modifiers
+        function.is_extern = is_extern
+        function.source = None if is_extern else parse_body
         return function
 
     def own_function(self, name: str) -> Function:
+        """A function that this very file defines, even if the program has replaced it."""
         function = super().function(name)
         assert function
         return function
 
     def _visible_files(self) -> Iterator[BundledFile]:
-        """An import is indexed only if a search gets as far as it."""
+        """An import is opened only if a search gets as far as it."""
         yield self
         for stem in self.imports:
             file = self.bundle.file(stem)
@@ -150,6 +233,8 @@ class BundledFile(Namespace):
 
 def _abi_names() -> dict[str, Constant | Global]:
     """The runtime sees the constants of these modules of abi/, and each control word as a global."""
+    from ...abi import dynamic, registers
+
     names: dict[str, Constant | Global] = {
         name: Constant(INT, value)
         for name, value in (vars(layout) | vars(dynamic) | vars(registers)).items()

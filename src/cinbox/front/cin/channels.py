@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from ...abi.signatures import Signature
 from ...base.source import USER, Span
 from ...ir.model import Import
@@ -42,7 +40,7 @@ def call_channel(unit: Unit, span: Span, name: str, channel: Expression, value: 
             raise Problem(value.span, f"Type mismatch: {name}() needs a struct, not {value.type}", hint)
         carried, result_kind = value.type, value.type.kind
         arguments.insert(0, value)
-    suffix = "#" + re.sub(r"\[(\d*)\]", r"_array\1", str(carried)) if carried else ""
+    suffix = "#" + str(carried).replace("[", "_array").replace("]", "") if carried else ""
     function = Function(name, span, [Local("", each.type, 0) for each in arguments], result, Namespace(USER))
     function.callee = unit.share(Import(f"extern#channel#{name.split('_')[1]}{suffix}", Signature(kinds, result_kind)))
     return typed.Call(span, result, function, arguments, None)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from ...base.source import USER
 from ...ir import ops
 from ...ir.types import wrap64
@@ -16,18 +14,26 @@ from .symbols import Constant, Function, Local
 from .typed import Expression, Statement
 from .types import BOOL, INT, VOID, Array, Sequence, Struct, Type, View
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 DEFAULT_VIEW_LENGTH = 64
 
 
 def check_functions(unit: Unit, functions: Iterable[Function]) -> None:
-    """Checks these and all that they call: only then is it known which local arrays outlive their scope."""
+    """Gives each function its typed body, unless it has one. Errors are reported to `unit`.
+
+    A callee that is lent a local array or struct is checked too, since its body says whether that outlives the call.
+    """
     waiting = list(functions)
     for function in waiting:
         source, function.source = function.source, None
         if source:
             checker = _Checker(unit, function)
-            function.body = checker.statements(source.statements)
-            waiting += checker.called
+            block = source() if callable(source) else source
+            function.body = checker.statements(block.statements)
+            waiting += checker.borrowers
 
 
 class _Checker(ExpressionChecker, Initialiser):

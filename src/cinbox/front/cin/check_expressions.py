@@ -25,7 +25,7 @@ class ExpressionChecker:
         self.depth = 0
         self.locals: dict[str, Local | Constant] = {}
         self.ended: set[str] = set()  # Names whose scopes have closed.
-        self.called: list[Function] = []
+        self.borrowers: list[Function] = []  # The callees that were lent a local array or struct.
 
     def lookup(self, name: str) -> Local | Constant | Global | None:
         return self.locals.get(name) or self.home.value(name)
@@ -204,17 +204,16 @@ class ExpressionChecker:
         if not function:
             if call := builtins.call_builtin(self.unit, self.home.owner, node.span, name, arguments):
                 return call
-            hint = did_you_mean(name, [*self.home.functions, *builtins.NAMES])
+            hint = did_you_mean(name, [*self.home.functions, *builtins.names()])
             raise Problem(node.function.span, f"Unknown function: {name}", hint)
         builtins.check_count(node.span, name, len(function.parameters), len(arguments), function)
         for position, parameter in enumerate(function.parameters):
             argument = arguments[position] = convert(arguments[position], parameter.type)
             for origin in origins(argument):
                 parameter.may_view(origin, across_call=True)
+                self.borrowers.append(function)
         if function.is_extern and self.home.owner == USER:
             self.unit.module.externs.setdefault(name, node.function.span)
-        if function.source:
-            self.called.append(function)
         # A result outlasts its expression only on the heap: a loop's step would overwrite one in the frame.
         result = Local("", function.result, self.depth + 1) if in_memory(function.result) else None
         return typed.Call(node.span, function.result, function, arguments, result)

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import math
 import operator
-from collections.abc import Callable
 
 from ...ir.intrinsics.checked import truncate
 from ...ir.intrinsics.numbers import quotient, remainder
@@ -12,6 +10,10 @@ from ..unit import Problem
 from . import syntax
 from .symbols import Constant
 from .types import BOOL, FLOAT, INT, STRING, Type
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 Value = int | float | bytes
 
@@ -92,7 +94,7 @@ def _to_float(value: int | float) -> float:
     try:
         return float(value)
     except OverflowError:
-        return math.inf if value > 0 else -math.inf
+        return float("inf" if value > 0 else "-inf")
 
 
 def type_of(value: Value) -> Type:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from ...base.source import MAX_SOURCE_BYTES, RUNTIME
 from ...ir.types import wrap64
 from ..unit import Problem, Unit, did_you_mean
@@ -13,7 +11,11 @@ from .initialisers import Initialiser
 from .symbols import Constant, Function, Global, Local, Namespace
 from .types import FLOAT, INT, NAMED, NUMBERS, STRING, VOID, Array, Sequence, Struct, Type, View, innermost
 
-Lookup = Callable[[str], object]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    Lookup = Callable[[str], object]  # What a name stands for in some scope.
 
 MAX_PARAMETERS = 255
 MAX_OBJECT_BYTES = 1 << 52
@@ -155,9 +157,9 @@ class Declarer:
             except Problem as problem:
                 self.unit.report(problem)
 
-    def own_globals(self) -> set[Global]:
+    def own_globals(self) -> list[Global]:
         """Those defined here, and not only adopted from a library module."""
-        return {variable for variable, _ in self._globals if variable.defined}
+        return list(dict.fromkeys(variable for variable, _ in self._globals if variable.defined))
 
     def _add_value(self, node: syntax.Node, name: str, symbol: Constant | Global) -> Constant | Global:
         """Returns what the name now stands for: two globals of one type are one variable."""

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from ..unit import Problem
 from . import syntax, typed
 from .conversions import number
 from .types import Array, Struct, Type, View, in_memory
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 
 class Initialiser:

@@ -1,56 +1,57 @@
-"""CIN source to tokens, one at a time. It also decides which newlines count."""
+"""CIN source to tokens, one at a time.
+
+There are two steps. `_Scanner` cuts the text into tokens, and `tokens` drops the newlines that end no statement: those
+in brackets or initialisers, and those after an operator.
+
+The scanner uses no regular expression, because compiling one takes longer (1.2 ms) than scanning 300 lines. Text that
+starts no token is explained by `strays.py`, which a correct program never imports.
+"""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
-from itertools import repeat
-
-from ...base.source import USER, Source, Span, encode, make_span, span_start
+from ...base.source import USER, Source, Span, encode, make_span
 from ...ir.types import wrap64
-from ..characters import ascii_meant, unexpected_character
 from ..unit import Problem, Unit
-from . import habits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
 # The kind of an operator or a reserved word is its own text.
-NAME, NUMBER, STRING, NEWLINE, END = "a name", "a number", "a string", "the end of the line", "the end of the file"
+NAME = "a name"
+NUMBER = "a number"
+STRING = "a string"
+NEWLINE = "the end of the line"
+END = "the end of the file"
 BROKEN = ""  # Its error is reported, so the parser gives up on the statement without a second one.
 
 RESERVED = frozenset(
     "break case continue default do else false for function if return struct switch true unsigned while".split()
 )
 ASSIGNMENTS = frozenset("= += -= *= /= %= &= |= ^= <<= >>=".split())
-PRECEDENCE = {
-    operator: level
-    for level, group in enumerate(("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %"), 1)
-    for operator in group.split()
-}
-_CONTINUES_LINE = ASSIGNMENTS | PRECEDENCE.keys() | {"~", "?", ":", ",", ".", "..", "->", NEWLINE}
+_LOOSEST_FIRST = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %")
+PRECEDENCE = {operator: level for level, group in enumerate(_LOOSEST_FIRST, 1) for operator in group.split()}
+
 _STEPS = ("++", "--")
 _BRACKETS = frozenset("()[]{}")
-_KINDS = {word: word for word in (*RESERVED, *_CONTINUES_LINE, *_STEPS, *_BRACKETS, ";", "!")} | {"\n": NEWLINE}
+_PUNCTUATION = frozenset("()[]{},;?:~")  # Each is a whole token, whatever follows it.
+_OPERATORS = frozenset({*ASSIGNMENTS, *PRECEDENCE, *_STEPS, "!", ".", "..", "->"})
+_CONTINUES_LINE = frozenset({*ASSIGNMENTS, *PRECEDENCE, "~", "?", ":", ",", ".", "..", "->", NEWLINE})
 
-_TOKEN = re.compile(
-    r"""[ \t\r\ufeff]*+(?:
-      (?P<word>[(){}\[\],;?:~\n]|(?!import[ \t]*["'])[^\W\d][\w\#]*+
-        |\+\+|--|->|&&|\|\||\.(?![0-9])\.?|(?:<<|>>|[-+*%&|^<>=!]|/(?![/*]))=?)
-    | (?P<number>0[xXbBoO]\w*|(?:[0-9][0-9_]*(?:\.(?!\.)[0-9_]*)?|\.[0-9][0-9_]*)(?:[eE][-+]?)?\w*)
-    | (?P<comment>//[^\n]*|/\*.*?\*/)
-    | (?P<string>"(?:[^"\\]++|\\.)*+")
-    | (?P<character>'(?:[^'\\\n]|\\.)')
-    | (?P<import>import[ \t]*(?:"[^"\n]*"|'[^'\n]*')?)
-    | (?P<stray>/\*|\#[^\n]*|'[^'\n]*'|[“”‘’][^“”‘’"'\n]*[“”‘’"']|[^\0-\x7f]+?(?![\udc80-\udcff])|.|\Z))""",
-    re.VERBOSE | re.DOTALL,
-)
-_UNCLOSED = {'"': "Unterminated string", "/*": "Unterminated comment"}
-_ESCAPES = dict(zip("ntr0abfv", "\n\t\r\0\a\b\f\v", strict=True))
+_BLANKS = " \t\r\ufeff"
+_DIGITS = "0123456789"
+_BASES = {"0x": 16, "0b": 2, "0o": 8}
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "0": "\0", "a": "\a", "b": "\b", "f": "\f", "v": "\v"}
+_HEX_ESCAPE_DIGITS = {"x": 2, "u": 4, "U": 8}
+
+# For `bytes.translate`: 1 for an ASCII letter, a digit or an underscore, and 0 for any other byte.
+_IS_WORD_BYTE = bytes(chr(code).isalnum() or chr(code) == "_" for code in range(128)).ljust(256, b"\0")
 
 
 class Token:
+    """`value` is the number or the bytes that a literal stands for, and otherwise the token's text."""
+
     __slots__ = ("kind", "span", "value")
 
     def __init__(self, kind: str, value: Any, span: Span) -> None:
@@ -62,35 +63,19 @@ class Token:
         return self.kind if self.kind in (NUMBER, STRING, NEWLINE, END) else f"'{self.value}'"
 
 
-def tokens(unit: Unit, source: Source, start: int = 0) -> Iterator[Token]:
-    """This loop runs for every token of every program, so it makes few calls."""
-    text, base = source.text or "", source.base
-    brackets = initialisers = 0
+def tokens(unit: Unit, source: Source, start: int = 0, stop: int | None = None) -> Iterator[Token]:
+    """The tokens of `source.text[start:stop]`, and then END for ever. Bad tokens are reported to `unit`."""
+    text = (source.text or "")[start:stop]
+    brackets = initialisers = 0  # How many are open.
     previous = NEWLINE
     held: Token | None = None  # A newline after ++ or --, which counts only if another of them follows.
-    for match in _TOKEN.finditer(text, start):
-        group = match.lastgroup or ""
-        value: Any = match[group]
-        end = base + match.end()
-        span = make_span(end - len(value), end)
-        if group == "word" and ("#" not in value or source.owner != USER):  # FILE#NAME is an export of the runtime.
-            kind = _KINDS.get(value, NAME)
-        elif group == "comment" or not value:
-            continue
-        elif group == "import":
-            yield Token(NAME, group, span)
-            path = value.removeprefix(group).lstrip()
-            kind, value, span = STRING if path else NEWLINE, encode(path[1:-1]), make_span(end - len(path), end)
-        else:
-            try:
-                kind, value = _literal(group, value, span)
-            except Problem as problem:
-                kind = value = _recover(unit, value, problem, text)
+    for token in _Scanner(unit, text, source.base + start, source.owner).scan():
+        kind = token.kind
         if kind is NEWLINE:
             if brackets or initialisers or previous in _CONTINUES_LINE:
                 continue
             if previous in _STEPS:
-                held = Token(kind, value, span)
+                held = token
                 continue
         elif kind in _BRACKETS:
             if kind in "{}":
@@ -104,55 +89,186 @@ def tokens(unit: Unit, source: Source, start: int = 0) -> Iterator[Token]:
         if held and kind in _STEPS:
             yield held
         held, previous = None, kind
-        yield Token(kind, value, span)
-    end = len(text.rstrip())
-    yield from repeat(Token(END, "", source.span(end, end + 1)))
+        yield token
+    end = start + len(text.rstrip())
+    while True:
+        yield Token(END, "", source.span(end, end + 1))
 
 
-def _literal(group: str, word: str, span: Span) -> tuple[str, int | float | bytes]:
-    if group == "number":
-        return NUMBER, int(word) if len(word) < 19 and word.isascii() and word.isdigit() else _number(word, span)
-    if group == "string":
-        return STRING, _string(word[1:-1], span)
-    if word.startswith("'") and (foreign := re.search("[\udc80-\udcff]", word)):
-        raise unexpected_character(foreign[0], span)
-    if group == "character":
-        return NUMBER, ord(_ESCAPES.get(word[2], word[2]) if word[1] == "\\" else word[1])
-    if word in _UNCLOSED:
-        raise Problem(span, _UNCLOSED[word])
-    if word.startswith("'"):
-        raise Problem(span, "Unterminated char literal", "it holds one character; a string takes double quotes")
-    offset = word.index("#") if group == "word" else 0
-    first = span_start(span) + offset
-    problem = unexpected_character(word[offset], make_span(first, first + 1))
-    if word[offset] == "#":
-        directive = re.split(r"\W", word[offset + 1 :].lstrip(), maxsplit=1)[0]
-        problem.hint = habits.DIRECTIVES.get(f"#{directive}", "a comment starts with //")
-    raise problem
+class _Scanner:
+    """Positions count from the start of `text`, which lies at the offset `base` of the compilation."""
+
+    def __init__(self, unit: Unit, text: str, base: int, owner: str) -> None:
+        self.unit = unit
+        self.text = text + "  "  # The blanks end the last token, so that looking ahead needs no test.
+        self.size = len(text)
+        self.base = base
+        self.allows_hash = owner != USER  # FILE#NAME is an export of the runtime.
+        # A byte for each character, so that one `find` reaches the end of a word.
+        self.is_word = self.text.encode("ascii", "replace").translate(_IS_WORD_BYTE)
+
+    def scan(self) -> Iterator[Token]:
+        """Every token and newline. The commonest kinds are tested first, and take the fewest calls."""
+        text, size, base = self.text, self.size, self.base
+        value: Any = None
+        end = 0
+        while end < size:
+            start = end
+            first = text[start]
+            end = start + 1
+            if first in _BLANKS:
+                continue
+            if first in _PUNCTUATION:
+                kind = value = first
+            elif first == "\n":
+                kind, value = NEWLINE, first
+            elif first == "_" or (first.isalnum() and not first.isdecimal()):
+                end = self._word_end(start)
+                value = text[start:end]
+                kind = value if value in RESERVED else NAME
+                if text[end] == "#":
+                    kind, value, end = self._qualified_name(start, end)
+            elif first == "/" and (comment_end := self._comment_end(start)):
+                end = comment_end
+                continue
+            elif first in _DIGITS or (first == "." and text[end] in _DIGITS):
+                kind, value, end = self._number(start)
+            elif first in _OPERATORS and not text.startswith("/*", start):
+                while text[start : end + 1] in _OPERATORS:  # Each begins with a shorter one.
+                    end += 1
+                kind = value = text[start:end]
+            elif first in "\"'" and value == "import":
+                kind, value, end = self._import_path(start)
+            elif first == '"':
+                kind, value, end = self._string(start)
+            elif first == "'":
+                kind, value, end = self._character(start)
+            else:
+                kind, value, end = self._stray(start)
+            yield Token(kind, value, make_span(base + start, base + end))
+
+    def _word_end(self, start: int) -> int:
+        """Where the letters, digits and underscores end, in any script."""
+        end = self.is_word.find(0, start)
+        while self.text[end].isalnum():
+            end = self.is_word.find(0, end + 1)
+        return end
+
+    def _digits_end(self, start: int) -> int:
+        end = start
+        while self.text[end] in _DIGITS or self.text[end] == "_":
+            end += 1
+        return end
+
+    def _comment_end(self, start: int) -> int | None:
+        """None unless a whole comment starts here."""
+        if self.text.startswith("//", start):
+            newline = self.text.find("\n", start)
+            return newline if newline >= 0 else self.size
+        if self.text.startswith("/*", start) and (closing := self.text.find("*/", start + 2)) >= 0:
+            return closing + 2
+        return None
+
+    # Each of these returns the token's kind, its value and its end.
+
+    def _qualified_name(self, start: int, first_hash: int) -> tuple[str, Any, int]:
+        end = first_hash
+        while self.text[end] == "#":
+            end = self._word_end(end + 1)
+        if self.allows_hash:
+            return NAME, self.text[start:end], end
+        from .strays import misplaced_hash
+
+        return self._broken(misplaced_hash(self.text[first_hash:end], self.base + first_hash), end)
+
+    def _number(self, start: int) -> tuple[str, Any, int]:
+        """Letters that follow belong to the token, so that `12ab` is one malformed number."""
+        text, end = self.text, start
+        if text[start : start + 2].lower() not in _BASES:
+            end = self._digits_end(start)
+            if text[end] == "." and text[end + 1] != ".":  # `1..5` is a range.
+                end = self._digits_end(end + 1)
+            if text[end] in "eE" and text[end + 1] in "+-":
+                end += 2
+        end = self._word_end(end)
+        try:
+            return NUMBER, _number_value(text[start:end], make_span(self.base + start, self.base + end)), end
+        except Problem as problem:
+            return self._broken(problem, end)
+
+    def _import_path(self, start: int) -> tuple[str, Any, int]:
+        """A path takes either quote and has no escapes."""
+        closing = self.text.find(self.text[start], start + 1)
+        if closing < 0 or self.text.find("\n", start, closing) >= 0:
+            return self._stray(start)
+        return STRING, encode(self.text[start + 1 : closing]), closing + 1
+
+    def _string(self, start: int) -> tuple[str, Any, int]:
+        closing = self.text.find('"', start + 1)
+        while closing >= 0 and self._is_escaped(closing):
+            closing = self.text.find('"', closing + 1)
+        if closing < 0:
+            return self._stray(start)
+        end = closing + 1
+        try:
+            value = _string_value(self.text[start + 1 : closing], make_span(self.base + start, self.base + end))
+        except Problem as problem:
+            return self._broken(problem, end)
+        return STRING, value, end
+
+    def _is_escaped(self, position: int) -> bool:
+        backslashes = 0
+        while self.text[position - backslashes - 1] == "\\":
+            backslashes += 1
+        return backslashes % 2 == 1
+
+    def _character(self, start: int) -> tuple[str, Any, int]:
+        is_escape = self.text[start + 1] == "\\"
+        closing = start + 3 if is_escape else start + 2
+        character = self.text[closing - 1]
+        is_whole = self.text.startswith("'", closing) and (is_escape or character not in "'\n")
+        if not is_whole or "\udc80" <= character <= "\udcff":  # Those stand for bytes that are not UTF-8.
+            return self._stray(start)
+        return NUMBER, ord(_ESCAPES.get(character, character) if is_escape else character), closing + 1
+
+    def _stray(self, start: int) -> tuple[str, Any, int]:
+        """Reports the text, and gives it the kind that lets the parser find further errors but no false ones."""
+        from .strays import Stray
+
+        stray = Stray(self.text, start, self.size, self.base)
+        self.unit.report(stray.problem)
+        if stray.hides_the_rest:
+            self.unit.stop_if_failed()
+        if stray.meant == "\n":
+            return NEWLINE, NEWLINE, stray.end
+        if stray.meant in RESERVED | _OPERATORS | _PUNCTUATION:
+            return stray.meant, stray.meant, stray.end
+        return BROKEN, BROKEN, stray.end
+
+    def _broken(self, problem: Problem, end: int) -> tuple[str, Any, int]:
+        self.unit.report(problem)
+        return BROKEN, BROKEN, end
 
 
-def _recover(unit: Unit, word: str, problem: Problem, text: str) -> str:
-    """Reports a bad token, and returns the kind that lets the parser find further errors but no false ones."""
-    if word == '"' and re.search('[\udc80-\udcff]\\\\"', text):  # In GBK and Shift JIS a character may end in 0x5C.
-        problem.hint = "a character in another encoding ends in a backslash: save the file as UTF-8"
-    unit.report(problem)
-    if word in _UNCLOSED:
-        unit.stop_if_failed()
-    return NEWLINE if word.startswith("#") else _KINDS.get(ascii_meant(word), BROKEN)
-
-
-def _number(word: str, span: Span) -> int | float:
+def _number_value(word: str, span: Span) -> int | float:
     """Hexadecimal, binary and octal stay non-negative here: constant expressions are exact."""
-    base = {"0x": 16, "0b": 2, "0o": 8}.get(word[:2].lower(), 10)
-    digits = word.replace("_", "")[0 if base == 10 else 2 :]
+    if len(word) < 19 and word.isascii() and word.isdigit():
+        return int(word)
+    base = _BASES.get(word[:2].lower(), 10)
+    digits = word.replace("_", "")
+    if base != 10:
+        digits = digits[2:]
+    # C's suffixes are ignored, except `f`. In hexadecimal that is a digit, unless it follows another suffix.
     marked_float = digits[-1:] in ("f", "F") and (base != 16 or digits[-2:-1] in ("u", "U", "l", "L"))
-    digits = digits[: -1 if marked_float else None].rstrip("uUlL")
+    if marked_float:
+        digits = digits[:-1]
+    digits = digits.rstrip("uUlL")
     try:
         if not digits.isascii():
             raise ValueError(digits)
         if base == 10 and (marked_float or not digits.isdigit()):
             return float(digits)
-        value = int(digits.lstrip("0")[:80] or digits[:1], base)
+        value = int(digits.lstrip("0")[:80] or digits[:1], base)  # 80 digits are out of range in any base.
     except ValueError:
         raise Problem(span, f"Malformed numeric literal: {word[:40]}") from None
     if value >= 1 << (63 if base == 10 else 64):
@@ -161,23 +277,34 @@ def _number(word: str, span: Span) -> int | float:
     return float(wrap64(value)) if marked_float else value
 
 
-def _string(body: str, span: Span) -> bytes:
-    def unescape(match: re.Match[bytes]) -> bytes:
-        letter, digits = chr(match[0][1]), match[0][2:]
-        if letter == "x":
-            if not digits:
-                raise Problem(span, "\\x escape needs at least one hex digit")
-            return bytes([int(digits, 16)])
-        if letter not in "uU":
-            return _ESCAPES.get(letter, letter).encode("latin-1")
-        wanted = 4 if letter == "u" else 8
-        if len(digits) != wanted:
-            raise Problem(span, f"\\{letter} escape needs exactly {wanted} hex digits")
-        if (point := int(digits, 16)) > 0x10FFFF or 0xD800 <= point <= 0xDFFF:
-            raise Problem(span, f"\\{letter} escape out of Unicode range: {point:X}")
-        return chr(point).encode()
+def _string_value(body: str, span: Span) -> bytes:
+    """The bytes that the text between the quotes stands for, up to the first zero byte."""
+    value = bytearray()
+    position = 0
+    while (backslash := body.find("\\", position)) >= 0:
+        value += encode(body[position:backslash])
+        letter = body[backslash + 1]
+        position = backslash + 2
+        if letter in _HEX_ESCAPE_DIGITS:
+            following = body[position : position + _HEX_ESCAPE_DIGITS[letter]]
+            digits = following.removesuffix(following.lstrip("0123456789abcdefABCDEF"))
+            value += _hex_escape(letter, digits, span)
+            position += len(digits)
+        else:
+            value += encode(_ESCAPES.get(letter, letter))
+    value += encode(body[position:])
+    return bytes(value).partition(b"\0")[0]
 
-    value = encode(body)
-    if b"\\" in value:
-        value = re.sub(rb"(?is)\\(?:(?-i:x)[0-9a-f]{0,2}|(?-i:u)[0-9a-f]{0,4}|u[0-9a-f]{0,8}|.)", unescape, value)
-    return value.partition(b"\0")[0]
+
+def _hex_escape(letter: str, digits: str, span: Span) -> bytes:
+    if letter == "x":
+        if not digits:
+            raise Problem(span, "\\x escape needs at least one hex digit")
+        return bytes([int(digits, 16)])
+    wanted = _HEX_ESCAPE_DIGITS[letter]
+    if len(digits) != wanted:
+        raise Problem(span, f"\\{letter} escape needs exactly {wanted} hex digits")
+    point = int(digits, 16)
+    if point > 0x10FFFF or 0xD800 <= point <= 0xDFFF:
+        raise Problem(span, f"\\{letter} escape out of Unicode range: {point:X}")
+    return chr(point).encode()

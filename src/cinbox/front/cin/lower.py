@@ -8,7 +8,6 @@ from ...ir import model, ops
 from ...ir import types as ir
 from ...ir.builder import Builder
 from ...ir.model import Block, Callee, Import, Module, Reg, Slot, integer, zero
-from ..switches import build_switch
 from ..unit import Unit
 from . import typed
 from .check import check_functions
@@ -172,6 +171,8 @@ class _Lowerer(ExpressionLowerer):
         b.block = after
 
     def _switch(self, node: typed.Switch) -> None:
+        from ..switches import build_switch
+
         b = self.b
         subject = self.one(node.subject)
         starts = [b.new_block() for _ in range(len(node.groups) + 1)]

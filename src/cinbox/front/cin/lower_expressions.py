@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from ...ir import ops
 from ...ir import types as ir
 from ...ir.builder import Builder
@@ -17,6 +15,10 @@ from .lower_memory import Memory, Place, Words, static_data
 from .symbols import Function, Global, Local
 from .typed import Expression
 from .types import INT, STRING, Array, Sequence, Type, View, in_memory
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 _TEMPLATE_ITEMS = 16  # From here on, the constant items of an initialiser are copied from static data.
 _TEMPLATE_BYTES_PER_ITEM = 256

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-
 from ...base.errors import Location
 from ...base.source import Span
 from ..unit import Problem, Unit
@@ -11,6 +9,10 @@ from . import habits, syntax
 from .lexer import END, NAME, NEWLINE, NUMBER, RESERVED, STRING, Token
 from .parse_expressions import TYPE_WORDS, ExpressionParser
 from .syntax import Node
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
 
 _MOST_PAIRS_COMPARED = 200
 _OTHER_KEYWORDS = {"const", "enum", "extern", "import", "assert"}
@@ -58,7 +60,11 @@ class Parser(ExpressionParser):
         token = self.token
         self._brace_pairs.clear()
         if token.kind == "function":
-            return self._function(has_body=True)
+            function = self.header()
+            if self.token.kind in (":", NAME) and not function.result:
+                raise self.expected("'->' or '{'", "the result's type follows '->'")
+            function.body = self.block()
+            return function
         if token.kind == "struct":
             return self._struct()
         if token.kind == NAME and token.value == "enum":
@@ -69,22 +75,21 @@ class Parser(ExpressionParser):
             return syntax.Import(path.span, path.value.decode("utf-8", "surrogateescape"))
         if token.kind == NAME and token.value == "extern" and self.peek().kind == "function":
             self.take()
-            return self._function(has_body=False)
+            return self.header()
         if self._starts_variables() or token.value == "extern":
             return self._variables()
         hint = habits.OPENERS.get(token.value, "statements belong inside a function, such as main")
         raise self.expected("a declaration", hint)
 
-    def _function(self, has_body: bool) -> Node:
+    def header(self) -> syntax.Function:
+        """A function from its keyword up to its body."""
         self.take()
         name = self.name()
         if self.token.kind != "(":
             raise self.expected("'('", "a function is written function NAME(int x) -> int { ... }")
         parameters = self.listed(self._parameter, ")")
-        if self.token.kind in (":", NAME) and has_body:
-            raise self.expected("'->' or '{'", "the result's type follows '->'")
         result = self.type() if self.accept("->") else None
-        return syntax.Function(name.span, name.name, parameters, result, self._block() if has_body else None)
+        return syntax.Function(name.span, name.name, parameters, result, None)
 
     def _parameter(self) -> syntax.Declarator:
         if self.token.kind == NAME and self.peek().kind in (",", ")", ":"):
@@ -196,7 +201,7 @@ class Parser(ExpressionParser):
                 return f"by its indentation, the '{{' of line {opening.line} lacks its '}}'"
         return f"the '{{' of line {self.locate(self._open_braces[-1]).line} is still open"
 
-    def _block(self) -> syntax.Block:
+    def block(self) -> syntax.Block:
         return syntax.Block(self.token.span, self._braced(self._statement))
 
     def _body(self) -> Node:
@@ -337,7 +342,7 @@ def _indent(place: Location) -> int:
 
 
 _COMPOUND_STATEMENTS: dict[str, Callable[[Parser], Node]] = {
-    "{": Parser._block,
+    "{": Parser.block,
     "if": Parser._if,
     "while": Parser._while,
     "for": Parser._for,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator
 
 from ...base.errors import Location
 from ...base.source import MAX_NESTING, Span, join_spans, span_end, span_start
@@ -14,6 +13,7 @@ from .syntax import Node
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
     from typing import TypeVar
 
     T = TypeVar("T")

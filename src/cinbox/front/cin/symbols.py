@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from ...base.source import Span
 from ...ir.model import Callee, Operand
 from . import syntax
@@ -11,6 +9,8 @@ from .types import Type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from . import typed
 
 FOREVER = -1  # A scope depth that outlasts any call.
@@ -75,7 +75,8 @@ class Function:
         self.home = home
         self.modifiers: list[str] = []  # In bundled files: export, inline, cold.
         self.is_extern = False
-        self.source: syntax.Block | None = None  # Until it is checked.
+        # Its body until that is checked. A bundled function has instead the means to parse it.
+        self.source: syntax.Block | Callable[[], syntax.Block] | None = None
         self.body: list[typed.Statement] = []  # Until it is lowered.
         self.callee: Callee | None = None
 
@@ -96,7 +97,8 @@ class Namespace:
         self.values: dict[str, Constant | Global] = {}
         self.types: dict[str, Type] = {}
         self.string_bytes = 0  # In all its constants and initialisers.
-        self.functions: dict[str, Function | Callable[[], Function]] = {}  # A bundled one is parsed on first use.
+        # Until its first use, a bundled function is only a callable that declares it, given its name.
+        self.functions: dict[str, Function | Callable[[str], Function]] = {}
 
     def value(self, name: str) -> Constant | Global | None:
         return self.values.get(name)
@@ -107,5 +109,5 @@ class Namespace:
     def function(self, name: str) -> Function | None:
         found = self.functions.get(name)
         if callable(found):
-            found = self.functions[name] = found()
+            found = self.functions[name] = found(name)
         return found

@@ -1,185 +1,295 @@
-"""The tree that the parser builds: the program as written."""
+"""The tree that the parser builds: the program as written, with no name or type resolved.
+
+The nodes are plain classes with slots. Generating their `__init__`, even without `dataclasses`, would add 1.5 ms to
+each compilation for this tree and the typed one. Each sets its inherited fields itself, which saves a call per node.
+"""
 
 from __future__ import annotations
 
 from ...base.source import Span
-from ..nodes import node
 
 
-@node
 class Node:
-    span: Span
+    """Any part of the program, with its place in the source."""
+
+    __slots__ = ("span",)
+
+    def __init__(self, span: Span) -> None:
+        self.span = span
 
 
-@node
 class Literal(Node):
-    value: int | float | bool | bytes
+    __slots__ = ("value",)
+
+    def __init__(self, span: Span, value: int | float | bool | bytes) -> None:
+        self.span = span
+        self.value = value
 
 
-@node
 class Name(Node):
-    name: str
+    __slots__ = ("name",)
+
+    def __init__(self, span: Span, name: str) -> None:
+        self.span = span
+        self.name = name
 
 
-@node
 class Unary(Node):
-    operator: str
-    operand: Node
+    __slots__ = ("operand", "operator")
+
+    def __init__(self, span: Span, operator: str, operand: Node) -> None:
+        self.span = span
+        self.operator = operator
+        self.operand = operand
 
 
-@node
 class Binary(Node):
-    operator: str
-    left: Node
-    right: Node
+    __slots__ = ("left", "operator", "right")
+
+    def __init__(self, span: Span, operator: str, left: Node, right: Node) -> None:
+        self.span = span
+        self.operator = operator
+        self.left = left
+        self.right = right
 
 
-@node
 class Conditional(Node):
-    condition: Node
-    if_true: Node
-    if_false: Node
+    __slots__ = ("condition", "if_false", "if_true")
+
+    def __init__(self, span: Span, condition: Node, if_true: Node, if_false: Node) -> None:
+        self.span = span
+        self.condition = condition
+        self.if_true = if_true
+        self.if_false = if_false
 
 
-@node
 class Assignment(Node):
-    operator: str  # Without its "=": "" for a plain one.
-    target: Node
-    value: Node
+    __slots__ = ("operator", "target", "value")
+
+    def __init__(self, span: Span, operator: str, target: Node, value: Node) -> None:
+        self.span = span
+        self.operator = operator  # Without its "=": "" for a plain one.
+        self.target = target
+        self.value = value
 
 
-@node
 class Step(Node):
-    operator: str  # "+" or "-".
-    target: Node
-    postfix: bool
+    """`++` or `--`."""
+
+    __slots__ = ("operator", "postfix", "target")
+
+    def __init__(self, span: Span, operator: str, target: Node, postfix: bool) -> None:
+        self.span = span
+        self.operator = operator  # "+" or "-".
+        self.target = target
+        self.postfix = postfix
 
 
-@node
 class Index(Node):
-    array: Node
-    index: Node
+    __slots__ = ("array", "index")
+
+    def __init__(self, span: Span, array: Node, index: Node) -> None:
+        self.span = span
+        self.array = array
+        self.index = index
 
 
-@node
 class Member(Node):
-    owner: Node
-    field: Name
+    __slots__ = ("field", "owner")
+
+    def __init__(self, span: Span, owner: Node, field: Name) -> None:
+        self.span = span
+        self.owner = owner
+        self.field = field
 
 
-@node
 class Call(Node):
-    function: Name
-    arguments: list[Node]
+    __slots__ = ("arguments", "function")
+
+    def __init__(self, span: Span, function: Name, arguments: list[Node]) -> None:
+        self.span = span
+        self.function = function
+        self.arguments = arguments
 
 
-@node
 class TypeName(Node):
-    name: str
-    views: int  # How many [] follow it.
+    """A type as it is written before a name."""
+
+    __slots__ = ("name", "views")
+
+    def __init__(self, span: Span, name: str, views: int) -> None:
+        self.span = span
+        self.name = name
+        self.views = views  # How many [] follow it.
 
 
-@node
 class New(Node):
-    element: TypeName
-    sizes: list[Node]
+    """`new T[n][m]`."""
+
+    __slots__ = ("element", "sizes")
+
+    def __init__(self, span: Span, element: TypeName, sizes: list[Node]) -> None:
+        self.span = span
+        self.element = element
+        self.sizes = sizes
 
 
-@node
 class Braces(Node):
-    items: list[Node]
+    """An initialiser, such as `{1, 2}`."""
+
+    __slots__ = ("items",)
+
+    def __init__(self, span: Span, items: list[Node]) -> None:
+        self.span = span
+        self.items = items
 
 
-@node
 class Declarator(Node):
     """One variable, constant, field or parameter."""
 
-    type: TypeName
-    name: str
-    dimensions: list[Node | None]
-    value: Node | None
+    __slots__ = ("dimensions", "name", "type", "value")
+
+    def __init__(
+        self, span: Span, type: TypeName, name: str, dimensions: list[Node | None], value: Node | None
+    ) -> None:
+        self.span = span
+        self.type = type
+        self.name = name
+        self.dimensions = dimensions
+        self.value = value
 
 
-@node
 class Variables(Node):
-    declarators: list[Declarator]
-    keyword: str  # "", "const" or "extern".
+    """A declaration of one or more variables or constants."""
+
+    __slots__ = ("declarators", "keyword")
+
+    def __init__(self, span: Span, declarators: list[Declarator], keyword: str) -> None:
+        self.span = span
+        self.declarators = declarators
+        self.keyword = keyword  # "", "const" or "extern".
 
 
-@node
 class Block(Node):
-    statements: list[Node]
+    __slots__ = ("statements",)
+
+    def __init__(self, span: Span, statements: list[Node]) -> None:
+        self.span = span
+        self.statements = statements
 
 
-@node
 class If(Node):
-    arms: list[tuple[Node, Node]]  # A whole else-if chain: each condition with its body.
-    otherwise: Node | None
+    __slots__ = ("arms", "otherwise")
+
+    def __init__(self, span: Span, arms: list[tuple[Node, Node]], otherwise: Node | None) -> None:
+        self.span = span
+        self.arms = arms  # A whole else-if chain: each condition with its body.
+        self.otherwise = otherwise
 
 
-@node
 class Loop(Node):
-    start: Node | None
-    condition: Node | None
-    step: Node | None
-    body: Node
-    tests_first: bool
+    """A `while`, a `do`, or a `for` of three parts."""
+
+    __slots__ = ("body", "condition", "start", "step", "tests_first")
+
+    def __init__(
+        self, span: Span, start: Node | None, condition: Node | None, step: Node | None, body: Node, tests_first: bool
+    ) -> None:
+        self.span = span
+        self.start = start
+        self.condition = condition
+        self.step = step
+        self.body = body
+        self.tests_first = tests_first
 
 
-@node
 class RangeFor(Node):
-    variable: Declarator
-    array: Node
-    body: Node
+    """`for (T x : array)`."""
+
+    __slots__ = ("array", "body", "variable")
+
+    def __init__(self, span: Span, variable: Declarator, array: Node, body: Node) -> None:
+        self.span = span
+        self.variable = variable
+        self.array = array
+        self.body = body
 
 
-@node
 class Group(Node):
-    labels: list[tuple[Node, Node]]  # Both ends of each range; none for `default`.
-    statements: list[Node]
+    """The statements after one `case` or `default`."""
+
+    __slots__ = ("labels", "statements")
+
+    def __init__(self, span: Span, labels: list[tuple[Node, Node]], statements: list[Node]) -> None:
+        self.span = span
+        self.labels = labels  # Both ends of each range; none for `default`.
+        self.statements = statements
 
 
-@node
 class Switch(Node):
-    subject: Node
-    groups: list[Group]
+    __slots__ = ("groups", "subject")
+
+    def __init__(self, span: Span, subject: Node, groups: list[Group]) -> None:
+        self.span = span
+        self.subject = subject
+        self.groups = groups
 
 
-@node
 class Leave(Node):
-    keyword: str  # "break", "continue" or "return".
-    value: Node | None
+    __slots__ = ("keyword", "value")
+
+    def __init__(self, span: Span, keyword: str, value: Node | None) -> None:
+        self.span = span
+        self.keyword = keyword  # "break", "continue" or "return".
+        self.value = value
 
 
-@node
 class Assert(Node):
-    condition: Node
-    message: Node | None
+    __slots__ = ("condition", "message")
+
+    def __init__(self, span: Span, condition: Node, message: Node | None) -> None:
+        self.span = span
+        self.condition = condition
+        self.message = message
 
 
-@node
 class Function(Node):
-    name: str
-    parameters: list[Declarator]
-    result: TypeName | None
-    body: Block | None  # None for an extern.
+    __slots__ = ("body", "name", "parameters", "result")
+
+    def __init__(
+        self, span: Span, name: str, parameters: list[Declarator], result: TypeName | None, body: Block | None
+    ) -> None:
+        self.span = span
+        self.name = name
+        self.parameters = parameters
+        self.result = result
+        self.body = body  # None for an extern.
 
 
-@node
 class Struct(Node):
-    name: str
-    fields: list[Declarator]
+    __slots__ = ("fields", "name")
+
+    def __init__(self, span: Span, name: str, fields: list[Declarator]) -> None:
+        self.span = span
+        self.name = name
+        self.fields = fields
 
 
-@node
 class Enum(Node):
-    name: str
-    members: list[tuple[Name, Node | None]]
+    __slots__ = ("members", "name")
+
+    def __init__(self, span: Span, name: str, members: list[tuple[Name, Node | None]]) -> None:
+        self.span = span
+        self.name = name
+        self.members = members
 
 
-@node
 class Import(Node):
-    path: str
+    __slots__ = ("path",)
+
+    def __init__(self, span: Span, path: str) -> None:
+        self.span = span
+        self.path = path
 
 
 def left_spine(expression: Binary) -> list[Binary]:

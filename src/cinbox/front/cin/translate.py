@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from functools import partial
 
 from ...base.source import LIBRARY, MAX_NESTING, RUNTIME, USER, Source
 from ...ir import model
@@ -60,9 +59,7 @@ def _declare(unit: Unit, program: Namespace, parts: list[_Part]) -> list[Functio
     for node, imported in parts:
         if isinstance(imported, BundledFile):
             declarer.adopt(node, imported, imported.exported_data)
-            program.functions.update(
-                {name: partial(imported.own_function, name) for name in imported.exported_functions}
-            )
+            program.functions.update(dict.fromkeys(imported.exported_functions, imported.own_function))
         elif imported is not None:
             program.functions.update(_foreign_functions(program, imported))
         else:

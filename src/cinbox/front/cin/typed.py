@@ -1,182 +1,318 @@
-"""The tree that the checker builds. Names, types and conversions are settled, so lowering only translates."""
+"""The tree that the checker builds, and that lowering translates to IR.
+
+Every name is resolved to its symbol, every expression has its type, and every implicit conversion is a node. So
+lowering decides nothing about the language, and reports no errors. `syntax.py` says why the classes are written out.
+"""
 
 from __future__ import annotations
 
 from ...base.source import Span
 from ...ir.model import Callee
-from ..nodes import node
 from .symbols import Function, Global, Local
 from .types import Type
 
 
-@node
 class Statement:
-    span: Span
+    """Any checked code, with its place in the source."""
+
+    __slots__ = ("span",)
+
+    def __init__(self, span: Span) -> None:
+        self.span = span
 
 
-@node
 class Expression(Statement):
-    type: Type
+    """Code that gives a value. It is a statement too."""
+
+    __slots__ = ("type",)
+
+    def __init__(self, span: Span, type: Type) -> None:
+        self.span = span
+        self.type = type
 
 
 Items = list[tuple[int, Expression]]  # Values by their offset in an object that is otherwise default.
 
 
-@node
 class Literal(Expression):
-    value: int | float | bytes | None  # None is the type's default.
+    __slots__ = ("value",)
+
+    def __init__(self, span: Span, type: Type, value: int | float | bytes | None) -> None:
+        self.span = span
+        self.type = type
+        self.value = value  # None is the type's default.
 
 
-@node
 class Zero(Literal):
     """The integer 0 as written, which is also the null string and the null view."""
 
+    __slots__ = ()
 
-@node
+
 class Read(Expression):
-    variable: Local | Global
+    """A variable, as a value or as the target of an assignment."""
+
+    __slots__ = ("variable",)
+
+    def __init__(self, span: Span, type: Type, variable: Local | Global) -> None:
+        self.span = span
+        self.type = type
+        self.variable = variable
 
 
-@node
 class Element(Expression):
-    array: Expression  # Or a string.
-    index: Expression
+    __slots__ = ("array", "index")
+
+    def __init__(self, span: Span, type: Type, array: Expression, index: Expression) -> None:
+        self.span = span
+        self.type = type
+        self.array = array  # Or a string.
+        self.index = index
 
 
-@node
 class Member(Expression):
-    struct: Expression
-    offset: int
+    __slots__ = ("offset", "struct")
+
+    def __init__(self, span: Span, type: Type, struct: Expression, offset: int) -> None:
+        self.span = span
+        self.type = type
+        self.struct = struct
+        self.offset = offset
 
 
-@node
 class Apply(Expression):
     """An intrinsic, or a function of the runtime or the host."""
 
-    callee: Callee
-    arguments: list[Expression]
+    __slots__ = ("arguments", "callee")
+
+    def __init__(self, span: Span, type: Type, callee: Callee, arguments: list[Expression]) -> None:
+        self.span = span
+        self.type = type
+        self.callee = callee
+        self.arguments = arguments
 
 
-@node
 class Call(Expression):
-    function: Function
-    arguments: list[Expression]
-    result: Local | None  # Where a struct result goes.
+    """A call of a CIN function."""
+
+    __slots__ = ("arguments", "function", "result")
+
+    def __init__(
+        self, span: Span, type: Type, function: Function, arguments: list[Expression], result: Local | None
+    ) -> None:
+        self.span = span
+        self.type = type
+        self.function = function
+        self.arguments = arguments
+        self.result = result  # Where a struct result goes.
 
 
-@node
 class Word(Expression):
     """An array's address (0) or its length (1)."""
 
-    array: Expression
-    number: int
+    __slots__ = ("array", "number")
+
+    def __init__(self, span: Span, type: Type, array: Expression, number: int) -> None:
+        self.span = span
+        self.type = type
+        self.array = array
+        self.number = number
 
 
-@node
 class Recast(Expression):
     """The memory of an array or string seen another way, `scale` units to each of its elements."""
 
-    array: Expression
-    scale: int
+    __slots__ = ("array", "scale")
+
+    def __init__(self, span: Span, type: Type, array: Expression, scale: int) -> None:
+        self.span = span
+        self.type = type
+        self.array = array
+        self.scale = scale
 
 
-@node
 class Table(Expression):
     """A new array that holds `converted` for each `row` of an array."""
 
-    array: Expression
-    row: Local
-    converted: Expression
+    __slots__ = ("array", "converted", "row")
+
+    def __init__(self, span: Span, type: Type, array: Expression, row: Local, converted: Expression) -> None:
+        self.span = span
+        self.type = type
+        self.array = array
+        self.row = row
+        self.converted = converted
 
 
-@node
 class New(Expression):
-    sizes: list[Expression]
-    items: Items
+    """An array on the heap, with a size for each dimension."""
+
+    __slots__ = ("items", "sizes")
+
+    def __init__(self, span: Span, type: Type, sizes: list[Expression], items: Items) -> None:
+        self.span = span
+        self.type = type
+        self.sizes = sizes
+        self.items = items
 
 
-@node
 class Logical(Expression):
-    is_and: bool
-    operands: list[Expression]
+    """A whole chain of `&&`, or of `||`."""
+
+    __slots__ = ("is_and", "operands")
+
+    def __init__(self, span: Span, type: Type, is_and: bool, operands: list[Expression]) -> None:
+        self.span = span
+        self.type = type
+        self.is_and = is_and
+        self.operands = operands
 
 
-@node
 class Choice(Expression):
-    condition: Expression
-    if_true: Expression
-    if_false: Expression
+    """`condition ? if_true : if_false`."""
+
+    __slots__ = ("condition", "if_false", "if_true")
+
+    def __init__(
+        self, span: Span, type: Type, condition: Expression, if_true: Expression, if_false: Expression
+    ) -> None:
+        self.span = span
+        self.type = type
+        self.condition = condition
+        self.if_true = if_true
+        self.if_false = if_false
 
 
-@node
 class Join(Expression):
-    pieces: list[Expression]  # Strings and ints.
+    """A whole chain of `+` that makes a string."""
+
+    __slots__ = ("pieces",)
+
+    def __init__(self, span: Span, type: Type, pieces: list[Expression]) -> None:
+        self.span = span
+        self.type = type
+        self.pieces = pieces  # Strings and ints.
 
 
-@node
 class Print(Expression):
-    groups: list[list[Expression]]  # Each is evaluated whole, then written.
+    __slots__ = ("groups",)
+
+    def __init__(self, span: Span, type: Type, groups: list[list[Expression]]) -> None:
+        self.span = span
+        self.type = type
+        self.groups = groups  # Each is evaluated whole, then written.
 
 
-@node
 class SameFields(Expression):
-    left: Expression
-    right: Expression
+    """`==` on two structs."""
+
+    __slots__ = ("left", "right")
+
+    def __init__(self, span: Span, type: Type, left: Expression, right: Expression) -> None:
+        self.span = span
+        self.type = type
+        self.left = left
+        self.right = right
 
 
-@node
 class Assign(Expression):
-    target: Expression
-    value: Expression
+    __slots__ = ("target", "value")
+
+    def __init__(self, span: Span, type: Type, target: Expression, value: Expression) -> None:
+        self.span = span
+        self.type = type
+        self.target = target
+        self.value = value
 
 
-@node
 class Update(Expression):
     """Locates `target`, evaluates `operand` into `given`, reads the target into `old`, and stores `combined`."""
 
-    target: Expression
-    operand: Expression | None
-    given: Local | None
-    old: Local
-    combined: Expression
-    yields_old: bool
+    __slots__ = ("combined", "given", "old", "operand", "target", "yields_old")
+
+    def __init__(
+        self,
+        span: Span,
+        type: Type,
+        target: Expression,
+        operand: Expression | None,
+        given: Local | None,
+        old: Local,
+        combined: Expression,
+        yields_old: bool,
+    ) -> None:
+        self.span = span
+        self.type = type
+        self.target = target
+        self.operand = operand
+        self.given = given
+        self.old = old
+        self.combined = combined
+        self.yields_old = yields_old
 
 
-@node
 class Declare(Statement):
-    variable: Local
-    items: Items
+    __slots__ = ("items", "variable")
+
+    def __init__(self, span: Span, variable: Local, items: Items) -> None:
+        self.span = span
+        self.variable = variable
+        self.items = items
 
 
-@node
 class If(Statement):
-    arms: list[tuple[Expression, list[Statement]]]
-    otherwise: list[Statement]
+    __slots__ = ("arms", "otherwise")
+
+    def __init__(self, span: Span, arms: list[tuple[Expression, list[Statement]]], otherwise: list[Statement]) -> None:
+        self.span = span
+        self.arms = arms
+        self.otherwise = otherwise
 
 
-@node
 class Loop(Statement):
-    condition: Expression
-    body: list[Statement]
-    step: list[Statement]
-    tests_first: bool
+    __slots__ = ("body", "condition", "step", "tests_first")
+
+    def __init__(
+        self, span: Span, condition: Expression, body: list[Statement], step: list[Statement], tests_first: bool
+    ) -> None:
+        self.span = span
+        self.condition = condition
+        self.body = body
+        self.step = step
+        self.tests_first = tests_first
 
 
-@node
 class Switch(Statement):
-    subject: Expression
-    labels: list[tuple[int, int, int]]  # Low, high and the number of the group; the first match wins.
-    default: int  # One past the groups if there is none.
-    groups: list[list[Statement]]
+    __slots__ = ("default", "groups", "labels", "subject")
+
+    def __init__(
+        self,
+        span: Span,
+        subject: Expression,
+        labels: list[tuple[int, int, int]],
+        default: int,
+        groups: list[list[Statement]],
+    ) -> None:
+        self.span = span
+        self.subject = subject
+        self.labels = labels  # Low, high and the number of the group; the first match wins.
+        self.default = default  # One past the groups if there is none.
+        self.groups = groups
 
 
-@node
 class Leave(Statement):
-    keyword: str
-    value: Expression | None
+    __slots__ = ("keyword", "value")
+
+    def __init__(self, span: Span, keyword: str, value: Expression | None) -> None:
+        self.span = span
+        self.keyword = keyword
+        self.value = value
 
 
-@node
 class Assert(Statement):
-    condition: Expression
-    message: Expression | None
+    __slots__ = ("condition", "message")
+
+    def __init__(self, span: Span, condition: Expression, message: Expression | None) -> None:
+        self.span = span
+        self.condition = condition
+        self.message = message

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from bisect import bisect
-from collections.abc import Iterator
-
 from ...abi.layout import ANY_WORD, MAX_LAYOUT_WORDS, NO_REFERENCES, WORD, reference_layout
 from ...abi.signatures import SIMPLE_KINDS, ArrayKind, Field, Kind, OpaqueKind, StructKind, ViewKind
 from ...ir import types as ir
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from ...ir.model import Function
 
 
@@ -130,9 +129,10 @@ class Struct(Type):
         self.complete = False
         self.traced_views = False  # Whether a view of structs is somewhere inside.
         self.comparer: Function | None = None  # Lowering gives a large struct one.
-        self._in_order: list[tuple[int, Type]] = []
+        self._in_order: list[tuple[int, Type]] = []  # The values of `fields`, for a binary search.
         self._size = 0
         self._traced = False
+        self._holds_array = False
         self._kind: Kind | None = None
 
     def add_field(self, name: str, type: Type) -> None:
@@ -140,6 +140,7 @@ class Struct(Type):
         self._in_order.append(self.fields[name])
         self._size += type.size
         self._traced |= type.traced
+        self._holds_array |= isinstance(type, Array) or (isinstance(type, Struct) and type._holds_array)
         self.depth = max(self.depth, type.depth + 1)
         inner = innermost(type)
         self.traced_views |= isinstance(inner, Struct) and (inner is not type or inner.traced_views)
@@ -164,8 +165,13 @@ class Struct(Type):
             yield from type.leaves(offset + field_offset)
 
     def has_field_at(self, offset: int) -> bool:
-        start, type = self._in_order[bisect(self._in_order, offset % self.size, key=lambda field: field[0]) - 1]
-        return not in_memory(type) or type.has_field_at(offset % self.size - start)
+        if not self._holds_array:
+            return True
+        from bisect import bisect
+
+        offset %= self.size
+        start, type = self._in_order[bisect(self._in_order, offset, key=lambda field: field[0]) - 1]
+        return not in_memory(type) or type.has_field_at(offset - start)
 
 
 def innermost(type: Type) -> Type:
