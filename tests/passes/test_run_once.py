@@ -147,3 +147,24 @@ def test_a_late_line_is_checked_like_the_first():
         (1503, "Number too l"),
         (1504, "Unrecognized"),
     ]
+
+
+def test_a_pointer_on_a_tape_starts_null():
+    body = "".join(f"    call %1, cms#pointer#->int64, %{n}\n    call %0, print_int64, %1\n" for n in range(2, 702))
+    source = ".func main\n    .stvarb 1, cms#int64\n    .stvarb 700, cms#pointer\n" + body
+    assert tapes_and_size(source, "cms")[0]
+    assert run(source, "cms") == b"0\n" * 700
+
+
+def test_a_far_register_takes_no_room_on_a_tape():
+    body = "    call %1, cms#int64#+, %1 1\n" * 1500 + "    mov %9000000, %1\n" * 2
+    source = f".func main\n    .stvarb 9000000, cms#int64\n{body}    call %0, print_int64, %9000000\n"
+    assert run(source, "cms") == b"1500\n"
+
+
+def test_a_stretch_that_is_set_aside_keeps_the_lines_that_it_is_given():
+    body = "".join(f"    .line {n}\n    call %1, cms#int64#+, %1 1\n" for n in range(1, 1200))
+    head = '.program\n    .source 1, "a.src"\n.func main\n    .stvarb 1, cms#int64\n    .line 1, 1\n'
+    with pytest.raises(cinbox.RunError, match="Division by zero") as raised:
+        run(f"{head}{body}#last\n    call %1, cms#int64#/, %1 0\n", "cms")
+    assert [frame.location.line for frame in raised.value.stack] == [1199]

@@ -1,189 +1,188 @@
-"""Puts the long straight runs of a function that is called once on a tape. Its loops stay as they are."""
+"""Puts the long straight blocks of a function that is called once on a tape. Its loops stay as they are.
+
+The recorder is `ir/tape.py`. This pass chooses the blocks, groups their instructions by shape, and gives each register
+a home in the tape's register file. A home is used again after its register's last mention.
+"""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
-from ..abi.layout import WORD
 from ..base.source import span_start
 from ..ir import ops
 from ..ir.builder import Builder
-from ..ir.control import load_word, store_bits
 from ..ir.flow import reverse_postorder
-from ..ir.graphs import Reach, components
-from ..ir.intrinsics import MOVE
+from ..ir.graphs import Reach
 from ..ir.intrinsics.numbers import float_bits
-from ..ir.model import Block, Const, Datum, Function, FunctionRef, Instr, Module, Operand, Reg, Slot, integer
-from ..ir.tape import MOST_TAPES, SHORTEST_RUN, SHORTEST_TAPE, Constant, Tape
+from ..ir.model import Block, Const, Datum, Function, FunctionRef, Instr, Module, Operand, Reg, Slot
+from ..ir.once import blocks_in_loops, called_once
+from ..ir.tape import SHORTEST_RUN, Constant, Shape, Tape, is_worth_a_tape
 from ..ir.types import F64, STR
 
-_SET_SECOND, _GET_SECOND = ops.SET_SECOND, ops.GET_SECOND
 _FEWEST_USES_OF_A_SHAPE = 4  # On average.
 _MOST_NAMED_DATA = 32  # A shape names these itself: in the pool their addresses would be taken, which slows loops.
 
-_Step = list[Instr]  # A call stays with the instruction that fetches its second result.
+_Step = list[Instr]  # What one record does: an instruction, and the fetch of its second result if one follows.
 
 
 def put_on_tapes(module: Module, roots: list[Function], exports: Iterable[Function]) -> None:
-    """The start functions of one name are the parts of a top level, and share a tape."""
+    """Tapes what runs once when each of `roots` is called once. `exports` lead to all of the program's code."""
     starts = set(module.start)
-    groups: dict[object, list[Function]] = {}
-    for function in _called_once(roots, exports):
+    groups: dict[str | Function, list[Function]] = {}
+    for function in called_once(roots, _count_uses(roots, exports)):
+        # The start functions of one name are the parts of a top level, and share a tape.
         groups.setdefault(function.name if function in starts else function, []).append(function)
     for group in groups.values():
-        straight = {block: function for function in group for block in reversed(_outside_loops(function))}
-        long = {block: function for block, function in straight.items() if len(block.instrs) >= SHORTEST_RUN}
+        blocks = {block: function for function in group for block in reverse_postorder(function)}
+        in_loops = {block for function in group for block in blocks_in_loops(function)}
+        long = [block for block in blocks if len(block.instrs) >= SHORTEST_RUN and block not in in_loops]
         length = sum(len(block.instrs) for block in long)
-        if length >= SHORTEST_TAPE and len(module.positions) < MOST_TAPES:
-            recorder = _Recorder(group, long, straight)
-            shapes = {recorder.key(step) for block in long for step in recorder.steps(block)}
-            if len(shapes) * _FEWEST_USES_OF_A_SHAPE <= length:
-                recorder.record(Tape(module, group[0]))
+        if is_worth_a_tape(module, length):
+            feeder = _BlockFeeder(blocks, long, in_loops)
+            if feeder.count_shapes() * _FEWEST_USES_OF_A_SHAPE <= length:
+                feeder.feed(Tape(module, group[0]))
 
 
-def _called_once(roots: list[Function], exports: Iterable[Function]) -> list[Function]:
-    """The functions that one call of each root enters at most once."""
-    reach = Reach(exports)
-    calls = Counter(instr.op for function in reach.functions for instr in function.instrs())
-    calls.update([*roots, *reach.numbered, *reach.numbered])
-    once = [function for function in roots if calls[function] == 1]
-    for function in once:
-        called = (instr.op for block in _outside_loops(function) for instr in block.instrs)
-        once += [callee for callee in called if type(callee) is Function and calls[callee] == 1]
-    return once
+def _count_uses(roots: list[Function], exports: Iterable[Function]) -> Counter[Function]:
+    # The runtime names no function of the program. A tape's player counts as runtime, but it does, and has blocks.
+    reach = Reach(exports, lambda function: bool(function.blocks) or not function.is_of_runtime)
+    callees = (instr.op for function in reach.functions for instr in function.instrs())
+    uses = Counter(callee for callee in callees if type(callee) is Function)
+    uses.update(roots)
+    uses.update(dict.fromkeys(reach.numbered, 2))  # A function value may be called any number of times.
+    return uses
 
 
-def _outside_loops(function: Function) -> list[Block]:
-    cycles = components(function.blocks[:1], lambda block: block.targets)
-    return [block for block, *others in cycles if not others and block not in block.targets]
-
-
-def _mentions(block: Block) -> Iterator[Operand | None]:
-    for instr in block.instrs:
-        yield instr.dst
-        yield from instr.args
-
-
-class _Recorder:
-    def __init__(self, group: list[Function], long: dict[Block, Function], straight: Container[Block]) -> None:
-        """`long` has each block before those that it leads to, so that a home is free after its last mention."""
-        self.long = long
-        self.shapes: dict[tuple[object, ...], int] = {}
-        self.homes: dict[Operand, int] = {}
-        self.free_homes: list[int] = []
-        self.file_words = 0
-        self.inputs: dict[Operand, None] = {}  # Of the open run.
-        self.outputs: dict[Operand, None] = {}
-        blocks = [block for function in group for block in reverse_postorder(function)]
-        # Other code reads and writes these in registers, so they are moved in and out of the file around each run.
-        self.native: set[Operand | None] = {block.value for block in blocks}
-        self.native.update(parameter for function in group for parameter in function.parameters)
-        self.native.update(each for block in blocks if block not in long for each in _mentions(block))
-        self.in_loops = {each for block in blocks if block not in straight for each in _mentions(block)}
-        self.mentions_left = Counter(each for block in long for each in _mentions(block))
-        self.native.update(i.args[0] for block in long for i in block.instrs if i.op is _SET_SECOND)
-        data = [each for each in self.mentions_left if type(each) is Datum and each.type is not STR]
-        self.named = set(data) if len(data) <= _MOST_NAMED_DATA else self.in_loops.intersection(data)
-
-    def steps(self, block: Block) -> Iterator[_Step]:
-        step: _Step = []
+def _mentions(blocks: Iterable[Block]) -> Iterator[Operand]:
+    for block in blocks:
         for instr in block.instrs:
-            if step and (instr.op is not _GET_SECOND or step[0].op is _SET_SECOND):
-                yield step
-                step = []
-            step.append(instr)
-        yield step
+            if instr.dst:
+                yield instr.dst
+            yield from instr.args
 
-    def key(self, step: _Step) -> tuple[object, ...]:
-        key: list[object] = []
-        for instr in step:
-            key += (instr.op, instr.dst and instr.dst.type)
-            key += [arg if arg in self.named else (arg.type, type(arg) in (Reg, Slot)) for arg in instr.args]
-        return tuple(key)
 
-    def record(self, tape: Tape) -> None:
-        for block, function in self.long.items():
-            steps, ending = list(self.steps(block)), (block.exit, block.value, block.targets)
-            staying, block.instrs = self._staying(block), []
+def _steps(block: Block) -> list[_Step]:
+    steps: list[_Step] = []
+    for instr in block.instrs:
+        if instr.op is ops.GET_SECOND and steps and steps[-1][0].op is not ops.SET_SECOND:
+            steps[-1].append(instr)
+        else:
+            steps.append([instr])
+    return steps
+
+
+class _BlockFeeder:
+    """Replaces the `long` blocks among `blocks` with runs of one tape.
+
+    Each long block must come before those that it leads to, so that a home is free after its last mention.
+    """
+
+    def __init__(self, blocks: dict[Block, Function], long: list[Block], in_loops: set[Block]) -> None:
+        self._long = {block: blocks[block] for block in long}
+        self._shapes: dict[tuple[object, ...], int] = {}
+        self._homes: dict[Operand, int] = {}
+        self._free_homes: list[int] = []
+        self._file_words = 0
+        self._mentions_left = Counter(_mentions(long))
+        self._used_in_loops = set(_mentions(in_loops))
+
+        # Compiled code uses these too, so they are moved in and out of the file around each run.
+        self._shared = set(_mentions(block for block in blocks if block not in self._long))
+        self._shared.update(block.value for block in blocks if block.value)
+        self._shared.update(parameter for function in set(blocks.values()) for parameter in function.parameters)
+        self._shared.update(instr.args[0] for block in long for instr in block.instrs if instr.op is ops.SET_SECOND)
+        self._shared.update(operand for operand in self._mentions_left if type(operand) is Slot)
+
+        data = {operand for operand in self._mentions_left if type(operand) is Datum and operand.type is not STR}
+        self._named_data = data if len(data) <= _MOST_NAMED_DATA else data & self._used_in_loops
+
+    def count_shapes(self) -> int:
+        """How many shapes the tape would need."""
+        return len({self._shape_key(step) for block in self._long for step in _steps(block)})
+
+    def feed(self, tape: Tape) -> None:
+        """Records the blocks, and finishes the tape."""
+        for block, function in self._long.items():
+            steps, compiled = _steps(block), self._kept_compiled(block)
+            exit, value, targets = block.exit, block.value, block.targets
+            block.instrs = []
             b = Builder(function, block)
             for step in steps:
-                if step[0] in staying:
-                    self._end_run(tape, function)
+                if step[0] in compiled:
+                    tape.end_run()
                     b.block.instrs += step
                 else:
-                    self._add(tape, b, step)
-            self._end_run(tape, function)
-            b.block.end(*ending)
-        tape.finish(self.file_words)
+                    self._record(tape, b, step)
+            tape.end_run()
+            b.block.end(exit, value, targets)
+        tape.finish(self._file_words)
 
-    def _staying(self, block: Block) -> set[Instr]:
+    def _kept_compiled(self, block: Block) -> set[Instr]:
         """A second result is set right before the return, and a loop is faster for knowing its constants."""
-        last_writes = {instr.dst: instr for instr in block.instrs if instr.dst and instr.dst in self.in_loops}
-        constants = (instr for instr in last_writes.values() if instr.op is MOVE and type(instr.args[0]) is Const)
-        return {*constants, *(instr for instr in block.instrs if instr.op is _SET_SECOND)}
+        last_writes = {instr.dst: instr for instr in block.instrs if instr.dst in self._used_in_loops}
+        constants = {instr for instr in last_writes.values() if instr.op is ops.MOVE and type(instr.args[0]) is Const}
+        return constants | {instr for instr in block.instrs if instr.op is ops.SET_SECOND}
 
-    def _add(self, tape: Tape, b: Builder, step: _Step) -> None:
-        key = self.key(step)
-        shape = self.shapes.get(key) or self.shapes.setdefault(key, self._shape(tape, step))
+    def _shape_key(self, step: _Step) -> tuple[object, ...]:
+        """Steps with equal keys have the same shape."""
+        key: list[object] = []
+        for instr in step:
+            key += (instr.op, instr.dst.type if instr.dst else None)
+            key += [arg if arg in self._named_data else (arg.type, type(arg) in (Reg, Slot)) for arg in instr.args]
+        return tuple(key)
+
+    def _shape_of(self, step: _Step) -> Shape:
+        shape = Shape()
+        for instr in step:
+            args: list[Operand] = []
+            for arg in instr.args:
+                if isinstance(arg, Reg | Slot):
+                    args += shape.register_hole(arg.type)
+                elif arg in self._named_data:
+                    args.append(arg)
+                else:
+                    args.append(shape.constant_hole(arg.type))
+            dst = shape.register_hole(instr.dst.type)[0] if instr.dst else None
+            shape.block.instrs.append(Instr(instr.op, dst, args, instr.span))
+        return shape
+
+    def _record(self, tape: Tape, b: Builder, step: _Step) -> None:
+        key = self._shape_key(step)
+        if key not in self._shapes:
+            self._shapes[key] = tape.add_shape(self._shape_of(step))
         homes: list[int] = []
         constants: list[Constant] = []
         for instr in step:
             for arg in instr.args:
                 if type(arg) is Reg or type(arg) is Slot:
-                    homes.append(self._home(arg, is_written=False))
+                    homes.append(self._home(arg))
                 elif type(arg) is Const:
                     constants.append(float_bits(arg.value) if arg.type is F64 else int(arg.value))
-                elif isinstance(arg, Datum | FunctionRef) and arg not in self.named:
+                elif isinstance(arg, Datum | FunctionRef) and arg not in self._named_data:
                     constants.append(arg)
             if instr.dst:
-                homes.append(self._home(instr.dst, is_written=True))
-        tape.add(b, shape, span_start(step[0].span), homes, constants)
-
-    def _home(self, operand: Operand, is_written: bool) -> int:
-        if operand not in self.homes:
-            is_shared = operand in self.native or type(operand) is Slot
-            if self.free_homes and not is_shared:
-                self.homes[operand] = self.free_homes.pop()
-            else:
-                self.homes[operand] = self.file_words
-                self.file_words += 1
-        if operand in self.native or type(operand) is Slot:
-            if is_written:
-                self.outputs[operand] = None
-            elif operand not in self.outputs:
-                self.inputs[operand] = None
-        self.mentions_left[operand] -= 1
-        if not self.mentions_left[operand] and operand not in self.native and type(operand) is Reg:
-            self.free_homes.append(self.homes[operand])
-            return self.homes.pop(operand)
-        return self.homes[operand]
-
-    def _end_run(self, tape: Tape, function: Function) -> None:
-        tape.end_run()
-        for operand in self.inputs:
-            store_bits(Builder(function, tape.runs[-1].before), tape.file, WORD * self.homes[operand], operand)
-        for operand in self.outputs:
-            assert isinstance(operand, Reg)
-            b = Builder(function, tape.runs[-1].after)
-            b.move(operand, load_word(b, operand.type, tape.file, integer(WORD * self.homes[operand])))
-        self.inputs.clear()
-        self.outputs.clear()
-
-    def _shape(self, tape: Tape, step: _Step) -> int:
-        b = tape.b
-        tape.begin_shape()
-        calls = []
+                homes.append(self._home(instr.dst))
+        run = tape.add(b, self._shapes[key], span_start(step[0].span), homes, constants)
         for instr in step:
-            args = [self._hole(tape, arg) for arg in instr.args]
-            calls.append((instr.op, args, (Reg(instr.dst.type), tape.register_hole()) if instr.dst else None))
-        for op, args, result in calls:
-            b.call_into(result[0] if result else None, op, *args)
-        for word, home in filter(None, (result for _, _, result in calls)):
-            store_bits(b, home, 0, word)
-        return tape.end_shape()
+            for arg in instr.args:
+                if arg in self._shared and arg in self._homes and self._homes[arg] not in run.outputs:
+                    run.inputs[self._homes[arg]] = arg
+            if instr.dst and instr.dst in self._shared:
+                run.outputs[self._homes[instr.dst]] = instr.dst
 
-    def _hole(self, tape: Tape, operand: Operand) -> Operand:
-        if isinstance(operand, Reg | Slot):
-            return load_word(tape.b, operand.type, tape.register_hole(), integer(0))
-        return operand if operand in self.named else tape.constant_hole(operand.type)
+    def _home(self, operand: Operand) -> int:
+        """The home for one mention. A shared register keeps its own for good."""
+        is_shared = operand in self._shared
+        if operand not in self._homes:
+            if self._free_homes and not is_shared:
+                self._homes[operand] = self._free_homes.pop()
+            else:
+                self._homes[operand] = self._file_words
+                self._file_words += 1
+        home = self._homes[operand]
+        self._mentions_left[operand] -= 1
+        if not self._mentions_left[operand] and not is_shared:
+            del self._homes[operand]
+            self._free_homes.append(home)
+        return home

@@ -30,7 +30,7 @@ class Body(Instructions):
         super().__init__(definition, Builder(definition.function))
         self.position = Position(self.file)
         self.entry = self.b.block
-        self.b.block = self.first = self.b.new_block()
+        self.b.continue_in(self.b.new_block())
 
     def lower(self, keeps_registers: bool) -> None:
         definition, text = self.definition, self.file.text
@@ -42,7 +42,7 @@ class Body(Instructions):
             if self.registers.type(index) is not ANY:
                 self.registers.addressed.add(index)
         if definition.position.span is not None:
-            text.each(definition.section.start, definition.body_start, self._read_position)
+            text.each(definition.section.start, definition.body_start, self.read_position)
         self.read_statements()
         self.ret()
         for label, span in self.undefined.items():
@@ -54,7 +54,7 @@ class Body(Instructions):
     def read_statements(self) -> None:
         self.file.text.each(self.definition.body_start, self.definition.section.end, self.read)
 
-    def _read_position(self, words: Words) -> None:
+    def read_position(self, words: Words) -> None:
         if words[0] == ".line":
             self.position.read(words)
 
@@ -116,7 +116,6 @@ class Body(Instructions):
         definition, function = self.definition, self.definition.function
         given = iter(function.parameters[isinstance(definition.result, Record) :])
         parameters = [self.registers[index] for index in definition.arguments]
-        self.entry.end(Exit.JUMP, None, [self.first])
         function.blocks = reverse_postorder(function)
         unset = set(maybe_unset(function))
         for register in self.registers.made.values():

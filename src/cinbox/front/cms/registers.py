@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterator
 
 from ...abi.layout import WORD, round_up
 from ...ir.model import Operand, Reg, Slot
@@ -106,6 +107,12 @@ class Registers:
         """The first and last static registers of the run that holds this one."""
         run = bisect_left(self.run_ends, index)
         return self.run_ends[run - 1] + 1 if run else 1, self.run_ends[run]
+
+    def runs_of_type(self, type: Type) -> Iterator[tuple[int, int]]:
+        """The first and last static registers of each run of this type, in order."""
+        for last, run_type in zip(self.run_ends, self.run_types, strict=True):
+            if run_type is type:
+                yield self.run_of(last)
 
     def is_slot(self, index: int) -> bool:
         return index in self.made and any(isinstance(word, Slot) for word in self.made[index].words)

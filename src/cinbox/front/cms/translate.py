@@ -109,9 +109,9 @@ def _lower_bodies(files: list[File], starters: list[Definition], may_tape: bool)
     keeps_registers = any("cms#alloc" in file.text.text for file in files)
     definitions = [each for file in files for each in file.definitions if each.is_sound]
     if may_tape and any(each.line_count() >= SHORTEST_TAPE for each in definitions):
-        from .run_once import lower_bodies
+        from .streaming import lower_bodies
 
-        lower_bodies(files, starters, keeps_registers)
+        lower_bodies(files, definitions, starters, keeps_registers)
     else:
         for definition in definitions:
             Body(definition).lower(keeps_registers)
