@@ -119,6 +119,7 @@ def test_a_nan_is_a_number_and_a_dynamic_null_is_nil():
     ("language", "name", "argument", "error"),
     [
         ("cin", "cents", Decimal("1e400"), OverflowError),
+        ("cin", "next", np.ma.array(2, mask=True), TypeError),
         ("cin", "cents", np.complex64(1j), TypeError),
         ("cin", "cents", np.timedelta64(1, "ns"), TypeError),
         ("cin", "rows", np.ma.array([[1], [2]], mask=[[0], [1]]), TypeError),
@@ -129,7 +130,7 @@ def test_a_nan_is_a_number_and_a_dynamic_null_is_nil():
         ("chill", "same", np.array([1], "M8[ns]"), TypeError),
         ("chill", "same", {"é": 1, "\udcc3\udca9": 2}, ValueError),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_value_that_would_change_is_refused(language, name, argument, error):
     with pytest.raises(error, match="argument 1"):
@@ -280,3 +281,17 @@ def test_a_long_string_is_read_whole_from_memory():
     memory = FastMemory()
     memory.write_string(1, "a" * 10_000)
     assert memory.read_string(1) == "a" * 10_000
+
+
+def test_a_handle_names_nothing_in_another_vm():
+    program = cinbox.compile(
+        '(defunc give [v] (channel-send "c" v)) (defunc take [] (channel-receive "c"))', language="chill"
+    )
+    channels = {"c": Channel()}
+    sender, receiver = cinbox.VM(program, channels=channels), cinbox.VM(program, channels=channels)
+    receiver.lend("the receiver's")
+    sender.call("give", sender.lend("the sender's"))
+    handle = receiver.call("take")
+    with pytest.raises(cinbox.RunError, match="Unknown handle"):
+        receiver.borrowed(handle)
+    assert sender.borrowed(handle) == "the sender's"

@@ -82,7 +82,9 @@ def _converter(signature: Signature) -> _Converter:
                 f"if {name} > {slots.step}: raise ValueError",
                 f"memory[{slot} : {slot} + {name}] = text",
             ]
-        elif kind != "int":  # `pack` checks those.
+        elif kind == "int":  # `pack` checks its size, but would take anything with `__index__`, even if masked.
+            statements.append(f"if type({name}) is not int: {name} = as_int({name})")
+        else:
             statements.append(convert(kind, name))
         words.append(name)
 
