@@ -1,6 +1,8 @@
 """Only what the callee wrote reaches the caller's value, in both directions, and all of it or none."""
 
+import itertools
 import math
+import sys
 from collections import UserDict, deque
 from decimal import Decimal
 from fractions import Fraction
@@ -24,6 +26,7 @@ float[] numbers
 function count(Item[] items) -> int { return items.length }
 function move(Item[] items) { items[1].at.y = 5  items[1].tags[1] = "new"  meanwhile() }
 function set_first(float[] xs, float to) { xs[0] = to }
+function set_row(float[] xs, int row, float to) { xs[row] = to }
 function set_and_call(float[] xs) { xs[0] = 7  meanwhile() }
 function set_both(float[] a, float[] b) { a[0] = 1  b[1] = 2 }
 function set_all(int[] a, int[] b, int to) { a[0] = to  b[0] = to }
@@ -232,17 +235,33 @@ def test_a_host_functions_bad_write_changes_nothing(spoil):
     assert (vm.call("kept_item"), vm.call("kept_numbers")[0]) == (item(), 0)
 
 
-def test_only_a_function_that_cannot_reach_the_embedder_is_self_contained():
-    self_contained = set(machine()._instance.executable.compiled.self_contained)
-    assert {"set_first", "set_both", "rename"} <= self_contained
-    assert self_contained.isdisjoint({"move", "set_and_call", "keeps_its_tags"})
+def test_a_thread_that_writes_at_any_moment_loses_nothing():
+    """A profiler stands in for the thread. It runs around each Python call, which is where a switch can happen."""
+    set_first = machine().function("set_first")
+
+    def after_a_write_at(moment):
+        numbers, moments = np.zeros(2), itertools.count()
+        sys.setprofile(lambda *event: next(moments) == moment and numbers.put(1, 3))
+        try:
+            set_first(numbers, 7)
+        finally:
+            sys.setprofile(None)
+        return numbers.tolist() if next(moments) > moment else None
+
+    outcomes = list(itertools.takewhile(bool, map(after_a_write_at, itertools.count())))
+    assert outcomes and outcomes == [[7, 3]] * len(outcomes)
 
 
-@pytest.mark.parametrize("other_threads", [0, 1])
-def test_a_large_array_gets_the_programs_writes(other_threads, monkeypatch):
-    monkeypatch.setattr("cinbox.machine.write_back._thread._count", lambda: other_threads)
+def test_a_large_array_gets_the_programs_writes():
     vm, first, second = machine(), np.zeros(LARGE), np.zeros(2 * LARGE)
     vm.call("set_both", first, second[::-2])
     assert (first.sum(), first[0], second.sum(), second[-3]) == (1, 1, 2, 2)
     vm.call("set_both", first[1:], first[::-1])
     assert (first.sum(), first[1], first[-2]) == (4, 1, 2)
+
+
+@pytest.mark.parametrize("make", [list, np.array, np.float32])
+def test_a_write_beyond_the_first_batch_is_copied(make):
+    numbers = make(np.arange(float(LARGE)).tolist())
+    machine().call("set_row", numbers, LARGE - 2, 0)
+    assert list(numbers) == [*range(LARGE - 2), 0, LARGE - 1]

@@ -119,7 +119,6 @@ class Compiled:
         self.largest_datum = 0  # Its span, which is blamed if the data does not fit.
         self.control: dict[str, int] = {}  # Control words that the layout of the data decides.
         self.exports = Exports({})
-        self.self_contained: list[str] = []  # The exports that run none of the embedder's code.
         self.imports: list[HostImport] = []
         self.externs: dict[str, int] = {}  # What the embedder must supply, each with the span of a use.
         self.files: list[SourceFile] = []

@@ -17,7 +17,6 @@ from ..wasm.module import ModuleEncoder
 from .data import place_data
 from .exports import SELDOM_CALLED, describe, embedding_exports, program_exports
 from .interpreter_settings import compiling
-from .self_contained import self_contained_exports
 from .stages import add_counting_and_frames, check, reach_and_prepare, tape_long_program
 from .translation import Translation
 
@@ -71,8 +70,6 @@ def link(translation: Translation, variant: Variant, compiled: Compiled, unhoste
 
     tape_long_program(translation, exports)
     reach = reach_and_prepare(translation, variant, entries, redirect)
-    if variant.callable:
-        compiled.self_contained = self_contained_exports(exports, reach, host_calls.stubs)
     optimise(reach, module.data, called_often, variant.optimize, check, lambda loop: _vectorises(variant, loop))
     add_counting_and_frames(translation, variant, Reach([*entries, *module.data]).functions)
 

@@ -39,7 +39,6 @@ class GuestCall:
         self.parameters, self.size = laid_out(signature)
         self.result = passed(signature.result)
         self.has_mutable_parameter = any(slot.converter.is_mutable for slot in self.parameters)
-        self.is_self_contained = name in instance.executable.compiled.self_contained
 
     def cross(self, arguments: tuple[Any, ...]) -> Any:
         """The work of one call: runs the function, and returns its result."""
@@ -58,7 +57,7 @@ class GuestCall:
             except MISFITS as error:
                 raise concerning(f"{self.name}() argument {position + 1}", error) from None
         if mirrors:
-            save_mirrors(crossing, mirrors, self.is_self_contained)
+            save_mirrors(crossing, mirrors)
         crossing.mirrors = None
 
         instance.bytes[_MAILBOX : _MAILBOX + self.size] = instance.bytes[staged : staged + self.size]

@@ -123,11 +123,15 @@ def _written_keys(crossing: Crossing, mirror: Mirror, reshaped: dict[int, Mirror
         crossing.count_work(mirror.count)
         yield from (name for name, item in value.items() if item is not before[name] or id(item) in reshaped)
         return
+    number = mirror.contents.number
+    are_integers = number is not None and number.type is not float
     for rows in crossing.batches(mirror.count):
-        if reshaped and not mirror.contents.number:
+        if reshaped and not number:
             yield from (row for row in rows if value[row] is not before[row] or id(value[row]) in reshaped)
             continue
         items, originals = value[rows.start : rows.stop], before[rows.start : rows.stop]
+        if are_integers and items == originals:  # Far quicker, but it would miss the sign of a float's zero.
+            continue
         if any(map(is_not, items, originals)):
             yield from compress(rows, map(is_not, items, originals))
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class Mirror:
     """A Python container, and the `count` elements or fields at `start` that hold the same values."""
 
-    __slots__ = ("before", "buffer", "contents", "count", "is_exclusive", "parts", "start", "value")
+    __slots__ = ("before", "buffer", "contents", "count", "parts", "start", "value")
 
     def __init__(self, value: Any, contents: Contents, start: int, count: int) -> None:
         self.value = value
@@ -24,12 +24,10 @@ class Mirror:
         self.start = start
         self.count = count
         self.buffer: memoryview | None = None  # The value's memory, if it is an array of numbers.
-        self.is_exclusive = False  # Whether nothing but the program can change that buffer during the call.
         self.parts: dict[Any, Mirror] = {}  # By row or field: the containers that it held when the guest was called.
 
-        # For a call of the guest, the guest's bytes: a struct's, or an array's as a list of (rows, bytes).
-        # For a call of the host, a shallow copy of the value.
-        self.before: Any = ()
+        # For a call of the guest, a copy of the guest's bytes. For a call of the host, a shallow copy of the value.
+        self.before: Any = b""
 
 
 class Mirrors:

@@ -19,7 +19,7 @@ from ..abi.signatures import VOID, ArrayKind, Kind, OpaqueKind, RangeKind, Signa
 from ..base.errors import RunError
 from ..base.source import encode
 from .arrays import FLOAT_FORMATS, INTEGER_FORMATS, copy_in, in_batches, items_of
-from .crossing import COPY_BATCH, OBJECT_BYTES, Crossing
+from .crossing import BATCH, COPY_BATCH, OBJECT_BYTES, Crossing
 from .mirrors import Mirror
 from .numbers import MISFITS, NUMBERS, as_integer, holds_words, wrong_type
 from .numbers import concerning as concerning
@@ -81,17 +81,18 @@ class Number(Converter):
         """A buffer or a sequence as runs of words, each with its rows."""
         if not isinstance(items, memoryview):
             for rows, batch in in_batches(crossing, items, count):
-                yield rows, self._words(rows, batch)
+                yield rows, self.words_of(rows, batch)
         elif self.is_copyable(items):
             for rows in crossing.batches(count, COPY_BATCH):
                 yield rows, items[rows.start : rows.stop]
         elif items.format in _EXACT_FORMATS[self.name]:
             for rows in crossing.batches(count):
-                yield rows, self._words(rows, items[rows.start : rows.stop].tolist())
+                yield rows, self.words_of(rows, items[rows.start : rows.stop].tolist())
         else:
             raise TypeError(f"expected an array of {_ARRAY_NAMES[self.name]}, not one of format {items.format!r}")
 
-    def _words(self, rows: range, batch: list[Any]) -> memoryview:
+    def words_of(self, rows: range, batch: list[Any]) -> memoryview:
+        """The words for these items. An error names the row of one that does not fit."""
         if set(map(type, batch)) == {self.type}:
             try:
                 return memoryview(array(self.format, batch))
@@ -133,7 +134,7 @@ class Ranged(Number):
     def is_copyable(self, view: memoryview) -> bool:
         return False
 
-    def _words(self, rows: range, batch: list[Any]) -> memoryview:
+    def words_of(self, rows: range, batch: list[Any]) -> memoryview:
         return self._convert_each(rows, batch)
 
 
@@ -211,7 +212,10 @@ class Elements:
         if len(items) != count:
             raise TypeError(f"expected {count} elements, not {len(items)}")
         mirror = Mirror(value, self, start, count)
-        if self.number:
+        if self.number and type(items) is list and count <= BATCH:  # Batches would double the cost of a short one.
+            crossing.count_work(count)
+            copy_in(content, self.number.words_of(range(count), items))
+        elif self.number:
             if isinstance(items, memoryview):
                 mirror.buffer = items
             for rows, words in self.number.word_batches(crossing, items, count):

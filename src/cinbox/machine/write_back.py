@@ -3,20 +3,15 @@
 A slot counts as written if its bytes differ from those that its mirror saved. Every other element or field stays the
 very same Python object, and keeps whatever a host function or another thread has done to it meanwhile.
 
-Saving a large buffer costs more than many calls do. If only the program can change it, it is not saved, and all of it
-is copied back, which comes to the same.
-
 The work has two steps. Planning converts and checks each change, under the call's limits, and touches nothing.
 Committing then makes them all, so a change that does not fit leaves every argument as it was.
 """
 
 from __future__ import annotations
 
-import _thread
-import mmap
-from collections.abc import Callable, Iterator, MutableMapping, MutableSequence, Sequence
+from collections.abc import Callable, Iterable, Iterator, MutableMapping, MutableSequence, Sequence
 from functools import partial
-from itertools import compress, pairwise
+from itertools import compress
 from operator import ne
 from typing import Any, NamedTuple
 
@@ -24,10 +19,18 @@ from ..abi.layout import WORD
 from .arrays import in_format_of
 from .crossing import BATCH, COPY_BATCH, Crossing
 from .mirrors import Mirror, Mirrors
-from .numbers import address_of, holds_words
+from .numbers import holds_words
 from .values import Array, Elements, Number, Struct, View
 
 _Changes = Iterator[tuple[Sequence[Any], list[Any]]]  # Rows or fields, with their new values.
+_Batch = tuple[range, memoryview, memoryview]  # Rows, with their bytes before and after the call.
+
+
+class _Bytes(NamedTuple):
+    """The bytes from some offset of a block. A memoryview would do, but it cannot compare them quickly."""
+
+    block: bytes | bytearray
+    offset: int
 
 
 class _Assignment(NamedTuple):
@@ -59,54 +62,37 @@ class _Assignment(NamedTuple):
             container[key] = value
 
 
-def save_mirrors(crossing: Crossing, mirrors: Mirrors, is_self_contained: bool) -> None:
-    """Before the call, notes how the arguments look. A self-contained function runs none of the embedder's code."""
+def save_mirrors(crossing: Crossing, mirrors: Mirrors) -> None:
+    """Before the call, saves the guest's bytes of every container that can take a write."""
     crossing.keep_alive(mirrors.references)
-    is_alone = is_self_contained and _thread._count() == 0  # That counts the threads besides the main one.
-    memory = crossing.instance.bytes
-    large_buffers = []
     for mirror in mirrors.all:
-        contents, buffer = mirror.contents, mirror.buffer
+        contents = mirror.contents
         if isinstance(contents, Struct):
-            crossing.count_work(1)
-            mirror.before = bytes(memory[mirror.start : mirror.start + contents.size])
-        elif buffer is not None and buffer.readonly:
-            continue
-        elif buffer is not None and len(buffer) > BATCH and contents.number and contents.number.is_copyable(buffer):
-            large_buffers.append((mirror, buffer))
-        elif not isinstance(contents.element, Struct | Array):  # Those lie in place, and have mirrors of their own.
-            _save_elements(crossing, mirror, contents.element.size, BATCH)
-    is_alone = is_alone and bool(large_buffers) and not _buffers_overlap(memory, mirrors)
-    for mirror, buffer in large_buffers:
-        mirror.is_exclusive = is_alone and not _is_mapped(buffer)
-        if not mirror.is_exclusive:
-            _save_elements(crossing, mirror, WORD, COPY_BATCH)
+            mirror.before = _saved(crossing, mirror.start, contents.size)
+        elif _is_compared(mirror, contents):
+            mirror.before = _saved(crossing, mirror.start, mirror.count * contents.element.size)
 
 
-def _save_elements(crossing: Crossing, mirror: Mirror, size: int, batch_size: int) -> None:
-    memory, start = crossing.instance.bytes, mirror.start
-    mirror.before = [
-        (rows, bytes(memory[start + rows.start * size : start + rows.stop * size]))
-        for rows in crossing.batches(mirror.count, batch_size)
-    ]
+def _is_compared(mirror: Mirror, elements: Elements) -> bool:
+    """Whether an array's own bytes show what to copy back. Elements that lie in place have mirrors of their own."""
+    is_read_only = mirror.buffer is not None and mirror.buffer.readonly
+    return not is_read_only and not isinstance(elements.element, Struct | Array)
 
 
-def _buffers_overlap(guest_memory: memoryview, mirrors: Mirrors) -> bool:
-    """Whether any of the writable buffers may share an element with another, or with an array of `VM.array`."""
-    spans = []
-    for buffer in (guest_memory, *(mirror.buffer for mirror in mirrors.all)):
-        if buffer and not buffer.readonly:
-            lowest, highest = sorted((address_of(buffer), address_of(buffer[-1:])))  # A stride may be negative.
-            spans.append((lowest, highest + buffer.itemsize))
-    return any(start < previous_end for (_, previous_end), (start, _) in pairwise(sorted(spans)))
+def _saved(crossing: Crossing, start: int, size: int) -> bytes | bytearray:
+    """A copy of some guest memory.
 
-
-def _is_mapped(buffer: memoryview) -> bool:
-    """Whether its memory comes from `mmap`, where another process may write."""
-    owner: Any = buffer
-    while owner is not None and not isinstance(owner, mmap.mmap):
-        owner = owner.obj if isinstance(owner, memoryview) else getattr(owner, "base", None)
-    return owner is not None
+    A large one is one block, which `malloc` keeps for the next call. It would give many small ones back to the system,
+    and faulting their pages in again takes several times as long as all the copying.
+    """
+    content = crossing.instance.bytes[start : start + size]
+    if size <= BATCH * WORD:
+        crossing.count_work(size // WORD)
+        return content.tobytes()
+    saved = bytearray()
+    for part in crossing.batches(size, COPY_BATCH * WORD):
+        saved += content[part.start : part.stop]
+    return saved
 
 
 def write_back(crossing: Crossing, mirrors: Mirrors) -> None:
@@ -171,13 +157,15 @@ class _Plan:
                 _Assignment(result, keys, values).apply()
         return result
 
-    def _changed_batches(self, mirror: Mirror, size: int) -> Iterator[tuple[range, bytes, memoryview]]:
-        """The rows of each batch of an array that differs, with its bytes before and after the call."""
-        for rows, before in mirror.before:
-            self._crossing.count_work(len(rows))
-            after = self._crossing.region(mirror.start + rows.start * size, len(before))
-            if not before.startswith(after):  # Unlike `==` on a memoryview, this is one `memcmp`.
-                yield rows, before, after
+    def _changed_batches(self, mirror: Mirror, size: int, batch_size: int = BATCH) -> Iterator[_Batch]:
+        """The batches of an array in which the program has changed something."""
+        saved = mirror.before
+        content = self._crossing.instance.bytes[mirror.start : mirror.start + len(saved)]
+        for rows in self._crossing.batches(len(saved) // size, batch_size):
+            start, end = rows.start * size, rows.stop * size
+            after = content[start:end]
+            if not saved.startswith(after, start):  # Unlike `==` on a memoryview, this is one `memcmp`.
+                yield rows, memoryview(saved)[start:end], after
 
     def _changed_numbers(self, mirror: Mirror, number: Number) -> _Changes:
         for rows, before, after in self._changed_batches(mirror, WORD):
@@ -190,9 +178,9 @@ class _Plan:
     def _changed_elements(self, mirror: Mirror, elements: Elements) -> _Changes:
         size = elements.element.size
         changes = self._replaced_parts(mirror)
-        for rows, before, after in self._changed_batches(mirror, size):
-            for row, offset in zip(rows, range(0, len(before), size), strict=True):
-                if not before.startswith(after[offset : offset + size], offset):
+        for rows, _, after in self._changed_batches(mirror, size):
+            for row, offset in zip(rows, range(0, len(after), size), strict=True):
+                if not mirror.before.startswith(after[offset : offset + size], row * size):
                     changes[row] = self._written_value(mirror, row)
         if changes:
             yield list(changes), list(changes.values())
@@ -246,29 +234,42 @@ class _Plan:
         self._array_writes.append(assignment.apply)
 
     def _plan_buffer(self, mirror: Mirror, buffer: memoryview, number: Number) -> None:
-        if mirror.is_exclusive:
-            words = in_format_of(buffer, self._crossing.region(mirror.start, mirror.count * WORD), number.name)
-            self._array_writes.append(partial(buffer.__setitem__, slice(None), words))
-        for rows, before, after in self._changed_batches(mirror, WORD):
+        batch_size = COPY_BATCH if number.is_copyable(buffer) else BATCH
+        for rows, before, after in self._changed_batches(mirror, WORD, batch_size):
             target = buffer[rows.start : rows.stop]
             new = in_format_of(target, after, number.name)
-            self._array_writes.append(partial(_write_buffer, target, new, before, after, number.name))
+            if holds_words(target, number.name):
+                as_passed = _Bytes(mirror.before, rows.start * WORD)
+            else:
+                as_passed = _Bytes(in_format_of(target, before, number.name).tobytes(), 0)
+            self._array_writes.append(partial(_write_buffer, target, new, as_passed, before, after))
 
 
 def _is_writable_array(value: object) -> bool:
     return bool(getattr(getattr(value, "flags", None), "writeable", False))
 
 
-def _written_words(before: bytes, after: memoryview) -> list[bool]:
+def _written_words(before: memoryview, after: memoryview) -> list[bool]:
     """For each word, whether its bits have changed."""
-    return list(map(ne, memoryview(before).cast("q"), after.cast("q")))
+    return list(map(ne, before.cast("q"), after.cast("q")))
 
 
-def _write_buffer(target: memoryview, new: memoryview, before: bytes, after: memoryview, kind: str) -> None:
+def _write_buffer(
+    target: memoryview, new: memoryview, as_passed: _Bytes, before: memoryview, after: memoryview
+) -> None:
     """Copies a batch whole if the caller's side is as it was passed, and otherwise only the words that were written."""
-    as_passed = before if holds_words(target, kind) else in_format_of(target, memoryview(before), kind).tobytes()
-    if as_passed.startswith(target if target.c_contiguous else target.tobytes()):
-        target[:] = new
-        return
-    for row in compress(range(len(target)), _written_words(before, after)):
-        target[row] = new[row]
+    if not _compare_and_copy(target, as_passed, new):
+        for row in compress(range(len(target)), _written_words(before, after)):
+            target[row] = new[row]
+
+
+def _compare_and_copy(target: memoryview, expected: _Bytes, new: memoryview) -> bool:
+    """Does `target[:] = new` if the target holds the expected bytes, and says whether it did.
+
+    It is made of C iterators, so that Python cannot switch to a thread that writes between the two steps.
+    """
+    contents: Iterable[Any] = [target] if target.c_contiguous else map(bytes, [target])
+    matches = map(expected.block.startswith, contents, [expected.offset])
+    assign: Callable[..., None] = target.__setitem__
+    assignments = map(assign, compress([slice(None)], matches), [new])  # Just one if it matches, or else none.
+    return bool(list(assignments))
