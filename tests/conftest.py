@@ -20,6 +20,14 @@ def private_cache_and_verified_ir(tmp_path_factory):
 
 
 @pytest.fixture
+def ctrl_c_works():
+    """A background job starts with SIGINT ignored, and its children inherit that unless it sets a handler."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
+@pytest.fixture
 def command(tmp_path):
     """Runs `cinbox` with these arguments in the test's own folder."""
 

@@ -285,6 +285,7 @@ def test_python_runs_while_a_guest_does_and_closing_stops_the_guest(new_vm):
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
 @pytest.mark.parametrize("way", ["call", "deep call", "run"])
+@pytest.mark.usefixtures("ctrl_c_works")
 def test_ctrl_c_stops_the_guest(program, new_vm, way):
     def back(n):
         if not calls:

@@ -33,6 +33,7 @@ def test_definitions_and_values_outlive_errors(command):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
+@pytest.mark.usefixtures("ctrl_c_works")
 def test_ctrl_c_stops_only_the_entry():
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen([sys.executable, "-m", "cinbox", "repl"], **pipes) as repl:

@@ -42,6 +42,7 @@ def test_the_time_limit(how, start):
 
 
 @pytest.mark.parametrize("how", BUSY)
+@pytest.mark.usefixtures("ctrl_c_works")
 def test_ctrl_c(how, start):
     with start(BUSY[how], "--log-level", "INFO") as process:
         while b"Running" not in process.stderr.readline():

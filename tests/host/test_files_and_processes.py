@@ -180,13 +180,12 @@ def test_host_work_is_charged(run_main):
 
 
 @pytest.mark.parametrize("flags", [[], ["--timeout", "600"]])
+@pytest.mark.usefixtures("ctrl_c_works")
 def test_ctrl_c_ends_a_command(flags, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     (tmp_path / "a.cin").write_text('function main() { exec("exec sleep 600 > pipe") }')
     line = [sys.executable, "-m", "cinbox", "a.cin", *flags]
-    with subprocess.Popen(
-        line, cwd=tmp_path, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    ) as process:
+    with subprocess.Popen(line, cwd=tmp_path) as process:
         with open(tmp_path / "pipe") as pipe:  # It opens when the command starts, and ends with it.
             process.send_signal(signal.SIGINT)
             assert select.select([pipe], [], [], 30)[0]
