@@ -157,20 +157,20 @@ def test_encodings(r):
         "codec_hex_encode(s)": bytes.hex,
         "codec_base64_encode(s)": base64.b64encode,
         "codec_url_encode(s)": lambda s: urllib.parse.quote_from_bytes(s, safe=""),
+        'codec_xor_cipher(s, "x")': lambda s: bytes(byte ^ ord("x") for byte in s),
         **{f"codec_{name}_decode(codec_{name}_encode(s))": bytes for name in ("hex", "base64", "url", "rle")},
     }
-    rows = r.rows(lambda: [b"".join(bytes([r.randint(1, 255)]) * r.choice([1, 1, 2]) for _ in range(r.randrange(12)))])
-    check("codec", "string s", [*rows, [b"7" * 999], [b"x" * 1000], [b"x" * 2001]], oracles)
+    rows = r.rows(lambda: [b"".join(bytes([r.randrange(256)]) * r.choice([1, 1, 2]) for _ in range(r.randrange(12)))])
+    check("codec", "string s", [*rows, [b"a\0"], [b"\0\0a"], [b"7" * 999], [b"x" * 1000], [b"x" * 2001]], oracles)
 
 
 def test_decoders_refuse_what_python_refuses(r):
     def strictly(decode):
         def oracle(text):
             try:
-                decoded = decode(text)
+                return decode(text)
             except ValueError:
                 return b""
-            return b"" if 0 in decoded else decoded
 
         return oracle
 
@@ -255,7 +255,8 @@ def test_fractions(r):
 def test_formatting(r):
     def fixed(v, width, x):
         digits = min(width, 9)
-        return "-" * (x < 0) + f"{Decimal(math.floor(abs(x) * 10**digits + 0.5)).scaleb(-digits):.{digits}f}"
+        units = math.floor(Fraction(abs(x) * 10**digits) + Fraction(1, 2))
+        return "-" * (x < 0) + f"{Decimal(units).scaleb(-digits):.{digits}f}"
 
     oracles = {
         "fmt_int_width(v, width)": lambda v, width, x: f"{v:{width}}",

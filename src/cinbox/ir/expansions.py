@@ -67,7 +67,10 @@ def _magnitude(b: Builder, x: Operand) -> Operand:
 
 
 def _round(b: Builder, x: Operand) -> Operand:
-    return b.call(ops.FLOAT_FLOOR, b.call(ops.FLOAT_ADD, x, Const(F64, 0.5)))
+    """Not `floor(x + 0.5)`, whose sum is itself rounded, and may reach the next whole number."""
+    whole = b.call(ops.FLOAT_FLOOR, x)
+    goes_up = b.call(ops.FLOAT_GE, b.call(ops.FLOAT_SUB, x, whole), Const(F64, 0.5))
+    return b.call(ops.FLOAT_ADD, whole, b.select(goes_up, Const(F64, 1.0), Const(F64, 0.0)))
 
 
 def _is_nonzero(differs: Callee, b: Builder, x: Operand) -> Operand:

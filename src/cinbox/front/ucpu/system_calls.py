@@ -109,7 +109,7 @@ SYSTEM_CALLS = {
     31: SystemCall("TOLOWER", "string", _allocates("strings#to_lower"), "new: ASCII letters in lower case"),
     32: SystemCall("FLOOR", "float", _calls(ops.FLOAT_FLOOR), "a float, rounded down"),
     33: SystemCall("CEIL", "float", _calls(ops.FLOAT_CEIL), "a float, rounded up"),
-    34: SystemCall("ROUND", "float", _calls(ops.FLOAT_ROUND), "a float: the floor of x0 + 0.5"),
+    34: SystemCall("ROUND", "float", _calls(ops.FLOAT_ROUND), "a float: the nearest whole number, with halves up"),
     35: SystemCall("ATOI", "string", _calls("ucpu#strings#to_number"), "the decimal int that it spells, or 0"),
     36: SystemCall("TRIM", "string", _allocates("strings#trim_both"), "new: without spaces at either end"),
     37: SystemCall("LTRIM", "string", _allocates("strings#trim_start"), "new: without ASCII blanks at the start"),

@@ -68,7 +68,7 @@ ROWS = [
     Intrinsic("cms#float64#->bool", (F64,), BOOL, PURE, EXPANDED, "Not zero.", bool),
     *(_extreme(name, type, beats) for type in (I64, F64) for name, beats in (("min", "<"), ("max", ">"))),
     Intrinsic("cms#int64#abs", (I64,), I64, PURE, EXPANDED, "-2^63 stays.", lambda x: wrap64(abs(x))),
-    Intrinsic("cin#float64#round", (F64,), F64, PURE, EXPANDED, "The floor of x + 0.5."),
+    Intrinsic("cin#float64#round", (F64,), F64, PURE, EXPANDED, "The nearest whole number; halves go up."),
     Intrinsic("cin#check#index", _INTS, VOID, FAILS, EXPANDED, "Fails unless 0 <= index < length."),
     Intrinsic("cin#check#string", (STR, I64), VOID, FAILS, EXPANDED, "Fails unless 0 <= index <= size."),
     Intrinsic("cin#string#at", (STR, I64), I64, READS, EXPANDED, "The byte at an index; 0 at the end."),
