@@ -1,4 +1,11 @@
-"""The instruction and time limits of a call. Counted code asks for more steps about once a millisecond."""
+"""The instruction and time limits of a call.
+
+Counted code spends *fuel*, a unit for each step. It is granted a slice that lasts about a millisecond, and calls `tick`
+for the next one. That is where the limits and the clock are checked, so they need neither a thread nor a signal.
+
+To stop in the middle of a collection would damage the heap. So an instance that will be used again gets a *grace*: the
+failure is postponed until the collection ends, or until it has had more time than a heap of its size can need.
+"""
 
 from __future__ import annotations
 
@@ -16,6 +23,7 @@ if TYPE_CHECKING:
 
 _FUEL, _HEAP_BUSY, _COLLECTIONS = CONTROL["fuel"], CONTROL["heap_busy"], CONTROL["collections"]
 _SLICE = 1 << 20
+_LONGEST_WAIT_SECONDS = 0.015
 
 # The grace of a collection is processor time. A guest can forge the words that ask for it, but gains no more.
 _GRACE_SECONDS, _GRACE_SECONDS_PER_BYTE = 0.05, 3e-9
@@ -24,14 +32,17 @@ _FINE_SLICE = 1 << 8  # Fewer steps than lie between any two collections.
 
 
 class Limits:
+    """Counts the steps and keeps the clock of one instance. Each call starts them anew."""
+
     def __init__(self, options: Options, words: memoryview) -> None:
         self._words = words
         self.most_steps = options.max_instructions
         self._timeout = options.timeout
         self._first_grant = min(_SLICE, self.most_steps or _SLICE)
         self._most_heap = words[CONTROL["memory_size"]] // 2
-        self._granted = 0
-        self._grace = (0.0, 0)  # When it ends, and the collection that it was given for.
+        self._granted = 0  # All the fuel that this call has been given.
+        self._grace_ends = 0.0  # In processor time of the thread.
+        self._graced_collection = 0  # The count of collections when the grace began.
         self.postponed: BaseException | None = None  # What ends the call once a collection is over.
         self.deadline: float | None = None
         self.refusal: Callable[[], BaseException] | None = None  # Ends this call and later ones; any thread may set it.
@@ -46,24 +57,27 @@ class Limits:
         return fuel
 
     def end(self) -> BaseException | None:
-        """What should have stopped a call that returned first."""
+        """Ends the limits of a call, and returns what should have stopped it if it returned first."""
         postponed, self.postponed = self.postponed, None
         return postponed or self.overrun()
 
     @property
     def steps(self) -> int:
+        """How many steps the call has taken."""
         return self._granted - self._words[_FUEL]
 
     def charge(self, steps: int) -> None:
-        """For work that the host does on the program's behalf."""
+        """Counts steps for work that the host does on the program's behalf."""
         self._words[_FUEL] -= steps
 
     def overrun(self) -> LimitError | None:
+        """The error to raise if the call has taken too many steps."""
         if self.most_steps and self.steps > self.most_steps:
             return InstructionLimitError(f"instruction limit reached ({self.most_steps} steps)")
         return None
 
     def check_time(self) -> None:
+        """Raises if the call must stop now: it is refused, interrupted or out of time."""
         if self.refusal:
             raise self.refusal()
         if here.stack.interrupted:
@@ -74,13 +88,17 @@ class Limits:
     def wait_slice(self) -> float:
         """How long a blocking call may wait before it asks again. Raises when it must give up."""
         self.check_time()
-        return 0.015 if self.deadline is None else max(0.0, min(0.015, self.deadline - monotonic()))
+        if self.deadline is None:
+            return _LONGEST_WAIT_SECONDS
+        return max(0.0, min(_LONGEST_WAIT_SECONDS, self.deadline - monotonic()))
 
     def tick(self) -> None:
+        """Serves a guest whose fuel has run out: grants another slice, or raises to stop it."""
         if self.postponed:
             if not self._in_grace():
                 raise self.postponed
-            self._grant(_GRACE_SLICE if self._words[_COLLECTIONS] == self._grace[1] else _FINE_SLICE)
+            is_same_collection = self._words[_COLLECTIONS] == self._graced_collection
+            self._grant(_GRACE_SLICE if is_same_collection else _FINE_SLICE)
             return
         if error := self.overrun():
             raise error
@@ -92,13 +110,15 @@ class Limits:
         self._words[_FUEL] = steps
 
     def postpone(self, failure: BaseException) -> bool:
-        """Whether a collection may finish first, so that the instance stays usable."""
+        """Holds a failure back if a collection is under way. Returns whether the guest may go on."""
         words = self._words
         if words[_HEAP_BUSY] and not self.postponed:
-            heap = min(max(words[CONTROL["heap_end"]] - words[CONTROL["heap_base"]], 0), self._most_heap)
-            self._grace = (thread_time() + _GRACE_SECONDS + heap * _GRACE_SECONDS_PER_BYTE, words[_COLLECTIONS])
+            claimed_heap = words[CONTROL["heap_end"]] - words[CONTROL["heap_base"]]
+            heap_bytes = min(max(claimed_heap, 0), self._most_heap)
+            self._grace_ends = thread_time() + _GRACE_SECONDS + heap_bytes * _GRACE_SECONDS_PER_BYTE
+            self._graced_collection = words[_COLLECTIONS]
             self.postponed = failure
         return self.postponed is not None and self._in_grace()
 
     def _in_grace(self) -> bool:
-        return bool(self._words[_HEAP_BUSY]) and thread_time() < self._grace[0]
+        return bool(self._words[_HEAP_BUSY]) and thread_time() < self._grace_ends

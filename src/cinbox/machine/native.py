@@ -1,6 +1,10 @@
 """Machine code from LLVM, run in this process: the counterpart of engine.py, for trusted programs at level 3.
 
-Nothing here isolates a guest but the checks that were compiled into it. Running cached code does not load LLVM.
+Nothing here isolates a guest but the checks that were compiled into it. A guest that fails a check leaves its
+return addresses in the private words of abi/native.py, and `enter` returns a status other than 0.
+
+Where the compiler could link the code itself, it is only mapped and given the addresses of a few C functions, so a
+cached run does not load LLVM. Otherwise it is an object file, which LLVM's loader takes.
 """
 
 from __future__ import annotations
@@ -28,6 +32,7 @@ _Entry = CFUNCTYPE(c_int, c_void_p)
 
 
 def _missing() -> str | None:
+    """What this machine lacks for native code, or None."""
     if os.name != "posix" or os.uname().machine not in ("x86_64", "amd64", "aarch64", "arm64"):
         return "Linux or macOS on x86-64 or ARM64"
     if not any(finder.find_spec("llvmlite", None) for finder in sys.meta_path):
@@ -36,7 +41,7 @@ def _missing() -> str | None:
 
 
 def _processor() -> str:
-    """Differs wherever the same code might not run. Only Linux lists the features without LLVM's help."""
+    """Names the processor's features, for the cache. Only Linux lists them without LLVM's help."""
     try:
         with open("/proc/cpuinfo", "rb") as file:
             return next(line for line in file if line.startswith((b"flags", b"Features"))).decode()
@@ -45,12 +50,12 @@ def _processor() -> str:
 
 
 MISSING = _missing()  # What native code needs and does not have.
-OBSTACLE = MISSING and f"level 3 runs on wasmtime; for native code it needs {MISSING}"
+OBSTACLE = f"level 3 runs on wasmtime; for native code it needs {MISSING}" if MISSING else None
 _PROCESSOR = "" if OBSTACLE else _processor()
 
 
 def processor_or_warning() -> str:
-    """What `Variant.native` is to be."""
+    """The processor's name for `Variant.native`. If native code cannot run here, it warns, and the name is empty."""
     if OBSTACLE:
         import warnings
 
@@ -67,8 +72,9 @@ def _map(size: int) -> ctypes.Array[c_char]:
 
 
 def _load_linked(code: bytes, entry: int, imports: dict[str, int]) -> tuple[object, int]:
-    """What keeps the code alive, and the address of `enter`."""
-    libc, pages = ctypes.CDLL(None, use_errno=True), _map(len(code))
+    """Maps linked code. Returns what keeps it alive, and the address of `enter`."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    pages = _map(len(code))
     pages.raw = code
     for name, offset in imports.items():
         c_void_p.from_buffer(pages, offset).value = ctypes.cast(libc[name], c_void_p).value
@@ -78,6 +84,7 @@ def _load_linked(code: bytes, entry: int, imports: dict[str, int]) -> tuple[obje
 
 
 def _load_object(code: bytes) -> tuple[object, int]:
+    """As `_load_linked`, for an object file."""
     import llvmlite.binding as llvm  # type: ignore[import-untyped]
 
     llvm.initialize_native_target()
@@ -90,31 +97,36 @@ def _load_object(code: bytes) -> tuple[object, int]:
 
 
 class NativeCode:
-    """Holds no state of any instance, so threads and instances share it."""
+    """A program's loaded machine code. It holds no state of any instance, so threads and instances share it."""
 
     def __init__(self, packed: bytes) -> None:
         self._packed = packed
         image: Image = marshal.loads(packed)
         code, entry, imports, self._sites, self._stack_reserve = image
-        self._owner, address = _load_object(code) if imports is None else _load_linked(code, entry, imports)
+        if imports is None:
+            self._owner, address = _load_object(code)
+        else:
+            self._owner, address = _load_linked(code, entry, imports)
         self._start = address - entry
         self.enter = _Entry(address)
 
     @classmethod
     def deserialize(cls, compiled: Compiled, variant: Variant, stack_bytes: int) -> NativeCode:
-        """This runs whatever `compiled.code` holds, so that must come from the compiler."""
+        """Loads the code. It will run whatever `compiled.code` holds, so that must come from the compiler."""
         return cls(compiled.code)
 
     generate = deserialize  # LLVM has done all the work.
 
     def serialize(self) -> bytes:
+        """The bytes that `deserialize` takes."""
         return self._packed
 
     def instantiate(self, stack_bytes: int, pages: int, host: Callable[[], None]) -> NativeGuest:
+        """A new guest with that many pages of memory, which calls `host` for all its imports."""
         return NativeGuest(self, max(0, stack_bytes - self._stack_reserve), pages * ENGINE_PAGE, host)
 
     def stop_at(self, return_addresses: list[int]) -> Stop:
-        """An inlined call has no return address of its own, so one address may stand for several sites."""
+        """The call stack of a failure. One return address stands for several sites if calls were inlined there."""
         sites = [site for address in return_addresses for site in self._sites[address - self._start]]
         return Stop(False, [(site, site) for site in sites[:MOST_FRAMES]])
 
@@ -127,14 +139,16 @@ class NativeGuest:
         self._callback = Callback(host)
         self._pages = _map(size + 2 * MARGIN_BYTES)
         keep_pages_small(ctypes.addressof(self._pages), len(self._pages))
-        self._private = memoryview(self._pages)[:MARGIN_BYTES].cast("B").cast("q")  # Indexed from its end.
+        self._private = memoryview(self._pages)[:MARGIN_BYTES].cast("B").cast("q")  # Its indexes are negative.
         self.base = ctypes.addressof(self._pages) + MARGIN_BYTES
-        host_address = ctypes.cast(self._callback, c_void_p).value or 0
-        for name, value in (("memory_end", size), ("stack_bytes", stack_bytes), ("host", host_address)):
-            self._private[PRIVATE[name] // WORD] = value
+        self._private[PRIVATE["memory_end"] // WORD] = size
+        self._private[PRIVATE["stack_bytes"] // WORD] = stack_bytes
+        self._private[PRIVATE["host"] // WORD] = ctypes.cast(self._callback, c_void_p).value or 0
 
     def enter(self) -> Stop | None:
+        """Runs the export that the control words name. Returns where it stopped, or None if it returned."""
         if not self._code.enter(self.base):
             return None
-        frames = self._private[PRIVATE["frames"] // WORD]
-        return self._code.stop_at(self._private[TRACE // WORD :][:frames].tolist())
+        frame_count = self._private[PRIVATE["frames"] // WORD]
+        trace = self._private[TRACE // WORD :]
+        return self._code.stop_at(trace[:frame_count].tolist())

@@ -1,4 +1,8 @@
-"""The state of an instance between calls. Its streams and the protection of its memory are no part of that."""
+"""The state of an instance between calls: a copy of the memory in use, with its pins and handles.
+
+Restoring writes those ranges back and clears the rest, so both directions cost what is in use and not `mem_size`.
+The streams, their buffers and the protection of the memory belong to the instance, and stay as they are.
+"""
 
 from __future__ import annotations
 
@@ -11,14 +15,16 @@ from .instance import Instance
 from .pages import discard_around
 from .pins import Pins
 
-_KEPT_WORDS = [
-    CONTROL[name] for name in "input_next input_end output_limit collect_always protected_start protected_end".split()
-]
+# The control words that describe the instance and not the program's state.
+_KEPT_NAMES = ("input_next", "input_end", "output_limit", "collect_always", "protected_start", "protected_end")
+_KEPT_WORDS = [CONTROL[name] for name in _KEPT_NAMES]
 
 
 def _outside_buffers(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """The ranges without the streams' buffers, which lie from OUTPUT_BUFFER to ORIGIN."""
     below = [(start, min(end, OUTPUT_BUFFER)) for start, end in ranges if start < OUTPUT_BUFFER]
-    return below + [(max(start, ORIGIN), end) for start, end in ranges if end > ORIGIN]
+    above = [(max(start, ORIGIN), end) for start, end in ranges if end > ORIGIN]
+    return below + above
 
 
 class Snapshot:
@@ -47,17 +53,22 @@ class Snapshot:
         raise TypeError("A Snapshot cannot be pickled: it fits only this process's copy of its Program")
 
     def _apply(self, instance: Instance) -> None:
+        """Puts an instance that is at rest into this state. Raises ValueError if the snapshot does not fit it."""
         if self._made_for != (instance.executable, instance.map.mem_size):
             raise ValueError("The snapshot is of another Program, or of a VM with another gc, mem_size or protect")
-        base, words = instance.guest.base, instance.words
-        kept = [words[index] for index in _KEPT_WORDS]
-        pins = instance.pins = instance.pins or Pins(instance)
-        pins.restore({})  # An array that is dropped meanwhile must not write to its slot.
-        discard_around(base, len(instance.bytes), sorted([*self._ranges, (OUTPUT_BUFFER, ORIGIN)]))
+        if instance.pins is None:
+            instance.pins = Pins(instance)
+        instance.pins.restore({})  # An array that is dropped meanwhile must not write to its slot.
+        self._restore_memory(instance)
+        instance.pins.restore(self._pins)
+        instance.handles.replace_with(self._handles)
+
+    def _restore_memory(self, instance: Instance) -> None:
+        words = instance.words
+        kept = {index: words[index] for index in _KEPT_WORDS}
+        discard_around(instance.guest.base, len(instance.bytes), sorted([*self._ranges, (OUTPUT_BUFFER, ORIGIN)]))
         for (start, end), content in zip(self._ranges, self._contents, strict=True):
             instance.bytes[start:end] = content
-        for index, word in zip(_KEPT_WORDS, kept, strict=True):
+        for index, word in kept.items():
             words[index] = word
-        words[CONTROL["known_ranges"]] = 0
-        pins.restore(self._pins)
-        instance.handles.replace_with(self._handles)
+        words[CONTROL["known_ranges"]] = 0  # What the guest remembers of the protection may be out of date.

@@ -1,11 +1,17 @@
-"""The host's side of guest/runtime/system/host.cin. Each call finds its arguments in the mailbox."""
+"""The host's side of guest/runtime/system/host.cin: standard streams, arguments, the clock and hints about pages.
+
+The import `system#NAME` is the method of that name. Its arguments and its result travel in the mailbox.
+
+The guest collects output in a buffer of its own, up to the word `output_limit`, and calls `write` for what does not
+fit. The host lowers that word to hear of output sooner: for a terminal, near `max_output`, or to stop the program.
+"""
 
 from __future__ import annotations
 
 import os
 import time
 
-from ..abi.layout import BUFFER_BYTES, CONTROL, MAILBOX, OUTPUT_BUFFER
+from ..abi.layout import BUFFER_BYTES, CONTROL, MAILBOX, OUTPUT_BUFFER, WORD
 from ..base.errors import OutputLimitError
 from .engine import Guest
 
@@ -19,6 +25,10 @@ if TYPE_CHECKING:
 _USED, _LIMIT = CONTROL["output_used"], CONTROL["output_limit"]
 
 
+def _drop(data: memoryview) -> None:
+    pass
+
+
 class Console:
     """A program's standard streams and arguments. `read` fills a buffer and returns the count, 0 at the end."""
 
@@ -28,7 +38,7 @@ class Console:
         write: Callable[[memoryview], object],
         arguments: Sequence[bytes] = (),
         unbuffered: bool = False,
-        write_error: Callable[[memoryview], object] = len,
+        write_error: Callable[[memoryview], object] = _drop,
     ) -> None:
         self.read = read
         self.write = write
@@ -38,6 +48,8 @@ class Console:
 
 
 class System:
+    """Serves one instance's runtime, and holds its output within `max_output`."""
+
     def __init__(self, instance: Instance, console: Console) -> None:
         self.instance = instance
         self.words = instance.words
@@ -50,12 +62,12 @@ class System:
         room = 0 if self.console.unbuffered else BUFFER_BYTES
         self.words[_LIMIT] = room if self._output_left is None else min(room, self._output_left)
 
-    def _emit(self, data: memoryview, write: Callable[[memoryview], object] | None = None) -> None:
-        write = write or self.console.write
+    def _emit(self, data: memoryview, write: Callable[[memoryview], object]) -> None:
+        """Writes as much as `max_output` allows, and raises if that is not all."""
         if self._output_left is None:
             write(data)
             return
-        self.instance.calls.unsettled = True
+        self.instance.calls.unsettled = True  # So that `end_call` renews the allowance.
         allowed = data[: self._output_left]
         self._output_left -= len(allowed)
         self._set_output_limit()
@@ -64,15 +76,18 @@ class System:
             raise OutputLimitError(f"output limit reached ({self.instance.options.max_output} bytes)")
 
     def flush(self) -> None:
+        """Writes out what the guest's buffer holds."""
         used, self.words[_USED] = self.words[_USED], 0
         if used:
-            self._emit(self.instance.checked(OUTPUT_BUFFER, used))
+            self._emit(self.instance.checked(OUTPUT_BUFFER, used), self.console.write)
 
     def stop_at_next_output(self) -> None:
+        """Interrupts even a program that counts no steps, when it next prints. Any thread may call it."""
         self.instance.limits.refusal = KeyboardInterrupt
         self.words[_LIMIT] = 0
 
     def end_call(self) -> Exception | None:
+        """Flushes, and renews the allowance of output. Returns the error if the output could not be written."""
         try:
             self.flush()
         except Exception as error:
@@ -83,20 +98,23 @@ class System:
         return None
 
     def _memory_argument(self) -> memoryview:
+        """The range whose address and size are the first two arguments."""
         return self.instance.checked(self.words[MAILBOX], self.words[MAILBOX + 1])
 
     def write(self) -> None:
+        """Writes to standard output."""
         data = self._memory_argument()
-        self.instance.limits.charge(len(data) >> 3)
-        self._emit(data)
+        self.instance.limits.charge(len(data) // WORD)
+        self._emit(data, self.console.write)
         self.instance.limits.check_time()
 
     def write_error(self) -> None:
-        """It counts as output. A console that has no standard error drops it."""
+        """Writes to standard error, if the console has one. It counts as output."""
         self._emit(self._memory_argument(), self.console.write_error)
         self.instance.limits.check_time()
 
     def read(self) -> None:
+        """Fills a buffer from standard input, after showing any prompt."""
         buffer = self._memory_argument()
         self.flush()
         self.words[MAILBOX] = self.console.read(buffer, self.instance.limits)
@@ -105,10 +123,11 @@ class System:
         self.words[MAILBOX] = len(self.console.arguments)
 
     def argument(self) -> None:
+        """Gives an argument of the program, or an empty string if there is none of that number."""
         number, arguments = self.words[MAILBOX], self.console.arguments
         self.instance.return_string(arguments[number] if 0 <= number < len(arguments) else b"")
 
-    hold_argument = argument
+    hold_argument = argument  # The same to the host. Only the guest takes the string differently.
 
     def clock_ns(self) -> None:
         self.words[MAILBOX] = time.time_ns()
@@ -117,24 +136,29 @@ class System:
         self.words[MAILBOX] = int.from_bytes(os.urandom(8), signed=True)
 
     def discard(self) -> None:
+        """Clears a range, and gives its whole pages back to the system."""
         from .pages import discard
 
         discard(self.instance.guest.base + self.words[MAILBOX], len(self._memory_argument()))
 
     def expect_filled(self) -> None:
+        """Takes the hint that all of a range will soon be written."""
         from .pages import prefer_huge
 
         prefer_huge(self.instance.guest.base + self.words[MAILBOX], len(self._memory_argument()))
 
     def measure_depth(self) -> None:
+        """Tells the guest how much of the native stack it is using."""
         instance = self.instance
         assert isinstance(instance.guest, Guest), "native code reads its own stack pointer"
-        instance.calls.unsettled = True
+        instance.calls.unsettled = True  # So that the gauge is reset when the call ends.
         instance.depth_gauge.measure(instance.guest.stack_position())
 
     def permit(self) -> None:
+        """Raises unless the memory's protection allows an access."""
         self.instance.memory.permit()
 
     def take_string(self) -> None:
+        """Copies out the result of the last host call, now that the guest has made room for it."""
         text, self.instance.waiting_string = self.instance.waiting_string, b""
         self.instance.checked(self.words[MAILBOX], len(text))[:] = text
