@@ -10,11 +10,13 @@ and it can yield to the others. So the two threads hand the turn back and forth,
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..base.background import native_threads
+from ..base.errors import RunError
 from .deep_stack import NativeStack, start_deep
 
 if TYPE_CHECKING:
@@ -54,6 +56,7 @@ class Relay:
         self.stack = stack
         self.requests: Iterator[None] = iter(self._request, object())  # The guest's callback resumes this.
         self._instance = instance
+        self._process = os.getpid()
         self._guest = _Side(Turn.ENTER, Turn.RESUME, Turn.QUIT)
         self._caller = _Side(Turn.SERVE, Turn.RETURN)
         self._turn = Turn.RETURN
@@ -68,7 +71,7 @@ class Relay:
             dispatcher.use_relay(self)
             return work(arguments)
         finally:
-            if self._depth:  # A second Ctrl-C has left the guest behind, so nobody else may enter it.
+            if self._depth:  # A second Ctrl-C or a fork has left the guest behind, so nobody else may enter it.
                 self._instance.calls.refuse_as_closed()
             else:
                 dispatcher.use_relay(None)
@@ -80,6 +83,9 @@ class Relay:
         self._turn = Turn.ENTER
         while True:
             try:
+                if os.getpid() != self._process:  # A host function has forked, and the child has no guest's thread.
+                    failure = RunError("The call cannot go on in a process that forked during it", hint="make a new VM")
+                    break
                 self._guest.ring()
                 if self._await_turn(self._caller) is Turn.RETURN:
                     break
