@@ -1,69 +1,77 @@
-"""The table of built-ins, and those of printing, types and errors. A name that starts with % is the compiler's own."""
+"""The table of all built-ins, and the cases of those for printing, types and errors.
+
+A name that starts with % is private: only the resolver and the prelude can use it.
+"""
 
 from __future__ import annotations
 
 from ...abi import dynamic
-from ...abi.layout import WORD
-from ...ir.model import Datum, Operand, integer
+from ...ir import ops
+from ...ir.model import Operand, integer, zero
+from ...ir.types import REF
 from . import containers, numbers
 from . import kinds as k
-from .cases import Builtin, Case, Emit, passing, prelude
-from .kinds import ANY, BOOLEAN, FLOAT, FUNCTION, INTEGER, LIST, MAP, NIL, RATIONAL, STRING, SYMBOL, TYPE
-from .values import Emitter, Value, word
+from .cases import Builtin, Case, Emit, General, passing
+from .kinds import ANY, BOOLEAN, FLOAT, INTEGER, LIST, NIL, STRING, TYPE, Kinds
+from .statics import TYPE_BYTES, TYPE_HIGH, TYPE_LOW, TYPE_NAME, TYPE_TAGS
+from .values import Emitter, Value
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .dispatch import Dispatcher
-
-# A row of the table of types.
-_NAME, _TAGS, _LOW, _HIGH, _ROW_BYTES = range(0, 5 * WORD, WORD)
+# Types
 
 
-def _type_table(e: Emitter) -> Datum:
-    table = Datum("types", _ROW_BYTES * len(k.TYPES), private=False, writable=False)
-    for type in k.TYPES:
-        tags = sum(1 << k.TAG_OF[each] for each in k.classes(type.kinds))
-        table.links[_ROW_BYTES * type.number + _NAME] = (e.string(type.name), 0)
-        table.content[_ROW_BYTES * type.number + _TAGS] = word(tags) + word(type.low) + word(type.high)
-    return table
+def _type_row(e: Emitter, type: Value) -> Operand:
+    return e.b.call(ops.REF_ADD, e.statics.types, e.b.call(ops.INT_MUL, type.word, integer(TYPE_BYTES)))
 
 
-def _type_row(e: Dispatcher, type: Value) -> Operand:
-    table = e.program.shared("types", lambda: _type_table(e))
-    return e.b.call("cms#ref#+", table, e.b.call("cms#int64#*", type.word, integer(_ROW_BYTES)))
+def _dynamic_kind(e: Emitter, value: Value) -> Operand:
+    """The value's kind as abi/dynamic.py numbers it."""
+    tag = e.tag_bits(value)
+    of_object = e.b.call(ops.UINT_SHR, tag, integer(dynamic.KIND_SHIFT))
+    return e.b.select(e.b.call(ops.INT_EQ, of_object, integer(0)), tag, of_object)
 
 
-def _type_name(e: Dispatcher, type: Value) -> Value:
-    return Value(STRING, e.b.call("cms#ref#load#string", _type_row(e, type), integer(_NAME)))
+def _is(e: Emitter, value: Value, type: Value) -> Value:
+    b, row = e.b, _type_row(e, type)
+    tags, low, high = (b.call(ops.LOAD_INT, row, integer(offset)) for offset in (TYPE_TAGS, TYPE_LOW, TYPE_HIGH))
+    tag_bit = b.call(ops.INT_AND, b.call(ops.UINT_SHR, tags, _dynamic_kind(e, value)), integer(1))
+    _, payload = e.boxed(value)
+    tests = [b.call(ops.INT_TO_BOOL, tag_bit), b.call(ops.INT_GE, payload, low), b.call(ops.INT_LE, payload, high)]
+    return Value(BOOLEAN, e.all_of(tests))
 
 
-def _is(e: Dispatcher, value: Value, type: Value) -> Value:
-    b, row, (tag, payload) = e.b, _type_row(e, type), e.boxed(value)
-    tags, low, high = (b.call("cms#ref#load#int64", row, integer(offset)) for offset in (_TAGS, _LOW, _HIGH))
-    bits = b.call("cms#ref#->int64", tag)
-    kind = b.call("cms#int64#>>>", bits, integer(dynamic.KIND_SHIFT))
-    kind = b.select(b.call("cms#int64#=", kind, integer(0)), bits, kind)
-    has_tag = b.call("cms#int64#->bool", b.call("cms#int64#and", b.call("cms#int64#>>>", tags, kind), integer(1)))
-    within = [b.call("cms#int64#>=", payload, low), b.call("cms#int64#<=", payload, high)]
-    return Value(BOOLEAN, e.combine("and", [has_tag, *within]))
+def _type_of(e: Emitter, value: Value) -> Value:
+    type = k.type_of(value.kinds)
+    if not value.kinds & ~type.kinds:
+        return Value(TYPE, integer(type.number))
+    return Value(TYPE, e.b.call(ops.LOAD_UINT8, e.statics.type_numbers, _dynamic_kind(e, value)))
 
 
-def _type_of(type: k.Type) -> Case:
-    return Case((type.kinds,), TYPE, lambda e, value: Value(TYPE, integer(type.number)))
+# Text
 
 
-def _function_name(e: Dispatcher, function: Value) -> Value:
-    number = e.b.call("cms#ref#load#uint32", function.word, integer(dynamic.CLOSURE_NUMBER))
-    offset = e.b.call("cms#int64#*", number, integer(WORD))
-    return Value(STRING, e.b.call("cms#ref#load#string", e.program.function_names(), offset))
+def _names(e: Emitter, value: Value) -> Operand:
+    """The table of names that printing.cin takes first."""
+    found = e.statics.names(value.kinds)
+    if not found:
+        return zero(REF)
+    table, middle = found
+    return e.b.call(ops.REF_ADD, table, integer(middle)) if middle else table
 
 
-def _fixed_text(text: str) -> Emit:
-    return lambda e, value: Value(STRING, e.string(text))
+def _printing(name: str, result: Kinds) -> General:
+    """Making a text takes so long that no case is worth a test in place."""
+
+    def emit(e: Emitter, value: Value) -> Value:
+        return e.call_general(f"chill#printing#{name}", [_names(e, value)], [value], result)
+
+    return General(1, emit, fast_paths=0)
 
 
-def _truth_text(e: Emitter, truth: Value) -> Value:
-    return Value(STRING, e.b.select(truth.word, e.string("T"), e.string("F")))
+def _join(e: Emitter, items: Value, separator: Value) -> Value:
+    return Value(STRING, e.runtime("chill#printing#join", _names(e, items), items.word, separator.word))
+
+
+# Errors and settings
 
 
 def _nothing(e: Emitter, value: Value) -> Value:
@@ -77,58 +85,60 @@ def _failure(fault: str) -> Emit:
     return emit
 
 
-def _wrong_type(e: Dispatcher, subject: Value, type: Value, value: Value) -> Value:
-    raise e.fail("chill_restricted", subject.word, _type_name(e, type).word, e.tag_bits(value))
+def _wrong_type(e: Emitter, subject: Value, type: Value, value: Value) -> Value:
+    type_name = e.b.call(ops.LOAD_STRING, _type_row(e, type), integer(TYPE_NAME))
+    raise e.fail("chill_restricted", subject.word, type_name, e.tag_bits(value))
 
 
-_COMPOUND = {RATIONAL: "rational", SYMBOL: "symbol", LIST: "list", MAP: "map", FUNCTION: "function"}
+def _exit_with_zero(e: Emitter) -> Value:
+    raise e.fail("exit", integer(0))
+
+
 _SETTINGS = ("SetDebugMode", "SetPrintIntervalTime", "PrintAST", "PrintOrder")
 
 _CASES: dict[str, list[Case]] = {
     "%write": [
         Case((STRING,), NIL, "output#write_string"),
         Case((INTEGER,), NIL, "output#write_int"),
-        prelude("write-text", ANY & ~STRING & ~INTEGER),
+        Case((ANY,), NIL),
     ],
     "%write-byte": [Case((INTEGER,), NIL, "output#write_byte")],
     "%text": [
         passing(STRING),
         Case((INTEGER,), STRING, "digits#int_text"),
         Case((FLOAT,), STRING, "float_text#float_repr"),
-        Case((BOOLEAN,), STRING, _truth_text),
-        Case((NIL,), STRING, _fixed_text("nil")),
-        Case((k.HANDLE,), STRING, _fixed_text("<handle>")),
-        Case((TYPE,), STRING, _type_name),
-        prelude("built-text", sum(_COMPOUND)),
+        Case((ANY,), STRING),
     ],
     "%begin": [Case((), NIL, "chill#strings#begin")],
     "%add": [
         Case((STRING,), NIL, "chill#strings#add"),
         Case((INTEGER,), NIL, "chill#strings#add_integer"),
-        *(prelude(f"add-{name}", kinds) for kinds, name in _COMPOUND.items()),
-        prelude("add-text", FLOAT | BOOLEAN | NIL | TYPE | k.HANDLE),
+        Case((ANY,), NIL),
     ],
     "%finish": [Case((), STRING, "chill#strings#finish")],
-    "%name": [
-        Case((SYMBOL,), STRING, lambda e, name: Value(STRING, name.word)),
-        Case((FUNCTION,), STRING, _function_name),
-    ],
-    "%read-line": [Case((), STRING, "input#read_whole_line")],
-    "gets": [prelude("next-line")],
-    "type": [_type_of(type) for type in k.TYPES[: k.NAMED["Integer"].number]],
+    "join": [Case((LIST, STRING), STRING, _join)],
+    "gets": [Case((), STRING | NIL, "chill#strings#next_line")],
+    "type": [Case((ANY,), TYPE, _type_of)],
     "is": [Case((ANY, TYPE), BOOLEAN, _is)],
     "%type": [passing(TYPE)],
     "%wrong-type": [Case((STRING, TYPE, ANY), 0, _wrong_type)],
     "%wrong-count": [Case((STRING, INTEGER), 0, _failure("chill_count"))],
     "%wrong-arguments": [Case((STRING, INTEGER, INTEGER), 0, _failure("chill_arguments"))],
     "%status": [passing(INTEGER), Case((ANY,), INTEGER, lambda e, value: Value(INTEGER, integer(0)))],
-    "exit": [Case((INTEGER,), 0, _failure("exit")), Case((), 0, lambda e: _failure("exit")(e, Value(0, integer(0))))],
+    "exit": [Case((INTEGER,), 0, _failure("exit")), Case((), 0, _exit_with_zero)],
     "error": [Case((STRING,), 0, _failure("error"))],
     **{f"Config.{name}": [Case((BOOLEAN,), NIL, _nothing)] for name in _SETTINGS},
-    **dict.fromkeys(("inc", "++"), numbers.SUMS),
-    **dict.fromkeys(("dec", "--"), numbers.DIFFERENCES),
 }
 
+_GENERAL = {
+    **numbers.GENERAL,
+    **containers.GENERAL,
+    "%write": [_printing("write_value", NIL)],
+    "%text": [_printing("text_of", STRING)],
+    "%add": [_printing("add_value", NIL)],
+}
+
+# How calls.py turns a call with any number of arguments into steps.
 _SHAPES = {
     **dict.fromkeys(("+", "-", "*", "/", "min", "max", "xor"), "fold"),
     **dict.fromkeys(("=", "<", "<=", ">", ">="), "chain"),
@@ -136,23 +146,11 @@ _SHAPES = {
     **dict.fromkeys(("->String", "error"), "text"),
     **{name: name for name in ("print", "println", "list", "call", "dcall", "foreach", "not", "!=", "is", "floor")},
 }
-_COPIED = (
-    "%map-of-list",
-    "sort",
-    "foreach",
-    "%foreach-many",
-    "filter",
-    "reduce",
-    "%extend",
-    "->List",
-    "min",
-    "max",
-)
-_TABLES = (numbers.CASES, containers.CASES, _CASES)
 
-BUILTINS = {
-    name: Builtin(
-        name, [case for table in _TABLES for case in table.get(name, ())], _SHAPES.get(name, ""), name in _COPIED
-    )
-    for name in {**numbers.CASES, **containers.CASES, **_CASES, **_SHAPES}
-}
+
+def _builtin(name: str) -> Builtin:
+    cases = [*numbers.CASES.get(name, ()), *containers.CASES.get(name, ()), *_CASES.get(name, ())]
+    return Builtin(name, cases, _SHAPES.get(name, ""), _GENERAL.get(name, ()))
+
+
+BUILTINS = {name: _builtin(name) for name in {**numbers.CASES, **containers.CASES, **_CASES, **_SHAPES}}

@@ -1,79 +1,136 @@
-"""What the tables of built-ins are made of. Inference and lowering both read them, so they cannot disagree."""
+"""What the tables of built-ins are made of. Inference and lowering both read them, so they cannot disagree.
+
+A built-in is a list of cases, each for arguments of certain classes. `+` has one for two integers, one for two floats,
+and so on. Inference joins the results of the cases that the arguments may fit. Lowering builds the likeliest of those
+in place, and leaves the rest to the built-in's general form: one function of the runtime that takes any values.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
 from ...ir.model import Callee
-from .kinds import Kinds, widened
-from .values import Value
+from .kinds import ANY, Kinds, widened
+from .values import Emitter, Value
 
-# Takes the `Contents` of infer.py and the kinds of the arguments; notes what is stored, and returns the result's kinds.
+
+class Contents:
+    """What the lists and maps of a program may hold. Inference implements it for the rules of the built-ins."""
+
+    def items(self, containers: Kinds) -> Kinds:
+        """The elements of these lists, and the values of these maps."""
+        raise NotImplementedError
+
+    def keys(self, maps: Kinds) -> Kinds:
+        """The keys of these maps."""
+        raise NotImplementedError
+
+    def store(self, containers: Kinds, values: Kinds, keys: Kinds = 0) -> None:
+        """Notes that these lists or maps may hold these values, and the maps these keys."""
+        raise NotImplementedError
+
+    def new(self, whole: Kinds, values: Kinds, keys: Kinds = 0) -> Kinds:
+        """The kind of the list or the map that the built-in in hand makes. `whole` is LIST or MAP."""
+        raise NotImplementedError
+
+
+# Takes `Contents` and the kinds of the arguments; notes what is stored, and returns the result's kinds.
 Rule = Callable[..., Kinds]
-# Takes an `Emitter` and the arguments.
+# Takes an `Emitter` and the arguments; builds IR, and returns the result.
 Emit = Callable[..., Value]
 
 
 class Case:
-    """How a built-in treats arguments of certain classes.
+    """How a built-in treats arguments of certain classes. It yields `result`, or what `rule` says if there is one.
 
-    `how` builds IR, or is a callee or its name (with a `#`), or names a function of the prelude.
-    A callee takes and gives values in the registers that `parameters` and `result` call for.
+    `how` builds IR, or is an intrinsic, or names a function of the runtime. Those two take and give values in the
+    registers that `parameters` and `result` call for. Without `how`, the case is a call to the function `prelude`,
+    or else is left to the general form.
     """
 
-    __slots__ = ("how", "parameters", "result", "rule")
+    __slots__ = ("how", "parameters", "prelude", "result", "rule")
 
     def __init__(
-        self, parameters: Sequence[Kinds], result: Kinds, how: Emit | Callee | str, rule: Rule | None = None
+        self,
+        parameters: Sequence[Kinds],
+        result: Kinds,
+        how: Emit | Callee | str | None = None,
+        rule: Rule | None = None,
+        prelude: str = "",
     ) -> None:
         self.parameters = parameters
         self.result = result
         self.how = how
         self.rule = rule
+        self.prelude = prelude
 
-    @property
-    def prelude(self) -> str:
-        return self.how if isinstance(self.how, str) and "#" not in self.how else ""
+    def covers(self, arguments: Sequence[Kinds]) -> bool:
+        """Whether all arguments of these kinds fit."""
+        return not any(given & ~wanted for given, wanted in zip(arguments, self.parameters, strict=True))
+
+    def accepted(self, arguments: Sequence[Kinds]) -> list[Kinds]:
+        """The part of each argument's kinds that fits."""
+        return [given & wanted for given, wanted in zip(arguments, self.parameters, strict=True)]
 
 
-def prelude(name: str, *parameters: Kinds) -> Case:
-    return Case(parameters, 0, name)
+class General:
+    """A built-in's general form for `count` arguments. It takes any values, and fails if no case fits them.
+
+    In code that runs often, up to `fast_paths` cases are tried in place first.
+    """
+
+    def __init__(self, count: int, emit: Emit, fast_paths: int = 2) -> None:
+        self.count = count
+        self.emit = emit
+        self.fast_paths = fast_paths
+
+
+def in_runtime(count: int, name: str, result: Kinds = ANY) -> General:
+    """A general form in the runtime. It takes the label for its errors, and then dynamic values."""
+
+    def emit(e: Emitter, *values: Value) -> Value:
+        return e.call_general(name, [e.string(e.label)], values, result)
+
+    return General(count, emit)
 
 
 class Builtin:
-    """The first case that fits applies. `shape` says how calls.py turns a call into steps."""
+    """A built-in function. The first case that fits applies. `shape` says how calls.py turns a call into steps."""
 
     is_static = True
 
-    def __init__(self, name: str, cases: Sequence[Case], shape: str = "", is_copied: bool = False) -> None:
+    def __init__(self, name: str, cases: Sequence[Case], shape: str = "", general: Sequence[General] = ()) -> None:
         self.name = name
         self.cases = cases
         self.shape = shape
-        self.is_copied = is_copied  # Each use gets its own copy of the prelude, and so its own types.
+        self.general = {form.count: form for form in general}
         self._matching: dict[tuple[Kinds, ...], list[Case]] = {}
 
     def matching(self, arguments: Sequence[Kinds]) -> list[Case]:
-        key = tuple(map(widened, arguments))
-        if key not in self._matching:
-            found = []
+        """The cases that may apply to arguments of these kinds, in order."""
+        classes = tuple(map(widened, arguments))
+        if classes not in self._matching:
+            found: list[Case] = []
             for case in self.cases:
-                pairs = list(zip(key, case.parameters, strict=False))
-                if len(key) == len(case.parameters) and all(given & wanted for given, wanted in pairs):
+                if len(case.parameters) != len(classes):
+                    continue
+                accepted = case.accepted(classes)
+                if all(accepted) and not any(earlier.covers(accepted) for earlier in found):
                     found.append(case)
-                    if not any(given & ~wanted for given, wanted in pairs):
-                        break
-            self._matching[key] = found
-        return self._matching[key]
+            self._matching[classes] = found
+        return self._matching[classes]
 
 
-def same(emitter: object, value: Value, *others: Value) -> Value:
-    return value
+def prelude(name: str, *parameters: Kinds) -> Case:
+    """The case that calls a function of the prelude. Each use gets its own copy of that, and so its own kinds."""
+    return Case(parameters, 0, prelude=name)
 
 
-def first(contents: object, kinds: Kinds, *others: Kinds) -> Kinds:
+def first(contents: Contents, kinds: Kinds, *others: Kinds) -> Kinds:
+    """The rule of a case that yields its first argument."""
     return kinds
 
 
 def passing(*parameters: Kinds) -> Case:
-    """Yields its first argument."""
-    return Case(parameters, parameters[0], same, first)
+    """The case that only yields its first argument."""
+    return Case(parameters, parameters[0], lambda e, value, *others: value, first)

@@ -1,4 +1,8 @@
-"""The built-ins of lists, maps and strings."""
+"""The built-ins of lists, maps and strings: their rules for inference, their IR, and the tables of both.
+
+The runtime finds an element and returns its address. The code here then loads or stores only the words that the
+element's kinds call for.
+"""
 
 from __future__ import annotations
 
@@ -6,18 +10,14 @@ from collections.abc import Sequence
 
 from ...abi import dynamic
 from ...abi.dynamic import ENTRY_BYTES, LIST_HEADER, MAP_HEADER, MOST_INLINE_ITEMS, VALUE_BYTES
-from ...abi.layout import STRING_HEADER, WORD
+from ...abi.layout import WORD
+from ...ir import ops
 from ...ir.model import Datum, Operand, Reg, integer, zero
 from ...ir.types import REF
 from . import kinds as k
-from .cases import Case, Emit, first, passing, prelude
-from .kinds import ANY, BOOLEAN, FUNCTION, INTEGER, KEY, LIST, MAP, NIL, STRING, SYMBOL, Kinds
-from .values import Emitter, Value, registers, values_datum, word
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .dispatch import Dispatcher
-    from .infer import Contents
+from .cases import Case, Contents, Emit, General, first, in_runtime, passing, prelude
+from .kinds import ANY, BOOLEAN, FUNCTION, INTEGER, KEY, LIST, MAP, NIL, STRING, SYMBOL, Kinds, union
+from .values import Emitter, Value, registers, values_datum
 
 # Rules: what each operation does to the kinds that lists and maps hold.
 
@@ -40,20 +40,17 @@ def _stored(c: Contents, container: Kinds, key: Kinds, value: Kinds) -> Kinds:
     return value
 
 
-def _overwritten(c: Contents, target: Kinds, start: Kinds, source: Kinds, count: Kinds) -> Kinds:
+def _extended(c: Contents, target: Kinds, source: Kinds) -> Kinds:
     c.store(target, c.items(source))
     return NIL
 
 
+def _paired(c: Contents, items: Kinds) -> Kinds:
+    return c.new(MAP, c.items(items), c.items(items) & KEY)
+
+
 def _strings(c: Contents, *arguments: Kinds) -> Kinds:
     return c.new(LIST, STRING)
-
-
-def _union(kinds: Sequence[Kinds]) -> Kinds:
-    union = 0
-    for each in kinds:
-        union |= each
-    return union
 
 
 # Lists
@@ -74,22 +71,22 @@ def _make_list(e: Emitter, *values: Value) -> Value:
 
 def _make_map(e: Emitter, *values: Value) -> Value:
     made = _with_inline_items(e, MAP_HEADER, len(values) // 2, ENTRY_BYTES, values)
-    e.b.call("cms#ref#store#int64", made, integer(dynamic.MAP_SIZE), integer(len(values) // 2))
+    e.b.call(ops.STORE_INT, made, integer(dynamic.MAP_SIZE), integer(len(values) // 2))
     return Value(MAP, made)
 
 
 def list_literal(count: int) -> Case:
     """Of more than MOST_INLINE_ITEMS values only if all are constants."""
-    return Case((ANY,) * count, LIST, _make_list, lambda c, *values: c.new(LIST, _union(values)))
+    return Case((ANY,) * count, LIST, _make_list, lambda c, *values: c.new(LIST, union(values)))
 
 
 def map_literal(count: int) -> Case:
     """Of at most MOST_INLINE_ITEMS distinct keys, each followed by its value."""
-    return Case((ANY,) * count, MAP, _make_map, lambda c, *all: c.new(MAP, _union(all[1::2]), _union(all[::2])))
+    return Case((ANY,) * count, MAP, _make_map, lambda c, *all: c.new(MAP, union(all[1::2]), union(all[::2])))
 
 
 def _count(offset: int) -> Emit:
-    return lambda e, container: Value(INTEGER, e.b.call("dynamic#load#count", container.word, integer(offset)))
+    return lambda e, container: Value(INTEGER, e.b.call(ops.LOAD_DYNAMIC_COUNT, container.word, integer(offset)))
 
 
 _list_size = _count(dynamic.USED_ITEMS)
@@ -115,7 +112,7 @@ def _insert(e: Emitter, items: Value, index: Value, value: Value) -> Value:
 
 
 def _pop(e: Emitter, items: Value) -> Value:
-    last = _list_at(e, items, Value(INTEGER, e.b.call("cms#int64#-", _list_size(e, items).word, integer(1))))
+    last = _list_at(e, items, Value(INTEGER, e.b.call(ops.INT_SUB, _list_size(e, items).word, integer(1))))
     e.runtime("chill#list#drop_last", items.word)
     return last
 
@@ -127,7 +124,7 @@ def _list_remove(e: Emitter, items: Value, index: Value) -> Value:
 
 
 def _reserve(e: Emitter, items: Value, count: Value) -> Value:
-    is_negative = e.b.call("cms#int64#<", count.word, integer(0))
+    is_negative = e.b.call(ops.INT_LT, count.word, integer(0))
     e.b.fail_if(is_negative, "chill_domain", e.string("reserve"), e.string("the count must be 0 or more"))
     return items
 
@@ -142,11 +139,11 @@ def _find(e: Emitter, map: Value, key: Value) -> tuple[Operand, Operand]:
         found = e.runtime("chill#map#find_literal", map.word, tag, Datum("", WORD, private=False))
     elif e.repeats_key:
         found = e.b.copy(e.runtime("chill#map#found_last", map.word, tag, payload))
-        with e.b.when(e.b.call("cms#ref#=", found, zero(REF))):
+        with e.b.when(e.b.call(ops.REF_EQ, found, zero(REF))):
             e.b.move(found, _search(e, map, key))
     else:
         found = _search(e, map, key)
-    return found, e.b.call("cms#ref#=", found, zero(REF))
+    return found, e.b.call(ops.REF_EQ, found, zero(REF))
 
 
 def _search(e: Emitter, map: Value, key: Value) -> Reg:
@@ -156,13 +153,18 @@ def _search(e: Emitter, map: Value, key: Value) -> Reg:
     return e.runtime(f"chill#map#find{'' if key.kinds & k.OBJECT else '_immediate'}", map.word, tag, payload)
 
 
+_MISSING_KEY_FAULTS = {STRING: "chill_key", SYMBOL: "chill_symbol_key", INTEGER: "chill_integer_key"}
+
+
 def _require(e: Emitter, map: Value, key: Value) -> Operand:
+    """The address of the key's value. It fails if there is none."""
     found, is_missing = _find(e, map, key)
-    for kinds, fault in ((STRING, "chill_key"), (SYMBOL, "chill_symbol_key"), (INTEGER, "chill_integer_key")):
-        if key.kinds & kinds:
-            e.b.fail_if(e.combine("and", [is_missing, e.test(key, kinds)]), fault, e.narrow(key, kinds).word)
-    if key.kinds & (BOOLEAN | k.RATIONAL):
-        e.b.fail_if(is_missing, "chill_other_key", e.tag_bits(key))
+    if fault := _MISSING_KEY_FAULTS.get(key.kinds):
+        e.b.fail_if(is_missing, fault, key.word)
+    else:
+        with e.b.when(is_missing, cold=True):
+            e.runtime("chill#access#missing_key", *e.boxed(key))
+            e.stop()
     return found
 
 
@@ -174,7 +176,7 @@ def _map_at_or(e: Emitter, map: Value, key: Value, default: Value) -> Value:
     result = registers(e.expected)
     found, is_missing = _find(e, map, key)
     e.move(result, default)
-    with e.b.when(e.b.call("cms#bool#not", is_missing)):
+    with e.b.when(e.b.call(ops.BOOL_NOT, is_missing)):
         e.move(result, e.load(found, e.expected))
     return result
 
@@ -196,7 +198,7 @@ def _map_remove(e: Emitter, map: Value, key: Value) -> Value:
 
 
 def _has(e: Emitter, map: Value, key: Value) -> Value:
-    return Value(BOOLEAN, e.b.call("cms#bool#not", _find(e, map, key)[1]))
+    return Value(BOOLEAN, e.b.call(ops.BOOL_NOT, _find(e, map, key)[1]))
 
 
 def _column(offset: int) -> Emit:
@@ -206,21 +208,28 @@ def _column(offset: int) -> Emit:
 # Strings
 
 
-def _one_byte_strings() -> Datum:
-    table = Datum("bytes", 256 * (STRING_HEADER + 1), private=False, writable=False)
-    table.content = {byte * STRING_HEADER: word(1) for byte in range(256)} | {256 * STRING_HEADER: bytes(range(256))}
-    table.links = {byte * STRING_HEADER + WORD: (table, 256 * STRING_HEADER + byte) for byte in range(256)}
-    return table
-
-
 def _cutting(name: str, result: Kinds = STRING) -> Emit:
-    """A piece of one byte allocates nothing."""
+    """A function of strings.cin that takes the table of one-byte strings first."""
 
-    def emit(e: Dispatcher, *values: Value) -> Value:
-        table = e.program.shared("bytes", _one_byte_strings)
-        return Value(result, e.runtime(f"chill#strings#{name}", table, *[value.word for value in values]))
+    def emit(e: Emitter, *values: Value) -> Value:
+        words = [value.word for value in values]
+        return Value(result, e.runtime(f"chill#strings#{name}", e.statics.one_byte_strings, *words))
 
     return emit
+
+
+# General forms
+
+
+def _general_at(e: Emitter, container: Value, key: Value) -> Value:
+    may_cut = container.kinds & STRING and key.kinds & INTEGER
+    table = e.statics.one_byte_strings if may_cut else zero(REF)
+    return e.call_general("chill#access#element", [table, e.string(e.label)], [container, key], ANY)
+
+
+def _general_set(e: Emitter, container: Value, key: Value, value: Value) -> Value:
+    e.call_general("chill#access#set_element", [e.string(e.label)], [container, key, value], NIL)
+    return value
 
 
 _KEYS = Case((MAP,), LIST, _column(0), lambda c, map: c.new(LIST, c.keys(map)))
@@ -240,7 +249,7 @@ CASES: dict[str, list[Case]] = {
     ],
     "size": [
         Case((LIST,), INTEGER, _list_size),
-        Case((STRING,), INTEGER, "cms#string#size"),
+        Case((STRING,), INTEGER, ops.STRING_SIZE),
         Case((MAP,), INTEGER, _count(dynamic.MAP_SIZE)),
     ],
     "at": [
@@ -255,19 +264,23 @@ CASES: dict[str, list[Case]] = {
         Case((MAP,), MAP, "chill#map#duplicate", lambda c, map: c.new(MAP, c.items(map), c.keys(map))),
         passing(ANY & ~LIST & ~MAP),
     ],
-    "%map-of-list": [prelude("map-of-list", LIST)],
-    "%overwrite": [Case((LIST, INTEGER, LIST, INTEGER), NIL, "chill#list#overwrite", _overwritten)],
+    "%map-of-list": [Case((LIST,), MAP, "chill#access#map_of_list", _paired)],
     "%with-room": [Case((INTEGER,), LIST, "chill#list#with_room", lambda c, capacity: c.new(LIST, 0))],
     "%list": [passing(LIST)],
     "%sequence": [passing(LIST | STRING), _KEYS],
-    "%extend": [prelude("extend", LIST, LIST)],
+    "%extend": [Case((LIST, LIST), NIL, "chill#list#extend", _extended)],
     "push": [Case((LIST, ANY), LIST, _push, _holding)],
     "insert": [Case((LIST, INTEGER, ANY), LIST, _insert, _holding)],
     "swap": [Case((LIST, INTEGER, INTEGER), LIST, "chill#list#swap", first)],
     "reverse": [Case((LIST,), LIST, "chill#list#reverse", first)],
     "pop": [Case((LIST,), ANY, _pop, _item)],
     "remove": [Case((LIST, INTEGER), ANY, _list_remove, _item), Case((MAP, KEY), ANY, _map_remove, _item)],
-    "sort": [prelude("sorted", LIST), prelude("sorted-by", LIST, FUNCTION)],
+    "sort": [Case((LIST,), LIST, "chill#sorting#sort_rising", first), prelude("sorted-by", LIST, FUNCTION)],
+    "%sort-state": [Case((LIST,), STRING, "chill#sorting#new_state")],
+    "%sort-start": [Case((STRING, LIST), INTEGER, "chill#sorting#start")],
+    "%sort-first": [Case((INTEGER,), INTEGER, "chill#sorting#first")],
+    "%sort-other": [Case((INTEGER,), INTEGER, "chill#sorting#other")],
+    "%sort-answer": [Case((STRING, LIST, LIST, INTEGER, BOOLEAN), INTEGER, "chill#sorting#answer")],
     "foreach": [prelude("map-one", FUNCTION, LIST), prelude("map-two", FUNCTION, LIST, LIST)],
     "%foreach-many": [prelude("map-many", FUNCTION, LIST)],
     "filter": [prelude("kept", FUNCTION, LIST)],
@@ -276,23 +289,33 @@ CASES: dict[str, list[Case]] = {
         Case((STRING, INTEGER, INTEGER), STRING, _cutting("sub")),
         Case((LIST, INTEGER, INTEGER), LIST, "chill#list#sub", _copied),
     ],
-    "find": [prelude("find-part", STRING, STRING), prelude("find-item", LIST, ANY)],
-    "%index-of": [Case((STRING, STRING), INTEGER, "text#indexof")],
+    "find": [
+        Case((STRING, STRING), INTEGER | NIL, "chill#strings#find_part"),
+        Case((LIST, ANY), INTEGER | NIL, "chill#equality#find_item"),
+    ],
     "has": [Case((MAP, KEY), BOOLEAN, _has)],
     "keys": [_KEYS],
     "values": [Case((MAP,), LIST, _column(VALUE_BYTES), _copied)],
     "reserve": [Case((LIST, INTEGER), LIST, _reserve, first)],
     "capacity": [Case((LIST,), INTEGER, _count(dynamic.ITEM_CAPACITY))],
-    "->List": [prelude("bytes-of", STRING)],
+    "->List": [Case((STRING,), LIST, _cutting("to_list", LIST), _strings)],
     "->Symbol": [Case((STRING,), SYMBOL, lambda e, name: Value(SYMBOL, name.word))],
     "->Number": _READ_NUMBER,
     "string->number": _READ_NUMBER,
     "split": [Case((STRING, STRING), LIST, _cutting("split", LIST), _strings)],
-    "join": [prelude("joined", LIST, STRING)],
     "replace": [Case((STRING, STRING, STRING), STRING, "chill#strings#replace")],
     "upper": [Case((STRING,), STRING, "text#upper")],
     "lower": [Case((STRING,), STRING, "text#lower")],
     "trim": [Case((STRING,), STRING, "chill#strings#trim")],
     "ord": [Case((STRING,), INTEGER, "chill#strings#ord")],
     "chr": [Case((INTEGER,), STRING, _cutting("chr"))],
+}
+
+GENERAL: dict[str, list[General]] = {
+    "at": [General(2, _general_at), in_runtime(3, "chill#access#element_or")],
+    "%set": [General(3, _general_set)],
+    "has": [in_runtime(2, "chill#access#has_key", BOOLEAN)],
+    "size": [in_runtime(1, "chill#access#size", INTEGER)],
+    "%sequence": [in_runtime(1, "chill#access#sequence")],
+    "%cpy": [in_runtime(1, "chill#access#shallow_copy")],
 }

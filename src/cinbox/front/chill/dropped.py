@@ -17,8 +17,7 @@ from .builtins import BUILTINS
 from .cases import Builtin
 from .kinds import STRING
 from .reader import Form, syntax_error
-from .scopes import Symbol
-from .tree import Function, Node
+from .tree import Function, Node, Symbol
 
 _PURE_NAMES = """
     + - * / mod rem iadd isub imul idiv inc ++ dec -- abs gcd min max floor sqrt pow numerator denominator
@@ -131,7 +130,7 @@ def _may_have_effect(call: Node) -> bool:
         if isinstance(node, tree.Closure) and isinstance(node.target, Function) and node.target not in entered:
             entered.add(node.target)
             pending.append(node.target.body)
-        pending += _children(node)
+        pending += node.children()
     return False
 
 
@@ -150,22 +149,3 @@ def _is_effect(node: Node, entered: set[Function]) -> bool:
         case tree.Call(head=head):
             return not isinstance(head, tree.Closure)
     return False
-
-
-def _children(node: Node) -> list[Node]:
-    match node:
-        case tree.Assign() | tree.Is() | tree.Check() | tree.Leave() | tree.Result():
-            return [node.value]
-        case tree.Sequence():
-            return node.nodes
-        case tree.If():
-            return [*(part for arm in node.arms for part in arm), node.otherwise]
-        case tree.Logical():
-            return node.operands
-        case tree.Loop():
-            return [node.condition, node.body, node.step]
-        case tree.Apply():
-            return node.arguments
-        case tree.Call():
-            return [node.head, *node.arguments]
-    return []

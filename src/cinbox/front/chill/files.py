@@ -6,9 +6,10 @@ import re
 
 from ...base.source import MAX_NESTING, Source
 from ..unit import Problem, Unit, did_you_mean
+from .declarations import DEFINERS, Declarer, plain_name
 from .foreign import of_export
 from .reader import Form, read, syntax_error
-from .scopes import DEFINERS, Declarer, Scope, plain_name
+from .tree import Scope
 
 _SUFFIXES = (".chl", ".cin", ".cms")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...abi import dynamic, signatures
+from ...ir import ops
 from ...ir.model import Callee, Function, Import, Operand, integer
 from ...ir.types import VOID
 from . import kinds as k
@@ -29,10 +30,10 @@ def _calling(callee: Callee, parameters: list[Kinds], result: Kinds) -> Case:
 
 def _from_cms(e: Emitter, value: Value) -> Value:
     b, tag = e.b, e.tag_bits(value)
-    width = b.call("cms#int64#-", tag, integer(dynamic.INT8))
-    is_integer = b.call("cms#int64#u<=", width, integer(dynamic.UINT64 - dynamic.INT8))
+    width = b.call(ops.INT_SUB, tag, integer(dynamic.INT8))
+    is_integer = b.call(ops.UINT_LE, width, integer(dynamic.UINT64 - dynamic.INT8))
     value = e.choose(is_integer, Value(k.INTEGER, value.words[1]), value)
-    fits = e.combine("or", [e.test(Value(k.ANY, *value.words), each) for each in k.classes(_PLAIN)])
+    fits = e.any_of([e.test(Value(k.ANY, *value.words), each) for each in k.classes(_PLAIN)])
     e.fail_unless(fits, "chill_restricted", e.string("A result from CMS"), e.string("a number or a string"), tag)
     return value
 

@@ -1,109 +1,171 @@
 """Finds what kinds of value each expression of the whole program may yield.
 
-A function's own variables are followed along its control flow. Parameters, results, shared variables and the contents
-of lists and maps are pools, which only grow; when one does, the functions that read it are gone through again.
-What is never found to be reached is never compiled.
+It is an abstract interpretation with a worklist. A function's own variables are followed along its control flow.
+Parameters, results, shared variables and the contents of lists and maps each have one `KindSet`, which only grows.
+When one does, the functions that read it are passed over again. budget.py bounds the work.
+
+It leaves its findings on the tree: each node's `kinds`, and whether each function is hot. What is never found to be
+reached is never compiled.
 """
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 
+from ...ir.graphs import components
 from . import kinds as k
 from . import tree
-from .cases import Builtin
-from .kinds import Kinds, bits, nth_bit
+from .assignment import unassigned_reads
+from .budget import FLOW_INSENSITIVE, FLOW_SENSITIVE, UNTYPED, Account, Budget, OverBudget
+from .cases import Builtin, Contents
+from .kinds import Kinds, Unreachable, bits, nth_bit
 from .library import Library
 from .peeling import peel
-from .tree import Function, Node, Pool, Variable
-from .values import Unreachable
+from .tree import Function, KindSet, Node, Variable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# What each variable may hold; nil if it is not listed. None where control does not reach.
+# What each variable may hold; nil if it is not listed. None stands in its place where control does not reach.
 State = dict[Variable, Kinds]
 
-_DEEPEST = 200  # Nodes. Short of this, a callee is gone through at once, so its caller need not be a second time.
+# A callee is passed over at once, so that its caller need not be a second time. That stops at this depth of nodes, and
+# after its first few passes: from then on it waits for its arguments to gather.
+_DEEPEST = 200
+_EAGER_PASSES = 3
+
+_VARIABLES_PER_WORK = 16  # Copying or joining that many costs about as much as visiting a node.
+_BITS_PER_WORK = 8
 
 
 class Inference:
+    """The state of the whole program's inference. Call `enter` for each root, and then `finish`."""
+
     def __init__(self, library: Library) -> None:
         self.library = library
-        self.items: defaultdict[Kinds, Pool] = defaultdict(Pool)  # By the bit of a list or a map.
-        self.keys: defaultdict[Kinds, Pool] = defaultdict(Pool)
-        self.targets: defaultdict[Kinds, list[Function | Builtin]] = defaultdict(list)  # By the bit of a function.
-        for target in library.context.values:
-            self.targets[self.bit(target)].append(target)
-        for whole in (k.LIST, k.MAP):
-            self.items[nth_bit(whole, 0)].kinds = k.FROM_HOST
-        self.keys[nth_bit(k.MAP, 0)].kinds = k.KEY
+        self.items: defaultdict[Kinds, KindSet] = defaultdict(KindSet)  # By the bit of a list or a map.
+        self.keys: defaultdict[Kinds, KindSet] = defaultdict(KindSet)
+        self.stored: Kinds = 0  # All that the program puts into any list or map.
+        self.stores: set[tuple[Kinds, Kinds, Kinds]] = set()  # Those that are noted already.
+        self.untyped_calls: set[tuple[int, bool]] = (
+            set()
+        )  # Likewise; by the count of arguments, and whether they spread.
+        self.calls: dict[Function, dict[Function, bool]] = {}  # The callees of each, and whether from a loop.
         self.sites = 0
         self.depth = 0
-        self._stale: dict[Function, None] = {}
+        self._targets: defaultdict[Kinds, list[Function | Builtin]] = defaultdict(list)  # By the bit of a function.
+        self._budget = Budget()
+        self._accounts: dict[Function, Account] = {}
+        self._passes: Counter[Function] = Counter()
+        self._worklist: dict[Function, None] = {}
         self._active: set[Function] = set()
 
+        for target in library.context.values:
+            self._targets[self.bit(target)].append(target)
+        self.items[k.HOST_LIST].kinds = self.items[k.HOST_MAP].kinds = k.FROM_HOST
+        self.keys[k.HOST_MAP].kinds = k.KEY
+
     def bit(self, target: Function | Builtin) -> Kinds:
+        """The kind of a function as a value."""
         return nth_bit(k.FUNCTION, self.library.context.values[target])
 
-    def callable(self, head: Node) -> list[Function | Builtin]:
+    def targets_of(self, head: Node) -> list[Function | Builtin]:
+        """The functions that the head of a call may be."""
         if isinstance(head, tree.Closure):
             return [head.target]
-        return [target for bit in bits(head.kinds & k.FUNCTION) for target in self.targets[bit]]
+        return [target for bit in bits(head.kinds & k.FUNCTION) for target in self._targets[bit]]
 
-    def add(self, pool: Pool, kinds: Kinds) -> None:
-        if kinds & ~pool.kinds:
-            pool.kinds |= kinds
-            self._stale |= pool.readers
+    def add(self, kind_set: KindSet, kinds: Kinds) -> None:
+        """Widens a set, and queues its readers if it has grown."""
+        if kinds & ~kind_set.kinds:
+            kind_set.kinds |= kinds
+            self._worklist |= kind_set.readers
+            kind_set.readers = {}  # Each enrols again in its next pass.
 
     def enter(self, function: Function, arguments: list[Kinds]) -> None:
-        if not function.is_reached:
-            function.is_reached = True
-            function.arguments = [Pool() for _ in arguments]
-            self._stale[function] = None
-        for pool, kinds in zip(function.arguments, arguments, strict=True):
-            self.add(pool, kinds)
-        if function in self._stale and function not in self._active and self.depth < _DEEPEST:
-            self._go_through(function)
+        """Notes that a function may be called with arguments of these kinds."""
+        if function not in self._accounts:
+            self._accounts[function] = Account(self._budget, function)
+            self.calls[function] = {}
+            function.arguments = [KindSet() for _ in arguments]
+            self._worklist[function] = None
+        for kind_set, kinds in zip(function.arguments, arguments, strict=True):
+            self.add(kind_set, kinds)
+        is_due = function in self._worklist and function not in self._active
+        if is_due and self.depth < _DEEPEST and self._passes[function] < _EAGER_PASSES:
+            self._pass_over(function)
 
     def finish(self) -> None:
-        while self._stale:
-            for function in list(self._stale):
-                if function in self._stale:
-                    self._go_through(function)
+        """Goes on until no set grows, and then marks the hot functions."""
+        while self._worklist:
+            for function in list(self._worklist):
+                if function in self._worklist:
+                    self._pass_over(function)
+        self._mark_hot()
 
-    def _go_through(self, function: Function) -> None:
-        del self._stale[function]
+    def _pass_over(self, function: Function) -> None:
+        self._passes[function] += 1
         self._active.add(function)
-        Contents(self, function).run()
+        while True:
+            self._worklist.pop(function, None)
+            try:
+                _Pass(self, function, self._accounts[function]).run()
+                break
+            except OverBudget:
+                continue
         self._active.remove(function)
 
-
-def _join(one: State | None, other: State | None) -> State | None:
-    """May change either."""
-    if one is None or other is None:
-        return other if one is None else one
-    for variable, _ in one.items() ^ other.items():
-        one[variable] = one.get(variable, k.NIL) | other.get(variable, k.NIL)
-    return one
+    def _mark_hot(self) -> None:
+        """A function is hot if it is recursive, or is called from a loop or from a hot function."""
+        for group in reversed(list(components(self.calls, self.calls.__getitem__))):
+            is_recursive = len(group) > 1 or group[0] in self.calls[group[0]]
+            for function in group:
+                function.is_hot |= is_recursive
+                for callee, is_in_loop in self.calls[function].items():
+                    callee.is_hot |= is_in_loop or function.is_hot
 
 
 def _turns_to_float(before: State, after: State) -> bool:
     return any(kinds & k.INTEGER and after.get(variable) == k.FLOAT for variable, kinds in before.items())
 
 
-class Contents:
-    """One pass over a function. The rules of the built-ins use the first four methods."""
+class _Pass(Contents):
+    """One pass over a function. A method that visits a node raises Unreachable if control cannot get past it."""
 
-    def __init__(self, inference: Inference, function: Function) -> None:
+    def __init__(self, inference: Inference, function: Function, account: Account) -> None:
         self.inference = inference
         self.function = function
-        self.state: State = {}
-        self._assignments = 0
-        self._exits: list[dict[str, State | None]] = []  # Of the loops that are open.
+        self.state: State = {}  # It stays empty unless the pass follows the flow.
+        self._spend = account.spend
+        self._follows_flow = account.precision == FLOW_SENSITIVE
+        self._unassigned = unassigned_reads(function) if account.precision == FLOW_INSENSITIVE else set()
+        self._assignments = 0  # How many to variables in registers have been visited.
+        self._exits: list[dict[str, State | None]] = []  # Of the open loops: the states at `break` and `continue`.
         self._applying: tree.Apply | None = None
+        function.is_untyped = account.precision == UNTYPED
+
+    def run(self) -> None:
+        function = self.function
+        self._spend(len(function.captures) // _VARIABLES_PER_WORK)
+        for parameter, argument in zip(function.parameters, function.arguments, strict=True):
+            parameter.stored.kinds = self._depend_on(argument)
+        if self._follows_flow:
+            self.state = {each: self._depend_on(each.stored) for each in function.captures if each.is_copied}
+        if function.itself:
+            self._set(function.itself, self.inference.bit(function))
+        if self._completes(function.body):
+            self.inference.add(function.result, function.body.kinds)
+
+    def _depend_on(self, kind_set: KindSet) -> Kinds:
+        """Reads a set. The function is passed over again if that grows."""
+        if self.function.is_untyped:
+            return k.ANY
+        kind_set.readers[self.function] = None
+        return kind_set.kinds
+
+    # The contents of lists and maps
 
     def items(self, containers: Kinds) -> Kinds:
         return self._held(self.inference.items, containers)
@@ -112,47 +174,68 @@ class Contents:
         return self._held(self.inference.keys, maps)
 
     def store(self, containers: Kinds, values: Kinds, keys: Kinds = 0) -> None:
+        inference = self.inference
+        if (containers, values, keys) in inference.stores:
+            return
+        self._spend(containers.bit_count() // _BITS_PER_WORK)
+        inference.stores.add((containers, values, keys))
+        inference.stored |= values
         for bit in bits(containers):
-            self.inference.add(self.inference.items[bit], values)
+            inference.add(inference.items[bit], values)
             if bit & k.MAP:
-                self.inference.add(self.inference.keys[bit], keys)
+                inference.add(inference.keys[bit], keys)
 
     def new(self, whole: Kinds, values: Kinds, keys: Kinds = 0) -> Kinds:
-        bit = nth_bit(whole, 1 + self._site() % (whole.bit_count() - 1))
+        bit = nth_bit(whole, 1 + self._site() % (whole.bit_count() - 1))  # The first bit is the host's.
         self.store(bit, values, keys)
         return bit
 
     def _site(self) -> int:
+        """The number of the place in hand. Places share numbers once there are more than a list has bits."""
         assert self._applying
         if not self._applying.site:
             self._applying.site = 1 + self.inference.sites % k.LIST.bit_count()
             self.inference.sites += 1
         return self._applying.site
 
-    def _held(self, pools: defaultdict[Kinds, Pool], containers: Kinds) -> Kinds:
-        kinds = 0
-        for bit in bits(containers & (k.LIST | k.MAP)):
-            kinds |= self._read_pool(pools[bit])
-        return kinds
+    def _held(self, sets: defaultdict[Kinds, KindSet], containers: Kinds) -> Kinds:
+        if self.function.is_untyped:
+            return k.ANY
+        self._spend(containers.bit_count() // _BITS_PER_WORK)
+        return k.union(self._depend_on(sets[bit]) for bit in bits(containers & (k.LIST | k.MAP)))
 
-    def _read_pool(self, pool: Pool) -> Kinds:
-        pool.readers[self.function] = None
-        return pool.kinds
+    # States
 
-    def run(self) -> None:
-        function = self.function
-        for parameter, pool in zip(function.parameters, function.arguments, strict=True):
-            parameter.pool.kinds = self._read_pool(pool)
-        self.state = {variable: self._read_pool(variable.pool) for variable in function.captures if variable.is_copied}
-        if function.itself:
-            self._set(function.itself, self.inference.bit(function))
-        if self._completes(function.body):
-            self.inference.add(function.result, function.body.kinds)
+    def _copy(self, state: State) -> State:
+        self._spend(len(state) // _VARIABLES_PER_WORK)
+        return dict(state)
 
-    def value(self, node: Node) -> Kinds:
+    def _join(self, one: State | None, other: State | None) -> State | None:
+        """The state where two paths meet. It may change `one`, and may be either of them."""
+        if one is None or other is None:
+            return other if one is None else one
+        self._spend((len(one) + len(other)) // _VARIABLES_PER_WORK)
+        for variable, _ in one.items() ^ other.items():
+            one[variable] = one.get(variable, k.NIL) | other.get(variable, k.NIL)
+        return one
+
+    def _narrow(self, state: State | None, node: Node, kinds: Kinds) -> None:
+        """If the node reads a variable, notes that this holds only these kinds."""
+        if state is not None and isinstance(node, tree.Read) and node.variable in state:
+            state[node.variable] &= kinds
+
+    def _go_on(self, state: State | None) -> None:
+        if state is None:
+            raise Unreachable
+        self.state = state
+
+    # Nodes
+
+    def _value(self, node: Node) -> Kinds:
+        self._spend(1)
         self.inference.depth += 1
         try:
-            node.kinds = _VALUES[type(node)](self, node)
+            node.kinds = _VISITORS[type(node)](self, node)
         finally:
             self.inference.depth -= 1
         if not node.kinds:
@@ -161,7 +244,7 @@ class Contents:
 
     def _completes(self, node: Node) -> bool:
         try:
-            self.value(node)
+            self._value(node)
         except Unreachable:
             return False
         return True
@@ -172,15 +255,18 @@ class Contents:
         self.state = state
         return self.state if self._completes(node) else None
 
-    def branch(self, state: State | None, node: Node) -> tuple[State | None, State | None]:
+    def _branch(self, state: State | None, node: Node) -> tuple[State | None, State | None]:
         """The states in which the condition holds, and in which it does not."""
         if isinstance(node, tree.Logical):
+            self._spend(1)
             holds, fails = self._branch_logical(state, node)
-            node.kinds |= (0 if holds is None else k.TRUE) | (0 if fails is None else k.FALSE)
+            node.kinds |= k.truths(holds is not None, fails is not None)
             return holds, fails
-        if (state := self._after(state, node)) is None:
+        state = self._after(state, node)
+        if state is None:
             return None, None
-        holds, fails = state if node.kinds & k.TRUE else None, dict(state) if node.kinds & k.FALSE else None
+        holds = state if node.kinds & k.TRUE else None
+        fails = self._copy(state) if node.kinds & k.FALSE else None
         if isinstance(node, tree.Is):
             self._narrow(holds, node.value, node.type.kinds)
             self._narrow(fails, node.value, k.ANY if node.type.is_ranged else ~node.type.kinds)
@@ -188,147 +274,187 @@ class Contents:
 
     def _branch_logical(self, state: State | None, node: tree.Logical) -> tuple[State | None, State | None]:
         if node.operator == "not":
-            return self.branch(state, node.operands[0])[::-1]
+            holds, fails = self._branch(state, node.operands[0])
+            return fails, holds
         decided = None
         for operand in node.operands:
-            state, leaving = self.branch(state, operand)[:: 1 if node.operator == "and" else -1]
-            decided = _join(decided, leaving)
+            holds, fails = self._branch(state, operand)
+            if node.operator == "and":
+                state, leaving = holds, fails  # `and` goes on while its operands hold.
+            else:
+                state, leaving = fails, holds
+            decided = self._join(decided, leaving)
         return (state, decided) if node.operator == "and" else (decided, state)
 
-    def _narrow(self, state: State | None, node: Node, kinds: Kinds) -> None:
-        if state is not None and isinstance(node, tree.Read) and node.variable in state:
-            state[node.variable] &= kinds
-
-    def _go_on(self, state: State | None) -> None:
-        if state is None:
-            raise Unreachable
-        self.state = state
+    def _literal(self, node: tree.Literal) -> Kinds:
+        return node.kinds
 
     def _read(self, node: tree.Read) -> Kinds:
         variable = node.variable
         if variable.role == "temporary":
-            return variable.pool.kinds
+            return variable.stored.kinds
         if variable.in_memory:
-            return self._read_pool(variable.pool) | k.NIL * node.is_early
-        return self._held_in(variable)
+            return self._depend_on(variable.stored) | (k.NIL if node.is_early else 0)
+        return self._read_registers(variable, node in self._unassigned)
 
-    def _held_in(self, variable: Variable) -> Kinds:
-        kinds = self.state.get(variable, k.NIL)
+    def _read_registers(self, variable: Variable, may_be_unassigned: bool = False) -> Kinds:
+        if self._follows_flow:
+            kinds = self.state.get(variable, k.NIL)
+        else:
+            kinds = self._depend_on(variable.stored) | (k.NIL if may_be_unassigned else 0)
         variable.read_kinds |= kinds
         return kinds
 
     def _assign(self, node: tree.Assign) -> Kinds:
-        self._set(node.variable, self.value(node.value))
+        self._set(node.variable, self._value(node.value))
         return k.NIL
 
     def _set(self, variable: Variable, kinds: Kinds) -> None:
         if variable.role == "temporary":
-            variable.pool.kinds = kinds
-        elif variable.in_memory:
-            self.inference.add(variable.pool, kinds)
-        else:
+            variable.stored.kinds = kinds
+            return
+        if self._follows_flow and not variable.in_memory:
             self.state[variable] = kinds
+        else:
+            self.inference.add(variable.stored, kinds)
+        if not variable.in_memory:
             self._assignments += 1
 
     def _sequence(self, node: tree.Sequence) -> Kinds:
         for each in node.nodes:
-            self.value(each)
+            self._value(each)
         return node.nodes[-1].kinds
 
     def _if(self, node: tree.If) -> Kinds:
         state: State | None = self.state
         after, kinds = None, 0
         for condition, body in (*node.arms, (None, node.otherwise)):
-            holds, state = self.branch(state, condition) if condition else (state, None)
-            if (end := self._after(holds, body)) is not None:
-                after, kinds = _join(after, end), kinds | body.kinds
+            chosen = state
+            if condition:
+                chosen, state = self._branch(state, condition)
+            end = self._after(chosen, body)
+            if end is not None:
+                after = self._join(after, end)
+                kinds |= body.kinds
         self._go_on(after)
         return kinds
 
     def _logical(self, node: tree.Logical) -> Kinds:
-        self._go_on(_join(*self.branch(self.state, node)))
+        self._go_on(self._join(*self._branch(self.state, node)))
         return node.kinds
 
     def _is(self, node: tree.Is) -> Kinds:
-        kinds, type = self.value(node.value), node.type
-        return k.TRUE * bool(kinds & type.kinds) | k.FALSE * bool(kinds & ~type.kinds or type.is_ranged)
+        kinds, type = self._value(node.value), node.type
+        return k.truths(bool(kinds & type.kinds), bool(kinds & ~type.kinds) or type.is_ranged)
 
     def _check(self, node: tree.Check) -> Kinds:
-        return self.value(node.value) & node.type.kinds
+        return self._value(node.value) & node.type.kinds
 
     def _loop(self, node: tree.Loop) -> Kinds:
-        """The head is kept from pass to pass, or nested loops would take exponential time."""
-        head = _join(self.state, node.head) or {}
+        """The state at the head is kept from pass to pass, or nested loops would take exponential time."""
+        head = self._join(self.state, node.head if self._follows_flow else None) or {}
         while True:
-            node.head = dict(head)
+            node.head = self._copy(head)
             self._exits.append({"break": None, "continue": None})
-            holds, fails = self.branch(head, node.condition)
+            holds, fails = self._branch(head, node.condition)
             end = self._after(holds, node.body)
-            end = self._after(_join(end, self._exits[-1]["continue"]), node.step)
+            end = self._after(self._join(end, self._exits[-1]["continue"]), node.step)
             exits = self._exits.pop()
-            if end and _turns_to_float(node.head, end) and peel(node):
+            if end and node.may_peel and _turns_to_float(node.head, end) and peel(node):
                 self.state, node.head = node.head, None
                 return self._loop(node)
-            head = _join(dict(node.head), end) or {}
+            head = self._join(self._copy(node.head), end) or {}
             if head == node.head:
-                self._go_on(_join(fails, exits["break"]))
+                self._go_on(self._join(fails, exits["break"]))
                 return k.NIL
 
     def _leave(self, node: tree.Leave) -> Kinds:
-        kinds = self.value(node.value)
+        kinds = self._value(node.value)
         if node.keyword == "return":
             self.inference.add(self.function.result, kinds)
         else:
-            self._exits[-1][node.keyword] = _join(self._exits[-1][node.keyword], self.state)
+            exits = self._exits[-1]
+            exits[node.keyword] = self._join(exits[node.keyword], self.state)
         return 0
 
-    def _apply(self, node: tree.Apply) -> Kinds:
+    def _arguments(self, node: tree.Apply | tree.Call) -> list[Kinds]:
         assignments = self._assignments
-        arguments = [self.value(argument) for argument in node.arguments]
+        arguments = [self._value(argument) for argument in node.arguments]
+        node.arguments_assign = assignments != self._assignments
+        return arguments
+
+    def _apply(self, node: tree.Apply) -> Kinds:
+        arguments = self._arguments(node)
         result, accepted = 0, [0] * len(arguments)
         self._applying = node
         for case in node.builtin.matching(arguments):
-            given = [kinds & wanted for kinds, wanted in zip(arguments, case.parameters, strict=True)]
+            given = case.accepted(arguments)
             accepted = [old | new for old, new in zip(accepted, given, strict=True)]
             if case.prelude:
-                if node.builtin.is_copied:
-                    self._site()
+                self._site()
                 result |= self._result(self.inference.library.prelude(case.prelude, node), given)
             else:
                 result |= case.rule(self, *given) if case.rule else case.result
-        if assignments == self._assignments:
+        if not node.arguments_assign:  # Any other kinds have ended in an error.
             for argument, kinds in zip(node.arguments, accepted, strict=True):
                 self._narrow(self.state, argument, kinds)
         return result
 
     def _result(self, callee: Function, arguments: list[Kinds]) -> Kinds:
+        calls = self.inference.calls[self.function]
+        calls[callee] = calls.get(callee, False) or bool(self._exits)
         self.inference.enter(callee, arguments)
-        return self._read_pool(callee.result)
+        return self._depend_on(callee.result)
 
     def _call(self, node: tree.Call) -> Kinds:
-        if not (isinstance(node.head, tree.Closure) and node.head.target.is_static):
-            self.value(node.head)
-        arguments, result = [self.value(argument) for argument in node.arguments], 0
-        for target in self.inference.callable(node.head):
+        if not node.static_target:
+            self._value(node.head)
+        arguments = self._arguments(node)
+        node.is_untyped = self.function.is_untyped and (node.head.kinds & k.FUNCTION) == k.FUNCTION
+        if not node.is_untyped:
+            return self._enter_targets(node, arguments)
+        # It may call every function. All such calls are made alike, so that only the first has to list them.
+        if (len(arguments), node.spreads) not in self.inference.untyped_calls:
+            self.inference.untyped_calls.add((len(arguments), node.spreads))
+            self._enter_targets(node, [k.ANY] * len(arguments))
+        return k.ANY
+
+    def _enter_targets(self, node: tree.Call, arguments: list[Kinds]) -> Kinds:
+        """Notes a call of each function that the head may be, and returns all that they yield."""
+        result = 0
+        targets = self.inference.targets_of(node.head)
+        self._spend(len(targets))
+        for target in targets:
             if callee := self.inference.library.callee(target, len(arguments), node.spreads):
                 closure = [self.inference.bit(target)] if len(callee.parameters) > len(arguments) else []
                 result |= self._result(callee, closure + arguments)
         return result
 
     def _closure(self, node: tree.Closure) -> Kinds:
-        for variable in node.target.captures if isinstance(node.target, Function) else ():
-            if variable.is_copied:
-                self.inference.add(variable.pool, self._held_in(variable))
+        if isinstance(node.target, Function):
+            self._spend(len(node.target.captures) // _BITS_PER_WORK)
+            for variable in node.target.captures:
+                if variable.is_copied:
+                    self.inference.add(variable.stored, self._read_registers(variable))
         return self.inference.bit(node.target)
 
     def _result_if_used(self, node: tree.Result) -> Kinds:
-        return self.value(node.value) if node.function.is_result_used else k.NIL
+        return self._value(node.value) if node.function.is_result_used else k.NIL
 
 
-_VALUES: dict[type, Callable[[Contents, Any], Kinds]] = {
-    tree.Literal: lambda contents, node: node.kinds,
-    **{tree.Read: Contents._read, tree.Assign: Contents._assign, tree.Sequence: Contents._sequence},
-    **{tree.If: Contents._if, tree.Logical: Contents._logical, tree.Is: Contents._is, tree.Check: Contents._check},
-    **{tree.Loop: Contents._loop, tree.Leave: Contents._leave, tree.Apply: Contents._apply, tree.Call: Contents._call},
-    **{tree.Closure: Contents._closure, tree.Result: Contents._result_if_used},
+_VISITORS: dict[type, Callable[[_Pass, Any], Kinds]] = {
+    tree.Literal: _Pass._literal,
+    tree.Read: _Pass._read,
+    tree.Assign: _Pass._assign,
+    tree.Sequence: _Pass._sequence,
+    tree.If: _Pass._if,
+    tree.Logical: _Pass._logical,
+    tree.Is: _Pass._is,
+    tree.Check: _Pass._check,
+    tree.Loop: _Pass._loop,
+    tree.Leave: _Pass._leave,
+    tree.Apply: _Pass._apply,
+    tree.Call: _Pass._call,
+    tree.Closure: _Pass._closure,
+    tree.Result: _Pass._result_if_used,
 }

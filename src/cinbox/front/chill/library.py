@@ -13,8 +13,7 @@ from .builtins import BUILTINS
 from .cases import Builtin
 from .reader import read
 from .resolve import Resolver, resolve_waiting
-from .scopes import Scope, Symbol
-from .tree import Apply, Function, Node
+from .tree import Apply, Function, Node, Scope, Symbol
 from .variables import Context
 
 _PRELUDE = "runtime/chill/prelude.chl"
@@ -56,8 +55,8 @@ class Library:
         self._callees: dict[tuple[Function | Builtin, int], Function] = {}
 
     def prelude(self, name: str, node: Apply) -> Function:
-        is_copied = node.builtin.is_copied
-        return self._prelude(name, (node.label, node.site) if is_copied else None, node.label if is_copied else "")
+        """The copy of a function of the prelude that serves this place."""
+        return self._prelude(name, (node.label, node.site), node.label)
 
     def _prelude(self, name: str, copy: object, label: str, itself: Builtin | None = None) -> Function:
         if not self.offsets:

@@ -1,85 +1,52 @@
-"""The tree, with its kinds, to IR. A body is built only when something reaches its function."""
+"""The tree, with its kinds, to IR. A body is built only when something reaches its function.
+
+A variable lives in registers that fit all the kinds that are read from it. One that a closure shares is a cell on the
+heap, unless it never changes: then the closure has a copy. A global that two functions use is a datum.
+
+Each method that lowers a node returns its value, or raises Unreachable if control cannot get past it.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from contextlib import suppress
 
 from ...abi import dynamic
 from ...abi.dynamic import CLOSURE_HEADER, KIND_SHIFT, VALUE_BYTES, VALUES_LAYOUT
-from ...abi.layout import WORD
-from ...ir import model
-from ...ir.model import FALSE, TRUE, Const, Datum, Operand, integer
+from ...ir import model, ops
+from ...ir.model import FALSE, TRUE, Const, Operand, integer
 from ...ir.types import F64
 from . import kinds as k
 from . import tree
 from .cases import Builtin
-from .dispatch import Dispatcher, Join, new_function
+from .dispatch import Dispatcher, Join, Lowering, new_function
 from .infer import Inference
+from .kinds import Unreachable
 from .tree import Function, Node, Variable
-from .values import NIL, Unreachable, Value, registers, variable_registers, word
+from .values import NIL, Value, registers, variable_registers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, TypeVar
-
-    Shared = TypeVar("Shared")
+    from typing import Any
 
 _CELL_TAG = dynamic.UPVALUE << KIND_SHIFT
 
 
-class Lowering:
-    def __init__(self, inference: Inference) -> None:
-        self.inference = inference
-        self.library = inference.library
-        self.unit = inference.library.context.unit
-        self.homes: dict[Variable, tuple[Datum, int]] = {}  # Of globals.
-        self._shared: dict[Hashable, Any] = {}
+class LazyLowering(Lowering):
+    """Lowers each function of an inferred program once, on demand."""
 
-    def shared(self, key: Hashable, make: Callable[[], Shared]) -> Shared:
-        if key not in self._shared:
-            self._shared[key] = make()
-        found: Shared = self._shared[key]
-        return found
+    def __init__(self, inference: Inference) -> None:
+        super().__init__(inference)
+        self._lowered: dict[Function, model.Function] = {}
 
     def function(self, function: Function) -> model.Function:
-        if not function.lowered:
+        if function not in self._lowered:
             closure = [registers(k.FUNCTION, "closure")] if function.takes_closure else []
-            arguments = [registers(pool.kinds) for pool in function.arguments]
-            target = function.lowered = new_function(
-                function.name, closure + arguments, function.result.kinds, function.span
-            )
+            arguments = [registers(argument.kinds) for argument in function.arguments]
+            target = new_function(function.name, closure + arguments, function.result.kinds, function.span)
             target.pending = lambda: _Lowerer(self, function, target).run(closure, arguments)
-        return function.lowered
-
-    def home(self, variable: Variable) -> tuple[Datum, int]:
-        if variable not in self.homes:
-            datum = Datum(variable.name, VALUE_BYTES, private=False)
-            datum.layout = VALUES_LAYOUT if variable.pool.kinds & k.OBJECT else 0
-            self.homes[variable] = (datum, 0)
-        return self.homes[variable]
-
-    def constant(self, key: Hashable, *words: int) -> Datum:
-        def make() -> Datum:
-            datum = Datum("", WORD * len(words), private=False, writable=False)
-            datum.content = {0: b"".join(map(word, words))}
-            return datum
-
-        return self.shared(key, make)
-
-    def static_closure(self, target: Function | Builtin) -> Datum:
-        return self.constant(target, 0, self.library.context.values[target])
-
-    def function_names(self) -> Datum:
-        def make() -> Datum:
-            values = self.library.context.values
-            table = Datum("functions", WORD * len(values), private=False, writable=False)
-            table.links = {
-                WORD * number: (self.unit.module.string(each.name.encode()), 0) for each, number in values.items()
-            }
-            return table
-
-        return self.shared("functions", make)
+            self._lowered[function] = target
+        return self._lowered[function]
 
 
 class _Lowerer(Dispatcher):
@@ -87,6 +54,7 @@ class _Lowerer(Dispatcher):
         super().__init__(program, target)
         self.function = function
         self._held: dict[Variable, Value] = {}  # In registers.
+        self._mutable: set[Operand] = set()  # The registers of the variables that may change after a read.
         self._cells: dict[Variable, Operand] = {}
         self._loops: list[dict[str, Join]] = []
         self._is_repeating = False
@@ -100,10 +68,10 @@ class _Lowerer(Dispatcher):
         for variable, position in function.captures.items():
             offset = CLOSURE_HEADER + position * VALUE_BYTES
             if variable.is_copied:
-                self._set(variable, self.load(closure[0].word, variable.pool.kinds, offset))
+                self._set(variable, self.load(closure[0].word, variable.stored.kinds, offset))
             else:
-                tag = b.call("cms#ref#load#ref", closure[0].word, integer(offset))
-                self._cells[variable] = b.call("cms#ref#+", tag, integer(-_CELL_TAG))
+                tag = b.call(ops.LOAD_REF, closure[0].word, integer(offset))
+                self._cells[variable] = b.call(ops.REF_ADD, tag, integer(-_CELL_TAG))
         for variable in function.locals:
             if variable.in_memory:
                 self._cells[variable] = self._allocate(VALUE_BYTES)
@@ -113,7 +81,7 @@ class _Lowerer(Dispatcher):
             self._return(self.value(function.body))
         b.block, b.span = entry, function.span
         for variable, held in self._held.items():
-            if variable.role != "temporary":
+            if variable.role != "temporary" and variable.read_kinds & k.NIL:
                 self.move(held, NIL)
         b.jump(start)
 
@@ -124,15 +92,22 @@ class _Lowerer(Dispatcher):
         self.ret(self.convert(value, self.function.result.kinds))
 
     def value(self, node: Node) -> Value:
-        value = _VALUES[type(node)](self, node)
+        value = _VISITORS[type(node)](self, node)
         if not node.kinds:
             raise self.stop()
         return value if value.kinds == node.kinds else self.convert(value, node.kinds)
 
     def _arguments(self, node: tree.Apply | tree.Call) -> list[Value]:
-        values = [self.value(argument) for argument in node.arguments]
+        values = []
+        for argument in node.arguments:
+            value = self.value(argument)
+            values.append(self._snapshot(value) if node.arguments_assign else value)
         self.b.span = node.span
         return values
+
+    def _snapshot(self, value: Value) -> Value:
+        """A value that no later assignment changes. A read yields its variable's own registers."""
+        return value if self._mutable.isdisjoint(value.operands) else self.copy(value)
 
     def branch(
         self, node: Node, holds: Join, fails: Join, span: int, fault: tuple[str, ...] = ("chill_condition",)
@@ -143,7 +118,7 @@ class _Lowerer(Dispatcher):
         value = self.value(node)
         self.b.span = span
         if value.kinds & ~k.BOOLEAN:
-            self.fail_unless(self.test(value, k.BOOLEAN), fault[0], *map(self.string, fault[1:]), self.tag_bits(value))
+            self.fail_if(self.test(value, ~k.BOOLEAN), fault[0], *map(self.string, fault[1:]), self.tag_bits(value))
         if value.kinds & k.BOOLEAN == k.BOOLEAN:
             self.b.branch(self.convert(value, k.BOOLEAN).word, holds.block, fails.block)
         else:
@@ -165,7 +140,7 @@ class _Lowerer(Dispatcher):
         if isinstance(value, bytes):
             return Value(kinds, self.unit.module.string(value))
         if isinstance(value, tuple):
-            return Value(kinds, self.program.constant(value, *value))
+            return Value(kinds, self.statics.rational(*value))
         if isinstance(value, float):
             return Value(kinds, Const(F64, value))
         if kinds & k.BOOLEAN:
@@ -177,7 +152,9 @@ class _Lowerer(Dispatcher):
 
     def _registers(self, variable: Variable) -> Value:
         if variable not in self._held:
-            self._held[variable] = variable_registers(variable.read_kinds, variable.name)
+            held = self._held[variable] = variable_registers(variable.read_kinds, variable.name)
+            if len(variable.values) > 1 or variable.read_kinds & k.NIL:
+                self._mutable.update(held.operands)
         return self._held[variable]
 
     def _read(self, node: tree.Read) -> Value:
@@ -193,7 +170,7 @@ class _Lowerer(Dispatcher):
         if variable.in_memory:
             address, offset = self._place(variable)
             return self.load(address, node.kinds, offset)
-        return self.copy(self.convert(self._registers(variable), node.kinds))
+        return self.convert(self._registers(variable), node.kinds)
 
     def _assign(self, node: tree.Assign) -> Value:
         value = self.value(node.value)
@@ -203,7 +180,7 @@ class _Lowerer(Dispatcher):
 
     def _set(self, variable: Variable, value: Value) -> None:
         if variable.role == "temporary":
-            self._held[variable] = value
+            self._held[variable] = self._snapshot(value)
         elif variable.in_memory:
             address, offset = self._place(variable)
             self.store(address, value, offset)
@@ -293,40 +270,52 @@ class _Lowerer(Dispatcher):
         if len(arguments) > 1 and arguments[0].kinds & k.MAP:
             named = [each.variable if isinstance(each, tree.Read) else each for each in node.arguments[:2]]
             self.repeats_key, self._last_lookup = named == self._last_lookup, named
-        return self.apply(node, arguments)
+        is_hot = self.function.is_hot or bool(self._loops)
+        return self.apply(node, arguments, is_hot and not self.function.is_untyped)
 
     def _call(self, node: tree.Call) -> Value:
-        if isinstance(node.head, tree.Closure) and (target := node.head.target).is_static:
-            closure = Value(k.FUNCTION, self.program.static_closure(target)) if node.spreads else None
+        if target := node.static_target:
+            closure = self.program.static_closure(target) if node.spreads else None
             return self.call_target(node, target, closure, self._arguments(node))
         head = self.value(node.head)
+        if node.arguments_assign:
+            head = self._snapshot(head)
         return self.call_value(node, head, self._arguments(node))
 
     def _closure(self, node: tree.Closure) -> Value:
         b, target = self.b, node.target
         if isinstance(target, Builtin) or target.is_static:
-            return Value(k.FUNCTION, self.program.static_closure(target))
+            return self.program.static_closure(target)
         b.span = node.span
         closure = self._allocate(CLOSURE_HEADER + len(target.captures) * VALUE_BYTES)
-        header = len(target.captures) << 32 | self.program.library.context.values[target]
-        b.call("cms#ref#store#int64", closure, integer(dynamic.CLOSURE_NUMBER), integer(header))
+        header = (len(target.captures) << 32) | self.program.numbers[target]
+        b.call(ops.STORE_INT, closure, integer(dynamic.CLOSURE_NUMBER), integer(header))
         for variable, position in target.captures.items():
             offset = CLOSURE_HEADER + position * VALUE_BYTES
             if variable.is_copied:
                 self.store(closure, self._registers(variable), offset)
             else:
-                tag = b.call("cms#ref#+", self._cells[variable], integer(_CELL_TAG))
-                b.call("cms#ref#store#ref", closure, integer(offset), tag)
+                tag = b.call(ops.REF_ADD, self._cells[variable], integer(_CELL_TAG))
+                b.call(ops.STORE_REF, closure, integer(offset), tag)
         return Value(k.FUNCTION, closure)
 
     def _result(self, node: tree.Result) -> Value:
         return self.value(node.value) if node.function.is_result_used else NIL
 
 
-_VALUES: dict[type, Callable[[_Lowerer, Any], Value]] = {
-    **{tree.Literal: _Lowerer._literal, tree.Read: _Lowerer._read, tree.Assign: _Lowerer._assign},
-    **{tree.Sequence: _Lowerer._sequence, tree.If: _Lowerer._if, tree.Logical: _Lowerer._logical},
-    **{tree.Is: _Lowerer._is, tree.Check: _Lowerer._check, tree.Loop: _Lowerer._loop, tree.Leave: _Lowerer._leave},
-    **{tree.Apply: _Lowerer._apply, tree.Call: _Lowerer._call, tree.Closure: _Lowerer._closure},
+_VISITORS: dict[type, Callable[[_Lowerer, Any], Value]] = {
+    tree.Literal: _Lowerer._literal,
+    tree.Read: _Lowerer._read,
+    tree.Assign: _Lowerer._assign,
+    tree.Sequence: _Lowerer._sequence,
+    tree.If: _Lowerer._if,
+    tree.Logical: _Lowerer._logical,
+    tree.Is: _Lowerer._is,
+    tree.Check: _Lowerer._check,
+    tree.Loop: _Lowerer._loop,
+    tree.Leave: _Lowerer._leave,
+    tree.Apply: _Lowerer._apply,
+    tree.Call: _Lowerer._call,
+    tree.Closure: _Lowerer._closure,
     tree.Result: _Lowerer._result,
 }

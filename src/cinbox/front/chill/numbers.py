@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from ...ir import ops
 from ...ir.intrinsics.numbers import INT_MAX, INT_MIN
-from ...ir.model import FALSE, TRUE, Const, Operand, integer
-from ...ir.types import F64, wrap64
+from ...ir.model import FALSE, TRUE, Callee, Const, Operand, integer
+from ...ir.types import F64, I64, wrap64
 from . import kinds as k
-from .cases import Case, Emit, passing, prelude
-from .kinds import BOOLEAN, EXACT, FLOAT, INTEGER, NUMBER, RATIONAL, STRING
+from .cases import Case, Emit, General, in_runtime, passing
+from .kinds import BOOLEAN, EXACT, FLOAT, INTEGER, NUMBER, RATIONAL, STRING, Kinds
 from .values import Emitter, Value, registers
 
+_ORDERINGS = ("<", "<=", ">", ">=")
 _INTEGERS, _FLOATS = (INTEGER, INTEGER), (FLOAT, FLOAT)
 
 
@@ -18,7 +20,7 @@ def _known(value: Value) -> int | None:
 
 
 def _int(e: Emitter, operator: str, a: Operand, b: Operand | int) -> Operand:
-    return e.b.call(f"cms#int64#{operator}", a, integer(b) if isinstance(b, int) else b)
+    return e.b.call(ops.OPERATORS[I64][operator], a, integer(b) if isinstance(b, int) else b)
 
 
 def _keep_within(e: Emitter, value: Operand, low: int, high: int) -> None:
@@ -59,15 +61,15 @@ def _multiply(e: Emitter, a: Value, b: Value) -> Value:
         return product
     either = _int(e, "or", _int(e, "+", a.word, 1 << 31), _int(e, "+", b.word, 1 << 31))
     with e.b.when(_int(e, "u>=", either, 1 << 32), cold=True):  # A product that wrapped is far from the float one.
-        rough = e.b.call("cms#float64#*", as_float(e, a), as_float(e, b))
-        error = e.b.call("cms#float64#abs", e.b.call("cms#float64#-", rough, as_float(e, product)))
-        e.b.fail_if(e.b.call("cms#float64#>", error, Const(F64, 2.0**62)), "chill_overflow")
+        rough = e.b.call(ops.FLOAT_MUL, as_float(e, a), as_float(e, b))
+        error = e.b.call(ops.FLOAT_ABS, e.b.call(ops.FLOAT_SUB, rough, as_float(e, product)))
+        e.b.fail_if(e.b.call(ops.FLOAT_GT, error, Const(F64, 2.0**62)), "chill_overflow")
     return product
 
 
 def _divide(e: Emitter, a: Value, b: Value) -> Value:
     if _known(b) in (None, -1):
-        wraps = e.b.call("cms#bool#and", _int(e, "=", a.word, INT_MIN), _int(e, "=", b.word, -1))
+        wraps = e.b.call(ops.BOOL_AND, _int(e, "=", a.word, INT_MIN), _int(e, "=", b.word, -1))
         e.b.fail_if(wraps, "chill_overflow")
     return Value(INTEGER, _int(e, "/", a.word, b.word))
 
@@ -114,42 +116,43 @@ def _negate(e: Emitter, a: Value) -> Value:
 
 def _magnitude(e: Emitter, a: Value) -> Value:
     _keep_within(e, a.word, -INT_MAX, INT_MAX)
-    return Value(INTEGER, e.b.call("cms#int64#abs", a.word))
+    return Value(INTEGER, e.b.call(ops.INT_ABS, a.word))
 
 
 def as_float(e: Emitter, number: Value) -> Operand:
-    if number.kinds == INTEGER:
-        return e.b.call("cms#int64#->float64", number.word)
-    if number.kinds == RATIONAL:
-        return e.runtime("chill#rational#nearest", number.word)
+    """The nearest float to a number of any kinds."""
     if number.kinds == FLOAT:
         return number.word
-    result, after = e.b.copy(Const(F64, 0.0)), e.b.new_block()
-    for each in k.classes(number.kinds):
-        with e.b.when(e.test(number, each)):
-            e.b.move(result, as_float(e, e.narrow(number, each)))
-            e.b.jump(after)
-    e.b.continue_in(after)
-    return result
+    if number.kinds == INTEGER:
+        return e.b.call(ops.INT_TO_FLOAT, number.word)
+    if number.kinds & RATIONAL:
+        return e.runtime("chill#arithmetic#to_float", *e.boxed(number))
+    converted = as_float(e, e.narrow(number, INTEGER))
+    return e.b.select(e.test(number, FLOAT), e.narrow(number, FLOAT).word, converted)
 
 
-def _in_floats(callee: str, result: int) -> Emit:
-    return lambda e, *numbers: Value(result, e.runtime(callee, *[as_float(e, each) for each in numbers]))
+def _in_floats(callee: Callee | str, result: Kinds) -> Emit:
+    """Converts the arguments to floats, for an intrinsic or a function of the runtime."""
 
-
-def _to_integer(rounding: str = "") -> Emit:
-    def emit(e: Emitter, number: Value) -> Value:
-        value = e.b.call(rounding, number.word) if rounding else number.word
-        low, high = (
-            e.b.call(f"cms#float64#{op}", value, Const(F64, end)) for op, end in ((">=", -(2.0**63)), ("<", 2.0**63))
-        )
-        e.fail_unless(e.b.call("cms#bool#and", low, high), "chill_overflow")
-        return Value(INTEGER, e.b.call("cms#float64#->int64", value))
+    def emit(e: Emitter, *numbers: Value) -> Value:
+        floats = [as_float(e, number) for number in numbers]
+        return e.call(e.unit.require(callee) if isinstance(callee, str) else callee, floats, result)
 
     return emit
 
 
-def _numeric(integers: Case, floats: str, exact: Emit | str, result: int = 0) -> list[Case]:
+def _truncate(e: Emitter, number: Value) -> Value:
+    above_least = e.b.call(ops.FLOAT_GE, number.word, Const(F64, -(2.0**63)))
+    below_most = e.b.call(ops.FLOAT_LT, number.word, Const(F64, 2.0**63))
+    e.fail_unless(e.all_of([above_least, below_most]), "chill_overflow")
+    return Value(INTEGER, e.b.call(ops.FLOAT_TO_INT, number.word))
+
+
+def _floor(e: Emitter, number: Value) -> Value:
+    return _truncate(e, Value(FLOAT, e.b.call(ops.FLOAT_FLOOR, number.word)))
+
+
+def _numeric(integers: Case, floats: Callee | str, exact: Emit | str, result: Kinds = 0) -> list[Case]:
     """The cases of a binary operator, the likeliest first. It yields a number, or else `result`."""
     in_floats = _in_floats(floats, result or FLOAT)
     pairs = [_FLOATS, (FLOAT, INTEGER), (INTEGER, FLOAT), (FLOAT, RATIONAL), (RATIONAL, FLOAT)]
@@ -160,7 +163,7 @@ def _numeric(integers: Case, floats: str, exact: Emit | str, result: int = 0) ->
     ]
 
 
-def _arithmetic(integers: Emit | str, floats: str, exact: str) -> list[Case]:
+def _arithmetic(integers: Emit | Callee, floats: Callee | str, exact: str) -> list[Case]:
     return _numeric(Case(_INTEGERS, INTEGER, integers), floats, f"chill#rational#{exact}")
 
 
@@ -173,8 +176,8 @@ def _by_sign(callee: str, operator: str) -> Emit:
 
 
 def _comparison(operator: str) -> list[Case]:
-    integers = Case(_INTEGERS, BOOLEAN, f"cms#int64#{operator}")
-    return _numeric(integers, f"cms#float64#{operator}", _by_sign("chill#rational#compare", operator), BOOLEAN)
+    integers = Case(_INTEGERS, BOOLEAN, ops.OPERATORS[I64][operator])
+    return _numeric(integers, ops.OPERATORS[F64][operator], _by_sign("chill#rational#compare", operator), BOOLEAN)
 
 
 def _constantly(truth: bool) -> Emit:
@@ -201,21 +204,40 @@ def _equality() -> list[Case]:
         *(Case((each, each), BOOLEAN, _same_text) for each in (STRING, k.SYMBOL)),
         *numbers,
         *(Case((each, each), BOOLEAN, _same_bits) for each in (BOOLEAN, k.NIL, k.TYPE, k.HANDLE)),
-        Case((k.FUNCTION, k.FUNCTION), BOOLEAN, "cms#ref#="),
-        prelude("equal-lists", k.LIST, k.LIST),
-        prelude("equal-maps", k.MAP, k.MAP),
+        Case((k.FUNCTION, k.FUNCTION), BOOLEAN, ops.REF_EQ),
+        Case((k.LIST, k.LIST), BOOLEAN),
+        Case((k.MAP, k.MAP), BOOLEAN),
         Case((k.ANY, k.ANY), k.FALSE, _constantly(False)),
         Case((k.ANY,), k.TRUE, _constantly(True)),
     ]
 
 
-def _extreme(name: str, mixed: str) -> list[Case]:
+def _extreme(integers: Callee, floats: Callee, beats: Callee) -> list[Case]:
+    """The cases of `min` or `max`. Of numbers of two classes, the second is chosen if it `beats` the first."""
+
+    def mixed(e: Emitter, a: Value, b: Value) -> Value:
+        return e.choose(e.b.call(beats, as_float(e, b), as_float(e, a)), b, a)
+
     return [
-        Case(_INTEGERS, INTEGER, f"cms#int64#{name}"),
-        Case(_FLOATS, FLOAT, f"cms#float64#{name}"),
-        prelude(mixed, NUMBER, NUMBER),
+        Case(_INTEGERS, INTEGER, integers),
+        Case(_FLOATS, FLOAT, floats),
+        Case((FLOAT, INTEGER), INTEGER | FLOAT, mixed),
+        Case((INTEGER, FLOAT), INTEGER | FLOAT, mixed),
+        Case((NUMBER, NUMBER), NUMBER, rule=lambda contents, a, b: a | b),
         passing(NUMBER),
     ]
+
+
+def _general_ordering(operator: str) -> General:
+    def emit(e: Emitter, a: Value, b: Value) -> Value:
+        order = e.call_general("chill#arithmetic#order", [e.string(e.label)], [a, b], FLOAT)
+        return Value(BOOLEAN, e.b.call(ops.OPERATORS[F64][operator], order.word, Const(F64, 0.0)))
+
+    return General(2, emit)
+
+
+def _general_equality(e: Emitter, a: Value, b: Value) -> Value:
+    return e.call_general("chill#equality#are_equal", [], [a, b], BOOLEAN)
 
 
 def _random(e: Emitter, limit: Value) -> Value:
@@ -223,52 +245,62 @@ def _random(e: Emitter, limit: Value) -> Value:
     return Value(INTEGER, e.runtime("wide#multiply_high", e.runtime("random#random_bits"), limit.word))
 
 
+def _not_a_condition(e: Emitter, value: Value) -> Value:
+    raise e.fail("chill_condition", e.tag_bits(value))
+
+
 def _integer(value: int) -> Emit:
     return lambda e: Value(INTEGER, integer(value))
 
 
-SUMS = _arithmetic(_add, "cms#float64#+", "add")
-DIFFERENCES = _arithmetic(_subtract, "cms#float64#-", "subtract")
+_SUMS = _arithmetic(_add, ops.FLOAT_ADD, "add")
+_DIFFERENCES = _arithmetic(_subtract, ops.FLOAT_SUB, "subtract")
 _POWER = _in_floats("power#pow", FLOAT)
 
 CASES: dict[str, list[Case]] = {
-    "+": [*SUMS, passing(NUMBER), Case((), INTEGER, _integer(0))],
+    "+": [*_SUMS, passing(NUMBER), Case((), INTEGER, _integer(0))],
     "-": [
-        *DIFFERENCES,
+        *_DIFFERENCES,
         Case((INTEGER,), INTEGER, _negate),
-        Case((FLOAT,), FLOAT, "cms#float64#neg"),
-        prelude("negation", RATIONAL),
+        Case((FLOAT,), FLOAT, ops.FLOAT_NEG),
+        Case((RATIONAL,), RATIONAL, "chill#rational#negation"),
     ],
-    "*": [*_arithmetic(_multiply, "cms#float64#*", "multiply"), passing(NUMBER), Case((), INTEGER, _integer(1))],
+    "*": [*_arithmetic(_multiply, ops.FLOAT_MUL, "multiply"), passing(NUMBER), Case((), INTEGER, _integer(1))],
     "/": [
-        *_numeric(Case(_INTEGERS, EXACT, _ratio), "cms#float64#/", "chill#rational#divide"),
+        *_numeric(Case(_INTEGERS, EXACT, _ratio), ops.FLOAT_DIV, "chill#rational#divide"),
         passing(NUMBER),
     ],
     "mod": _arithmetic(_modulo, "remainder#mod", "mod"),
-    "rem": _arithmetic("cms#int64#%", "remainder#rem", "rem"),
+    "rem": _arithmetic(ops.INT_REM, "remainder#rem", "rem"),
+    **dict.fromkeys(("inc", "++"), _SUMS),
+    **dict.fromkeys(("dec", "--"), _DIFFERENCES),
     "iadd": [Case(_INTEGERS, INTEGER, _add)],
     "isub": [Case(_INTEGERS, INTEGER, _subtract)],
     "imul": [Case(_INTEGERS, INTEGER, _multiply)],
     "idiv": [Case(_INTEGERS, INTEGER, _divide)],
     "abs": [
         Case((INTEGER,), INTEGER, _magnitude),
-        Case((FLOAT,), FLOAT, "cms#float64#abs"),
-        prelude("magnitude", RATIONAL),
+        Case((FLOAT,), FLOAT, ops.FLOAT_ABS),
+        Case((RATIONAL,), RATIONAL, "chill#rational#absolute"),
     ],
     "gcd": [Case(_INTEGERS, INTEGER, "chill#rational#gcd")],
     "=": _equality(),
-    **{operator: _ordering(operator) for operator in ("<", "<=", ">", ">=")},
-    "xor": [Case((BOOLEAN, BOOLEAN), BOOLEAN, "cms#bool#xor"), passing(BOOLEAN)],
-    "min": _extreme("min", "least"),
-    "max": _extreme("max", "greatest"),
+    **{operator: _ordering(operator) for operator in _ORDERINGS},
+    "xor": [Case((BOOLEAN, BOOLEAN), BOOLEAN, ops.BOOL_XOR), passing(BOOLEAN)],
+    "min": _extreme(ops.INT_MIN, ops.FLOAT_MIN, ops.FLOAT_LT),
+    "max": _extreme(ops.INT_MAX, ops.FLOAT_MAX, ops.FLOAT_GT),
     "floor": [
-        Case((FLOAT,), INTEGER, _to_integer("cms#float64#floor")),
+        Case((FLOAT,), INTEGER, _floor),
         passing(INTEGER),
-        prelude("floored", RATIONAL),
+        Case((RATIONAL,), INTEGER, "chill#rational#floored"),
     ],
-    "->Integer": [Case((FLOAT,), INTEGER, _to_integer()), passing(INTEGER), prelude("truncated", RATIONAL)],
+    "->Integer": [
+        Case((FLOAT,), INTEGER, _truncate),
+        passing(INTEGER),
+        Case((RATIONAL,), INTEGER, "chill#rational#truncated"),
+    ],
     "->Float": [Case((NUMBER,), FLOAT, lambda e, number: Value(FLOAT, as_float(e, number)))],
-    "sqrt": [Case((NUMBER,), FLOAT, _in_floats("cms#float64#sqrt", FLOAT))],
+    "sqrt": [Case((NUMBER,), FLOAT, _in_floats(ops.FLOAT_SQRT, FLOAT))],
     "pow": [
         Case((EXACT, INTEGER), EXACT, "chill#rational#pow"),
         Case((FLOAT, NUMBER), FLOAT, _POWER),
@@ -277,12 +309,28 @@ CASES: dict[str, list[Case]] = {
     "numerator": [Case((EXACT,), INTEGER, "chill#rational#numerator")],
     "denominator": [Case((EXACT,), INTEGER, "chill#rational#denominator")],
     "rand": [Case((INTEGER,), INTEGER, _random)],
-    "%both": [Case((BOOLEAN, BOOLEAN), BOOLEAN, "cms#bool#and")],
+    "%condition": [passing(BOOLEAN), Case((k.ANY,), 0, _not_a_condition)],
+    "%both": [Case((BOOLEAN, BOOLEAN), BOOLEAN, ops.BOOL_AND)],
     "%integer": [passing(INTEGER)],
     "%next": [Case((INTEGER,), INTEGER, lambda e, index: Value(INTEGER, _int(e, "+", index.word, 1)))],
-    "%floored/": _arithmetic(_floor_quotient, "cms#float64#/", "divide"),
+    "%floored/": _arithmetic(_floor_quotient, ops.FLOAT_DIV, "divide"),
     "%stored-as-float": [
         Case((NUMBER,), FLOAT, lambda e, number: Value(FLOAT, as_float(e, number))),
         passing(k.ANY & ~NUMBER),
     ],
+}
+
+GENERAL: dict[str, list[General]] = {
+    "+": [in_runtime(2, "chill#arithmetic#plus")],
+    **dict.fromkeys(("inc", "++"), [in_runtime(2, "chill#arithmetic#sum")]),
+    **dict.fromkeys(("-", "dec", "--"), [in_runtime(2, "chill#arithmetic#minus")]),
+    "*": [in_runtime(2, "chill#arithmetic#times")],
+    "/": [in_runtime(2, "chill#arithmetic#quotient")],
+    "%floored/": [in_runtime(2, "chill#arithmetic#floored_quotient")],
+    "mod": [in_runtime(2, "chill#arithmetic#modulo")],
+    "rem": [in_runtime(2, "chill#arithmetic#residue")],
+    "min": [in_runtime(2, "chill#arithmetic#least")],
+    "max": [in_runtime(2, "chill#arithmetic#greatest")],
+    "=": [General(2, _general_equality)],
+    **{operator: [_general_ordering(operator)] for operator in _ORDERINGS},
 }

@@ -25,12 +25,9 @@ def peel(loop: Loop) -> bool:
 
 
 def _is_short_and_flat(loop: Loop) -> bool:
-    parts: list[object] = [loop.condition, loop.body, loop.step]
-    for part in parts:
-        if isinstance(part, Loop) or len(parts) > _MOST_NODES:
+    for count, node in enumerate(tree.walk(loop)):
+        if count > _MOST_NODES or (isinstance(node, Loop) and node is not loop):
             return False
-        fields = [getattr(part, name) for name in part.__slots__] if isinstance(part, Node) else part
-        parts += [each for each in fields if isinstance(each, Node | list | tuple)]  # type: ignore[attr-defined]
     return True
 
 

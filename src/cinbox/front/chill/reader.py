@@ -11,7 +11,8 @@ from ...ir.intrinsics.numbers import INT_MAX, INT_MIN
 from ..characters import unexpected_character
 from ..unit import Problem
 from . import kinds
-from .tree import Constant
+
+Constant = int | float | bytes | tuple[int, int]  # A Boolean and a type are their numbers; a pair is a rational.
 
 _TOKEN = re.compile(r'[()\[\]{}]|[^ \t-\r()\[\]{}";]+|"[^"\\]*(?:\\.[^"\\]*)*"|;[^\n\r]*|"', re.S)
 _NUMBER = re.compile(

@@ -10,9 +10,9 @@ from . import kinds as k
 from . import tree
 from .calls import MAX_PARAMETERS, Calls, Spread, Use
 from .cases import Builtin
+from .declarations import RESERVED, Declarer, is_member, plain_name
 from .reader import Form, syntax_error
-from .scopes import RESERVED, Declarer, Scope, is_member, plain_name
-from .tree import Function, If, Leave, Literal, Loop, Node, Sequence, Variable
+from .tree import Function, If, Leave, Literal, Loop, Node, Scope, Sequence, Variable
 from .variables import Context
 
 
@@ -75,7 +75,7 @@ class Resolver(Calls):
         declarer.declare(body)
         if name and name.name not in self.scope.names:
             function.itself = declarer.variable(name.name, name.span)
-            function.itself.values, function.itself.is_settled = [None], True
+            function.itself.values, function.itself.is_assigned = [None], True
         function.locals = declarer.variables
         steps += self.start_statics(declarer, variables)
         for form, variable, type in zip(parameters, variables, types, strict=True):

@@ -10,15 +10,15 @@ from ...abi import signatures
 from ...abi.compiled import ENTRY, GLOBALS
 from ...abi.dynamic import VALUE_BYTES, VALUES_LAYOUT
 from ...base.source import Source
-from ...ir import model
+from ...ir import model, ops
 from ...ir.builder import Builder
 from ...ir.types import REF, VOID
 from ..unit import Unit
 from . import tree
+from .declarations import DEFINERS
+from .program import Program
 from .reader import Form
 from .resolve import Resolver
-from .scopes import DEFINERS
-from .translate import Program
 from .tree import Function, Node
 
 _SILENT = (*DEFINERS, "let", "define", "dim", "ref", "restrict", "loop", "while", "for", "p")
@@ -27,7 +27,7 @@ _SILENT = (*DEFINERS, "let", "define", "dim", "ref", "restrict", "loop", "while"
 class _Session(Program):
     def statement(self, resolver: Resolver, form: Form) -> Node:
         node = self._shown(resolver, form)
-        self.context.settling.clear()  # The session goes on even if an assignment fails.
+        self.context.newly_assigned.clear()  # The session goes on even if an assignment fails.
         return node
 
     def _shown(self, resolver: Resolver, form: Form) -> Node:
@@ -68,6 +68,6 @@ def translate_session(unit: Unit, listing: Source) -> dict[str, model.Function]:
         b.call(lowering.function(part))
     b.ret()
     b = Builder(place)
-    b.call("cms#second#set", model.integer(table.size))
+    b.call(ops.SET_SECOND, model.integer(table.size))
     b.ret(table)
     return {ENTRY: entry, GLOBALS: place}

@@ -1,21 +1,20 @@
-"""The program with its names settled and its many forms reduced to a few. Inference fills in each node's `kinds`."""
+"""The program as a tree, with its names resolved and its many forms reduced to a few nodes.
+
+`for` is a `Loop` over hidden variables, `(+ a b c)` is two `Apply` nodes, and a reference is an `If` over the variables
+that it may stand for. Scopes map names to the variables and functions here. Inference fills in each node's `kinds`.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from ...base.source import Span
+from .cases import Builtin
 from .kinds import INTEGER, NIL, STRING, TYPE, Kinds, Type
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ...ir import model
-    from .cases import Builtin
-    from .reader import Form
-    from .scopes import Scope
-
-Constant = int | float | bytes | tuple[int, int]  # A Boolean and a type are their numbers; a pair is a rational.
+from .reader import Constant, Form
 
 
-class Pool:
+class KindSet:
     """All that may ever be in one place, and the functions whose inference depends on it."""
 
     __slots__ = ("kinds", "readers")
@@ -43,11 +42,11 @@ class Variable:
         self.since = 0  # The first entry of a REPL session that sees it.
 
         self.is_shared = False
-        self.is_settled = False  # Certain to have been assigned, by the point that resolving has reached.
+        self.is_assigned = False  # Certain to have been assigned, by the point that resolving has reached.
         self.is_read_early = False  # By another function, before it is settled.
         self.values: list[Node | None] = []  # What is assigned to it; None for an argument.
 
-        self.pool = Pool()
+        self.stored = KindSet()
         self.read_kinds: Kinds = 0  # What its registers must be able to hold.
 
     @property
@@ -77,22 +76,78 @@ class Function:
         self.is_result_used = False
         self.tail_calls: list[Function] = []
 
-        self.arguments: list[Pool] = []
-        self.result = Pool()
-        self.is_reached = False
-        self.lowered: model.Function | None = None
+        self.arguments: list[KindSet] = []
+        self.result = KindSet()
+        self.is_hot = False  # It may be called often.
+        self.is_untyped = False  # Inference gave up on it; see budget.py.
 
     @property
     def takes_closure(self) -> bool:
         return bool(self.captures or self.itself)
 
 
+Symbol = Variable | Function | Builtin | Type  # What a name may stand for.
+
+
+class Scope:
+    """A file, a module or a function body. `since` counts the entries of a REPL session, and is 0 elsewhere."""
+
+    def __init__(self, parent: Scope | None, function: Function | None = None) -> None:
+        self.parent = parent
+        self.function = function
+        self.names: dict[str, Symbol] = {}
+        self.modules: dict[str, Scope] = {}
+        self.imports: list[tuple[Scope, int]] = []
+        self.label = ""  # In the prelude: the built-in that errors name.
+
+    def outward(self) -> Iterator[Scope]:
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.parent
+
+    def own(self, name: str) -> Symbol | None:
+        return self.names.get(name)
+
+    def lookup(self, name: str, since: int) -> Symbol | None:
+        for scope in self.outward():
+            symbol = scope.own(name)
+            if symbol and not (isinstance(symbol, Variable | Function) and symbol.since > since):
+                return symbol
+            for imported, imported_since in reversed(scope.imports):
+                if imported_since <= since and (symbol := imported.own(name)):
+                    return symbol
+        module, _, member = name.partition(".")
+        found = self.module(module) if member else None
+        return found.own(member) if found else None
+
+    def module(self, name: str) -> Scope | None:
+        for scope in self.outward():
+            for each in (scope, *(imported for imported, _ in reversed(scope.imports))):
+                if name in each.modules:
+                    return each.modules[name]
+        return None
+
+    def visible_names(self) -> list[str]:
+        scopes = [each for scope in self.outward() for each in (scope, *(imported for imported, _ in scope.imports))]
+        members = [
+            f"{name}.{member}" for each in scopes for name, module in each.modules.items() for member in module.names
+        ]
+        return [name for name in (*(name for each in scopes for name in each.names), *members) if name[0] != "%"]
+
+
 class Node:
+    """An expression. Its kinds are 0 if it is never reached, or never yields."""
+
     __slots__ = ("kinds", "span")
 
     def __init__(self, span: Span) -> None:
         self.span = span
         self.kinds: Kinds = 0
+
+    def children(self) -> list[Node]:
+        """The nodes directly inside this one, in the order in which they are first evaluated."""
+        return []
 
 
 class Literal(Node):
@@ -117,6 +172,9 @@ class Assign(Node):
         super().__init__(span)
         self.variable, self.value = variable, value
 
+    def children(self) -> list[Node]:
+        return [self.value]
+
 
 class Sequence(Node):
     __slots__ = ("nodes",)
@@ -125,6 +183,9 @@ class Sequence(Node):
         super().__init__(span)
         self.nodes = nodes
 
+    def children(self) -> list[Node]:
+        return self.nodes
+
 
 class If(Node):
     __slots__ = ("arms", "otherwise")
@@ -132,6 +193,9 @@ class If(Node):
     def __init__(self, span: Span, arms: list[tuple[Node, Node]], otherwise: Node) -> None:
         super().__init__(span)
         self.arms, self.otherwise = arms, otherwise
+
+    def children(self) -> list[Node]:
+        return [*(part for arm in self.arms for part in arm), self.otherwise]
 
 
 class Logical(Node):
@@ -143,6 +207,9 @@ class Logical(Node):
         super().__init__(span)
         self.operator, self.operands = operator, operands
 
+    def children(self) -> list[Node]:
+        return self.operands
+
 
 class Is(Node):
     __slots__ = ("type", "value")
@@ -150,6 +217,9 @@ class Is(Node):
     def __init__(self, span: Span, value: Node, type: Type) -> None:
         super().__init__(span)
         self.value, self.type = value, type
+
+    def children(self) -> list[Node]:
+        return [self.value]
 
 
 class Check(Node):
@@ -161,6 +231,9 @@ class Check(Node):
         super().__init__(span)
         self.value, self.type, self.subject = value, type, subject
 
+    def children(self) -> list[Node]:
+        return [self.value]
+
 
 class Loop(Node):
     __slots__ = ("body", "condition", "head", "may_peel", "step")
@@ -170,6 +243,9 @@ class Loop(Node):
         self.condition, self.body, self.step = condition, body, step
         self.head: dict[Variable, Kinds] | None = None  # What the variables may hold when a trip starts.
         self.may_peel = True
+
+    def children(self) -> list[Node]:
+        return [self.condition, self.body, self.step]
 
 
 class Leave(Node):
@@ -181,26 +257,43 @@ class Leave(Node):
         super().__init__(span)
         self.keyword, self.value = keyword, value
 
+    def children(self) -> list[Node]:
+        return [self.value]
+
 
 class Apply(Node):
     """One step of a built-in. An error names it by `label`."""
 
-    __slots__ = ("arguments", "builtin", "label", "site")
+    __slots__ = ("arguments", "arguments_assign", "builtin", "label", "site")
 
     def __init__(self, span: Span, builtin: Builtin, arguments: list[Node], label: str) -> None:
         super().__init__(span)
         self.builtin, self.arguments, self.label = builtin, arguments, label
+        self.arguments_assign = False  # Whether evaluating them may change a variable in registers.
         self.site = 0  # Numbers the places that make lists and maps, or need a prelude of their own.
+
+    def children(self) -> list[Node]:
+        return self.arguments
 
 
 class Call(Node):
     """If it spreads, its one argument is the list of them."""
 
-    __slots__ = ("arguments", "head", "spreads")
+    __slots__ = ("arguments", "arguments_assign", "head", "is_untyped", "spreads")
 
     def __init__(self, span: Span, head: Node, arguments: list[Node], spreads: bool = False) -> None:
         super().__init__(span)
         self.head, self.arguments, self.spreads = head, arguments, spreads
+        self.arguments_assign = False  # As of an Apply.
+        self.is_untyped = False  # It may call any function, and passes each argument as a value of any kind.
+
+    @property
+    def static_target(self) -> Function | Builtin | None:
+        """The top-level function or the built-in that the head names, if it does."""
+        return self.head.target if isinstance(self.head, Closure) and self.head.target.is_static else None
+
+    def children(self) -> list[Node]:
+        return [self.head, *self.arguments]
 
 
 class Closure(Node):
@@ -219,6 +312,18 @@ class Result(Node):
     def __init__(self, span: Span, function: Function, value: Node) -> None:
         super().__init__(span)
         self.function, self.value = function, value
+
+    def children(self) -> list[Node]:
+        return [self.value]
+
+
+def walk(root: Node) -> Iterator[Node]:
+    """The node and all inside it, but not the bodies of closures."""
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending += node.children()
 
 
 def nil(span: Span) -> Literal:

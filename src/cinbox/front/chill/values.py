@@ -7,15 +7,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...abi.dynamic import KIND_SHIFT, PAYLOAD, VALUE_BYTES, VALUES_LAYOUT
-from ...abi.layout import WORD
 from ...base.source import encode
+from ...ir import ops
 from ...ir import types as ir
 from ...ir.builder import Builder
 from ...ir.intrinsics.numbers import float_bits
 from ...ir.model import FALSE, TRUE, Block, Callee, Const, Datum, Exit, Operand, Reg, integer, zero
 from ..unit import Unit
 from . import kinds as k
-from .kinds import TAG_OF, Kinds, Type, classes, widened
+from .kinds import TAG_OF, Kinds, Type, Unreachable, classes, widened
+from .statics import Statics, word
 
 _DYNAMIC = (ir.REF, ir.I64)
 _WORDS: dict[Kinds, tuple[ir.Type, ...]] = {
@@ -27,11 +28,13 @@ _WORDS: dict[Kinds, tuple[ir.Type, ...]] = {
 
 
 def word_types(kinds: Kinds) -> tuple[ir.Type, ...]:
-    return _WORDS.get(kinds if kinds in _WORDS else widened(kinds), _DYNAMIC)
+    """The types of the registers that hold a value of these kinds."""
+    return _WORDS.get(widened(kinds), _DYNAMIC)
 
 
-def word(value: int) -> bytes:
-    return value.to_bytes(WORD, "little", signed=True)
+def is_dynamic(kinds: Kinds) -> bool:
+    """Whether a value of these kinds takes two words."""
+    return word_types(kinds) is _DYNAMIC
 
 
 class Value:
@@ -47,6 +50,11 @@ class Value:
     @property
     def word(self) -> Operand:
         return self.words[0]
+
+    @property
+    def operands(self) -> tuple[Operand, ...]:
+        """Its words, and its float register if it has one."""
+        return (*self.words, self.as_float) if self.as_float else self.words
 
 
 NIL = Value(k.NIL)
@@ -82,17 +90,21 @@ def values_datum(name: str, values: Sequence[Value], writable: bool) -> Datum:
     return datum
 
 
-class Unreachable(Exception):
-    """Control does not get past this point."""
+def _cost_of_tests(tested: Sequence[Kinds]) -> int:
+    """In instructions. An object's kind takes a shift to get at."""
+    return sum(3 if each & k.OBJECT else 2 for each in tested)
 
 
 class Emitter:
     """Builds the IR that handles values."""
 
-    def __init__(self, unit: Unit, b: Builder) -> None:
+    def __init__(self, unit: Unit, statics: Statics, b: Builder) -> None:
         self.unit = unit
+        self.statics = statics
         self.b = b
-        self.expected: Kinds = 0  # What the built-in that is being applied may yield.
+        # Of the built-in that is being applied:
+        self.label = ""  # Its name in errors.
+        self.expected: Kinds = 0  # What it may yield.
         self.repeats_key = False  # Whether it names the same map and key as the last that named any.
 
     def runtime(self, name: str, *arguments: Operand) -> Reg:
@@ -102,12 +114,20 @@ class Emitter:
         return self.unit.module.string(encode(text))
 
     def call(self, callee: Callee, arguments: Sequence[Operand], result: Kinds) -> Value:
-        first, count = self.b.call(callee, *arguments), len(word_types(result))
-        return Value(result, first, self.b.call("cms#second#get")) if count == 2 else Value(result, *[first][:count])
+        """Calls a function that returns a value in the registers that `result` calls for."""
+        first = self.b.call(callee, *arguments)
+        if is_dynamic(result):
+            return Value(result, first, self.b.call(ops.GET_SECOND))
+        return Value(result, first) if word_types(result) else Value(result)
+
+    def call_general(self, name: str, leading: Sequence[Operand], values: Sequence[Value], result: Kinds) -> Value:
+        """Calls a function of the runtime that takes the `leading` operands, and then the values as dynamic ones."""
+        arguments = [*leading, *(word for value in values for word in self.boxed(value))]
+        return self.call(self.unit.require(name), arguments, result)
 
     def ret(self, value: Value) -> None:
         if len(value.words) == 2:
-            self.b.call("cms#second#set", value.words[1])
+            self.b.call(ops.SET_SECOND, value.words[1])
         self.b.ret(*value.words[:1])
 
     def stop(self) -> Unreachable:
@@ -119,11 +139,19 @@ class Emitter:
         self.b.fail(fault, *operands)
         return Unreachable()
 
-    def fail_unless(self, condition: Operand, fault: str, *operands: Operand) -> None:
-        if condition is FALSE:
+    def fail_if(self, condition: Operand, fault: str, *operands: Operand) -> None:
+        """Builds a check, unless the condition is FALSE. Raises Unreachable if it is TRUE."""
+        if condition is TRUE:
             raise self.fail(fault, *operands)
-        if condition is not TRUE:
-            self.b.fail_if(self.b.call("cms#bool#not", condition), fault, *operands)
+        if condition is not FALSE:
+            self.b.fail_if(condition, fault, *operands)
+
+    def fail_unless(self, condition: Operand, fault: str, *operands: Operand) -> None:
+        """The same for the opposite condition."""
+        if isinstance(condition, Const):
+            self.fail_if(FALSE if condition.value else TRUE, fault, *operands)
+        else:
+            self.fail_if(self.b.call(ops.BOOL_NOT, condition), fault, *operands)
 
     def move(self, target: Value, value: Value) -> None:
         for register, each in zip(target.words, self.convert(value, target.kinds).words, strict=True):
@@ -156,66 +184,69 @@ class Emitter:
         return self.convert(value, value.kinds & kinds)
 
     def _untag(self, tag: Operand, kinds: Kinds) -> Operand:
-        address = self.b.call("cms#ref#+", tag, integer(-(TAG_OF[widened(kinds)] << KIND_SHIFT)))
-        return self.b.call("cms#ref#->string", address) if kinds & (k.STRING | k.SYMBOL) else address
+        address = self.b.call(ops.REF_ADD, tag, integer(-(TAG_OF[widened(kinds)] << KIND_SHIFT)))
+        return self.b.call(ops.REF_TO_STRING, address) if kinds & (k.STRING | k.SYMBOL) else address
 
     def _typed(self, payload: Operand, kinds: Kinds) -> Operand:
         if kinds & k.BOOLEAN:
-            return self.b.call("cms#int64#!=", payload, integer(0))
-        return self.b.call("cms#float64#of_bits", payload) if kinds == k.FLOAT else payload
+            return self.b.call(ops.INT_NE, payload, integer(0))
+        return self.b.call(ops.BITS_TO_FLOAT, payload) if kinds == k.FLOAT else payload
 
     def boxed(self, value: Value) -> tuple[Operand, ...]:
         if len(value.words) != 1:
             return value.words or (zero(ir.REF), integer(0))
         b, held, tag = self.b, value.word, TAG_OF[widened(value.kinds)]
         if value.kinds & k.OBJECT:
-            address = b.call("cms#string#->ref", held) if held.type is ir.STR else held
-            return b.call("cms#ref#+", address, integer(tag << KIND_SHIFT)), integer(0)
+            address = b.call(ops.STRING_TO_REF, held) if held.type is ir.STR else held
+            return b.call(ops.REF_ADD, address, integer(tag << KIND_SHIFT)), integer(0)
         if held.type is not ir.I64:
-            held = b.call("cms#float64#bits" if held.type is ir.F64 else "cms#bool#->int64", held)
+            held = b.call(ops.FLOAT_TO_BITS if held.type is ir.F64 else ops.BOOL_TO_INT, held)
         return Const(ir.REF, tag), held
 
     def tag_bits(self, value: Value) -> Operand:
         """As `{N:t}` of a fault takes it."""
         if len(value.words) == 2:
-            return self.b.call("cms#ref#->int64", value.word)
+            return self.b.call(ops.REF_TO_INT, value.word)
         return integer(TAG_OF[widened(value.kinds) or k.NIL])
 
     def test(self, value: Value, kinds: Kinds) -> Operand:
-        """Whether the value is of one of these classes."""
+        """Whether the value is of one of these classes: TRUE or FALSE if that is known."""
         inside, outside = classes(value.kinds & kinds), classes(value.kinds & ~kinds)
         if not inside or not outside:
             return TRUE if inside else FALSE
-        is_negated = len(outside) < len(inside) or (
-            len(outside) == 1 and inside[0] & k.OBJECT and not outside[0] & k.OBJECT
-        )
-        b, tag = self.b, self.tag_bits(value)
-        tests = [
-            b.call(
-                "cms#int64#!=" if is_negated else "cms#int64#=",
-                b.call("cms#int64#>>>", tag, integer(KIND_SHIFT)) if each & k.OBJECT else tag,
-                integer(TAG_OF[each]),
-            )
-            for each in (outside if is_negated else inside)
-        ]
-        return self.combine("and" if is_negated else "or", tests)
+        tag = self.tag_bits(value)
+        if _cost_of_tests(outside) < _cost_of_tests(inside):
+            return self.all_of([self._compare_tag(ops.INT_NE, tag, each) for each in outside])
+        return self.any_of([self._compare_tag(ops.INT_EQ, tag, each) for each in inside])
 
-    def combine(self, operator: str, tests: Sequence[Operand]) -> Operand:
-        neutral = TRUE if operator == "and" else FALSE
+    def _compare_tag(self, comparison: Callee, tag: Operand, of_class: Kinds) -> Operand:
+        kind = self.b.call(ops.UINT_SHR, tag, integer(KIND_SHIFT)) if of_class & k.OBJECT else tag
+        return self.b.call(comparison, kind, integer(TAG_OF[of_class]))
+
+    def all_of(self, tests: Sequence[Operand]) -> Operand:
+        """Whether all the tests hold: TRUE or FALSE if that is known."""
+        return self._combine(ops.BOOL_AND, TRUE, tests)
+
+    def any_of(self, tests: Sequence[Operand]) -> Operand:
+        """Whether any of the tests holds: TRUE or FALSE if that is known."""
+        return self._combine(ops.BOOL_OR, FALSE, tests)
+
+    def _combine(self, operator: Callee, neutral: Const, tests: Sequence[Operand]) -> Operand:
         combined: Operand = neutral
         for test in tests:
-            if isinstance(test, Const) and test is not neutral:
+            if test is neutral:
+                continue
+            if isinstance(test, Const):
                 return test
-            if test is not neutral:
-                combined = test if combined is neutral else self.b.call(f"cms#bool#{operator}", combined, test)
+            combined = test if combined is neutral else self.b.call(operator, combined, test)
         return combined
 
     def is_of(self, value: Value, type: Type) -> Operand:
         test = self.test(value, type.kinds)
         if not type.is_ranged or test is FALSE:
             return test
-        offset = self.b.call("cms#int64#-", self.convert(value, k.INTEGER).word, integer(type.low))
-        return self.combine("and", [test, self.b.call("cms#int64#u<=", offset, integer(type.high - type.low))])
+        offset = self.b.call(ops.INT_SUB, self.convert(value, k.INTEGER).word, integer(type.low))
+        return self.all_of([test, self.b.call(ops.UINT_LE, offset, integer(type.high - type.low))])
 
     def load(self, address: Operand, kinds: Kinds, offset: int = 0) -> Value:
         b, types = self.b, word_types(kinds)
@@ -223,20 +254,20 @@ class Emitter:
             return Value(kinds)
         if len(types) == 1 and not kinds & k.OBJECT:
             if kinds == k.FLOAT:
-                return Value(kinds, b.call("dynamic#load#float64", address, integer(offset + PAYLOAD)))
-            return Value(kinds, self._typed(b.call("dynamic#load#int64", address, integer(offset + PAYLOAD)), kinds))
-        tag = b.call("dynamic#load#tag", address, integer(offset))
+                return Value(kinds, b.call(ops.LOAD_DYNAMIC_FLOAT, address, integer(offset + PAYLOAD)))
+            return Value(kinds, self._typed(b.call(ops.LOAD_DYNAMIC_INT, address, integer(offset + PAYLOAD)), kinds))
+        tag = b.call(ops.LOAD_DYNAMIC_TAG, address, integer(offset))
         if len(types) == 1:
             return Value(kinds, self._untag(tag, kinds))
-        return Value(kinds, tag, b.call("dynamic#load#int64", address, integer(offset + PAYLOAD)))
+        return Value(kinds, tag, b.call(ops.LOAD_DYNAMIC_INT, address, integer(offset + PAYLOAD)))
 
     def store(self, address: Operand, value: Value, offset: int = 0) -> None:
         tag, payload = self.boxed(value)
-        self.b.call("dynamic#store#tag", address, integer(offset), tag)
+        self.b.call(ops.STORE_DYNAMIC_TAG, address, integer(offset), tag)
         if value.kinds == k.FLOAT:
-            self.b.call("dynamic#store#float64", address, integer(offset + PAYLOAD), value.word)
+            self.b.call(ops.STORE_DYNAMIC_FLOAT, address, integer(offset + PAYLOAD), value.word)
         elif value.kinds & ~k.OBJECT:
-            self.b.call("dynamic#store#int64", address, integer(offset + PAYLOAD), payload)
+            self.b.call(ops.STORE_DYNAMIC_INT, address, integer(offset + PAYLOAD), payload)
 
     def choose(self, condition: Operand, if_true: Value, if_false: Value) -> Value:
         kinds = if_true.kinds | if_false.kinds

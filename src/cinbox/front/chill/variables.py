@@ -8,12 +8,12 @@ from . import kinds as k
 from . import tree
 from .builtins import BUILTINS
 from .cases import Builtin
+from .declarations import RESERVED, cannot_assign, describe, is_member
 from .dropped import DroppedValues
 from .foreign import ChannelFunction, HostFunction
 from .kinds import Type
 from .reader import Form, syntax_error
-from .scopes import RESERVED, Scope, Symbol, cannot_assign, describe, is_member
-from .tree import Apply, Assign, Function, If, Is, Literal, Logical, Node, Read, Sequence, Variable
+from .tree import Apply, Assign, Function, If, Is, Literal, Logical, Node, Read, Scope, Sequence, Symbol, Variable
 
 MAX_LINKED = 100  # Each use of a reference tests for every variable that it may stand for.
 
@@ -36,7 +36,7 @@ class Context:
         self.since = 0
         self.values: dict[Function | Builtin, int] = {}  # The functions that are values, each with its number.
         self.waiting: list[Function] = []  # Top-level functions that have been named, and may need resolving.
-        self.settling: list[Variable] = []  # Globals that the top-level form in hand is certain to assign.
+        self.newly_assigned: list[Variable] = []  # Globals that the top-level form in hand is certain to assign.
         self.literals: dict[tuple[str, int], Builtin] = {}
         self.dropped = DroppedValues(unit)
 
@@ -103,20 +103,20 @@ class Names:
         while function and function is not variable.owner:
             function.captures.setdefault(variable, len(function.captures))
             variable.is_shared = True
-            variable.is_read_early |= not variable.is_settled
+            variable.is_read_early |= not variable.is_assigned
             function = function.parent
 
     def read(self, span: Span, variable: Variable) -> Read:
         self._use(variable)
-        return Read(span, variable, not variable.is_settled)
+        return Read(span, variable, not variable.is_assigned)
 
     def write(self, span: Span, variable: Variable, value: Node) -> Node:
         self._use(variable)
         variable.values.append(value)
         if not self.branches and variable.is_global and self.function.is_top_level:
-            self.context.settling.append(variable)
+            self.context.newly_assigned.append(variable)
         elif not self.branches and not variable.is_global and variable.owner is self.function:
-            variable.is_settled = True
+            variable.is_assigned = True
         return Assign(span, variable, value)
 
     def assignable(self, form: Form, span: Span) -> Variable:

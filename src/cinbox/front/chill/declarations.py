@@ -2,16 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from ...base.source import Span
 from ..unit import Problem, Unit
-from .cases import Builtin
-from .kinds import Type
 from .reader import Form, syntax_error
-from .tree import Function, Variable
-
-Symbol = Variable | Function | Builtin | Type
+from .tree import Function, Scope, Symbol, Variable
 
 RESERVED = frozenset(
     "let set cpy ref dim restrict define defunc defun function return do ? if then elsif else and or loop while for "
@@ -27,53 +21,6 @@ _DESCRIPTIONS = {
     "static": "a static variable, which only set assigns",
     "constant": "a constant",
 }
-
-
-class Scope:
-    """A file, a module or a function body. `since` counts the entries of a REPL session, and is 0 elsewhere."""
-
-    def __init__(self, parent: Scope | None, function: Function | None = None) -> None:
-        self.parent = parent
-        self.function = function
-        self.names: dict[str, Symbol] = {}
-        self.modules: dict[str, Scope] = {}
-        self.imports: list[tuple[Scope, int]] = []
-        self.label = ""  # In the prelude: the built-in that errors name.
-
-    def outward(self) -> Iterator[Scope]:
-        scope: Scope | None = self
-        while scope:
-            yield scope
-            scope = scope.parent
-
-    def own(self, name: str) -> Symbol | None:
-        return self.names.get(name)
-
-    def lookup(self, name: str, since: int) -> Symbol | None:
-        for scope in self.outward():
-            symbol = scope.own(name)
-            if symbol and not (isinstance(symbol, Variable | Function) and symbol.since > since):
-                return symbol
-            for imported, imported_since in reversed(scope.imports):
-                if imported_since <= since and (symbol := imported.own(name)):
-                    return symbol
-        module, _, member = name.partition(".")
-        found = self.module(module) if member else None
-        return found.own(member) if found else None
-
-    def module(self, name: str) -> Scope | None:
-        for scope in self.outward():
-            for each in (scope, *(imported for imported, _ in reversed(scope.imports))):
-                if name in each.modules:
-                    return each.modules[name]
-        return None
-
-    def visible_names(self) -> list[str]:
-        scopes = [each for scope in self.outward() for each in (scope, *(imported for imported, _ in scope.imports))]
-        members = [
-            f"{name}.{member}" for each in scopes for name, module in each.modules.items() for member in module.names
-        ]
-        return [name for name in (*(name for each in scopes for name in each.names), *members) if name[0] != "%"]
 
 
 def cannot_assign(span: Span, name: str, reason: str) -> Problem:
@@ -100,6 +47,7 @@ class Declarer:
         self.scope = scope
         self.since = since
         self.variables: list[Variable] = []  # Hidden ones too.
+        self.functions: list[Function] = []  # Those that are hoisted.
         self.statics: list[tuple[Variable, Form]] = []  # With the type of each.
 
     def hoist(self, form: Form) -> Function:
@@ -108,6 +56,7 @@ class Declarer:
         function.source, function.since = (form, self.scope), self.since
         self.refuse_taken(name)
         self.scope.names[name.name] = function
+        self.functions.append(function)
         return function
 
     def refuse_taken(self, name: Form) -> None:
