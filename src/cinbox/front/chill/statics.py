@@ -90,6 +90,7 @@ class Statics:
         """The 256 strings of one byte, so that taking a byte of a string allocates nothing."""
         texts = 256 * STRING_HEADER
         table = _read_only("bytes", texts + 256)
-        table.content = {0: word(1).ljust(STRING_HEADER, b"\0") * 256 + bytes(range(256))}
+        table.content = dict.fromkeys(range(0, texts, STRING_HEADER), word(1))
+        table.content[texts] = bytes(range(256))
         table.links = {byte * STRING_HEADER + STRING_BYTES_OFFSET: (table, texts + byte) for byte in range(256)}
         return table
