@@ -39,6 +39,10 @@ class Kind(Record):
     def to_plain(self) -> Plain:
         return self._plain
 
+    def __hash__(self) -> int:
+        # Inner kinds are left out. Structs that each hold two of the last would be walked in exponential time.
+        return hash(tuple([part for part in self._plain if not isinstance(part, tuple)]))
+
     @classmethod
     def from_plain(cls, plain: Plain) -> Kind:
         name, *parts = plain
@@ -170,6 +174,9 @@ class Signature(Record):
     def from_plain(cls, plain: Plain) -> Signature:
         parameters, result = plain
         return cls(map(Kind.from_plain, parameters), Kind.from_plain(result))
+
+    def __hash__(self) -> int:
+        return hash(self.kinds)
 
 
 INT = Kind("int")
