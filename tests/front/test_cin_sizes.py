@@ -34,6 +34,14 @@ WORKING = {
         "301",
     ),
     "doubling structs": ('S12 a = {1, "a"}, b; print(a == b); b = a; print(a == b)', DOUBLING, "falsetrue"),
+    "views of views": (
+        "int[] kept = 0\nfor (int i = 0; i < 2; i++) {\nint a[1] = {i + 5}; int[] v0 = a\n"
+        + lines("int[] vM = vN", 500)
+        + "\nif (i == 0) kept = v500 }\nprint(kept[0])",
+        "",
+        "5",
+    ),
+    "joined constant": ("print(strlen(S))", "const string S = " + lines('"ab"', 5000, " + "), "10000"),
     "operators": (f"print({'x || x && x | x ^ x & x == x < x << x + x * (' * 990}x{')' * 990})", "", "true"),
     "statements": (f"{'if (x) ' * 990}print(x)", "", "1"),
     "dimensions": (f"int a{'[1]' * 99} = {{7}}; print(a{'[0]' * 99})", "", "7"),
@@ -73,6 +81,11 @@ def test_is_refused(name):
     with pytest.raises(cinbox.Error, match=phrase) as refused:
         run(body, top)
     assert refused.value.line
+
+
+def test_an_extern_may_take_a_struct_of_very_many_fields():
+    source = DOUBLING + "\nextern function take(S40 s)\nfunction give(S40 s) { take(s) }"
+    assert cinbox.compile(source, cache=False).functions == ("give",)
 
 
 def test_a_function_beyond_the_engine_is_refused(monkeypatch):

@@ -22,6 +22,7 @@ def ascii_meant(character: str) -> str:
 
 
 def unexpected_character(character: str, span: Span) -> Problem:
+    """The error for such a character, which names it and says what was probably meant."""
     import unicodedata
 
     if 0xDC80 <= ord(character) <= 0xDCFF:

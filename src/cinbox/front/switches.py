@@ -1,4 +1,8 @@
-"""Jumps on an integer: a table where the cases are dense, a binary search where they are not."""
+"""Jumps on an integer, for every language that has a switch.
+
+The cases are first cut into ranges that do not overlap. A few are tested one by one, dense ones become a table, and any
+others are halved by a comparison until one of those applies.
+"""
 
 from __future__ import annotations
 
@@ -12,14 +16,16 @@ Case = tuple[int, int, Block]  # Both ends are included.
 
 _FEWEST_IN_TABLE = 4
 _TABLE_ENTRIES_PER_CASE = 16
+_LONGEST_TABLE = 1 << 15
 
 
 def build_switch(b: Builder, subject: Operand, cases: list[Case], otherwise: Block) -> None:
-    """Where cases overlap, the first wins."""
+    """Ends the builder's block with a jump to the case that holds `subject`. Where cases overlap, the first wins."""
     _search(b, subject, _disjoint(cases), otherwise)
 
 
 def _disjoint(cases: list[Case]) -> list[Case]:
+    """Sorted ranges that do not overlap. It sweeps upwards, with a heap of the cases that cover the current number."""
     edges = sorted({edge for low, high, _ in cases for edge in (low, high + 1)})
     unopened = sorted(range(len(cases)), key=lambda number: -cases[number][0])
     opened: list[int] = []
@@ -48,7 +54,7 @@ def _search(b: Builder, subject: Operand, cases: list[Case], otherwise: Block) -
         b.jump(otherwise)
         return
     first, last = cases[0][0], cases[-1][1]
-    if last - first < min(_TABLE_ENTRIES_PER_CASE * len(cases), 1 << 15):
+    if last - first < min(_TABLE_ENTRIES_PER_CASE * len(cases), _LONGEST_TABLE):
         table = [otherwise] * (last - first + 1)
         for low, high, target in cases:
             table[low - first : high - first + 1] = [target] * (high - low + 1)

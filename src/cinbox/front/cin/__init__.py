@@ -1,1 +1,12 @@
-"""The CIN front end: parse, declare, check, lower."""
+"""The front end for CIN. `translate.py` runs the stages:
+
+    text → tokens          lexer, strays
+    tokens → syntax tree   parse, parse_expressions, imports, bundled
+    top-level names        declarations, constants, initialisers
+    bodies → typed tree    check, check_expressions, conversions, builtins, channels, escapes
+    typed tree → IR        lower, lower_expressions, lower_memory
+
+They share the data of `syntax`, `symbols`, `types` and `typed`, and the hints of `habits`.
+
+Importing a module costs as much as checking five lines, so what many programs do without is imported where it is used.
+"""

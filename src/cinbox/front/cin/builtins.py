@@ -1,4 +1,8 @@
-"""The functions that need no declaration."""
+"""The functions that need no declaration. A program's own function of the same name hides one.
+
+Most are a row in a table here, or in `abi/host_calls.py`, that names an intrinsic or a function of the runtime. Those
+that take several types have a function that builds the call.
+"""
 
 from __future__ import annotations
 
@@ -53,6 +57,7 @@ _ALIASES = {row.alias: row for row in INTRINSICS.values() if row.alias}
 
 
 def check_count(span: Span, name: str, wanted: int, given: int, declared: object = None) -> None:
+    """Raises unless a call has the right number of arguments. The hint shows `declared`."""
     if wanted != given:
         message = f"{name}() expects {wanted} argument{'' if wanted == 1 else 's'}, got {given}"
         raise Problem(span, message, f"it is declared as {declared}" if declared else None)
@@ -78,6 +83,7 @@ def _to_number(span: Span, name: str, value: Expression) -> Expression:
     return convert(value, INT if name == "to_int" else FLOAT)
 
 
+# These take ints or floats. Each has its number of arguments, and a function that builds the call.
 _GENERIC: dict[str, tuple[int, Callable[..., Expression]]] = {
     "abs": (1, arithmetic),
     "min": (2, _extreme),
@@ -96,7 +102,7 @@ def names() -> list[str]:
 
 
 def call_builtin(unit: Unit, owner: str, span: Span, name: str, arguments: list[Expression]) -> Expression | None:
-    """None if there is no such builtin for a file of this owner."""
+    """The call of a builtin with checked arguments; None if a file of this owner has no builtin of that name."""
     if name in ("print", "println"):
         groups = [pieces(unit, argument) for argument in arguments]
         if name == "println" or not arguments:
@@ -112,19 +118,29 @@ def call_builtin(unit: Unit, owner: str, span: Span, name: str, arguments: list[
         if name in channels.ARGUMENT_COUNTS:
             check_count(span, name, channels.ARGUMENT_COUNTS[name], len(arguments))
             return channels.call_channel(unit, span, name, *arguments)
-    target = _PLAIN.get(name) or _OF_TEXT.get(name) or (f"host#{name}" if name in HOST_CALLS else None)
-    if not target and owner == RUNTIME:
-        target = _ALIASES.get(name)
-    callee = unit.callee(target or name) if target or "#" in name else None
+    if name in HOST_CALLS:
+        host_call = HOST_CALLS[name]
+        types = [OF_KIND[kind.name] for kind in host_call.signature.parameters]
+        check_count(span, name, len(types), len(arguments), host_call.declaration)
+        return apply(span, unit.require(f"host#{name}"), *map(convert, arguments, types))
+    callee = _plain_callee(unit, owner, name)
     if not callee:
         return None
-    if name in HOST_CALLS:
-        types = [OF_KIND[kind.name] for kind in HOST_CALLS[name].signature.parameters]
-    else:
-        types = [OF_IR[type] for type in callee.parameter_types]
-    check_count(span, name, len(types), len(arguments), HOST_CALLS[name].declaration if name in HOST_CALLS else None)
-    converted = [
-        text(unit, argument) if type is STRING and name in _OF_TEXT else convert(argument, type)
-        for argument, type in zip(arguments, types, strict=True)
-    ]
+    check_count(span, name, len(callee.parameter_types), len(arguments))
+    converted = []
+    for argument, word in zip(arguments, callee.parameter_types, strict=True):
+        if name in _OF_TEXT and OF_IR[word] is STRING:
+            converted.append(text(unit, argument))
+        else:
+            converted.append(convert(argument, OF_IR[word]))
     return apply(span, callee, *converted)
+
+
+def _plain_callee(unit: Unit, owner: str, name: str) -> Callee | None:
+    """The intrinsic or the export of the runtime that a name stands for."""
+    target = _PLAIN.get(name) or _OF_TEXT.get(name)
+    if target:
+        return unit.require(target) if isinstance(target, str) else target
+    if "#" in name:  # Only a bundled file can spell such a name.
+        return unit.callee(name)
+    return _ALIASES.get(name) if owner == RUNTIME else None

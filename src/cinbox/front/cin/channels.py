@@ -24,6 +24,7 @@ ARGUMENT_COUNTS = {
 
 
 def call_channel(unit: Unit, span: Span, name: str, channel: Expression, value: Expression | None = None) -> Expression:
+    """The call of one of ARGUMENT_COUNTS. `value` is what is sent, or the struct that is received into."""
     arguments = [convert(channel, STRING)]
     result: Type = _RECEIVED.get(name, BOOL if name == "channel_wait" else VOID)
     carried = _RECEIVED.get(name)

@@ -1,4 +1,8 @@
-"""Checks statements, and through them whole functions."""
+"""Checks statements, and through them whole functions: a syntax tree goes in, and a typed tree comes out.
+
+Scopes end here. A block becomes a flat list of statements, in which each variable is its own `Local`, and every kind
+of loop becomes one `typed.Loop`. An error drops its statement, and checking goes on with the next.
+"""
 
 from __future__ import annotations
 
@@ -8,17 +12,15 @@ from ...ir.types import wrap64
 from ..unit import Problem, Unit
 from . import constants, declarations, syntax, typed
 from .check_expressions import BROKEN, ExpressionChecker
-from .conversions import apply, bind, condition, convert, number, text
-from .initialisers import Initialiser
+from .conversions import apply, condition, convert, number, text
+from .escapes import bind, propagate_reach
 from .symbols import Constant, Function, Local
 from .typed import Expression, Statement
-from .types import BOOL, INT, VOID, Array, Sequence, Struct, Type, View
+from .types import BOOL, DEFAULT_VIEW_LENGTH, INT, VOID, Array, Sequence, Struct, Type, View
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
-
-DEFAULT_VIEW_LENGTH = 64
 
 
 def check_functions(unit: Unit, functions: Iterable[Function]) -> None:
@@ -33,21 +35,26 @@ def check_functions(unit: Unit, functions: Iterable[Function]) -> None:
             checker = _Checker(unit, function)
             block = source() if callable(source) else source
             function.body = checker.statements(block.statements)
+            propagate_reach(checker.variables)
             waiting += checker.borrowers
 
 
-class _Checker(ExpressionChecker, Initialiser):
+class _Checker(ExpressionChecker):
+    """Checks the body of one function."""
+
     def __init__(self, unit: Unit, function: Function) -> None:
         super().__init__(unit, function.home)
         self.result = function.result
         self.locals = {parameter.name: parameter for parameter in function.parameters}
+        self.variables = [*function.parameters]  # All that it has declared, in any scope.
         self._hidden: list[dict[str, Local | Constant | None]] = [{}]  # What each open scope's names meant outside.
-        self._enclosing: list[syntax.Node] = []  # Loops and switches.
-        self._peeked: tuple[syntax.Node, Expression] | None = None
+        self._exits: tuple[str, ...] = ()  # Which of "break" and "continue" have somewhere to go.
 
     def statements(self, nodes: list[syntax.Node]) -> list[Statement]:
+        """Checks a list of statements, and reports their errors. A user's list is left empty."""
         checked = []
-        nodes = nodes if self.home.owner == USER else [*nodes]  # Compilations share the bundled files' syntax.
+        if self.home.owner != USER:
+            nodes = [*nodes]  # Compilations share the bundled files' syntax.
         nodes.reverse()
         while nodes:  # Popping frees the syntax of a long function as it is checked.
             try:
@@ -72,6 +79,8 @@ class _Checker(ExpressionChecker, Initialiser):
     def _define(self, name: str, symbol: Local | Constant) -> None:
         self._hidden[-1].setdefault(name, self.locals.get(name))
         self.locals[name] = symbol
+        if isinstance(symbol, Local):
+            self.variables.append(symbol)
 
     def _scoped(self, node: syntax.Node | None) -> list[Statement]:
         if not node:
@@ -94,7 +103,10 @@ class _Checker(ExpressionChecker, Initialiser):
             case syntax.Assignment() | syntax.Call():  # The commonest need no further test.
                 pass
             case syntax.Variables():
-                return [each for one in node.declarators for each in self._declare(one, node.keyword)]
+                declared = []
+                for declarator in node.declarators:
+                    declared += self._declare(declarator, node.keyword)
+                return declared
             case syntax.If():
                 arms = [(self._condition(test), self._scoped(body)) for test, body in node.arms]
                 return [typed.If(node.span, arms, self._scoped(node.otherwise))]
@@ -117,29 +129,37 @@ class _Checker(ExpressionChecker, Initialiser):
                     raise Problem(node.span, f"Duplicate const: {node.name}")
                 symbol = declarations.constant(self.home, self.lookup, node)
                 return []
-            symbol = Local(node.name, declarations.declared_type(self.home, self.lookup, node), self.depth)
+            symbol = self._new_variable(node)
             if node.value is None:
                 return [_default(node, symbol)]
             if isinstance(node.value, syntax.Braces):
-                return [typed.Declare(node.span, symbol, self.items(symbol.type, node.value))]
+                return [typed.Declare(node.span, symbol, self._braced_items(symbol.type, node.value))]
             return [_initialise(node, symbol, self.expression(node.value))]
         finally:
             self._define(node.name, symbol)
 
-    def type_of(self, item: syntax.Node) -> Type:
-        return self._item(item).type
+    def _new_variable(self, node: syntax.Declarator) -> Local:
+        return Local(node.name, declarations.declared_type(self.home, self.lookup, node), self.depth)
 
-    def value(self, item: syntax.Node, type: Type) -> Expression:
-        return bind(None, convert(self._item(item), type))
+    def _braced_items(self, type: Type, braces: syntax.Braces) -> typed.Items:
+        from .initialisers import Initialiser
 
-    def _item(self, item: syntax.Node) -> Expression:
-        if not self._peeked or self._peeked[0] is not item:
-            self._peeked = (item, self.expression(item))
-        return self._peeked[1]
+        checked: dict[syntax.Node, Expression] = {}  # The items whose type was asked for: each is checked only once.
+
+        def type_of(item: syntax.Node) -> Type:
+            if item not in checked:
+                checked[item] = self.expression(item)
+            return checked[item].type
+
+        def value(item: syntax.Node, wanted: Type) -> Expression:
+            given = checked.pop(item, None) or self.expression(item)
+            return bind(None, convert(given, wanted))
+
+        return Initialiser(type_of, value).items(type, braces)
 
     def _leave(self, node: syntax.Leave) -> list[Statement]:
         if node.keyword != "return":
-            if not any(node.keyword == "break" or not isinstance(each, syntax.Switch) for each in self._enclosing):
+            if node.keyword not in self._exits:
                 raise Problem(node.span, f"{node.keyword} outside loop")
         elif node.value:
             value = self.expression(node.value)
@@ -150,13 +170,15 @@ class _Checker(ExpressionChecker, Initialiser):
 
     def _breakable(self, node: syntax.Loop | syntax.RangeFor | syntax.Switch) -> list[Statement]:
         self._open_scope()
-        self._enclosing.append(node)
+        outer_exits = self._exits
         try:
-            if isinstance(node, syntax.Loop):
-                return self._loop(node)
-            return self._switch(node) if isinstance(node, syntax.Switch) else self._range_for(node)
+            if isinstance(node, syntax.Switch):
+                self._exits = outer_exits or ("break",)
+                return self._switch(node)
+            self._exits = ("break", "continue")
+            return self._loop(node) if isinstance(node, syntax.Loop) else self._range_for(node)
         finally:
-            self._enclosing.pop()
+            self._exits = outer_exits
             self._close_scope()
 
     def _loop(self, node: syntax.Loop) -> list[Statement]:
@@ -166,10 +188,11 @@ class _Checker(ExpressionChecker, Initialiser):
         return [*start, typed.Loop(node.span, test, self._scoped(node.body), step, node.tests_first)]
 
     def _range_for(self, node: syntax.RangeFor) -> list[Statement]:
+        """Rewrites the loop with a hidden view of the array, and a hidden index."""
         span, array = node.span, self.expression(node.array)
         count = array.type.length if isinstance(array.type, Array) else 0
-        if isinstance(array, typed.Read) and isinstance(array.variable, Local):
-            count = count or array.variable.range_count
+        if not count and (local := typed.local_of(array)):
+            count = local.declared_length
         if not count or not isinstance(array.type, Sequence):
             hint = "loop over the indexes: for (int i = 0; i < a.length; i++)"
             raise Problem(array.span, f"range-for requires a fixed-size array, not {array.type}", hint)
@@ -177,17 +200,15 @@ class _Checker(ExpressionChecker, Initialiser):
         if isinstance(element, Array):
             raise Problem(array.span, "range-for over multi-dimensional arrays is not supported", "take one row: m[i]")
         view, index = Local("", element.view, self.depth), Local("", INT, self.depth)
-        variable = Local(
-            node.variable.name, declarations.declared_type(self.home, self.lookup, node.variable), self.depth
-        )
+        self.variables.append(view)
+        variable = self._new_variable(node.variable)
         position = typed.Read(span, INT, index)
-        fetch = _initialise(
-            node.variable, variable, typed.Element(span, element, typed.Read(span, view.type, view), position)
-        )
+        current = typed.Element(span, element, typed.Read(span, view.type, view), position)
+        fetch = _initialise(node.variable, variable, current)
         self._define(variable.name, variable)
         step = typed.Assign(span, INT, position, apply(span, ops.INT_ADD, position, number(span, 1)))
         test = apply(span, ops.INT_LT, position, number(span, count))
-        loop = typed.Loop(span, test, [fetch, *self._scoped(node.body)], [step], False)
+        loop = typed.Loop(span, test, [fetch, *self._scoped(node.body)], [step], tests_first=False)
         return [_initialise(node, view, array), typed.Declare(span, index, []), loop]
 
     def _switch(self, node: syntax.Switch) -> list[Statement]:
@@ -210,7 +231,8 @@ class _Checker(ExpressionChecker, Initialiser):
             variables = [each.variable for each in switch.groups[-1] if isinstance(each, typed.Declare)]
             declared += [(variable, variable.uses) for variable in variables]
         # A jump may pass the declaration of a variable that a later group uses.
-        return [*(_default(node, variable) for variable, uses in declared if variable.uses > uses), switch]
+        defaults = [_default(node, variable) for variable, uses in declared if variable.uses > uses]
+        return [*defaults, switch]
 
     def _label(self, node: syntax.Node) -> int:
         try:
@@ -222,6 +244,7 @@ class _Checker(ExpressionChecker, Initialiser):
 
 
 def _default(node: syntax.Node, variable: Local) -> Statement:
+    """Declares a variable without a value: it is zero, except that a view gets a new array."""
     if isinstance(variable.type, View):
         array = typed.New(node.span, variable.type, [number(node.span, DEFAULT_VIEW_LENGTH)], [])
         return typed.Declare(node.span, variable, [(0, array)])

@@ -1,4 +1,8 @@
-"""Settles the names, types and conversions of expressions."""
+"""Checks expressions: it resolves their names, and gives each its type.
+
+Types flow only upwards, from operands to results. `conversions.py` says what an operator means for given types, and
+`builtins.py` handles a call of a name that nothing declares. An error is raised as `Problem`.
+"""
 
 from __future__ import annotations
 
@@ -8,8 +12,9 @@ from ...ir import ops
 from ...ir.types import wrap64
 from ..unit import Problem, Unit, did_you_mean
 from . import builtins, constants, habits, syntax, typed
-from .conversions import apply, arithmetic, binary, bind, condition, convert, mismatch, number, origins
+from .conversions import apply, arithmetic, binary, condition, convert, mismatch, number
 from .declarations import check_element, named_type, within_limits
+from .escapes import bind, lend
 from .symbols import Constant, Function, Global, Local, Namespace
 from .typed import Expression
 from .types import ADDRESS, FLOAT, INT, NUMBERS, STRING, Sequence, Struct, Type, in_memory
@@ -19,18 +24,22 @@ BROKEN = Local("", INT, 0)
 
 
 class ExpressionChecker:
+    """Checks the expressions of one function. Its subclass in `check.py` keeps the scopes up to date."""
+
     def __init__(self, unit: Unit, home: Namespace) -> None:
         self.unit = unit
         self.home = home
-        self.depth = 0
-        self.locals: dict[str, Local | Constant] = {}
+        self.depth = 0  # How many scopes are open.
+        self.locals: dict[str, Local | Constant] = {}  # What each name means here, if it is not of the top level.
         self.ended: set[str] = set()  # Names whose scopes have closed.
         self.borrowers: list[Function] = []  # The callees that were lent a local array or struct.
 
     def lookup(self, name: str) -> Local | Constant | Global | None:
+        """What the name of a value means here."""
         return self.locals.get(name) or self.home.value(name)
 
     def expression(self, node: syntax.Node, is_statement: bool = False) -> Expression:
+        """The typed form of an expression. `is_statement` says that its value is not used."""
         match node:
             case syntax.Name():
                 return self._name(node)
@@ -51,7 +60,7 @@ class ExpressionChecker:
                 target = self._target(node.target, is_statement)
                 value = self.expression(node.value)
                 if node.operator:
-                    return self._update(node, node.operator, target, value, False)
+                    return self._update(node, node.operator, target, value, yields_old=False)
                 return self._assign(node, target, value)
             case syntax.Call():
                 return self._call(node)
@@ -108,14 +117,14 @@ class ExpressionChecker:
     def _member(self, node: syntax.Member) -> Expression:
         owner, name = self.expression(node.owner), node.field.name
         if isinstance(owner.type, Sequence) and name == "length":
-            return typed.Word(node.span, INT, owner, 1)
+            return typed.Length(node.span, INT, owner)
         if not isinstance(owner.type, Struct):
             raise Problem(node.span, f"Member access on non-struct type {owner.type}", habits.FIELDS.get(name))
         if name not in owner.type.fields:
             hint = did_you_mean(name, owner.type.fields) or f"its fields are: {', '.join([*owner.type.fields][:20])}"
             raise Problem(node.field.span, f"Struct {owner.type} has no field '{name}'", hint)
-        offset, type = owner.type.fields[name]
-        return typed.Member(node.span, type, owner, offset)
+        field = owner.type.fields[name]
+        return typed.Member(node.span, field.type, owner, field.offset)
 
     def _unary(self, node: syntax.Unary) -> Expression:
         value = self.expression(node.operand)
@@ -144,6 +153,7 @@ class ExpressionChecker:
         return typed.Choice(node.span, type, test, convert(first, type), convert(second, type))
 
     def _target(self, node: syntax.Node, is_statement: bool) -> Expression:
+        """Checks what is assigned to."""
         if isinstance(node, syntax.Name) and isinstance(symbol := self.lookup(node.name), Constant):
             raise Problem(node.span, f"Cannot assign to {'enum member' if symbol.is_member else 'const'} {node.name}")
         target = self.expression(node)
@@ -156,8 +166,8 @@ class ExpressionChecker:
         if not is_place or not isinstance(place, (typed.Read, typed.Element, typed.Choice)):
             hint = None if is_statement else "a comparison is written =="
             raise Problem(node.span, "Invalid assignment target", hint)
-        if isinstance(target, typed.Read) and isinstance(target.variable, Local) and not is_statement:
-            target.variable.volatile = True
+        if not is_statement and (local := typed.local_of(target)):
+            local.assigned_in_expression = True
         return target
 
     def _assign(self, node: syntax.Assignment, target: Expression, value: Expression) -> Expression:
@@ -165,26 +175,29 @@ class ExpressionChecker:
             raise Problem(node.span, f"Cannot assign struct {value.type} to {target.type}")
         if value.type is not target.type and isinstance(target.type, Struct):
             raise Problem(node.span, f"Cannot assign value of type {value.type} to struct {target.type}")
-        holder = target.variable if isinstance(target, typed.Read) and isinstance(target.variable, Local) else None
-        return typed.Assign(node.span, target.type, target, bind(holder, convert(value, target.type)))
+        value = bind(typed.local_of(target), convert(value, target.type))
+        return typed.Assign(node.span, target.type, target, value)
 
     def _update(
         self, node: syntax.Node, operator: str, target: Expression, value: Expression, yields_old: bool
     ) -> Expression:
+        """A compound assignment such as `+=`, or a `++` or `--`."""
         type, span = target.type, node.span
         old = Local("", type, self.depth)
         before = typed.Read(span, type, old)
         if type in (STRING, ADDRESS) and operator == "+":
-            return typed.Update(span, type, target, None, None, old, binary(self.unit, node, "+", before, value), False)
+            joined = binary(self.unit, node, "+", before, value)
+            return typed.Update(span, type, target, None, None, old, joined, yields_old=False)
         if type not in NUMBERS or (type is FLOAT and operator not in "+-*/"):
             raise Problem(span, f"Cannot apply '{operator}=' to {type}")
         if value.type not in NUMBERS:
             raise mismatch(value, "a number")
         in_floats = type is FLOAT or (value.type is FLOAT and operator in "*/")
         operand = value = convert(value, FLOAT if in_floats else INT)
-        given = None if isinstance(value, typed.Literal) else Local("", value.type, self.depth)
-        if given:
-            value = typed.Read(span, value.type, given)
+        given = None
+        if not isinstance(operand, typed.Literal):  # It may change the target, so it is evaluated before that is read.
+            given = Local("", operand.type, self.depth)
+            value = typed.Read(span, operand.type, given)
         if operator == "/" and not in_floats:
             combined = arithmetic(span, "/", before, value)
         else:
@@ -196,21 +209,13 @@ class ExpressionChecker:
     def _call(self, node: syntax.Call) -> Expression:
         name = node.function.name
         function = self.home.function(name)
-        if not function and name in habits.FUNCTIONS:
-            raise Problem(node.function.span, f"Unknown function: {name}", habits.FUNCTIONS[name])
-        if not function and name in NOT_PROVIDED:
-            raise Problem(node.function.span, f"Unknown function: {name}: cinbox does not provide it", _NOT_PROVIDED)
-        arguments = [self.expression(argument) for argument in node.arguments]
         if not function:
-            if call := builtins.call_builtin(self.unit, self.home.owner, node.span, name, arguments):
-                return call
-            hint = did_you_mean(name, [*self.home.functions, *builtins.names()])
-            raise Problem(node.function.span, f"Unknown function: {name}", hint)
+            return self._call_builtin(node)
+        arguments = [self.expression(argument) for argument in node.arguments]
         builtins.check_count(node.span, name, len(function.parameters), len(arguments), function)
         for position, parameter in enumerate(function.parameters):
-            argument = arguments[position] = convert(arguments[position], parameter.type)
-            for origin in origins(argument):
-                parameter.may_view(origin, across_call=True)
+            arguments[position] = convert(arguments[position], parameter.type)
+            if lend(parameter, arguments[position]):
                 self.borrowers.append(function)
         if function.is_extern and self.home.owner == USER:
             self.unit.module.externs.setdefault(name, node.function.span)
@@ -218,9 +223,19 @@ class ExpressionChecker:
         result = Local("", function.result, self.depth + 1) if in_memory(function.result) else None
         return typed.Call(node.span, function.result, function, arguments, result)
 
+    def _call_builtin(self, node: syntax.Call) -> Expression:
+        name, name_span = node.function.name, node.function.span
+        if name in habits.FUNCTIONS:
+            raise Problem(name_span, f"Unknown function: {name}", habits.FUNCTIONS[name])
+        if name in NOT_PROVIDED:
+            hint = "Code CIN's builtins for windows, keys, sound, the desktop and Android are absent"
+            raise Problem(name_span, f"Unknown function: {name}: cinbox does not provide it", hint)
+        arguments = [self.expression(argument) for argument in node.arguments]
+        if call := builtins.call_builtin(self.unit, self.home.owner, node.span, name, arguments):
+            return call
+        known = [*self.home.functions, *builtins.names()]
+        raise Problem(name_span, f"Unknown function: {name}", did_you_mean(name, known))
+
 
 def _literal(node: syntax.Node, type: Type, value: constants.Value) -> Expression:
     return typed.Literal(node.span, type, wrap64(value) if isinstance(value, int) else value)
-
-
-_NOT_PROVIDED = "Code CIN's builtins for windows, keys, sound, the desktop and Android are absent"

@@ -1,4 +1,8 @@
-"""Constant expressions. Their integers are exact, which is why they do not share the run-time folds' wrapping."""
+"""Evaluates constant expressions, straight from their syntax.
+
+Their integers are exact, and wrap to 64 bits only where they are used. That is why the folds of the intrinsics, which
+wrap at each step, are not shared.
+"""
 
 from __future__ import annotations
 
@@ -21,20 +25,31 @@ MAX_BITS = 1 << 16
 MAX_STRING_BYTES = 1 << 20
 MAX_SHIFT = 1023
 
+_MISUSED_STRING = "Not a constant expression: a string can only be joined to a string"
+
 _TYPES = {bool: BOOL, int: INT, float: FLOAT, bytes: STRING}
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 _INTEGER: dict[str, Callable[[int, int], int]] = {
     **_ARITHMETIC,
-    **{"/": quotient, "%": remainder, "<<": operator.lshift, ">>": operator.rshift},
-    **{"&": operator.and_, "|": operator.or_, "^": operator.xor},
+    "/": quotient,
+    "%": remainder,
+    "<<": operator.lshift,
+    ">>": operator.rshift,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
 }
 
 
 class NotConstant(Problem):
-    pass
+    """The expression may be valid, but its value is not known when compiling."""
 
 
 def evaluate(node: syntax.Node, lookup: Callable[[str], object], for_float: bool = False) -> Value:
+    """The value of a constant expression. With `for_float`, `/` does not truncate.
+
+    Raises NotConstant if it needs a running program, and Problem if it is wrong in any case.
+    """
     match node:
         case syntax.Literal():
             return node.value
@@ -52,25 +67,33 @@ def evaluate(node: syntax.Node, lookup: Callable[[str], object], for_float: bool
         case syntax.Unary():
             raise NotConstant(node.span, "Operator '!' is not allowed in a constant expression")
         case syntax.Binary():
-            spine = syntax.left_spine(node)
-            if refused := next((each for each in spine if each.operator not in _INTEGER), None):
-                raise NotConstant(
-                    refused.span, f"Operator '{refused.operator}' is not allowed in a constant expression"
-                )
-            value = evaluate(spine[0].left, lookup, for_float)
-            for each in spine:
-                value = _combine(each, each.operator, value, evaluate(each.right, lookup, for_float), for_float)
-            return value
+            return _evaluate_chain(syntax.left_spine(node), lookup, for_float)
     raise NotConstant(node.span, "Not a constant expression")
+
+
+def _evaluate_chain(spine: list[syntax.Binary], lookup: Callable[[str], object], for_float: bool) -> Value:
+    for node in spine:
+        if node.operator not in _INTEGER:
+            raise NotConstant(node.span, f"Operator '{node.operator}' is not allowed in a constant expression")
+    value = evaluate(spine[0].left, lookup, for_float)
+    if not isinstance(value, bytes):
+        for node in spine:
+            value = _combine(node, node.operator, value, evaluate(node.right, lookup, for_float), for_float)
+        return value
+    joined = bytearray(value)  # It grows in place, so a long chain is not copied at each step.
+    for node in spine:
+        piece = evaluate(node.right, lookup, for_float)
+        if node.operator != "+" or not isinstance(piece, bytes):
+            raise NotConstant(node.span, _MISUSED_STRING)
+        if len(joined) + len(piece) > MAX_STRING_BYTES:
+            raise Problem(node.span, f"Constant too large: the limit for a joined string is {MAX_STRING_BYTES} bytes")
+        joined += piece
+    return bytes(joined)
 
 
 def _combine(node: syntax.Node, operator: str, left: Value, right: Value, for_float: bool) -> Value:
     if isinstance(left, bytes) or isinstance(right, bytes):
-        if not (operator == "+" and isinstance(left, bytes) and isinstance(right, bytes)):
-            raise NotConstant(node.span, "Not a constant expression: a string can only be joined to a string")
-        if len(left) + len(right) > MAX_STRING_BYTES:
-            raise Problem(node.span, f"Constant too large: the limit for a joined string is {MAX_STRING_BYTES} bytes")
-        return left + right
+        raise NotConstant(node.span, _MISUSED_STRING)
     if operator in ("/", "%") and right == 0:
         raise Problem(node.span, "Constant expression divides by zero")
     if isinstance(left, int) and isinstance(right, int) and not (operator == "/" and for_float):
@@ -85,6 +108,7 @@ def _combine(node: syntax.Node, operator: str, left: Value, right: Value, for_fl
 
 
 def integers_only(node: syntax.Node, operator: str, given: Type) -> Problem:
+    """The error for an integer operator that was given another type."""
     if operator == "%" and given is FLOAT:
         return Problem(node.span, "Float modulo not supported", "'/' gives a float; idiv(a, b) divides integers")
     return Problem(node.span, f"'{operator}' requires integer operands, not {given}")
@@ -98,11 +122,12 @@ def _to_float(value: int | float) -> float:
 
 
 def type_of(value: Value) -> Type:
+    """The CIN type of a constant's value."""
     return _TYPES[type(value)]
 
 
 def convert(value: Value, target: Type) -> Value | None:
-    """None if the value does not convert."""
+    """A constant's value as one of the type `target`; None if it does not convert."""
     if isinstance(value, bytes):
         return value if target is STRING else None
     if target is INT:

@@ -1,4 +1,8 @@
-"""Implicit conversions and operators: which intrinsic each use of them means."""
+"""Implicit conversions and operators: which intrinsic or runtime function each use of them means.
+
+The functions take typed expressions and return a new one, or raise `Problem` if the types do not fit. An operation on
+literals is folded at once.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +13,8 @@ from ...ir.model import Callee
 from ..unit import Problem, Unit
 from . import syntax, typed
 from .constants import integers_only
-from .symbols import FOREVER, Local
+from .escapes import escape
+from .symbols import Local
 from .typed import Expression
 from .types import (
     ADDRESS,
@@ -27,7 +32,6 @@ from .types import (
     Struct,
     Type,
     View,
-    in_memory,
 )
 
 _NUMBER_CONVERSIONS = {
@@ -50,6 +54,7 @@ _TO_TEXT = {INT: "digits#int_text", FLOAT: "float_text#float_text", BOOL: "strin
 
 
 def apply(span: Span, op: Callee, *arguments: Expression) -> Expression:
+    """A call of `op`, or its result if that can be folded. The arguments must have the types that it takes."""
     if isinstance(op, Intrinsic) and op.fold and isinstance(arguments[0], typed.Literal):
         values = [each.value for each in arguments if isinstance(each, typed.Literal) and each.value is not None]
         if len(values) == len(arguments) and (folded := op.fold(*values)) is not None:
@@ -58,14 +63,17 @@ def apply(span: Span, op: Callee, *arguments: Expression) -> Expression:
 
 
 def number(span: Span, value: int) -> Expression:
+    """An int that the source does not spell."""
     return typed.Literal(span, INT, value)
 
 
 def is_null(value: Expression) -> bool:
+    """Whether the value is a written 0, which may stand for the null string or view."""
     return isinstance(value, typed.Zero)
 
 
 def mismatch(value: Expression, wanted: object) -> Problem:
+    """The error for a value that is not what is `wanted`: a type, or a description of one."""
     hint = None
     if value.type is STRING and wanted in NUMBERS:
         hint = "atoi(s) reads a number from a string, and 'a' in single quotes is a character's code"
@@ -81,6 +89,7 @@ def mismatch(value: Expression, wanted: object) -> Problem:
 
 
 def convert(value: Expression, target: Type) -> Expression:
+    """The value as one of the type `target`, by an implicit conversion."""
     source = value.type
     if source is target:
         return value
@@ -92,7 +101,7 @@ def convert(value: Expression, target: Type) -> Expression:
         return typed.Literal(value.span, target, None)
     if isinstance(source, Sequence):
         if target is ADDRESS:
-            return typed.Word(value.span, ADDRESS, value, 0)
+            return typed.Address(value.span, ADDRESS, value)
         if view := _as_view(value, source, target):
             return view
     if source is STRING and target is BYTES:
@@ -101,10 +110,12 @@ def convert(value: Expression, target: Type) -> Expression:
 
 
 def _as_view(array: Expression, source: Sequence, target: Type) -> Expression | None:
+    """An array as the view or buffer `target`, sharing its elements; None if they do not match."""
     wanted = target.element if isinstance(target, View) else None
     element, scale = source.element, 1
     while element is not wanted and isinstance(element, Array):
-        scale, element = scale * element.length, element.element
+        scale *= element.length
+        element = element.element
     if element is wanted or (element is BOOL and wanted is INT):
         return typed.Recast(array.span, target, array, scale)
     if target in (BUFFER, BYTES) and element in NUMBERS:
@@ -117,45 +128,8 @@ def _as_view(array: Expression, source: Sequence, target: Type) -> Expression | 
     return None
 
 
-def origins(value: Expression) -> list[Local]:
-    """The locals whose elements a value may refer to. What is read from memory has escaped already."""
-    if not isinstance(value.type, (Sequence, Struct)):
-        return []
-    match value:
-        case typed.Read(variable=Local() as local):
-            return [local]
-        case typed.Element() if in_memory(value.type):
-            return origins(value.array)
-        case typed.Member() if in_memory(value.type):
-            return origins(value.struct)
-        case typed.Recast():
-            return origins(value.array)
-        case typed.Choice():
-            return origins(value.if_true) + origins(value.if_false)
-        case typed.Assign():
-            return origins(value.target)
-        case typed.Call(result=Local() as result):
-            return [result]
-    return []
-
-
-def escape(value: Expression) -> None:
-    for origin in origins(value):
-        origin.outlive(FOREVER)
-
-
-def bind(holder: Local | None, value: Expression) -> Expression:
-    """Notes that a value is stored in a local, or else somewhere that may last."""
-    if isinstance(value.type, View):
-        if holder is None:
-            escape(value)
-        else:
-            for origin in origins(value):
-                holder.may_view(origin)
-    return value
-
-
 def _bits(value: Expression) -> Expression:
+    """The address that a string or an array holds."""
     if value.type is STRING:
         value = apply(value.span, ops.STRING_TO_REF, value)
     return convert(value, ADDRESS)
@@ -166,6 +140,7 @@ def _negate(value: Expression) -> Expression:
 
 
 def condition(value: Expression) -> Expression:
+    """The value as a bool: whether it is neither zero nor null."""
     if value.type in NUMBERS:
         return convert(value, BOOL)
     if value.type in (STRING, ADDRESS) or isinstance(value.type, Sequence):
@@ -174,6 +149,7 @@ def condition(value: Expression) -> Expression:
 
 
 def text(unit: Unit, value: Expression) -> Expression:
+    """A string or a number as a string."""
     if value.type is STRING:
         return value
     if value.type not in NUMBERS:
@@ -192,31 +168,40 @@ def pieces(unit: Unit, value: Expression) -> list[Expression]:
 
 def unwrapped_float(piece: Expression) -> Expression:
     """A float is written without making a string of it."""
-    return piece.arguments[0] if isinstance(piece, typed.Apply) and piece.callee.name == _TO_TEXT[FLOAT] else piece
+    if isinstance(piece, typed.Apply) and piece.callee.name == _TO_TEXT[FLOAT]:
+        return piece.arguments[0]
+    return piece
 
 
 def common_number(*values: Expression) -> Type:
+    """The type that numbers are computed in: float if any of them is one, else int."""
+    common = INT
     for value in values:
         if value.type not in NUMBERS:
             raise mismatch(value, "a number")
-    return FLOAT if any(value.type is FLOAT for value in values) else INT
+        if value.type is FLOAT:
+            common = FLOAT
+    return common
 
 
 def arithmetic(span: Span, name: str, *values: Expression) -> Expression:
     """Applies the float intrinsic of that name if any value is a float, else the int one."""
-    type = INT if values[0].type is INT is values[-1].type else common_number(*values)
+    type = common_number(*values)
     return apply(span, ops.OPERATORS[type.words[0]][name], *[convert(value, type) for value in values])
 
 
 def binary(unit: Unit, node: syntax.Node, operator: str, left: Expression, right: Expression) -> Expression:
+    """`left OPERATOR right`. It may take over the parts of its operands, so those must not be used again."""
     span = node.span
     if left.type is INT is right.type and operator in _ON_INTS:  # The usual case, by the shortest way.
         return apply(span, _ON_INTS[operator], left, right)
     if operator in ("&&", "||"):
         is_and = operator == "&&"
-        operands = left.operands if isinstance(left, typed.Logical) and left.is_and == is_and else [condition(left)]
-        operands.append(condition(right))
-        return typed.Logical(span, BOOL, is_and, operands)
+        if not (isinstance(left, typed.Logical) and left.is_and == is_and):
+            left = typed.Logical(span, BOOL, is_and, [condition(left)])
+        left.operands.append(condition(right))
+        left.span = span
+        return left
     if operator in _COMPARISONS:
         return _compare(unit, span, operator, left, right)
     if operator in _INTEGER_OPERATORS:
@@ -225,15 +210,22 @@ def binary(unit: Unit, node: syntax.Node, operator: str, left: Expression, right
                 raise integers_only(node, operator, side.type)
         return arithmetic(span, _INTEGER_OPERATORS[operator], left, right)
     if operator == "+" and STRING in (left.type, right.type):
-        joined = pieces(unit, left)
-        joined += pieces(unit, right)
-        return typed.Join(span, STRING, joined)
+        return typed.Join(span, STRING, _concatenated(pieces(unit, left), pieces(unit, right)))
     if operator == "+" and left.type is ADDRESS:
         return apply(span, ops.REF_ADD, left, convert(right, INT))
     if operator == "/":
         common_number(left, right)
         return apply(span, ops.CHECKED_FLOAT_DIV, convert(left, FLOAT), convert(right, FLOAT))
     return arithmetic(span, operator, left, right)
+
+
+def _concatenated(first: list[Expression], second: list[Expression]) -> list[Expression]:
+    """Reuses the longer list, so that a long chain of `+` is not copied at each step."""
+    if len(first) >= len(second):
+        first += second
+        return first
+    second[:0] = first
+    return second
 
 
 def _compare(unit: Unit, span: Span, operator: str, left: Expression, right: Expression) -> Expression:
@@ -258,6 +250,7 @@ def _compare(unit: Unit, span: Span, operator: str, left: Expression, right: Exp
 
 
 def _have_addresses(one: Expression, other: Expression) -> bool:
+    """Whether `==` may compare the two by their addresses."""
     if is_null(other):
         return one.type in (STRING, ADDRESS) or isinstance(one.type, Sequence)
     if isinstance(one.type, Sequence) and isinstance(other.type, Sequence):

@@ -1,19 +1,25 @@
-"""Resolves written types, constants and signatures, and enters top-level declarations in a namespace."""
+"""Resolves written types, constants and signatures, and enters top-level declarations in a namespace.
+
+`Declarer` makes three passes. The first enters the names of types, the second declares everything in the order of the
+text, and the third evaluates the initialisers of globals, when every struct has its size. The checker uses the plain
+functions here for local declarations too.
+"""
 
 from __future__ import annotations
 
-from ...base.source import MAX_SOURCE_BYTES, RUNTIME
+from ...base.source import MAX_SOURCE_BYTES, RUNTIME, Span
 from ...ir.types import wrap64
 from ..unit import Problem, Unit, did_you_mean
 from . import constants, habits, syntax, typed
 from .conversions import mismatch
-from .initialisers import Initialiser
 from .symbols import Constant, Function, Global, Local, Namespace
 from .types import FLOAT, INT, NAMED, NUMBERS, STRING, VOID, Array, Sequence, Struct, Type, View, innermost
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Mapping
+
+    from .symbols import FunctionEntry
 
     Lookup = Callable[[str], object]  # What a name stands for in some scope.
 
@@ -23,6 +29,7 @@ MAX_TYPE_DEPTH = 100
 
 
 def named_type(home: Namespace, written: syntax.TypeName) -> Type:
+    """The type that is written before a name."""
     type = NAMED.get(written.name) or home.type(written.name)
     if not type:
         raise Problem(written.span, f"Unknown type: {written.name}", _type_hint(home, written.name))
@@ -36,6 +43,7 @@ def _type_hint(home: Namespace, name: str) -> str | None:
 
 
 def within_limits(node: syntax.Node, type: Type) -> Type:
+    """Returns the type, or raises at `node` if it is too large or nests too deeply."""
     if type.depth > MAX_TYPE_DEPTH:
         raise Problem(node.span, f"Nesting is too deep: the limit for a type is {MAX_TYPE_DEPTH} levels")
     if type.size > MAX_OBJECT_BYTES:
@@ -45,6 +53,7 @@ def within_limits(node: syntax.Node, type: Type) -> Type:
 
 
 def check_element(node: syntax.Node, type: Type) -> Type:
+    """Returns the type, or raises at `node` if no variable can have it."""
     if innermost(type) is VOID:
         raise Problem(node.span, "Type mismatch: void is only a return type")
     if isinstance(innermost(type), Struct) and isinstance(type, Sequence) and isinstance(type.element, Sequence):
@@ -53,6 +62,7 @@ def check_element(node: syntax.Node, type: Type) -> Type:
 
 
 def declared_type(home: Namespace, lookup: Lookup, declarator: syntax.Declarator) -> Type:
+    """A variable's whole type, with the dimensions after its name. `lookup` finds the constants in those."""
     type = named_type(home, declarator.type)
     for dimension in reversed(declarator.dimensions):
         length = constants.evaluate(dimension, lookup) if dimension else 0
@@ -63,6 +73,7 @@ def declared_type(home: Namespace, lookup: Lookup, declarator: syntax.Declarator
 
 
 def constant(home: Namespace, lookup: Lookup, declarator: syntax.Declarator) -> Constant:
+    """Evaluates the declaration of a `const`."""
     type = named_type(home, declarator.type)
     if declarator.dimensions or (type not in NUMBERS and type is not STRING):
         raise Problem(declarator.span, "A const needs a scalar type: int, float, bool or string")
@@ -84,6 +95,7 @@ def _counted(home: Namespace, node: syntax.Node, value: constants.Value) -> cons
 
 
 def signature(home: Namespace, node: syntax.Function) -> Function:
+    """The symbol for a function, with its body not yet checked."""
     parameters: dict[str, Local] = {}
     for declarator in node.parameters:
         if declarator.name in parameters:
@@ -91,19 +103,35 @@ def signature(home: Namespace, node: syntax.Function) -> Function:
         type = declared_type(home, home.value, declarator)
         local = parameters[declarator.name] = Local(declarator.name, type, 0)
         if isinstance(type, Array):
-            local.type, local.range_count = type.element.view, type.length
+            local.type = type.element.view
+            local.declared_length = type.length
     if len(parameters) > MAX_PARAMETERS:
         raise Problem(node.span, f"Too many parameters: the limit is {MAX_PARAMETERS}")
     result = named_type(home, node.result) if node.result else VOID
     if node.result and result is not VOID:
         check_element(node.result, result)
     function = Function(node.name, node.span, list(parameters.values()), result, home)
-    function.source, function.is_extern = node.body, node.body is None
+    function.source = node.body
+    function.is_extern = node.body is None
     return function
 
 
+class Imported(syntax.Node):
+    """Stands in the place of an import of a library module or a CMS file, and holds what that exports."""
+
+    __slots__ = ("data", "functions", "home")
+
+    def __init__(
+        self, span: Span, home: Namespace, data: list[syntax.Node], functions: Mapping[str, FunctionEntry]
+    ) -> None:
+        self.span = span
+        self.home = home
+        self.data = data  # The declarations of its constants, globals and types, which `home` has entered.
+        self.functions = functions
+
+
 class Declarer:
-    """Takes declarations in the order of the text, after `announce` has seen them all."""
+    """Enters declarations in `home`: `announce` each, then `declare` each, then `finish`. Errors go to `unit`."""
 
     def __init__(self, unit: Unit, home: Namespace) -> None:
         self.unit = unit
@@ -111,29 +139,19 @@ class Declarer:
         self.functions: list[Function] = []  # Replaced ones too: they are still checked.
         self._globals: list[tuple[Global, syntax.Declarator]] = []
 
-    def announce(self, node: syntax.Node, library: Namespace | None = None) -> None:
-        if isinstance(node, syntax.Struct | syntax.Enum):
-            is_struct = isinstance(node, syntax.Struct)
-            if node.name in self.home.types:
-                message = "Duplicate struct: {}" if is_struct else "Invalid enum name: {} is already a type"
-                self.unit.report(Problem(node.span, message.format(node.name)))
-                self.unit.stop_if_failed()
-            if library:
-                self.home.types[node.name] = library.types[node.name]
-            else:
-                self.home.types[node.name] = Struct(node.name) if is_struct else INT
-
-    def adopt(self, place: syntax.Node, library: Namespace, exported: list[syntax.Node]) -> None:
-        """Shares the constants and globals that a library module exports."""
-        names = [name.name for node in exported if isinstance(node, syntax.Enum) for name, _ in node.members]
-        names += [each.name for node in exported if isinstance(node, syntax.Variables) for each in node.declarators]
-        for name in names:
-            try:
-                library.values[name] = self._add_value(place, name, library.values[name])
-            except Problem as problem:
-                self.unit.report(problem)
+    def announce(self, node: syntax.Node) -> None:
+        """Enters the name of a struct or enum, so that declarations before it can use the type."""
+        if isinstance(node, syntax.Struct):
+            self._add_type(node, Struct(node.name))
+        elif isinstance(node, syntax.Enum):
+            self._add_type(node, INT)
+        elif isinstance(node, Imported):
+            for each in node.data:
+                if isinstance(each, (syntax.Struct, syntax.Enum)):
+                    self._add_type(each, node.home.types[each.name])
 
     def declare(self, node: syntax.Node) -> None:
+        """Enters one declaration. A function replaces an earlier one of its name."""
         try:
             match node:
                 case syntax.Function():
@@ -145,21 +163,48 @@ class Declarer:
                 case syntax.Variables():
                     for declarator in node.declarators:
                         self._variable(declarator, node.keyword)
+                case Imported():
+                    self._adopt(node)
         except Problem as problem:
             self.unit.report(problem)
 
     def finish(self) -> None:
+        """Gives the globals their initial values."""
         for variable, declarator in self._globals:
             try:
                 within_limits(declarator, variable.type)  # Its struct may have been defined after it.
                 if declarator.value:
-                    variable.initial = _StaticInitialiser(self.home).items(variable.type, declarator.value)
+                    variable.initial = self._static_items(variable.type, declarator.value)
             except Problem as problem:
                 self.unit.report(problem)
 
     def own_globals(self) -> list[Global]:
         """Those defined here, and not only adopted from a library module."""
         return list(dict.fromkeys(variable for variable, _ in self._globals if variable.defined))
+
+    def _add_type(self, node: syntax.Struct | syntax.Enum, type: Type) -> None:
+        if node.name in self.home.types:
+            if isinstance(node, syntax.Struct):
+                self.unit.report(Problem(node.span, f"Duplicate struct: {node.name}"))
+            else:
+                self.unit.report(Problem(node.span, f"Invalid enum name: {node.name} is already a type"))
+            self.unit.stop_if_failed()
+        self.home.types[node.name] = type
+
+    def _adopt(self, imported: Imported) -> None:
+        """Shares the functions, constants and globals that another file exports."""
+        self.home.functions.update(imported.functions)
+        names = []
+        for node in imported.data:
+            if isinstance(node, syntax.Enum):
+                names += [member.name for member, _ in node.members]
+            elif isinstance(node, syntax.Variables):
+                names += [declarator.name for declarator in node.declarators]
+        for name in names:
+            try:
+                imported.home.values[name] = self._add_value(imported, name, imported.home.values[name])
+            except Problem as problem:
+                self.unit.report(problem)
 
     def _add_value(self, node: syntax.Node, name: str, symbol: Constant | Global) -> Constant | Global:
         """Returns what the name now stands for: two globals of one type are one variable."""
@@ -171,15 +216,7 @@ class Declarer:
                 raise Problem(node.span, f"Type mismatch: global {name} is already declared as {old.type}")
             old.defined |= symbol.defined
             return old
-        if isinstance(old, Global):
-            message = f"{name} is already a global variable"
-        elif isinstance(symbol, Global):
-            message = f"{name} is already used as an enum member" if old.is_member else f"{name} is already a const"
-        elif old.is_member:
-            message = f"Duplicate enum member: {name}" if symbol.is_member else f"{name} is already an enum member"
-        else:
-            message = f"{name} is already a const" if symbol.is_member else f"Duplicate const: {name}"
-        raise Problem(node.span, message)
+        raise Problem(node.span, _describe_clash(name, old, symbol))
 
     def _function(self, node: syntax.Function) -> None:
         function = signature(self.home, node)
@@ -240,15 +277,14 @@ class Declarer:
         if isinstance(variable, Global):
             self._globals.append((variable, declarator))
 
+    def _static_items(self, type: Type, written: syntax.Node) -> typed.Items:
+        if not isinstance(written, syntax.Braces):
+            return [(0, self._static_value(written, type))]
+        from .initialisers import Initialiser
 
-class _StaticInitialiser(Initialiser):
-    def __init__(self, home: Namespace) -> None:
-        self.home = home
+        return Initialiser(lambda item: None, self._static_value).items(type, written)
 
-    def type_of(self, item: syntax.Node) -> Type | None:
-        return None
-
-    def value(self, item: syntax.Node, type: Type) -> typed.Expression:
+    def _static_value(self, item: syntax.Node, type: Type) -> typed.Expression:
         try:
             exact = constants.evaluate(item, self.home.value, type is FLOAT)
         except constants.NotConstant as problem:
@@ -260,3 +296,13 @@ class _StaticInitialiser(Initialiser):
         if value is None and not (is_null and (type is STRING or isinstance(type, View))):
             raise mismatch(typed.Literal(item.span, constants.type_of(exact), exact), type)
         return typed.Literal(item.span, type, wrap64(value) if isinstance(value, int) else value)
+
+
+def _describe_clash(name: str, old: Constant | Global, new: Constant | Global) -> str:
+    if isinstance(old, Global):
+        return f"{name} is already a global variable"
+    if isinstance(new, Global):
+        return f"{name} is already used as an enum member" if old.is_member else f"{name} is already a const"
+    if old.is_member:
+        return f"Duplicate enum member: {name}" if new.is_member else f"{name} is already an enum member"
+    return f"{name} is already a const" if new.is_member else f"Duplicate const: {name}"

@@ -1,4 +1,8 @@
-"""Brace initialisers, by C's rules: which item goes to which offset."""
+"""Brace initialisers, by C's rules: which item goes to which offset.
+
+Items fill an object's parts in order, and inner braces may be left out. Braces for a view make a new array of just
+that length, except that the rows of a table are all made as long as the longest.
+"""
 
 from __future__ import annotations
 
@@ -9,23 +13,27 @@ from .types import Array, Struct, Type, View, in_memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
 
 
 class Initialiser:
-    """Globals and locals differ only in how one item becomes a value."""
+    """Lays out the items in braces. Globals and locals differ only in the two functions that they give it.
 
-    def type_of(self, item: syntax.Node) -> Type | None:
-        raise NotImplementedError
+    `type_of` tells an item's type, if it has one of its own. `value` checks an item as a value of the given type.
+    """
 
-    def value(self, item: syntax.Node, type: Type) -> typed.Expression:
-        raise NotImplementedError
+    def __init__(
+        self,
+        type_of: Callable[[syntax.Node], Type | None],
+        value: Callable[[syntax.Node, Type], typed.Expression],
+    ) -> None:
+        self.type_of = type_of
+        self.value = value
 
-    def items(self, type: Type, written: syntax.Node) -> typed.Items:
-        if not isinstance(written, syntax.Braces):
-            return [(0, self.value(written, type))]
+    def items(self, type: Type, braces: syntax.Braces) -> typed.Items:
+        """The values that the braces give to an object of this type, in the order of their offsets."""
         found: typed.Items = []
-        self._take(type, 0, [written], found)
+        self._take(type, 0, [braces], found)
         return found
 
     def _take(self, type: Type, offset: int, waiting: list[syntax.Node], found: typed.Items) -> None:
@@ -42,7 +50,7 @@ class Initialiser:
                 self._take(type, offset, inner, found)
             if inner:
                 raise Problem(inner[-1].span, f"Too many initializers for {type}")
-        elif in_memory(type) and self.type_of(item) is not type and not (isinstance(type, Struct) and not type.fields):
+        elif _has_parts(type) and self.type_of(item) is not type:  # The braces around its parts were left out.
             self._flow(type, offset, waiting, found)
         else:
             found.append((offset, self.value(waiting.pop(), type)))
@@ -66,20 +74,18 @@ class Initialiser:
         return typed.New(braces.span, type, [number(braces.span, length)], found)
 
 
+def _has_parts(type: Type) -> bool:
+    return isinstance(type, Array) or (isinstance(type, Struct) and bool(type.fields))
+
+
 def _parts(type: Type) -> Iterator[tuple[int, Type]]:
     if isinstance(type, Array):
         return ((index * type.element.size, type.element) for index in range(type.length))
     assert isinstance(type, Struct)
-    return iter(type.fields.values())
-
-
-def written_length(array: typed.New) -> int:
-    size = array.sizes[0]
-    assert isinstance(size, typed.Literal) and isinstance(size.value, int)
-    return size.value
+    return ((field.offset, field.type) for field in type.fields.values())
 
 
 def _pad(rows: list[typed.New]) -> None:
-    longest = max(map(written_length, rows), default=0)
+    longest = max((row.written_length for row in rows), default=0)
     for row in rows:
         row.sizes = [number(row.span, longest)]

@@ -1,4 +1,8 @@
-"""Typed statements and functions to IR. A body is built only when something reaches its function."""
+"""Typed statements and functions to IR.
+
+A function first gets only its parameters, and its body is built when something reaches it. A struct is returned
+through a hidden first parameter, and the length of a returned view through the second word of the result.
+"""
 
 from __future__ import annotations
 
@@ -84,12 +88,15 @@ def _signature(function: Function) -> Signature:
 
 
 class _Lowerer(ExpressionLowerer):
+    """Builds the body of one function."""
+
     def __init__(self, lowering: Lowering, target: model.Function, result: Type) -> None:
         super().__init__(lowering.unit, Builder(target), lowering.module, lowering.callee)
         self.result = result
-        self._exits: dict[str, list[Block]] = {"break": [], "continue": []}
+        self._exits: dict[str, list[Block]] = {"break": [], "continue": []}  # Where each goes; the innermost is last.
 
     def statements(self, nodes: list[typed.Statement]) -> None:
+        """Appends the code of each statement."""
         for node in nodes:
             self.b.span = node.span
             match node:
@@ -113,23 +120,29 @@ class _Lowerer(ExpressionLowerer):
     def _declare(self, local: Local, items: typed.Items) -> None:
         if in_memory(local.type):
             address = self.allocate(local)
-            if isinstance(address, Slot) and not (items and items[0][1].type is local.type):
+            is_whole_copy = any(item.type is local.type for _, item in items[:1])
+            if isinstance(address, Slot) and not is_whole_copy:
                 self.clear(local.type, address)
             self.fill(local.type, address, items)
             return
-        words = self.words(items[0][1] if items else typed.Literal(self.b.span, local.type, None))
+        if items:
+            [(_, value)] = items
+            words = self.words(value)
+        else:
+            words = [zero(word) for word in local.type.words]
         if local not in self.storage:
             self.storage[local] = [Reg(word, local.name or "_") for word in local.type.words]
         self.set_registers(self.storage[local], words)
 
     def leave_function(self, value: typed.Expression | None) -> None:
+        """Returns the value, or else the default of the function's result type."""
         b, type = self.b, self.result
         if in_memory(type):
             if value is None:
                 default = Local("", type, 0)
                 self._declare(default, [])
-            source = self.words(value) if value else self.storage[default]
-            self.store(type, (b.function.parameters[0], integer(0)), source)
+                value = typed.Read(b.span, type, default)
+            self.store(type, (b.function.parameters[0], integer(0)), self.words(value))
             b.ret()
             return
         words = self.words(value) if value else [zero(word) for word in type.words]
@@ -176,7 +189,8 @@ class _Lowerer(ExpressionLowerer):
         b = self.b
         subject = self.one(node.subject)
         starts = [b.new_block() for _ in range(len(node.groups) + 1)]
-        build_switch(b, subject, [(low, high, starts[group]) for low, high, group in node.labels], starts[node.default])
+        cases = [(low, high, starts[group]) for low, high, group in node.labels]
+        build_switch(b, subject, cases, starts[node.default])
         self._exits["break"].append(starts[-1])
         for start, group in zip(starts, node.groups, strict=False):
             b.continue_in(start)

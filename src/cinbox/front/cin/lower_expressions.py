@@ -1,4 +1,8 @@
-"""Typed expressions to IR. A value is a list of words: one, two for a view, or the address of a struct or array."""
+"""Typed expressions to IR.
+
+A value is a list of words: one for a number or a string, two for a view, and for a struct or a fixed array its address.
+Locals of the first kinds live in registers. Structs and fixed arrays live in the frame, or on the heap if they escape.
+"""
 
 from __future__ import annotations
 
@@ -9,12 +13,11 @@ from ...ir.intrinsics import Intrinsic
 from ...ir.model import FALSE, TRUE, Block, Callee, Const, Module, Operand, Reg, Slot, integer, zero
 from ..unit import Unit
 from . import typed
-from .check import DEFAULT_VIEW_LENGTH
 from .conversions import unwrapped_float
 from .lower_memory import Memory, Place, Words, static_data
 from .symbols import Function, Global, Local
 from .typed import Expression
-from .types import INT, STRING, Array, Sequence, Type, View, in_memory
+from .types import DEFAULT_VIEW_LENGTH, INT, STRING, Array, Sequence, Type, View, in_memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,21 +29,26 @@ _MOST_PIECES = 32  # Of a text, that are held in registers at once.
 
 
 class ExpressionLowerer(Memory):
+    """Appends the code of expressions to one function. `callee_of` gives the IR function for a CIN one."""
+
     def __init__(self, unit: Unit, b: Builder, module: Module, callee_of: Callable[[Function], Callee]) -> None:
         super().__init__(unit, b)
         self.module = module
         self.callee_of = callee_of
         self.checks_indexes = unit.program.bounds_check and not module.private
-        self.storage: dict[Local, Words] = {}
+        self.storage: dict[Local, Words] = {}  # A local's registers, or the address of its struct or array.
 
     def one(self, node: Expression) -> Operand:
+        """Evaluates an expression whose value is one word."""
         return self.words(node)[0]
 
     def words(self, node: Expression) -> Words:
+        """Evaluates an expression. The list may be a local's own registers, so it must not be changed."""
         match node:
             case typed.Read(variable=Local() as local):
-                words = self.storage[local]
-                return [self.b.copy(word) for word in words] if local.volatile and not in_memory(node.type) else words
+                if local.assigned_in_expression and not in_memory(node.type):
+                    return [self.b.copy(word) for word in self.storage[local]]
+                return self.storage[local]
             case typed.Literal():
                 return self._literal(node)
             case typed.Apply():
@@ -60,8 +68,12 @@ class ExpressionLowerer(Memory):
             case typed.Recast():
                 address, length = self._sequence(node.array)
                 return [address, self.scale(length, node.scale)]
-            case typed.Word():
-                return [self._sequence(node.array)[node.number]]
+            case typed.Address():
+                address, _ = self._sequence(node.array)
+                return [address]
+            case typed.Length():
+                _, length = self._sequence(node.array)
+                return [length]
             case typed.Join():
                 return [self._join(node)]
             case typed.Logical():
@@ -77,11 +89,15 @@ class ExpressionLowerer(Memory):
         return [self.same_fields(node.left.type, self.one(node.left), self.one(node.right))]
 
     def branch(self, node: Expression, if_true: Block, if_false: Block) -> None:
+        """Ends the block with a jump on a condition. `&&`, `||` and `!` become jumps, and make no value."""
         b = self.b
         if isinstance(node, typed.Logical):
             for operand in node.operands[:-1]:
                 following = b.new_block()
-                self.branch(operand, *((following, if_false) if node.is_and else (if_true, following)))
+                if node.is_and:
+                    self.branch(operand, following, if_false)
+                else:
+                    self.branch(operand, if_true, following)
                 b.block = following
             self.branch(node.operands[-1], if_true, if_false)
         elif isinstance(node, typed.Apply) and node.callee is ops.BOOL_NOT:
@@ -125,9 +141,10 @@ class ExpressionLowerer(Memory):
     def allocate(self, local: Local) -> Operand:
         """Room for a struct or fixed array: cleared if it is on the heap, else not."""
         if local not in self.storage:
-            self.storage[local] = [
-                Reg(ir.REF, local.name) if local.on_heap else Slot(local.name, local.type.size, local.type.traced)
-            ]
+            if local.on_heap:
+                self.storage[local] = [Reg(ir.REF, local.name)]
+            else:
+                self.storage[local] = [Slot(local.name, local.type.size, local.type.traced)]
         home = self.storage[local][0]
         if isinstance(home, Reg):
             self.b.move(home, self.new(local.type, integer(1)))
@@ -135,23 +152,34 @@ class ExpressionLowerer(Memory):
 
     def fill(self, type: Type, address: Operand, items: typed.Items) -> None:
         """Stores the items of an initialiser in a cleared object, or array of objects, of this type."""
-        fixed = [item for item in items if isinstance(item[1], typed.Literal)]
-        if len(fixed) >= _TEMPLATE_ITEMS and fixed[-1][0] < len(fixed) * _TEMPLATE_BYTES_PER_ITEM:
-            size = fixed[-1][0] + fixed[-1][1].type.size
-            template = static_data(self.module, "", INT, size, fixed, self.module.private)
-            self.runtime("bytes#copy", address, template, integer(size))
-            items = [item for item in items if not isinstance(item[1], typed.Literal)]
+        if len(items) >= _TEMPLATE_ITEMS:
+            items = self._copy_template(address, items)
         for offset, item in items:
             is_field = not in_memory(item.type) and type.has_field_at(offset)
             self.store(item.type, (address, integer(offset)), self.words(item), is_field)
 
+    def _copy_template(self, address: Operand, items: typed.Items) -> typed.Items:
+        """Copies the constant items from static data, if they are many and close together. Returns those left."""
+        constant: typed.Items = [(offset, item) for offset, item in items if isinstance(item, typed.Literal)]
+        if len(constant) < _TEMPLATE_ITEMS:
+            return items
+        last_offset, last = constant[-1]
+        if last_offset >= len(constant) * _TEMPLATE_BYTES_PER_ITEM:
+            return items
+        size = last_offset + last.type.size
+        template = static_data(self.module, "", INT, size, constant, self.module.private)
+        self.runtime("bytes#copy", address, template, integer(size))
+        return [(offset, item) for offset, item in items if not isinstance(item, typed.Literal)]
+
     def _sequence(self, node: Expression) -> Words:
+        """The address and the length of an array or a string."""
         words = self.words(node)
         if node.type is STRING:
             return [self.b.call(ops.STRING_BYTES, *words), self.b.call(ops.STRING_SIZE, *words)]
         return [words[0], integer(node.type.length)] if isinstance(node.type, Array) else words
 
     def _place(self, node: Expression) -> Place:
+        """Where an element, a field or a global lies. Any index is checked here."""
         if isinstance(node, typed.Element):
             address, length = self._sequence(node.array)
             index = self.one(node.index)
@@ -191,19 +219,25 @@ class ExpressionLowerer(Memory):
         return self.b.call(ops.STRING_AT, string, index)
 
     def set_registers(self, registers: Words, words: Words) -> None:
-        instrs = self.b.block.instrs
+        """Assigns a value to the registers of a local."""
         for register, word in zip(registers, words, strict=True):
             assert isinstance(register, Reg)
-            is_fresh = len(words) == 1 and instrs and instrs[-1].dst is word and isinstance(word, Reg) and not word.name
-            if is_fresh and isinstance(instrs[-1].op, Intrinsic):
-                instrs[-1].dst = register
+            if len(words) == 1 and self._is_fresh_temporary(word):
+                self.b.block.instrs[-1].dst = register  # That saves a move.
             else:
                 self.b.move(register, word)
 
+    def _is_fresh_temporary(self, word: Operand) -> bool:
+        """Whether the word is no variable, and the last instruction is an intrinsic that computes it."""
+        instrs = self.b.block.instrs
+        if not instrs or not isinstance(word, Reg) or word.name:
+            return False
+        return instrs[-1].dst is word and isinstance(instrs[-1].op, Intrinsic)
+
     def _registers(self, target: Expression) -> Words | None:
-        if isinstance(target, typed.Read) and isinstance(target.variable, Local) and not in_memory(target.type):
-            return self.storage[target.variable]
-        return None
+        """None for a target that lives in memory."""
+        local = typed.local_of(target)
+        return self.storage[local] if local and not in_memory(local.type) else None
 
     def _assign(self, node: typed.Assign) -> Words:
         words = self.words(node.value)
@@ -221,7 +255,8 @@ class ExpressionLowerer(Memory):
         if node.operand and node.given:
             self.storage[node.given] = self.words(node.operand)
         is_field = isinstance(node.target, typed.Member)
-        old = self.storage[node.old] = self.load(node.type, place, is_field) if place else self.words(node.target)
+        old = self.load(node.type, place, is_field) if place else self.words(node.target)
+        self.storage[node.old] = old
         new = self.words(node.combined)
         if place:
             self.store(node.type, place, new, is_field)
@@ -234,6 +269,7 @@ class ExpressionLowerer(Memory):
     def _choose(
         self, condition: Expression, type: Type, if_true: Callable[[], Words], if_false: Callable[[], Words]
     ) -> Words:
+        """The value of whichever arm the condition picks. Only that arm is evaluated."""
         b = self.b
         result = [Reg(word) for word in type.words]
         first, second, after = b.new_block(), b.new_block(), b.new_block()

@@ -1,4 +1,7 @@
-"""Loads, stores, copies and comparisons of CIN values in memory, and the static data of globals."""
+"""Loads, stores, copies and comparisons of CIN values in memory, and the static data of globals.
+
+A small object is handled word by word, which lets the optimiser keep it in registers. A large one goes to the runtime.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +16,6 @@ from ...ir.intrinsics.memory import OF_KIND
 from ...ir.model import FALSE, TRUE, Block, Const, Datum, Function, Module, Operand, Reg, integer, zero
 from ..unit import Unit
 from . import typed
-from .initialisers import written_length
 from .types import BOOL, FLOAT, STRING, Array, Struct, Type, View, in_memory
 
 Words = list[Operand]
@@ -23,12 +25,14 @@ _UNROLLED_BYTES = 16 * WORD  # Up to here an object is handled field by field, w
 
 
 def static_data(module: Module, name: str, type: Type, size: int, items: typed.Items, private: bool) -> Datum:
+    """`size` bytes of static memory that hold objects of this type, with constant `items` as their values."""
     datum = Datum(name, max(size, WORD), private)
     datum.layout = type.layout
     for offset, item in items:
         if isinstance(item, typed.New) and isinstance(item.type, View):
-            element, length = item.type.element, written_length(item)
-            datum.links[offset] = (static_data(module, "", element, length * element.size, item.items, private), 0)
+            element, length = item.type.element, item.written_length
+            elements = static_data(module, "", element, length * element.size, item.items, private)
+            datum.links[offset] = (elements, 0)
             datum.content[offset + WORD] = struct.pack("<q", length)
         elif isinstance(item, typed.Literal) and isinstance(item.value, bytes):
             datum.links[offset] = (module.string(item.value), 0)
@@ -46,14 +50,18 @@ def _accesses(type: Type, is_field: bool) -> list[tuple[Intrinsic, Intrinsic]]:
 
 
 class Memory:
+    """Appends code that works on memory. `is_field` marks a struct's own field, which no array's element can alias."""
+
     def __init__(self, unit: Unit, b: Builder) -> None:
         self.unit = unit
         self.b = b
 
     def runtime(self, name: str, *arguments: Operand) -> Reg:
+        """Calls the export `FILE#NAME` of the runtime."""
         return self.b.call(self.unit.require(name), *arguments)
 
     def scale(self, index: Operand, size: int) -> Operand:
+        """`index * size`."""
         if isinstance(index, Const):
             return integer(ir.wrap64(int(index.value) * size))
         if size & (size - 1):
@@ -61,24 +69,30 @@ class Memory:
         return index if size == 1 else self.b.call(ops.INT_SHL, index, integer(size.bit_length() - 1))
 
     def address(self, place: Place) -> Operand:
+        """A place as one reference."""
         base, offset = place
         return base if isinstance(offset, Const) and not offset.value else self.b.call(ops.REF_ADD, base, offset)
 
     def further(self, place: Place, distance: int) -> Place:
+        """The place `distance` bytes further on."""
         base, offset = place
         if isinstance(offset, Const):
             return base, integer(ir.wrap64(int(offset.value) + distance))
         return (self.address(place), integer(distance)) if distance else place
 
     def load(self, type: Type, place: Place, is_field: bool = False) -> Words:
+        """The value at a place. That of a struct or a fixed array is its address."""
         if in_memory(type):
             return [self.address(place)]
-        words: Words = [
-            self.b.call(load, *self.further(place, WORD * n)) for n, (load, _) in enumerate(_accesses(type, is_field))
-        ]
-        return [self.b.call(ops.INT_NE, words[0], integer(0))] if type is BOOL else words
+        words: Words = []
+        for number, (load, _) in enumerate(_accesses(type, is_field)):
+            words.append(self.b.call(load, *self.further(place, WORD * number)))
+        if type is BOOL:
+            return [self.b.call(ops.INT_NE, words[0], integer(0))]
+        return words
 
     def store(self, type: Type, place: Place, words: Words, is_field: bool = False) -> None:
+        """Writes a value at a place. A struct or a fixed array is copied."""
         if in_memory(type):
             self._copy(type, place, words[0])
             return
@@ -101,7 +115,7 @@ class Memory:
             self.runtime("bytes#copy", self.address(place), source, integer(type.size))
 
     def clear(self, type: Type, address: Operand) -> None:
-        """For the frame only: the collector is not told."""
+        """Zeroes an object in the frame. It will not do for the heap, as the collector is not told."""
         if type.size > _UNROLLED_BYTES:
             self.runtime("bytes#clear_frame", address, integer(type.size))
             return
@@ -109,9 +123,11 @@ class Memory:
             self.store(leaf, (address, integer(offset)), [zero(word) for word in leaf.words], type.has_field_at(offset))
 
     def new(self, element: Type, length: Operand) -> Reg:
+        """A cleared array on the heap."""
         return self.runtime("heap#new_array", length, integer(element.size), integer(element.layout))
 
     def same_fields(self, type: Type, left: Operand, right: Operand) -> Reg:
+        """Whether the structs at two addresses are equal, field by field."""
         b, same = self.b, Reg(ir.BOOL)
         different = b.new_block()
         b.move(same, FALSE)
@@ -138,10 +154,9 @@ class Memory:
             b.branch(b.call(self._comparer(type), self.address(left), self.address(right)), following, different)
             b.block = following
         elif isinstance(type, Struct):
-            for offset, field in type.fields.values():
-                self._branch_if_different(
-                    field, self.further(left, offset), self.further(right, offset), different, True
-                )
+            for field in type.fields.values():
+                left_field, right_field = self.further(left, field.offset), self.further(right, field.offset)
+                self._branch_if_different(field.type, left_field, right_field, different, is_field=True)
         elif isinstance(type, Array):
             one, other = self.address(left), self.address(right)
             with b.count(integer(type.length)) as index:

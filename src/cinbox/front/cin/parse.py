@@ -1,12 +1,16 @@
-"""The grammar of statements and declarations. After an error it goes on with the next line."""
+"""The grammar of declarations and statements, by recursive descent with a method for each rule.
+
+A rule that fails raises `Problem`. The nearest list of statements reports it and goes on with the next line, so one run
+finds many errors. Words such as `const` and `enum` are not reserved, and are told from names by what follows them.
+"""
 
 from __future__ import annotations
 
 from ...base.errors import Location
-from ...base.source import Span
+from ...base.source import Source, Span
 from ..unit import Problem, Unit
 from . import habits, syntax
-from .lexer import END, NAME, NEWLINE, NUMBER, RESERVED, STRING, Token
+from .lexer import END, NAME, NEWLINE, NUMBER, RESERVED, STRING, Token, tokens
 from .parse_expressions import TYPE_WORDS, ExpressionParser
 from .syntax import Node
 
@@ -20,7 +24,14 @@ _CPU_OPERATORS = {"set": "", "add": "+", "subtract": "-", "multiply": "*", "divi
 _CPU_STEPS = {"increment": "+", "decrement": "-"}
 
 
+def parse_file(unit: Unit, source: Source) -> list[Node]:
+    """The declarations of a file, without those that have errors, which are reported to `unit`."""
+    return Parser(unit, tokens(unit, source)).program()
+
+
 class Parser(ExpressionParser):
+    """Parses whole declarations. The tokens must come from `lexer.tokens`."""
+
     def __init__(self, unit: Unit, tokens: Iterator[Token]) -> None:
         super().__init__(unit, tokens)
         self.has_failed = False
@@ -29,9 +40,11 @@ class Parser(ExpressionParser):
         self._brace_pairs: list[tuple[Span, Span]] = []  # Those closed so far in this declaration.
 
     def program(self) -> list[Node]:
+        """Every declaration up to the end of the file."""
         return self._sequence(self.declaration, (END,))
 
     def _sequence(self, item: Callable[[], Node], ends: tuple[str, ...]) -> list[Node]:
+        """Items up to a token of one of the kinds `ends`. One that has an error is reported and left out."""
         items: list[Node] = []
         depth = self.depth
         while True:
@@ -47,16 +60,21 @@ class Parser(ExpressionParser):
                 self._skip_statement(ends)
 
     def _skip_statement(self, ends: tuple[str, ...]) -> None:
+        """Recovers from an error by skipping to the end of its statement, with any braces that this opens."""
         if self.token.kind in (END, "function") and ends != (END,):
             self.unit.stop_if_failed()  # A brace is missing, so whatever follows would be misread.
         braces, self.open_lists = self.open_lists, 0
         while self.token.kind != END and (braces > 0 or self.token.kind not in (NEWLINE, *ends)):
             kind = self.take().kind
-            braces += (kind == "{") - (kind == "}")
+            if kind == "{":
+                braces += 1
+            elif kind == "}":
+                braces -= 1
             if self.token.kind == NEWLINE and self.peek().kind in ("{", "else"):
                 self.take()
 
     def declaration(self) -> Node:
+        """One function, struct, enum, import or list of variables."""
         token = self.token
         self._brace_pairs.clear()
         if token.kind == "function":
@@ -122,7 +140,9 @@ class Parser(ExpressionParser):
         self.skip_newlines()
         members = []
         while self.token.kind != "}":
-            members.append((self.name(), self.expression() if self.accept("=") else None))
+            member = self.name()
+            value = self.expression() if self.accept("=") else None
+            members.append((member, value))
             self.skip_newlines()
             if not self.accept(","):
                 break
@@ -163,9 +183,8 @@ class Parser(ExpressionParser):
 
     def _declarator(self, type: syntax.TypeName, is_field: bool = False) -> syntax.Declarator:
         if self.token.kind in ("*", "&", "["):
-            raise self.expected(
-                NAME, "the size follows the name: int a[10]" if self.token.kind == "[" else habits.POINTERS
-            )
+            hint = "the size follows the name: int a[10]" if self.token.kind == "[" else habits.POINTERS
+            raise self.expected(NAME, hint)
         name = self.field_name() if is_field else self.name()
         dimensions: list[Node | None] = []
         while self.accept("["):
@@ -202,6 +221,7 @@ class Parser(ExpressionParser):
         return f"the '{{' of line {self.locate(self._open_braces[-1]).line} is still open"
 
     def block(self) -> syntax.Block:
+        """Statements in braces."""
         return syntax.Block(self.token.span, self._braced(self._statement))
 
     def _body(self) -> Node:
@@ -242,10 +262,11 @@ class Parser(ExpressionParser):
         return self._variables() if self._starts_variables() else self.expression()
 
     def _cpu_statement(self) -> Node:
+        """A statement in the style of assembly, such as `add x 1` or `increment x`."""
         word = self.take()
         target = self.name()
         if word.value in _CPU_STEPS:
-            return syntax.Step(self.since(word.span), _CPU_STEPS[word.value], target, True)
+            return syntax.Step(self.since(word.span), _CPU_STEPS[word.value], target, postfix=True)
         sign = self.token.span
         negated = self.accept("-")
         if self.token.kind not in (NAME, NUMBER, STRING, "true", "false"):
@@ -282,7 +303,7 @@ class Parser(ExpressionParser):
         return statement
 
     def _while(self) -> Node:
-        return syntax.Loop(self.take().span, None, self._condition(), None, self._body(), True)
+        return syntax.Loop(self.take().span, None, self._condition(), None, self._body(), tests_first=True)
 
     def _do(self) -> Node:
         start = self.take().span
@@ -290,7 +311,7 @@ class Parser(ExpressionParser):
         self.skip_newlines()
         if not self.accept("while"):
             raise self.expected("'while' after do body")
-        return syntax.Loop(start, None, self._condition(), None, body, False)
+        return syntax.Loop(start, None, self._condition(), None, body, tests_first=False)
 
     def _for(self) -> Node:
         span = self.take().span
@@ -314,7 +335,7 @@ class Parser(ExpressionParser):
         if self.token.kind == ",":
             raise self.expected("')'", "CIN has no comma operator: move the other step into the body")
         self.expect(")")
-        return syntax.Loop(span, start, condition, step, self._body(), True)
+        return syntax.Loop(span, start, condition, step, self._body(), tests_first=True)
 
     def _switch(self) -> Node:
         span = self.take().span
@@ -325,6 +346,7 @@ class Parser(ExpressionParser):
         return syntax.Switch(span, subject, [item for item in items if isinstance(item, syntax.Group)])
 
     def _group(self) -> Node:
+        """One `case` or `default`, and the statements up to the next."""
         if self.token.kind not in ("case", "default"):
             raise self.refuse("Statement before first case")
         keyword = self.take()

@@ -1,4 +1,8 @@
-"""The token cursor, and the grammar of expressions and types."""
+"""The cursor over the tokens, and the grammar of expressions and types.
+
+Binary operators are parsed by precedence climbing, so a long chain takes a loop and no recursion. Everything that does
+nest goes through `descend`, which bounds how deep the later stages must recurse.
+"""
 
 from __future__ import annotations
 
@@ -25,39 +29,50 @@ TYPE_WORDS = INT_NAMES | {"unsigned", "float", "bool", "string", "void"}
 
 
 class ExpressionParser:
+    """`token` is the next token, which no rule has taken yet. A rule that does not match raises `Problem`."""
+
     def __init__(self, unit: Unit, tokens: Iterator[Token]) -> None:
         self.unit = unit
         self._tokens = tokens
         self._ahead: list[Token] = []
         self.token = next(tokens)
-        self.last_span = self.token.span
+        self.last_span = self.token.span  # Of the token last taken.
         self.depth = 0
 
     def take(self) -> Token:
+        """Returns the next token, and moves past it."""
         token = self.token
         self.token = self._ahead.pop(0) if self._ahead else next(self._tokens)
         self.last_span = token.span
         return token
 
     def peek(self, distance: int = 1) -> Token:
+        """A token after the next one."""
         while len(self._ahead) < distance:
             self._ahead.append(next(self._tokens))
         return self._ahead[distance - 1]
 
     def accept(self, kind: str) -> bool:
-        return self.token.kind == kind and bool(self.take())
+        """Takes the next token if it is of this kind, and says whether it was."""
+        if self.token.kind != kind:
+            return False
+        self.take()
+        return True
 
     def expect(self, kind: str) -> Token:
+        """Takes the next token, which must be of this kind."""
         if self.token.kind != kind:
-            raise self.expected(kind if " " in kind else f"'{kind}'")
+            raise self.expected(kind if kind in (NAME, STRING) else f"'{kind}'")
         return self.take()
 
     def locate(self, span: Span) -> Location:
+        """The file, line and column of a span."""
         place = self.unit.sources.locate(span)
         assert place
         return place
 
     def close(self, kind: str, opening: Span, in_list: bool = False) -> None:
+        """Takes the bracket that closes the one at `opening`."""
         if self.token.kind != kind:
             opened, here = self.locate(opening), self.locate(self.token.span)
             problem = self.expected(f"',' or '{kind}'" if in_list else f"'{kind}'")
@@ -67,9 +82,11 @@ class ExpressionParser:
         self.take()
 
     def expected(self, what: str, hint: str | None = None) -> Problem:
+        """The error to raise when the next token is not `what`."""
         return self.refuse(f"Expected {what}, found {self.token}", hint)
 
     def refuse(self, message: str, hint: str | None = None) -> Problem:
+        """An error at the next token. It has no message if the lexer has reported that token already."""
         hint = self._runaway_string() or hint or habits.TOKENS.get(self.token.value)
         return Problem(self.token.span, message if self.token.kind else "", hint)
 
@@ -83,6 +100,7 @@ class ExpressionParser:
         return None
 
     def since(self, start: Span) -> Span:
+        """The span from `start` to the last token taken."""
         return join_spans(start, self.last_span)
 
     def skip_newlines(self) -> None:
@@ -90,6 +108,7 @@ class ExpressionParser:
             self.take()
 
     def descend(self) -> None:
+        """Counts a level of nesting, and ends the compilation past the limit. The caller lowers `depth` again."""
         self.depth += 1
         if self.depth > MAX_NESTING:
             self.unit.report(Problem(self.token.span, f"Nesting is too deep: the limit is {MAX_NESTING} levels"))
@@ -102,10 +121,12 @@ class ExpressionParser:
         return syntax.Name(token.span, token.value)
 
     def field_name(self) -> syntax.Name:
+        """A reserved word may name a field."""
         token = self.take() if self.token.kind in RESERVED else self.expect(NAME)
         return syntax.Name(token.span, token.value)
 
     def base_type(self) -> syntax.TypeName:
+        """A type without its `[]`. All of C's integer types are `int`."""
         start = self.token.span
         if self.accept("unsigned") and self.token.value not in INT_NAMES:
             return syntax.TypeName(start, "int", 0)
@@ -117,6 +138,7 @@ class ExpressionParser:
         return syntax.TypeName(start, "int" if name in INT_NAMES else name, 0)
 
     def type(self) -> syntax.TypeName:
+        """A type with any `[]` after it."""
         type = self.base_type()
         while self.token.kind == "[" and self.peek().kind == "]":
             self.take()
@@ -125,6 +147,7 @@ class ExpressionParser:
         return type
 
     def expression(self) -> Node:
+        """A whole expression, which may be a conditional or an assignment."""
         self.descend()
         left = self._operand()
         if self.token.kind in PRECEDENCE:
@@ -133,8 +156,8 @@ class ExpressionParser:
             self.take()
             if_true = self.expression()
             self.expect(":")
-            left = syntax.Conditional(left.span, left, if_true, self.expression())
-            left.span = self.since(left.span)
+            if_false = self.expression()
+            left = syntax.Conditional(self.since(left.span), left, if_true, if_false)
         elif self.token.kind in ASSIGNMENTS:
             operator = self.take().kind[:-1]
             value = self.expression()
@@ -143,6 +166,7 @@ class ExpressionParser:
         return left
 
     def _binary(self, left: Node, loosest: int) -> Node:
+        """Extends `left` by the operators whose precedence is at least `loosest`."""
         while (level := PRECEDENCE.get(self.token.kind, 0)) >= loosest:
             operator = self.take().kind
             right = self._operand()
@@ -162,8 +186,8 @@ class ExpressionParser:
         self.descend()
         operand = self._operand()
         self.depth -= 1
-        if len(token.kind) == 2:
-            return syntax.Step(self.since(token.span), token.kind[0], operand, False)
+        if token.kind in ("++", "--"):
+            return syntax.Step(self.since(token.span), token.kind[0], operand, postfix=False)
         return syntax.Unary(self.since(token.span), token.kind, operand)
 
     def _postfix(self, node: Node) -> Node:
@@ -182,11 +206,12 @@ class ExpressionParser:
                     hint = habits.FIELDS.get(field.name, f"write {field.name}(x)")
                     raise self.refuse("Unexpected token '(': CIN has no methods", hint)
             else:
-                node = syntax.Step(self.since(node.span), kind[0], node, True)
+                node = syntax.Step(self.since(node.span), kind[0], node, postfix=True)
         self.depth = depth
         return node
 
     def primary(self) -> Node:
+        """A name, a call, a literal, a `new` or an expression in parentheses."""
         token = self.token
         if token.kind == NAME:
             if token.value == "new" and self._starts_new():

@@ -1,4 +1,7 @@
-"""What names stand for, and where each local array or struct must live."""
+"""What names stand for: constants, variables and functions, and the namespace of a file's top level.
+
+A symbol is one object from its declaration on. The typed tree refers to it, and each stage adds what it learns.
+"""
 
 from __future__ import annotations
 
@@ -10,63 +13,86 @@ from .types import Type
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import TypeAlias
 
     from . import typed
+
+    # Until its first use, a bundled function is only a callable that declares it, given its name.
+    FunctionEntry: TypeAlias = "Function | Callable[[str], Function]"
 
 FOREVER = -1  # A scope depth that outlasts any call.
 
 
 class Constant:
+    """A `const`, or a member of an enum."""
+
     def __init__(self, type: Type, value: int | float | bytes, is_member: bool = False) -> None:
         self.type = type
         self.value = value  # An int is exact: it wraps only where it is used.
-        self.is_member = is_member
+        self.is_member = is_member  # Of an enum.
 
 
 class Global:
+    """A variable of the top level. Declarations of one name and type share it."""
+
     def __init__(self, name: str, type: Type, span: Span, private: bool = False) -> None:
         self.name = name
         self.type = type
         self.span = span
-        self.private = private
-        self.defined = True
+        self.private = private  # The runtime's: outside the program's memory.
+        self.defined = True  # False while it is only declared extern.
         self.initial: typed.Items = []
         self.address: Operand | None = None  # Lowering gives it one.
 
 
 class Local:
-    """`reach` is the outermost scope in which something may still refer to this variable's elements."""
+    """A parameter or a variable of a function, or a temporary without a name.
 
-    __slots__ = ("depth", "feeders", "name", "range_count", "reach", "type", "uses", "volatile")
+    `depth` counts the scopes around its declaration. `reach` is the depth of the outermost scope in which something may
+    still refer to its elements; `escapes.py` works that out.
+    """
+
+    __slots__ = (
+        "assigned_in_expression",
+        "borrowed",
+        "declared_length",
+        "depth",
+        "name",
+        "reach",
+        "type",
+        "uses",
+        "viewed",
+    )
 
     def __init__(self, name: str, type: Type, depth: int) -> None:
         self.name = name
         self.type = type
         self.depth = self.reach = depth
-        self.feeders: list[tuple[Local, bool]] = []  # Whose elements it may view, and whether from another call.
-        self.range_count = 0  # The size that an array parameter was declared with.
+        self.viewed: list[Local] = []  # The locals of the same call whose elements it may view.
+        self.borrowed: list[Local] = []  # Of a parameter: the callers' locals whose elements it may view.
+        self.declared_length = 0  # Of an array parameter, which is a view whatever length it was given.
         self.uses = 0
-        self.volatile = False  # Assigned in the middle of an expression, so a read must take a copy.
+        self.assigned_in_expression = False  # Then a read must take a copy, which a later operand cannot change.
 
     @property
     def on_heap(self) -> bool:
         return self.reach < self.depth
 
-    def may_view(self, origin: Local, across_call: bool = False) -> None:
-        self.feeders.append((origin, across_call))
-        if self.reach == FOREVER or not across_call:
-            origin.outlive(self.reach)
-
     def outlive(self, depth: int) -> None:
+        """Makes this local, and all that it may view, last as long as the scope at `depth`."""
         waiting = [self]
         while waiting:
             local = waiting.pop()
             if depth < local.reach:
                 local.reach = depth
-                waiting += [feeder for feeder, across_call in local.feeders if depth == FOREVER or not across_call]
+                waiting += local.viewed
+                if depth == FOREVER:
+                    waiting += local.borrowed
 
 
 class Function:
+    """A function of the program, of a bundled file or of the host. `home` is where its body's names are looked up."""
+
     def __init__(self, name: str, span: Span, parameters: list[Local], result: Type, home: Namespace) -> None:
         self.name = name
         self.span = span
@@ -78,13 +104,14 @@ class Function:
         # Its body until that is checked. A bundled function has instead the means to parse it.
         self.source: syntax.Block | Callable[[], syntax.Block] | None = None
         self.body: list[typed.Statement] = []  # Until it is lowered.
-        self.callee: Callee | None = None
+        self.callee: Callee | None = None  # Lowering gives it one.
 
     def __str__(self) -> str:
         parameters = ", ".join(f"{parameter.type} {parameter.name}".rstrip() for parameter in self.parameters)
         return f"{self.name}({parameters}) -> {self.result}"
 
     def has_signature_of(self, other: Function) -> bool:
+        """Whether the two take and give the same types."""
         types = [[parameter.type for parameter in function.parameters] for function in (self, other)]
         return self.result is other.result and types[0] == types[1]
 
@@ -97,16 +124,18 @@ class Namespace:
         self.values: dict[str, Constant | Global] = {}
         self.types: dict[str, Type] = {}
         self.string_bytes = 0  # In all its constants and initialisers.
-        # Until its first use, a bundled function is only a callable that declares it, given its name.
-        self.functions: dict[str, Function | Callable[[str], Function]] = {}
+        self.functions: dict[str, FunctionEntry] = {}
 
     def value(self, name: str) -> Constant | Global | None:
+        """The constant or global of this name."""
         return self.values.get(name)
 
     def type(self, name: str) -> Type | None:
+        """The struct or enum of this name."""
         return self.types.get(name)
 
     def function(self, name: str) -> Function | None:
+        """The function of this name, which is declared now if this is its first use."""
         found = self.functions.get(name)
         if callable(found):
             found = self.functions[name] = found(name)

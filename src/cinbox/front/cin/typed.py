@@ -107,16 +107,24 @@ class Call(Expression):
         self.result = result  # Where a struct result goes.
 
 
-class Word(Expression):
-    """An array's address (0) or its length (1)."""
+class Address(Expression):
+    """Where an array's first element lies."""
 
-    __slots__ = ("array", "number")
+    __slots__ = ("array",)
 
-    def __init__(self, span: Span, type: Type, array: Expression, number: int) -> None:
+    def __init__(self, span: Span, type: Type, array: Expression) -> None:
         self.span = span
         self.type = type
         self.array = array
-        self.number = number
+
+
+class Length(Expression):
+    __slots__ = ("array",)
+
+    def __init__(self, span: Span, type: Type, array: Expression) -> None:
+        self.span = span
+        self.type = type
+        self.array = array
 
 
 class Recast(Expression):
@@ -154,6 +162,13 @@ class New(Expression):
         self.type = type
         self.sizes = sizes
         self.items = items
+
+    @property
+    def written_length(self) -> int:
+        """The length of an array that an initialiser made."""
+        size = self.sizes[0]
+        assert isinstance(size, Literal) and isinstance(size.value, int)
+        return size.value
 
 
 class Logical(Expression):
@@ -316,3 +331,8 @@ class Assert(Statement):
         self.span = span
         self.condition = condition
         self.message = message
+
+
+def local_of(value: Expression) -> Local | None:
+    """The local that an expression names, if it is nothing more than that."""
+    return value.variable if isinstance(value, Read) and isinstance(value.variable, Local) else None

@@ -1,9 +1,14 @@
-"""CIN's types, and how their values lie in memory."""
+"""CIN's types, and how their values lie in memory.
+
+Every number, string and reference takes one word. A view, `T[]`, takes two: the address of its elements and their
+count. A fixed array, `T[n]`, and a struct hold their parts in place, and code handles them by their address.
+"""
 
 from __future__ import annotations
 
+from ...abi import signatures
 from ...abi.layout import ANY_WORD, MAX_LAYOUT_WORDS, NO_REFERENCES, WORD, reference_layout
-from ...abi.signatures import SIMPLE_KINDS, ArrayKind, Field, Kind, OpaqueKind, StructKind, ViewKind
+from ...abi.signatures import SIMPLE_KINDS, ArrayKind, Kind, OpaqueKind, StructKind, ViewKind
 from ...ir import types as ir
 
 TYPE_CHECKING = False
@@ -13,8 +18,11 @@ if TYPE_CHECKING:
     from ...ir.model import Function
 
 
+DEFAULT_VIEW_LENGTH = 64  # Of a view that is declared without a value, and of a row that is read before it is set.
+
+
 class Type:
-    """Types are interned, so `is` compares them."""
+    """A number, a string or another basic type, and the base of the rest. Types are interned, so `is` compares them."""
 
     def __init__(self, name: str, *words: ir.Type) -> None:
         self.name = name
@@ -28,23 +36,28 @@ class Type:
 
     @property
     def size(self) -> int:
+        """The bytes that a value takes in memory."""
         return WORD * len(self.words)
 
     @property
     def traced(self) -> bool:
+        """Whether a value holds references, which the collector must follow."""
         return self.words[0].traced
 
     @property
     def kind(self) -> Kind:
+        """The type as the host sees it."""
         return SIMPLE_KINDS["int" if self is ADDRESS else self.name]
 
     @property
     def view(self) -> View:
+        """The type of a view of these."""
         if not self._views:
             self._views.append(View(self))
         return self._views[0]
 
     def array(self, length: int) -> Array:
+        """The type of a fixed array of these."""
         return self._arrays.get(length) or self._arrays.setdefault(length, Array(self, length))
 
     def leaves(self, offset: int = 0) -> Iterator[tuple[int, Type]]:
@@ -66,6 +79,8 @@ class Type:
 
 
 class Sequence(Type):
+    """A view or a fixed array."""
+
     element: Type
 
     def __str__(self) -> str:
@@ -78,6 +93,8 @@ class Sequence(Type):
 
 
 class View(Sequence):
+    """`T[]`: a reference to elements that lie elsewhere, and their count."""
+
     def __init__(self, element: Type) -> None:
         super().__init__("", ir.REF, ir.I64)
         self.element = element
@@ -92,19 +109,24 @@ class View(Sequence):
 
 
 class Array(Sequence):
+    """`T[n]`: elements in place."""
+
     def __init__(self, element: Type, length: int) -> None:
         super().__init__("", ir.REF)
         self.element = element
         self.length = length
         self.depth = element.depth + 1
+        # With all its dimensions laid end to end. The size must wait: a struct may be defined after an array of it.
+        self._cell: Type = element._cell if isinstance(element, Array) else element
+        self._cell_count: int = length * element._cell_count if isinstance(element, Array) else length
 
     @property
     def size(self) -> int:
-        return self.length * self.element.size
+        return self._cell_count * self._cell.size
 
     @property
     def traced(self) -> bool:
-        return self.element.traced
+        return self._cell.traced
 
     @property
     def kind(self) -> Kind:
@@ -112,31 +134,44 @@ class Array(Sequence):
 
     @property
     def layout(self) -> int:
-        return self.element.layout
+        return self._cell.layout
 
     def leaves(self, offset: int = 0) -> Iterator[tuple[int, Type]]:
-        for index in range(self.length):
-            yield from self.element.leaves(offset + index * self.element.size)
+        for index in range(self._cell_count):
+            yield from self._cell.leaves(offset + index * self._cell.size)
 
     def has_field_at(self, offset: int) -> bool:
-        return self.element.has_field_at(offset)
+        return self._cell.has_field_at(offset)
+
+
+class Field:
+    """A field of a struct, `offset` bytes from its start."""
+
+    __slots__ = ("offset", "type")
+
+    def __init__(self, offset: int, type: Type) -> None:
+        self.offset = offset
+        self.type = type
 
 
 class Struct(Type):
+    """Fields in place, in the order of their declaration."""
+
     def __init__(self, name: str) -> None:
         super().__init__(name, ir.REF)
-        self.fields: dict[str, tuple[int, Type]] = {}  # Name to offset and type.
-        self.complete = False
+        self.fields: dict[str, Field] = {}
+        self.complete = False  # Whether all its fields are declared.
         self.traced_views = False  # Whether a view of structs is somewhere inside.
         self.comparer: Function | None = None  # Lowering gives a large struct one.
-        self._in_order: list[tuple[int, Type]] = []  # The values of `fields`, for a binary search.
+        self._in_order: list[Field] = []  # The values of `fields`, for a binary search.
         self._size = 0
         self._traced = False
         self._holds_array = False
         self._kind: Kind | None = None
 
     def add_field(self, name: str, type: Type) -> None:
-        self.fields[name] = (self._size, type)
+        """Appends a field. If its type is a struct, that must be complete."""
+        self.fields[name] = Field(self._size, type)
         self._in_order.append(self.fields[name])
         self._size += type.size
         self._traced |= type.traced
@@ -156,13 +191,13 @@ class Struct(Type):
     @property
     def kind(self) -> Kind:
         if not self._kind:
-            fields = [Field(name, offset, type.kind) for name, (offset, type) in self.fields.items()]
+            fields = [signatures.Field(name, field.offset, field.type.kind) for name, field in self.fields.items()]
             self._kind = StructKind(self.name, self.size, fields)
         return self._kind
 
     def leaves(self, offset: int = 0) -> Iterator[tuple[int, Type]]:
-        for field_offset, type in self.fields.values():
-            yield from type.leaves(offset + field_offset)
+        for field in self.fields.values():
+            yield from field.type.leaves(offset + field.offset)
 
     def has_field_at(self, offset: int) -> bool:
         if not self._holds_array:
@@ -170,17 +205,19 @@ class Struct(Type):
         from bisect import bisect
 
         offset %= self.size
-        start, type = self._in_order[bisect(self._in_order, offset, key=lambda field: field[0]) - 1]
-        return not in_memory(type) or type.has_field_at(offset - start)
+        field = self._in_order[bisect(self._in_order, offset, key=lambda each: each.offset) - 1]
+        return not in_memory(field.type) or field.type.has_field_at(offset - field.offset)
 
 
 def innermost(type: Type) -> Type:
+    """The type without any of its dimensions."""
     while isinstance(type, Sequence):
         type = type.element
     return type
 
 
 def in_memory(type: Type) -> bool:
+    """Whether values of the type live in memory, and never in registers."""
     return isinstance(type, (Struct, Array))
 
 
