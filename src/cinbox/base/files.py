@@ -13,8 +13,9 @@ from .source import MAX_SOURCE_BYTES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
 
+SCRATCH_PREFIX = ".cinbox-"
 _SOURCE_SUFFIXES = (".cin", ".cms", ".chl", ".asm", ".pl")
 _ACCESS_LIST = "system.posix_acl_access"
 
@@ -52,31 +53,43 @@ def _is_source_under(real: str, folders: tuple[str, ...], is_assembly: bool) -> 
     return is_inside and real.lower().endswith(import_suffixes(is_assembly))
 
 
-def write_atomically(path: str, pieces: Iterable[bytes], mode: int = 0o666, keep_access: bool = True) -> None:
-    """Writes a scratch file beside `path`, then renames it. A failure leaves `path` as it was.
+def write_atomically(path: str, pieces: Iterable[bytes], mode: int = 0o666) -> None:
+    """Writes a file that the user has named, through any links. A failure leaves it as it was.
 
-    A new file gets `mode`, less the umask. With `keep_access`, a replaced file keeps its own mode and owner, except
-    that an executable `mode` lets its readers run it.
+    A new file gets `mode`, less the umask. A replaced file keeps its own mode and owner, except that an executable
+    `mode` lets its readers run it.
     """
     if os.path.exists(path) and not os.path.isfile(path):  # A pipe or device cannot be replaced.
         with open(path, "wb") as stream:
             stream.writelines(pieces)
         return
     path = os.path.realpath(path)
-    original = os.stat(path) if keep_access and os.name == "posix" and os.path.exists(path) else None
-    scratch = os.path.join(os.path.dirname(path), f".cinbox-{os.urandom(6).hex()}.tmp")
-    scratch_mode = original.st_mode & 0o600 if original else mode
+    if os.name != "posix" or not os.path.exists(path):
+        replace_file(path, pieces, mode)
+        return
+    original = os.stat(path)
+
+    def keep_access(descriptor: int) -> None:
+        run_by_readers = (original.st_mode & 0o444) >> 2
+        copy_access(path, descriptor, added_bits=run_by_readers & mode)
+        _try_chown(descriptor, user=original.st_uid)
+
+    replace_file(path, pieces, original.st_mode & 0o600, finish=keep_access)
+
+
+def replace_file(path: str, pieces: Iterable[bytes], mode: int, finish: Callable[[int], None] | None = None) -> None:
+    """Writes a scratch file beside `path`, gives its descriptor to `finish`, and renames it. It follows no link."""
+    scratch = os.path.join(os.path.dirname(path), f"{SCRATCH_PREFIX}{os.urandom(6).hex()}.tmp")
     try:
-        with open(scratch, "xb", opener=lambda name, flags: os.open(name, flags, scratch_mode)) as file:
+        with open(scratch, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.writelines(pieces)
-            if original:
-                run_by_readers = (original.st_mode & 0o444) >> 2
-                copy_access(path, file.fileno(), added_bits=run_by_readers & mode)
-                _try_chown(file.fileno(), user=original.st_uid)
+            if finish:
+                finish(file.fileno())
         os.replace(scratch, path)
-    finally:
+    except BaseException:
         if os.path.exists(scratch):
             os.remove(scratch)
+        raise
 
 
 def copy_access(original: str | int, descriptor: int, added_bits: int = 0) -> None:

@@ -4,6 +4,10 @@ An entry is one file, named by a hash of the installed cinbox, the main source a
 Imports are known only after compiling, so the entry lists their digests, and a reader compares those with the disk.
 The file holds a checksum, followed by that list and the compiled program in `marshal` form.
 
+The entries are spread over 16 shards, each a folder with a limit on its size. Listing a full shard is slow, so a write
+only adds its size to the shard's tally. When that reaches an eighth of the limit, the write sweeps the shard: it drops
+the entries that were used least recently, until the next eighth will fit.
+
 An entry holds machine code, so only the user's own files are read. A damaged, stale or unreadable entry is a miss,
 and a failure to write one is ignored. A user who has no home folder and names no other has no cache.
 """
@@ -17,7 +21,7 @@ from _blake2 import blake2b  # hashlib would load OpenSSL: 3 ms and 4 MiB.
 
 from ..abi.compiled import Compiled, Sources, Variant
 from ..base.errors import CompileError
-from ..base.files import read_import, write_atomically
+from ..base.files import SCRATCH_PREFIX, read_import, replace_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +31,10 @@ if TYPE_CHECKING:
     Imports = dict[str, tuple[str, bytes] | None]
 
 _DIGEST_BYTES = 20
-_SHARD_BYTES = 16 << 20  # There are 16 shards, so that bounding the size lists few files.
+_BLOCK_BYTES = 4096  # Sizes are counted in whole blocks, as a disk does. That bounds the number of files too.
+_SHARD_BLOCKS = (16 << 20) // _BLOCK_BYTES
+_BLOCKS_BETWEEN_SWEEPS = _SHARD_BLOCKS // 8
+_TALLY = "tally"  # A file that grows by a byte for each block written. Appending needs no lock between processes.
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 _stamps: dict[Callable[[], list[object]], bytes] = {}
@@ -138,11 +145,10 @@ class Entry:
             return
         fields = compiled.to_plain() | {"code": native}
         content = marshal.dumps((_import_digests(self._sources.imported), fields))
-        shard = os.path.dirname(self._path)
+        stored = _digest(content) + content
         try:
-            os.makedirs(shard, 0o700, exist_ok=True)
-            write_atomically(self._path, [_digest(content), content], 0o600, keep_access=False)
-            _evict(shard)
+            _make_room(os.path.dirname(self._path), _blocks(len(stored)))
+            replace_file(self._path, [stored], 0o600)
         except OSError:
             pass
 
@@ -174,12 +180,47 @@ def _mark_used(path: str) -> None:
         pass
 
 
-def _evict(shard: str) -> None:
-    """Drops the least recently used entries, but never the newest, and no file that is not ours."""
-    entries = [each for each in os.scandir(shard) if len(each.name) == 2 * _DIGEST_BYTES or ".cinbox-" in each.name]
+def _blocks(size: int) -> int:
+    return size // _BLOCK_BYTES + 1
+
+
+def _make_room(shard: str, blocks: int) -> None:
+    """Counts an entry that is about to be written, and sweeps the shard if that is due."""
+    tally = os.path.join(shard, _TALLY)
+    if _add_to_tally(tally, blocks):
+        return
+    os.makedirs(shard, 0o700, exist_ok=True)
+    replace_file(tally, [bytes(blocks)], 0o600)  # First, so that what others write during the sweep is counted.
+    _sweep(shard, _SHARD_BLOCKS - max(blocks, _BLOCKS_BETWEEN_SWEEPS))
+
+
+def _add_to_tally(tally: str, blocks: int) -> bool:
+    """Whether the shard is known to have room for them."""
+    try:
+        descriptor = os.open(tally, os.O_WRONLY | os.O_APPEND | getattr(os, "O_NOFOLLOW", 0))
+    except OSError:  # The shard is new, or of unknown size.
+        return False
+    try:
+        os.write(descriptor, bytes(blocks))
+        return os.lseek(descriptor, 0, os.SEEK_END) <= _BLOCKS_BETWEEN_SWEEPS
+    finally:
+        os.close(descriptor)
+
+
+def _sweep(shard: str, most_blocks: int) -> None:
+    """Keeps the most recently used entries that fit in so many blocks, and every file that is not ours."""
+    statuses = {}
+    for file in os.scandir(shard):
+        if len(file.name) == 2 * _DIGEST_BYTES or file.name.startswith(SCRATCH_PREFIX):
+            try:
+                statuses[file.path] = file.stat()
+            except OSError:  # Another process has removed it.
+                pass
     total = 0
-    for entry in sorted(entries, key=lambda entry: entry.stat().st_mtime_ns, reverse=True):
-        size = entry.stat().st_size
-        if total and total + size > _SHARD_BYTES:
-            os.remove(entry.path)
-        total += size
+    for path in sorted(statuses, key=lambda path: statuses[path].st_mtime_ns, reverse=True):
+        total += _blocks(statuses[path].st_size)
+        if total > most_blocks:
+            try:
+                os.remove(path)
+            except OSError:
+                pass
