@@ -4,9 +4,11 @@ Comments in the program say more: `flags:` and `argv:` for the command line, `ex
 text that the error must contain. `differs:` only notes that Code CIN behaves otherwise.
 """
 
+import os
 import re
 import shlex
 import shutil
+import zlib
 from collections import defaultdict
 from pathlib import Path
 
@@ -30,11 +32,23 @@ class Case:
     def suite(self):
         return self.path.relative_to(ROOT).parts[0]
 
+    def is_in_sample(self, one_in):
+        """A fixed share of the cases, which a new case does not reshuffle. CINBOX_ALL_CASES=1 takes them all."""
+        return bool(os.environ.get("CINBOX_ALL_CASES")) or zlib.crc32(str(self).encode()) % one_in == 0
+
     def __str__(self):
         return self.path.relative_to(ROOT).as_posix()
 
     def copy_to(self, folder):
-        shutil.copytree(self.path.parent, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.out", "*.in"))
+        """Copies the program and the files beside it, but not the other cases, unless it names them."""
+        text = self.path.read_text("utf-8", "replace")
+
+        def unneeded(parent, names):
+            cases = {name.removesuffix(".out") for name in names if name.endswith(".out")}
+            others = {stem for stem in cases - {self.path.stem} if stem not in text}
+            return [name for name in names if name.endswith((".out", ".in")) or name.rpartition(".")[0] in others]
+
+        shutil.copytree(self.path.parent, folder, dirs_exist_ok=True, ignore=unneeded)
 
     def run(self, command, *flags, program=None):
         return command(*flags, *self.flags, program or self.path.name, "--", *self.argv, stdin=self.stdin)

@@ -1,22 +1,18 @@
-import importlib
 import os
-import pkgutil
-import signal
 import subprocess
 import sys
-import tempfile
 
 import pytest
+from in_process import run_in_process
 
 import cinbox
-from cinbox.cli.main import run_command
 
 
 @pytest.fixture(autouse=True, scope="session")
 def private_cache_and_verified_ir(tmp_path_factory):
     os.environ["CINBOX_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["CINBOX_VERIFY_IR"] = "1"
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each of thousands of commands would compile cinbox anew.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each of hundreds of commands would compile cinbox anew.
 
 
 @pytest.fixture
@@ -38,38 +34,14 @@ def command(tmp_path):
     return run
 
 
-@pytest.fixture(scope="session")
-def imported_compiler():
-    for module in pkgutil.walk_packages(cinbox.__path__, "cinbox."):
-        if module.name.split(".")[1] in ("api", "cli", "compiler", "front", "passes") and "native" not in module.name:
-            importlib.import_module(module.name)
-
-
 @pytest.fixture
-def forked_command(command, tmp_path, imported_compiler):
-    """As `command`, in a copy of this process: starting Python and importing are most of what a small case costs."""
+def quick_command(command, tmp_path):
+    """As `command`, but in this process. Use it unless the test is about the process itself."""
 
-    def run(*arguments, stdin=b""):
-        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as errors:
-            given.write(stdin)
-            given.seek(0)
-            if not (child := os.fork()):
-                try:
-                    signal.signal(signal.SIGALRM, signal.SIG_DFL)
-                    signal.alarm(120)
-                    os.chdir(tmp_path)
-                    for number, file in enumerate((given, out, errors)):
-                        os.dup2(file.fileno(), number)
-                    sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
-                    os._exit(run_command([*map(str, arguments)]))
-                finally:
-                    os.abort()
-            status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-            out.seek(0)
-            errors.seek(0)
-            return subprocess.CompletedProcess(arguments, status, out.read(), errors.read())
+    def run(*arguments, stdin=b"", cwd=tmp_path):
+        return run_in_process(arguments, stdin, cwd)
 
-    return run if sys.platform == "linux" else command
+    return run if os.name == "posix" else command
 
 
 @pytest.fixture

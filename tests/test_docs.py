@@ -27,14 +27,14 @@ def examples():
 
 
 @pytest.mark.parametrize(("language", "source", "output"), list(examples()))
-def test_example(language, source, output, command, tmp_path):
+def test_example(language, source, output, quick_command, tmp_path):
     path = tmp_path / f"example{SUFFIXES[language]}"
     path.write_text(source, "utf-8")
     case = Case(path)
     if language == "python":
         done = subprocess.run([sys.executable, path], cwd=tmp_path, capture_output=True, timeout=120)
     else:
-        done = case.run(command)
+        done = case.run(quick_command)
     assert done.returncode == case.status, done.stderr.decode()
     if output is not None:
         printed = done.stdout + (done.stderr if case.status else b"")

@@ -7,8 +7,8 @@ LISTING = "listing.cms"
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
-def test_listing_runs_the_same(case, forked_command, tmp_path):
+def test_listing_runs_the_same(case, quick_command, tmp_path):
     case.copy_to(tmp_path)
-    emitted = case.run(forked_command, "--emit", "cms", "-o", LISTING)
+    emitted = case.run(quick_command, "--emit", "cms", "-o", LISTING)
     # A program that does not compile fails in the same way when it is printed.
-    case.check(case.run(forked_command, program=LISTING) if (tmp_path / LISTING).exists() else emitted)
+    case.check(case.run(quick_command, program=LISTING) if (tmp_path / LISTING).exists() else emitted)
