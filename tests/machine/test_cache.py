@@ -2,15 +2,18 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 
 import cinbox
+from cinbox.abi.compiled import Compiled, Sources
 from cinbox.machine import cache
 
 # What a cached run must do without. Each of the standard modules costs it milliseconds.
 HEAVY = "argparse collections dataclasses enum functools hashlib logging re rich threading typing wasmtime"
 NOT_YET_NEEDED = "compiler front host ir passes wasm llvm judge machine.faults machine.extents cli.render"
+SHARD_BYTES = 16 << 20
 
 
 @pytest.fixture
@@ -22,7 +25,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def entries(folder):
-    return [path for path in folder.rglob("*") if path.is_file()]
+    return [path for path in folder.rglob("*") if path.is_file() and path.name != cache._TALLY]
 
 
 def run(folder, **settings):
@@ -110,11 +113,29 @@ def test_old_entries_make_room(folder):
         (folder / shard).mkdir(parents=True)
         (folder / shard / "notes.txt").write_text("not ours")
         with open(folder / shard / (shard * 40), "wb") as old:
-            old.truncate(cache._SHARD_BYTES)
+            old.truncate(SHARD_BYTES)
         os.utime(old.name, (0, 0))
     assert [run(folder), run(folder)] == [(1, True), (1, False)]
     sizes = [path.stat().st_size for path in entries(folder)]
-    assert len(sizes) == 32 and sum(sizes) < 16 * cache._SHARD_BYTES
+    assert len(sizes) == 32 and sum(sizes) < 16 * SHARD_BYTES
+
+
+def test_a_full_cache_keeps_its_size_and_is_seldom_listed(folder, monkeypatch):
+    monkeypatch.setattr(cache, "_SHARD_BLOCKS", 80)
+    monkeypatch.setattr(cache, "_BLOCKS_BETWEEN_SWEEPS", 10)
+    written = [cache.Entry(Sources("a.cin", "cin", b"%d" % number, None), None) for number in range(1600)]
+    with mock.patch("os.scandir", wraps=os.scandir) as scandir:
+        for entry in written:
+            entry.write(Compiled(), b"")
+    assert scandir.call_count <= 16 + len(written) / 10
+    assert 16 * 60 < len(entries(folder)) <= 16 * 80
+    assert all(entry.read() for entry in written[-100:])
+
+
+def test_a_warm_process_does_not_look_at_the_package_again(folder, monkeypatch):
+    run(folder)
+    monkeypatch.setattr(cache, "_PACKAGE", "nowhere")
+    assert run(folder) == (1, False)
 
 
 def test_a_cached_run_imports_little(folder, command):
