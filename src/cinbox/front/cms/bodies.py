@@ -1,4 +1,8 @@
-"""A function's body: its statements, and what happens on the way in and out."""
+"""A function's body: its statements, and what happens on the way in and out.
+
+The statements are lowered first. Only then is it known which registers the function uses, so the entry block and the
+returns are built last.
+"""
 
 from __future__ import annotations
 
@@ -13,26 +17,42 @@ from ...ir.types import STR
 from ..unit import did_you_mean
 from .functions import Definition, Position
 from .instructions import Instructions
+from .register_dump import RegisterDump
 from .registers import RESULT
 from .text import Mistake, Words
 from .types import ANY, NOTHING, REF, Record, Value
 
 _ADDRESSED = re.compile(r"\((%\w+)\)")
+_CHECKS = set(ops.FAIL.values())
 
 
 def _is_offset_from_another(instr: Instr) -> bool:
-    base = instr.args[0] if instr.op is ops.REF_ADD else None
+    """Whether it adds to the address of a datum, or to a different register of the program."""
+    if instr.op is not ops.REF_ADD:
+        return False
+    base = instr.args[0]
     return isinstance(base, Datum) or (isinstance(base, Reg) and bool(base.name) and base is not instr.dst)
 
 
+def _always_fails(instr: Instr) -> bool:
+    return instr.op in _CHECKS and isinstance(condition := instr.args[0], Const) and bool(condition.value)
+
+
 class Body(Instructions):
+    """Lowers one function that has been declared."""
+
     def __init__(self, definition: Definition) -> None:
-        super().__init__(definition, Builder(definition.function))
+        super().__init__(definition, Builder(definition.function), RegisterDump(definition))
         self.position = Position(self.file)
         self.entry = self.b.block
         self.b.continue_in(self.b.new_block())
 
     def lower(self, keeps_registers: bool) -> None:
+        """Builds the function, or reports its errors.
+
+        `keeps_registers` is for a program that allocates blocks: then a register keeps its block alive until the
+        return.
+        """
         definition, text = self.definition, self.file.text
         for word in set(_ADDRESSED.findall(text.text, definition.body_start, definition.section.end)):
             try:
@@ -45,32 +65,36 @@ class Body(Instructions):
             text.each(definition.section.start, definition.body_start, self.read_position)
         self.read_statements()
         self.ret()
-        for label, span in self.undefined.items():
+        for label, line_offset in self.undefined.items():
             hint = did_you_mean(label, self.labels.keys() - self.undefined.keys())
-            text.report(Mistake(f"Unrecognized label: {label}", hint=hint), span)
+            text.go_back_to(line_offset)
+            text.report(Mistake(f"Unrecognized label: {label}", label, hint))
         if not text.failed:
             self.finish(keeps_registers)
 
     def read_statements(self) -> None:
+        """Lowers every statement of the body."""
         self.file.text.each(self.definition.body_start, self.definition.section.end, self.read)
 
     def read_position(self, words: Words) -> None:
+        """Follows a statement if it is a `.line`, and ignores any other."""
         if words[0] == ".line":
             self.position.read(words)
 
     def read(self, words: Words) -> None:
+        """Lowers one statement."""
         if words[0] == ".line":
             self.position.read(words)
             return
         self.b.span = self.file.text.span() if self.position.span is None else self.position.span
         self.statement(words)
-        last = self.b.block.instrs[-1:]
-        if last and last[0].op.fault and isinstance(always := last[0].args[0], Const) and always.value:
+        if self.b.block.instrs and _always_fails(self.b.block.instrs[-1]):
             self.b.block.end(Exit.STOP)
             self.b.block = Block()
 
     def finish(self, keeps_registers: bool) -> None:
-        kept = [*self._kept(keeps_registers)]
+        """Builds the returns and the entry. The builder is left in the entry block."""
+        kept = [*self._kept_alive(keeps_registers)]
         shared_exit = self.b.new_block()
         for block, span in self.returns:
             self.b.block, self.b.span = block, span
@@ -85,7 +109,7 @@ class Body(Instructions):
         self.b.block, self.b.span = self.entry, self.definition.function.span
         self._enter()
 
-    def _kept(self, keeps_registers: bool) -> Iterator[Operand]:
+    def _kept_alive(self, keeps_registers: bool) -> Iterator[Operand]:
         """A register keeps its block alive to the end, even if the code goes on with only the address as a number.
 
         One that only ever holds an offset from another is left to that one, which spares loops a register.
@@ -93,36 +117,43 @@ class Body(Instructions):
         """
         instrs = self.definition.function.instrs() if keeps_registers else ()
         holders = {instr.dst for instr in instrs if not _is_offset_from_another(instr)}
-        for index, register in self.registers.made.items():
+        arguments = set(self.definition.arguments)
+        if self.registers.live_in_area:
+            yield self.registers.area()
+        for index, register in self.registers.used.items():
             if isinstance(register.type, Record) and register.home:
                 yield register.home
             elif keeps_registers and register.type is not REF:
-                yield from (
-                    word
-                    for word in register.words
-                    if word.type.traced and (word in holders or index in self.definition.arguments)
-                )
+                for word in register.words:
+                    if word.type.traced and (word in holders or index in arguments):
+                        yield word
 
     def _leave(self) -> None:
         definition = self.definition
-        has_result = definition.sets_result or definition.result is not ANY
-        result = self.registers[RESULT].read(self) if has_result else NOTHING
+        result = self.registers[RESULT].read(self) if definition.gives_result else NOTHING
         if isinstance(result.type, Record):
             self.store(definition.function.parameters[0], result)
             result = NOTHING
         self.leave(result)
 
     def _enter(self) -> None:
-        definition, function = self.definition, self.definition.function
-        given = iter(function.parameters[isinstance(definition.result, Record) :])
-        parameters = [self.registers[index] for index in definition.arguments]
+        """Clears the registers that need it, and moves the parameters into theirs."""
+        definition, function, registers = self.definition, self.definition.function, self.registers
+        parameters = [registers[index] for index in definition.arguments]
         function.blocks = reverse_postorder(function)
-        unset = set(maybe_unset(function))
-        for register in self.registers.made.values():
-            if isinstance(register.home, Slot):
-                self.fill(register.home, 0, register.home.size)
-            for word, value in zip(register.words, self.zeros(register.type).words, strict=False):
-                if isinstance(word, Reg) and word in unset and register not in parameters:
-                    self.b.move(word, value)
+        unset = set(maybe_unset(function)).difference(word for register in parameters for word in register.words)
+        slots = [register.home for register in registers.used.values() if isinstance(register.home, Slot)]
+        if registers.live_in_area:
+            slots.append(registers.area())
+        for slot in dict.fromkeys(slots):
+            self.fill(slot, 0, slot.size)
+        for index, register in registers.used.items():
+            for word, zero in zip(register.words, self.zeros(register.type).words, strict=False):
+                if isinstance(word, Reg) and word in unset:
+                    self.b.move(word, zero)
+            if registers.live_in_area and registers.is_slot(index):
+                self.store(registers.area(), register.read(self), registers.offset_in_area(index))
+        returns_record = isinstance(definition.result, Record)
+        given = iter(function.parameters[1:] if returns_record else function.parameters)
         for register in parameters:
             register.write(self, Value(register.type, *(next(given) for _ in register.type.words)))

@@ -1,4 +1,8 @@
-"""The `.datas` sections. `.block` and the directives that fill one are for compilers that lay out their own objects."""
+"""The `.datas` sections.
+
+They are read twice: first every datum is defined, and then blocks are filled, so a `.link` may name a later one.
+`.block` and the directives that fill one are for compilers that lay out their own objects.
+"""
 
 from __future__ import annotations
 
@@ -30,6 +34,7 @@ _MOST_PRIVATE_BYTES = 1 << 17  # They share the space below ORIGIN with the runt
 
 
 def read_data(file: File) -> None:
+    """Defines the data of a file in `file.data`. Its functions must have their names."""
     reader = _Reader(file)
     for read in (reader.define, reader.fill):
         for section in file.sections[".datas"]:
@@ -45,7 +50,7 @@ def read_data(file: File) -> None:
 class _Reader:
     def __init__(self, file: File) -> None:
         self.file = file
-        self.pieces: dict[Datum, list[tuple[int, int, Span]]] = {}
+        self.pieces: dict[Datum, list[tuple[int, int, Span]]] = {}  # The offset and size of each `.put` and `.link`.
 
     def define(self, words: Words) -> None:
         directive, file = words[0], self.file
@@ -67,13 +72,13 @@ class _Reader:
                 file.program.unit.module.globals.append((datum.size, file.text.span()))
             return
         content = self._constant_bytes(words)
-        file.texts[datum] = content
-        datum.content[0] = content + b"\0" if directive == ".string" else content
-        datum.size = len(datum.content[0])
+        file.text_lengths[datum] = len(content)
+        datum.size = len(content) + 1 if directive == ".string" else len(content)
+        datum.content[0] = content.rstrip(b"\0")  # The rest of a datum is zeros anyway.
 
     def _constant_bytes(self, words: Words) -> bytes:
         if words[0] == ".array":
-            return b"".join(byte_list(word) if word[:2] == "0:" else self._number_bytes(word, 1) for word in words[2:])
+            return b"".join(self._bytes_or_number(word, 1) for word in words[2:])
         value = self.file.literal(words[2])
         if words[0] == ".string":
             return value if isinstance(value, bytes) else string(words[2])
@@ -83,7 +88,7 @@ class _Reader:
         if words[3:]:
             return self._number_bytes(words[2], count(words[3], 1, _LONGEST_NUMBER))
         number = self._integer(words[2], 8 * _LONGEST_NUMBER)
-        return self._number_bytes(words[2], WORD if number < 0 else max(1, -(-number.bit_length() // 8)))
+        return self._number_bytes(words[2], WORD if number < 0 else max(1, (number.bit_length() + 7) // 8))
 
     def _integer(self, word: str, bits: int) -> int:
         value = self.file.literal(word)
@@ -93,7 +98,7 @@ class _Reader:
         return value
 
     def _number_bytes(self, word: str, size: int) -> bytes:
-        return (self._integer(word, 8 * size) % (1 << 8 * size)).to_bytes(size, "little")
+        return (self._integer(word, 8 * size) % (1 << (8 * size))).to_bytes(size, "little")
 
     def _block(self, datum: Datum, flags: Words) -> None:
         program = self.file.program
@@ -130,9 +135,10 @@ class _Reader:
         self.pieces.setdefault(block, []).append((offset, size, self.file.text.span()))
 
     def _item(self, word: str) -> bytes:
-        return (
-            string(word) if word[0] == '"' else byte_list(word) if word[:2] == "0:" else self._number_bytes(word, WORD)
-        )
+        return string(word) if word[0] == '"' else self._bytes_or_number(word, WORD)
+
+    def _bytes_or_number(self, word: str, size: int) -> bytes:
+        return byte_list(word) if word.startswith("0:") else self._number_bytes(word, size)
 
     def _target(self, word: str) -> Datum | FunctionRef:
         if word[0] == '"':

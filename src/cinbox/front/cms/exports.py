@@ -1,11 +1,18 @@
-"""The functions through which a program is started, and through which Python and other languages call it."""
+"""The functions through which a program is started, and through which Python and other languages call it.
+
+They see only plain kinds: int64, float, bool, string and dynamic values. A function that uses no other type is exported
+as it is. Any other gets a wrapper that converts.
+"""
 
 from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
 
 from ...abi import signatures
 from ...base.source import NO_SPAN
 from ...ir import types as ir
 from ...ir.builder import Builder
+from ...ir.graphs import components
 from ...ir.model import Function, Reg, machine_signature
 from ..unit import Unit
 from .functions import Definition
@@ -36,6 +43,7 @@ def _wrapper(definition: Definition, types: list[ir.Type], result: ir.Type) -> t
 
 
 def stack_opener(unit: Unit) -> Function:
+    """A start function that makes the data stack."""
     opener = Function("<data stack>", [], ir.VOID)
     e = Emitter(unit, Builder(opener))
     e.call("cms#stack#open")
@@ -44,9 +52,9 @@ def stack_opener(unit: Unit) -> Function:
 
 
 def entry_function(definition: Definition) -> Function:
-    """Its result, if it has one, is the exit status."""
+    """The function to start a definition by. Its result, if it has one, is the exit status."""
     result = definition.result
-    if result in (VOID, INT64) or (result is ANY and not definition.sets_result):
+    if result in (VOID, INT64) or not definition.gives_result:
         return definition.function
     wrapper, e = _wrapper(definition, [], ir.I64)
     value = definition.call(e, [])
@@ -57,19 +65,21 @@ def entry_function(definition: Definition) -> Function:
     return wrapper
 
 
-def exported_function(definition: Definition, wants_static: bool) -> Function | None:
-    """None if a type cannot cross. For a caller that `wants_static` types, an undeclared result's is inferred."""
+def exported_function(definition: Definition, inferred: Mapping[Routine, Type], wants_static: bool) -> Function | None:
+    """The function to export a definition as, with a signature; None if one of its types cannot cross.
+
+    For a caller that `wants_static` types, a result that is not declared has its `inferred` type.
+    """
     function, result = definition.function, definition.result
     if function.signature:
         return function
     if result is ANY and (wants_static or not definition.sets_result):
-        result = _only_result(definition)
+        result = inferred[definition]
     if any(type not in _KINDS for type in (*definition.parameters, result)) or VOID in definition.parameters:
         return None
     signature = signatures.Signature([_KINDS[type] for type in definition.parameters], _KINDS[result])
-    if all(type in _PLAIN for type in (*definition.parameters, result)) and (
-        result is definition.result or not definition.sets_result
-    ):
+    is_plain = all(type in _PLAIN for type in (*definition.parameters, result))
+    if is_plain and (result is definition.result or not definition.sets_result):
         function.signature = signature
         return function
     wrapper, e = _wrapper(definition, *machine_signature(signature))
@@ -88,15 +98,20 @@ def _from_plain(e: Emitter, type: Type, words: list[Reg]) -> Value:
     return Value(type, e.pointer_to(words[0])) if type is POINTER else Value(type, *words)
 
 
-def _only_result(definition: Definition) -> Type:
-    """The one type that is ever written to %res, here or in the functions whose results it passes on; else ANY."""
-    found: set[Type] = set()
-    seen: set[Type | Routine] = {definition}
-    waiting: list[Type | Routine] = [definition]
-    for source in waiting:
-        if isinstance(source, Definition):
-            waiting += source.result_sources - seen
-            seen |= source.result_sources
-        else:
-            found.add(source if isinstance(source, Type) else source.result)
-    return ANY if len(found) > 1 else next(iter(found), VOID)
+def infer_results(definitions: Iterable[Definition]) -> dict[Routine, Type]:
+    """For each function, the one type that it writes to %res or passes on from a call: VOID if none, ANY if several."""
+    written: dict[Routine, set[Type]] = {}
+    for group in components(definitions, _passes_on_from):
+        found: set[Type] = set()
+        for definition in group:
+            for source in definition.result_sources:
+                if isinstance(source, Definition):
+                    found |= written.get(source, set())  # One of this group adds its own.
+                else:
+                    found.add(source if isinstance(source, Type) else source.result)
+        written |= dict.fromkeys(group, {ANY} if len(found) > 1 else found)
+    return {definition: next(iter(found), VOID) for definition, found in written.items()}
+
+
+def _passes_on_from(definition: Definition) -> list[Definition]:
+    return [source for source in definition.result_sources if isinstance(source, Definition)]

@@ -34,6 +34,7 @@ class Position:
         self.span: Span | None = None
 
     def read(self, words: Words) -> None:
+        """Follows a `.line` statement. `span` is None until there has been one."""
         expect(words, ".line number [source]")
         line = count(words[1], 0, MAX_SOURCE_BYTES)
         if words[2:] and count(words[2]):
@@ -44,6 +45,8 @@ class Position:
 
 
 class Definition(Routine):
+    """A `.func`. It has only its name until `declare` is called, and `bodies.py` builds its `function`."""
+
     def __init__(self, file: File, section: Section) -> None:
         super().__init__(name_of(section.words[1]), (), ANY, self._build)
         self.file = file
@@ -51,39 +54,52 @@ class Definition(Routine):
         self.span = file.text.span(section.words[1])
         self.position = Position(file)
         self.registers = Registers(file.mode)
-        self.arguments: list[int] = []
+        self.arguments: list[int] = []  # The index of each parameter's register.
         self.function = Function(self.name, [], ir.VOID, self.span)
         first = _FIRST_INSTRUCTION.search(file.text.text, section.start, section.end)
         self.body_start = first.start() if first else section.end
         self.sets_result = file.text.text.find("%res", self.body_start, section.end) >= 0
         self.result_sources: set[Type | Routine] = set()  # What is written to a dynamic %res.
-        self.is_sound = True
+        self.is_valid = True  # Whether its declarations have no errors.
         self._has_result = False
+        self._argument_words = 0
         self._signature_span = NO_SPAN
 
     def line_count(self) -> int:
+        """The length of its body."""
         return self.file.text.text.count("\n", self.body_start, self.section.end)
 
     def declare(self) -> None:
-        """`%N` depends on the mode and on the count of dynamic registers, so those are read first."""
+        """Reads the declarations, and gives the IR function its parameters and result.
+
+        They are read in several rounds, because `%N` depends on the mode and on the count of dynamic registers.
+        """
         text, registers, function = self.file.text, self.registers, self.function
-        text.failed, failed = False, text.failed
+        had_failed, text.failed = text.failed, False
         registers.mode = self.file.mode
         for read in (self._read_mode, self._read_dynamic, self._read_declaration, self._read_arguments):
             if not text.failed:
                 text.each(self.section.start, self.body_start, read)
-        self.parameters, self.result = [*map(registers.type, self.arguments)], registers.result
+        self.parameters = [registers.type(index) for index in self.arguments]
+        self.result = registers.result
+
         words = [word for type in self.parameters for word in type.words]
-        returned = self.result if self.sets_result or self.result is not ANY else VOID
-        if isinstance(returned, Record):
-            words, returned = [ir.REF, *words], VOID
-        function.parameters, function.parameter_types = [*map(Reg, words)], tuple(words)
-        function.result = (*returned.words, ir.VOID)[0]
+        if isinstance(self.result, Record):
+            words.insert(0, ir.REF)
+        elif self.gives_result and self.result.words:
+            function.result = self.result.words[0]
+        function.parameters = [Reg(word) for word in words]
+        function.parameter_types = tuple(words)
         function.span = self.span if self.position.span is None else self.position.span
         if function.signature and machine_signature(function.signature) != (words, function.result):
             text.report(Mistake("Type mismatch: the signature does not fit the declarations"), self._signature_span)
-        self.is_sound = not text.failed
-        text.failed |= failed
+        self.is_valid = not text.failed
+        text.failed |= had_failed
+
+    @property
+    def gives_result(self) -> bool:
+        """False for a function that neither declares %res nor names it. Its callers get void."""
+        return self.sets_result or self.result is not ANY
 
     def _read_mode(self, words: Words) -> None:
         if words[0] == ".mode":
@@ -118,15 +134,18 @@ class Definition(Routine):
                     raise illegal("only `traced` may follow the size", words[3])
                 self._add_named(words[1:2], REF)
                 slot = Slot(words[1], count(words[2]), traced=bool(words[3:]))
-                registers.made[registers.static_count] = Register(REF, None, (slot,))
+                registers.used[registers.static_count] = Register(REF, None, (slot,))
             case ".name":
                 expect(words, ".name text")
                 function.name = string_text(words[1])
             case ".signature":
                 function.signature, self._signature_span = read_signature(words[1:]), self.file.text.span()
-            case ".inline" | ".cold":
-                expect(words, words[0])
-                setattr(function, words[0][1:], True)
+            case ".inline":
+                expect(words, ".inline")
+                function.inline = True
+            case ".cold":
+                expect(words, ".cold")
+                function.cold = True
             case ".line" if self.position.span is None:  # A later one is about the first instruction.
                 self.position.read(words)
             case other if other not in DECLARATIONS:
@@ -152,17 +171,19 @@ class Definition(Routine):
         for name in names:
             if not is_register(name):
                 raise illegal(f"expected a register or a count, not {name}", name)
-            if (index := self.registers.index(name)) == RESULT or index in self.registers.made:
+            if (index := self.registers.index(name)) == RESULT or index in self.registers.used:
                 raise unrecognized(name, "a parameter is a numbered private register")
             self.arguments.append(index)
-        if sum(len(self.registers.type(index).words) or 1 for index in self.arguments) > MOST_PARAMETER_WORDS:
+            self._argument_words += max(1, len(self.registers.type(index).words))
+        if self._argument_words > MOST_PARAMETER_WORDS:
             self.arguments.clear()
+            self._argument_words = 0
             raise Mistake(
                 f"Wrong number of arguments: the limit is {MOST_PARAMETER_WORDS}, and a dynamic one counts twice"
             )
 
     def call(self, e: Emitter, values: Sequence[Value], words: Sequence[str] = ()) -> Value:
-        if not self.is_sound:
+        if not self.is_valid:
             raise Mistake("")
         return super().call(e, values, words)
 
@@ -179,10 +200,12 @@ class Definition(Routine):
 
 
 def is_register(word: str) -> bool:
+    """Whether a word starts like a register. `%%` starts a name."""
     return word[0] == "%" and word[1:2] != "%"
 
 
 def numbered_function(file: File, word: str) -> FunctionRef:
+    """The number by which `cms#call` finds the function that a word names."""
     routine = file.find_routine(word)
     function = routine.function if isinstance(routine, Definition) else file.program.unit.callee(routine.name)
     if not isinstance(function, Function):

@@ -1,4 +1,8 @@
-"""Each instruction to IR."""
+"""Each instruction of CMS to IR.
+
+The table at the end has a row for each: its form, which checks the count of its operands, and the method that lowers
+it. The method gets the operands as words.
+"""
 
 from __future__ import annotations
 
@@ -9,46 +13,48 @@ from ...base.source import Span
 from ...ir import ops
 from ...ir import types as ir
 from ...ir.builder import Builder
-from ...ir.intrinsics import CALL
 from ...ir.model import Block, Const, Datum, Operand, Reg, integer
 from ...ir.spelling import FUNCTION_NUMBER, SWITCH
 from ..unit import did_you_mean
 from .files import is_data_label, unrecognized_command
 from .functions import DECLARATIONS, Definition, is_register, numbered_function
 from .operands import Operands, is_address, is_on_stack
-from .registers import RESULT, Register, spelled
+from .register_dump import RegisterDump
+from .registers import RESULT, Register
 from .routines import Routine, call_value, of_callee
 from .text import Mistake, Words, expect, illegal, shown
-from .types import ANY, BOOL, FUNCTION, INT64, OF_IR, POINTER, REF, STRING, Integer, Record, Type, Value
+from .types import ANY, BOOL, FUNCTION, INT64, OF_IR, POINTER, REF, STRING, Integer, Type, Value
 from .values import mismatch
 
-_MOST_SHOWN_REGISTERS = 4096
+_MOST_VALUES_BY_NUMBER = 256
 _LABEL = re.compile(r"#[^\W\d]\w*")
 
 
 class Instructions(Operands):
-    def __init__(self, definition: Definition, b: Builder) -> None:
+    """Lowers statements one at a time, and keeps the labels and returns of their function."""
+
+    def __init__(self, definition: Definition, b: Builder, register_dump: RegisterDump) -> None:
         super().__init__(definition, b)
+        self.register_dump = register_dump
         self.labels: dict[str, Block] = {}
-        self.undefined: dict[str, Span] = {}  # Each with its first use.
+        self.undefined: dict[str, int] = {}  # Each with the offset of the line that first used it.
         self.returns: list[tuple[Block, Span]] = []
-        self.called: Routine | None = None  # By the latest call of a name.
 
     def statement(self, words: Words) -> None:
+        """Lowers an instruction or a label."""
         self.scratch_used = 0
-        if instruction := INSTRUCTIONS.get(words[0]):
-            expect(words, instruction[0])
-            instruction[1](self, *words[1:])
+        if words[0] in _INSTRUCTIONS:
+            form, lower = _INSTRUCTIONS[words[0]]
+            expect(words, form)
+            lower(self, *words[1:])
         elif words[0][0] == "#":
             self._define_label(words)
         elif words[0][0] == ".":
-            raise unrecognized_command(
-                words[0], [], "declarations come before the instructions" if words[0] in DECLARATIONS else ""
-            )
+            advice = "declarations come before the instructions" if words[0] in DECLARATIONS else ""
+            raise unrecognized_command(words[0], [], advice)
         else:
-            hint = (
-                did_you_mean(words[0], INSTRUCTIONS) or "CMS has no arithmetic: call an intrinsic such as cms#int64#+"
-            )
+            advice = "CMS has no arithmetic: call an intrinsic such as cms#int64#+"
+            hint = did_you_mean(words[0], _INSTRUCTIONS) or advice
             raise Mistake(f"Unrecognized instruction: {shown(words[0])}", words[0], hint)
 
     def _label(self, word: str) -> Block:
@@ -56,12 +62,12 @@ class Instructions(Operands):
             if not _LABEL.fullmatch(word):
                 raise illegal(f"expected a label such as #again, not {shown(word)}", word)
             self.labels[word] = self.b.new_block()
-            self.undefined[word] = self.file.text.span(word)
+            self.undefined[word] = self.file.text.offset
         return self.labels[word]
 
     def _define_label(self, words: Words) -> None:
         block = self._label(words[0])
-        if not self.undefined.pop(words[0], None):
+        if self.undefined.pop(words[0], None) is None:
             raise Mistake(f"duplicate label: {words[0]}", words[0])
         block.cold, block.span = words[1:] == ["cold"], self.b.span
         self.b.continue_in(block)
@@ -69,25 +75,31 @@ class Instructions(Operands):
             raise illegal("a label stands alone on its line", words[1])
 
     def jump(self, label: str) -> None:
+        """`jump #label`."""
         self.b.jump(self._label(label))
 
     def jump_if(self, condition: str, label: str, wanted: bool = True) -> None:
+        """`jumpif`, or `jumpnot` if the condition is `wanted` false."""
         target, truth = self._label(label), self.typed(condition, BOOL)
         following = self.b.new_block(self.b.block.cold)
-        self.b.branch(truth, *((target, following) if wanted else (following, target)))
+        if wanted:
+            self.b.branch(truth, target, following)
+        else:
+            self.b.branch(truth, following, target)
         self.b.block = following
 
     def ret(self) -> None:
-        """What returning takes is known only once every register has been seen."""
+        """`ret`. The block stays open: what returning takes is known only once every register has been seen."""
         self.returns.append((self.b.block, self.b.span))
         self.b.block = Block()
 
     def _write(self, register: Register, value: Value, word: str = "", source: Routine | None = None) -> None:
-        if register is self.registers.made.get(RESULT):
+        if register is self.registers.used.get(RESULT):
             self.definition.result_sources.add(source if source and value.type is ANY else value.type)
         register.write(self, value, word)
 
     def move(self, target: str, source: str) -> None:
+        """`mov`."""
         if is_on_stack(target):
             self.move_to_stack(target, source)
         else:
@@ -95,6 +107,7 @@ class Instructions(Operands):
             self._write(register, self.value(source, register.type), source)
 
     def load_constant(self, target: str, source: str, type_name: str = "") -> None:
+        """`load`: a literal or the bytes of a datum, into a register or into memory."""
         register = None if is_address(target) else self.register(target)
         if not register and not type_name:
             raise illegal("a load into memory needs a type")
@@ -115,8 +128,8 @@ class Instructions(Operands):
     def _datum_value(self, datum: Datum, type: Type) -> Value:
         if type is ANY:
             raise illegal("to load data into a dynamic register, name its type")
-        if type is STRING and datum in self.file.texts:
-            return self.constant(self.file.texts[datum], "")
+        if type is STRING and datum in self.file.text_lengths:
+            return self.constant(datum.content[0].ljust(self.file.text_lengths[datum], b"\0"), "")
         start = self.call(ops.STRING_TO_REF, datum) if datum.type is ir.STR else datum
         if type is STRING:
             return Value(STRING, self.call("string#of_bytes", start, datum.size))
@@ -128,12 +141,14 @@ class Instructions(Operands):
         return self.load(type, extended)
 
     def load_pointer(self, target: str, label: str, type_name: str = POINTER.name) -> None:
+        """`loadp`: the address of a datum."""
         self.file.find_datum(label)
         if (type := self.file.find_type(type_name)) is not POINTER:
             raise mismatch(POINTER, type, type_name)
         self._write(self.register(target), self.value(label), target)
 
     def set_type(self, target: str, type_name: str) -> None:
+        """`tset`: gives the bytes of a dynamic register another type."""
         register, type = self.register(target), self.file.find_type(type_name)
         if register.type is not ANY:
             raise illegal(f"tset changes a dynamic register, and {target} is static", target)
@@ -144,8 +159,9 @@ class Instructions(Operands):
         self._write(register, self.load(type, room))
 
     def copy_bytes(self, target: str, source: str, count: str) -> None:
+        """`cpyn`. A side that is a register is checked against that register's size."""
         sides = [self._side(word) for word in (target, source)]
-        value = self.settled(self.value(count, INT64))
+        value = self.with_default_type(self.value(count, INT64))
         if value.type is not ANY and not isinstance(value.type, Integer):
             raise mismatch("an integer", value.type, count)
         size = self.call("cms#values#integer_in", *value.words) if value.type is ANY else value.word
@@ -164,12 +180,18 @@ class Instructions(Operands):
         if is_register(word) and not is_address(word) and not word.startswith("%sp"):
             register = self.register(word)
             if register.type not in (POINTER, ANY):
-                return register.home or self.in_scratch(register.read(self)), register
+                if register.home:
+                    return self.offset_by(register.home, register.offset), register
+                return self.in_scratch(register.read(self)), register
         return self.typed(word, POINTER), None
 
+    def _destination(self, word: str) -> Register | None:
+        return None if word == "%0" else self.register(word)
+
     def call_function(self, target: str, function: str, *arguments: str) -> None:
-        register = None if target == "%0" else self.register(target)
-        if function in (SWITCH, FUNCTION_NUMBER, CALL.name) and function not in self.file.values:
+        """`call`: of a name, or of the function value in a register."""
+        register = self._destination(target)
+        if function in (SWITCH, FUNCTION_NUMBER, ops.CALL.name) and self.file.values.get(function) is None:
             self._call_special(register, function, arguments)
             return
         routine = None
@@ -184,52 +206,61 @@ class Instructions(Operands):
 
     def _routine(self, word: str, argument_count: int) -> Routine:
         if choices := self.file.externs.get(word):
-            fitting = (each for each in choices if len(each.parameter_types) == argument_count)
-            return of_callee(word, next(fitting, choices[0]))
-        self.called = self.file.find_routine(word)
-        return self.called
+            return of_callee(word, choices.get(argument_count) or next(iter(choices.values())))
+        return self.file.find_routine(word)
 
     def _call_routine(self, routine: Routine, arguments: tuple[str, ...]) -> Value:
         types = [*routine.parameters, *[ANY] * len(arguments)]
         return routine.call(self, [*map(self.value, arguments, types)], arguments)
 
     def _call_special(self, register: Register | None, name: str, arguments: tuple[str, ...]) -> None:
+        """An intrinsic that has no fixed signature."""
         if name == SWITCH:
             expect([name, *arguments], f"{name} number label...")
             *targets, otherwise = map(self._label, arguments[1:])
             self.b.switch(self.typed(arguments[0], INT64), targets, otherwise)
-            return
-        expect([name, *arguments], f"{name} function" if name == FUNCTION_NUMBER else f"{name} number [value...]")
-        if name == FUNCTION_NUMBER:
-            result = Value(INT64, numbered_function(self.file, arguments[0]))
+        elif name == FUNCTION_NUMBER:
+            expect([name, *arguments], f"{name} function")
+            number = numbered_function(self.file, arguments[0])
+            if register:
+                self._write(register, Value(INT64, number))
         else:
-            values = [Value(INT64, self.typed(arguments[0], INT64)), *map(self.settled, map(self.value, arguments[1:]))]
-            for type in [each.type for each in values] + ([register.type] if register else []):
-                if type not in OF_IR.values() or not type.words or len(values) > 256:
-                    raise mismatch("at most 256 values of int64, float64, bool, string or ref", type)
-            word = Reg(register.type.words[0]) if register else None
-            self.b.call_into(word, CALL, *(each.word for each in values))
-            result = Value(register.type, word) if register and word else values[0]
+            expect([name, *arguments], f"{name} number [value...]")
+            self._call_by_number(register, arguments[0], arguments[1:])
+
+    def _call_by_number(self, register: Register | None, number: str, arguments: tuple[str, ...]) -> None:
+        values = [Value(INT64, self.typed(number, INT64))]
+        values += [self.with_default_type(self.value(word)) for word in arguments]
+        types = [value.type for value in values]
         if register:
-            self._write(register, result)
+            types.append(register.type)
+        for type in types:
+            if type not in OF_IR.values() or not type.words or len(values) > _MOST_VALUES_BY_NUMBER:
+                raise mismatch(f"at most {_MOST_VALUES_BY_NUMBER} values of int64, float64, bool, string or ref", type)
+        result = Reg(register.type.words[0]) if register else None
+        self.b.call_into(result, ops.CALL, *(value.word for value in values))
+        if register and result:
+            self._write(register, Value(register.type, result))
 
     def push_value(self, source: str, size: str = "") -> None:
+        """`push`: a value, a literal as a type, or bytes from memory."""
         if not size:
-            self.push(self.settled(self.value(source)))
+            self.push(self.with_default_type(self.value(source)))
         elif self.is_literal(source):
             self.push(self.transfer(self.value(source), self.file.find_type(size), source))
         else:
             count = self.size(size)
             start = self.readable(self.typed(source, POINTER), count)
-            self.copy(self.stack("reserve", count), start, integer(count))
+            self.copy(self.stack("cms#stack#reserve", count), start, integer(count))
 
     def pop_value(self, target: str, size: str = "") -> None:
+        """`pop`: into a register, into memory, or nowhere."""
         if target == "%0" or is_address(target):
             if not size:
                 raise illegal(f"pop {target} needs a type or a count of bytes")
             count = self.size(size)
             to = None if target == "%0" else self.writable(self.typed(target, POINTER), count)
-            start = self.stack("release", count)
+            start = self.stack("cms#stack#release", count)
             if to:
                 self.copy(to, start, integer(count))
             return
@@ -242,38 +273,30 @@ class Instructions(Operands):
         if is_register(word):
             raise illegal("a call over the stack names its function", word)
         routine = self._routine(word, -1)
-        if (pops and (routine.rest or ANY in routine.parameters)) or (pushes and routine.result is ANY):
+        if (pops and (routine.is_variadic or ANY in routine.parameters)) or (pushes and routine.result is ANY):
             raise Mistake(f"Type mismatch: what {word} passes over the stack has no static type", word)
         return routine
 
     def call_and_push(self, function: str, *arguments: str) -> None:
-        self.push(self._call_routine(self._stack_routine(function, False, True), arguments))
+        """`callp`."""
+        self.push(self._call_routine(self._stack_routine(function, pops=False, pushes=True), arguments))
 
     def pop_and_call(self, target: str, function: str) -> None:
-        register, routine = (
-            None if target == "%0" else self.register(target),
-            self._stack_routine(function, True, False),
-        )
+        """`calls`."""
+        register = self._destination(target)
+        routine = self._stack_routine(function, pops=True, pushes=False)
         result = routine.call(self, [*map(self.pop, routine.parameters)])
         if register:
             self._write(register, result, target, routine)
 
     def pop_call_and_push(self, function: str) -> None:
-        routine = self._stack_routine(function, True, True)
+        """`callsp`."""
+        routine = self._stack_routine(function, pops=True, pushes=True)
         self.push(routine.call(self, [*map(self.pop, routine.parameters)]))
 
     def show_registers(self) -> None:
-        registers = self.registers
-        if registers.dynamic_count + registers.static_count > _MOST_SHOWN_REGISTERS:
-            raise Mistake(f"Number too large: db_opreg shows at most {_MOST_SHOWN_REGISTERS} registers")
-        for index in (*range(-1, -registers.dynamic_count - 1, -1), *range(1, registers.static_count + 1)):
-            value, name = registers[index].read(self), self.string(spelled(index))
-            if value.type is ANY:
-                self.call("cms#printing#show_value", name, *value.words)
-            else:
-                self.scratch_used = 0
-                bytes_at = value.word if isinstance(value.type, Record) else self.in_scratch(value)
-                self.call("cms#printing#show_bytes", name, self.string(value.type.name), bytes_at, value.type.size)
+        """`db_opreg`."""
+        self.register_dump.emit(self)
 
 
 _ROWS: list[tuple[str, Callable[..., None]]] = [
@@ -295,4 +318,4 @@ _ROWS: list[tuple[str, Callable[..., None]]] = [
     ("calls register function", Instructions.pop_and_call),
     ("callsp function", Instructions.pop_call_and_push),
 ]
-INSTRUCTIONS = {form.split()[0]: (form, lower) for form, lower in _ROWS}
+_INSTRUCTIONS = {form.split()[0]: (form, lower) for form, lower in _ROWS}

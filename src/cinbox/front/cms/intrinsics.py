@@ -1,4 +1,8 @@
-"""The intrinsics that are stated in CMS's own types. Those of the IR and the runtime are visible beside them."""
+"""The intrinsics that are stated in CMS's own types, such as `cms#uint8#+`.
+
+Each is a row of a table, which `docs/intrinsics.md` is made from too. A row emits operations of the IR or calls the
+runtime. The IR's own intrinsics and the runtime's exports are visible beside these; `files.py` finds them.
+"""
 
 from __future__ import annotations
 
@@ -31,12 +35,21 @@ from .values import Emitter
 
 COMPARISONS = ("=", "!=", "<", "<=", ">", ">=")
 _NUMBERS = (*INTEGERS, FLOAT, BOOL)
+_UNSIGNED = {
+    "/": ops.UINT_DIV,
+    "%": ops.UINT_REM,
+    ">>": ops.UINT_SHR,
+    "<": ops.UINT_LT,
+    "<=": ops.UINT_LE,
+    ">": ops.UINT_GT,
+    ">=": ops.UINT_GE,
+}
 
 Build = Callable[..., Operand | None]
 
 
 class Row:
-    """`family` is the name, and `shape` the signature, that the reference lists it under."""
+    """One intrinsic. `family` is the name, and `shape` the signature, that the reference lists it under."""
 
     def __init__(
         self,
@@ -54,9 +67,11 @@ class Row:
         self.doc = doc
         self.family = family or name
         self.shape = shape
-        self.code = code  # Given for one that takes any more values.
+        self.code = code  # Of a variadic one: the function of the runtime that is the code of its value.
 
     def routine(self) -> Routine:
+        """What `call` needs of it."""
+
         def build(e: Emitter, *values: Value) -> Value:
             word = self.build(e, *values)
             return Value(result, word) if word and result is not VOID else NOTHING
@@ -66,16 +81,22 @@ class Row:
 
 
 def _plain(callee: Callee | str) -> Build:
+    """Passes the words of the arguments on to an operation of the IR or a function of the runtime."""
     return lambda e, *values: e.call(callee, *(word for value in values for word in value.words))
+
+
+def _integer_operation(type: Type, operator: str) -> Callee:
+    """The operation for the last part of an intrinsic's name. Narrower unsigned values are never negative as int64."""
+    if type in (UINT64, POINTER) and operator in _UNSIGNED:
+        return _UNSIGNED[operator]
+    return ops.OPERATORS[ir.I64][operator]
 
 
 def _arithmetic(type: Integer, operator: str, e: Emitter, left: Value, right: Value) -> Operand:
     operand = right.word
     if operator in ("<<", ">>") and type.bits < 64:
         operand = e.call(ops.INT_AND, operand, type.bits - 1)
-    if type is UINT64:
-        operator = {"/": "u/", "%": "u%", ">>": ">>>"}.get(operator, operator)
-    word = e.call(ops.OPERATORS[ir.I64][operator], left.word, operand)
+    word = e.call(_integer_operation(type, operator), left.word, operand)
     return e.wrap(type, word) if operator in ("+", "-", "*", "/", "<<") else word
 
 
@@ -84,19 +105,20 @@ def _negate(type: Integer, operator: str, e: Emitter, value: Value) -> Operand:
 
 
 def _compare(operator: str, e: Emitter, left: Value, right: Value) -> Operand:
-    type, words, is_order = left.type, [left.word, right.word], operator not in ("=", "!=")
+    type, words = left.type, [left.word, right.word]
     if type is FLOAT:
         return e.call(ops.OPERATORS[ir.F64][operator], *words)
-    if type is BOOL or (type is STRING and not is_order):
-        truth = e.call(ops.BOOL_XOR if type is BOOL else "string#equal", *words)
-        return truth if (operator == "=") == (type is STRING) else e.call(ops.BOOL_NOT, truth)
+    if type is BOOL:
+        differ = e.call(ops.BOOL_XOR, *words)
+        return differ if operator == "!=" else e.call(ops.BOOL_NOT, differ)
+    if type is STRING and operator in ("=", "!="):
+        are_equal = e.call("string#equal", *words)
+        return are_equal if operator == "=" else e.call(ops.BOOL_NOT, are_equal)
     if type is STRING:
         words = [e.call("string#compare", *words), integer(0)]
     elif type is POINTER:
-        words = [*map(e.address_of, words)]
-    if is_order and type in (UINT64, POINTER):
-        operator = f"u{operator}"
-    return e.call(ops.OPERATORS[ir.I64][operator], *words)
+        words = [e.address_of(word) for word in words]
+    return e.call(_integer_operation(type, operator), *words)
 
 
 def _convert(target: Type, e: Emitter, value: Value) -> Operand:
@@ -119,6 +141,7 @@ def _convert(target: Type, e: Emitter, value: Value) -> Operand:
 
 
 def _saturate(e: Emitter, x: Operand, target: Integer) -> Operand:
+    """A float as an integer: truncated, and held within the range of `target`."""
     word = e.call(ops.FLOAT_TO_INT, x)
     if target is INT64:
         return word
@@ -163,7 +186,7 @@ def _allocate(e: Emitter, size: Value) -> Operand:
 
 
 def _bind(e: Emitter, function: Value, *values: Value) -> Operand:
-    return e.call("cms#functions#bind", function.word, *e.listed(list(values)))
+    return e.call("cms#functions#bind", function.word, *e.argument_row(list(values)))
 
 
 def _integer_rows(type: Integer) -> Iterator[Row]:
@@ -243,4 +266,5 @@ def _single_rows() -> Iterator[Row]:
 
 @cache
 def rows() -> dict[str, Row]:
+    """All rows, by name."""
     return {row.name: row for row in (*_generic_rows(), *_single_rows())}

@@ -25,7 +25,11 @@ _MOST_THROUGH_A_VALUE = 8  # Each count of arguments to a host function is an im
 
 
 class Routine:
-    """`build` gets the arguments, already transferred. With `rest`, any more follow, each of its own type."""
+    """Anything that `call` can name.
+
+    `build` emits the call. It gets an `Emitter` and the arguments, which already have the parameters' types. If the
+    routine `is_variadic`, any more follow, each of its own type.
+    """
 
     def __init__(
         self,
@@ -33,27 +37,28 @@ class Routine:
         parameters: Sequence[Type],
         result: Type,
         build: Callable[..., Value],
-        rest: bool = False,
+        is_variadic: bool = False,
         code: str = "",
     ) -> None:
         self.name = name
         self.parameters = parameters
         self.result = result
         self.build = build
-        self.rest = rest
+        self.is_variadic = is_variadic
         self.code = code  # The function of the runtime that is the code of its value, if one is.
         self._value: Datum | None = None
 
     def call(self, e: Emitter, values: Sequence[Value], words: Sequence[str] = ()) -> Value:
+        """Checks the arguments and emits the call. `words` spell the arguments, for errors."""
         wanted, given = len(self.parameters), len(values)
-        if given < wanted or (given > wanted and not self.rest):
-            raise Mistake(
-                f"Wrong number of arguments: {self.name} takes {'at least ' * self.rest}{wanted}, not {given}"
-            )
+        if given < wanted or (given > wanted and not self.is_variadic):
+            takes = f"at least {wanted}" if self.is_variadic else wanted
+            raise Mistake(f"Wrong number of arguments: {self.name} takes {takes}, not {given}")
         fixed = map(e.transfer, values, self.parameters, words or [""] * wanted)
-        return self.build(e, *fixed, *map(e.settled, values[wanted:]))
+        return self.build(e, *fixed, *map(e.with_default_type, values[wanted:]))
 
     def as_value(self, unit: Unit) -> Value:
+        """The function value, which is constant data."""
         if not self._value:
             code = unit.runtime_export(self.code) if self.code else self._adapter(unit)
             assert code
@@ -63,12 +68,11 @@ class Routine:
         return Value(FUNCTION, self._value)
 
     def _adapter(self, unit: Unit) -> Function:
-        """It has no place in the source, so what it refuses is reported at the call."""
-        adapter = Function(
-            f"{self.name}@value", [Reg(ir.REF, "self"), Reg(ir.REF, "row"), Reg(ir.I64, "count")], ir.REF
-        )
-        e, (value, row, count) = Emitter(unit, Builder(adapter)), adapter.parameters
-        counts = range(_MOST_THROUGH_A_VALUE + 1) if self.rest else [len(self.parameters)]
+        """The code of its value. It has no place in the source, so what it refuses is reported at the call."""
+        value, row, count = Reg(ir.REF, "self"), Reg(ir.REF, "row"), Reg(ir.I64, "count")
+        adapter = Function(f"{self.name}@value", [value, row, count], ir.REF)
+        e = Emitter(unit, Builder(adapter))
+        counts = range(_MOST_THROUGH_A_VALUE + 1) if self.is_variadic else [len(self.parameters)]
         given = e.call("cms#functions#count_with_captured", value, count)
         for each in counts:
             with e.b.when(e.call(ops.INT_EQ, given, each)):
@@ -80,7 +84,7 @@ class Routine:
 
 
 def of_callee(name: str, callee: Callee) -> Routine:
-    """An intrinsic of the IR, a function of the runtime or an import."""
+    """The routine for an intrinsic of the IR, a function of the runtime or an import."""
     result = OF_IR[callee.result]
 
     def build(e: Emitter, *values: Value) -> Value:
@@ -91,18 +95,20 @@ def of_callee(name: str, callee: Callee) -> Routine:
 
 
 def of_channel(name: str, imported: Callee) -> Routine:
-    """It sends any value, or receives one."""
+    """The routine that sends any value on a channel, or receives one."""
 
     def build(e: Emitter, *values: Value) -> Value:
         word = e.b.call(imported, *(word for value in values for word in value.words))
         return NOTHING if sends else e.dynamic_result(word)
 
     sends = imported.result is ir.VOID
-    return Routine(name, (STRING, ANY) if sends else (STRING,), VOID if sends else ANY, build)
+    if sends:
+        return Routine(name, (STRING, ANY), VOID, build)
+    return Routine(name, (STRING,), ANY, build)
 
 
 def of_host(name: str) -> Routine:
-    """A function of the embedder. It takes and gives any values."""
+    """The routine for a function of the embedder, which takes and gives any values."""
     imports: dict[int, Import] = {}
 
     def build(e: Emitter, *values: Value) -> Value:
@@ -113,17 +119,17 @@ def of_host(name: str) -> Routine:
         e.unit.module.externs.setdefault(name, e.b.span)
         return e.dynamic_result(e.b.call(imported, *(word for each in values for word in e.transfer(each, ANY).words)))
 
-    return Routine(name, (), ANY, build, rest=True)
+    return Routine(name, (), ANY, build, is_variadic=True)
 
 
 def call_value(e: Emitter, function: Value, values: list[Value]) -> Value:
-    """Whatever the register holds, only the run can refuse it."""
+    """Calls a function value. If it is not one, that is an error only at run time."""
     target: Operand
     if function.type is FUNCTION:
         target = function.word
     else:
         target = e.call("cms#functions#function_in", *e.transfer(function, ANY).words)
-    row, count = e.listed(values)
+    row, count = e.argument_row(values)
     tag = Reg(ir.REF)
     e.b.call_into(tag, ops.CALL, e.call("cms#functions#code_of", target), target, row, integer(count))
     return e.dynamic_result(tag)

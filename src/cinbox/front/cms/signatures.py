@@ -1,4 +1,7 @@
-"""Signatures for callers in Python and in other languages: read from `.signature` and `.externs`, or made here."""
+"""Reads signatures, which say how Python and other languages see a function. `ir/printer.py` writes them.
+
+A kind is written in prefix order, such as `view array 3 int`, so it needs no brackets.
+"""
 
 from __future__ import annotations
 
@@ -25,6 +28,7 @@ _IN_MEMORY = ("int", "float", "bool", "string", "view", "array", "struct", "opaq
 
 
 def read_signature(words: Words) -> Signature:
+    """The signature that `KIND... -> KIND` spells."""
     if "->" not in words:
         raise illegal("a signature is the parameters' kinds, `->` and the result's kind")
     arrow = words.index("->")
@@ -37,6 +41,7 @@ def read_signature(words: Words) -> Signature:
 
 
 def read_extern(name: str, words: Words) -> Import:
+    """The import that a `.func` line of `.externs` declares."""
     imported = Import(f"extern#{name}", read_signature(words))
     if len(imported.parameter_types) > MAILBOX_WORDS:
         raise Mistake(f"Wrong number of arguments: a host function takes at most {MAILBOX_WORDS} words")
@@ -44,6 +49,8 @@ def read_extern(name: str, words: Words) -> Import:
 
 
 def _kind(word: str, rest: Iterator[str], allowed: tuple[str, ...], depth: int = 0) -> Kind:
+    """The kind that starts with `word`. It takes what else it needs from `rest`."""
+
     def take() -> str:
         if following := next(rest, None):
             return following

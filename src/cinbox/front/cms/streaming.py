@@ -194,7 +194,7 @@ class _StreamedBody(Body):
         self._shapes: dict[object, int] = {}  # By form.
         self._tape: Tape | None = None
         # It lowers the lines that become shapes. There is one, so that they share their scratch memory.
-        self._shaper = Instructions(definition, Builder(self.b.function, Block()))
+        self._shaper = Instructions(definition, Builder(self.b.function, Block()), self.register_dump)
 
     def read_statements(self) -> None:
         stretches = self._set_stretches_aside()
@@ -303,7 +303,7 @@ class _StreamedBody(Body):
     def _share_registers(self, tape: Tape) -> None:
         """Those that lowered code names too. A field that only looks like such a home costs a needless move."""
         parts, shared = self._parts, {}
-        for index in (RESULT, *self.definition.arguments, *self.registers.made):
+        for index in (RESULT, *self.definition.arguments, *self.registers.used):
             if parts.has_home(index) and parts.home(index) <= parts.last_home:
                 shared[parts.home(index)] = self.registers[index]
         for run in tape.runs:
@@ -315,13 +315,13 @@ class _StreamedBody(Body):
     def _clear_file(self, tape: Tape) -> None:
         """Gives each register its first value. That is zeros, except that a null pointer is the reference ORIGIN."""
         self.fill(tape.file, 0, tape.file.size)
-        for first, last in self.registers.runs_of_type(POINTER):
+        for type, first, last in self.registers.runs():
             start = WORD * self._parts.home(first)
             size = min(WORD * (last - first + 1), tape.file.size - start)
-            if size <= 0:
-                break
+            if type is not POINTER or size <= 0:
+                continue
             store_bits(self.b, tape.file, start, self.zeros(POINTER).word)
-            pointers, filled = self.moved(tape.file, start), WORD
+            pointers, filled = self.offset_by(tape.file, start), WORD
             while filled < size:  # Each copy doubles the part that is filled.
-                self.copy(self.moved(pointers, filled), pointers, integer(min(filled, size - filled)))
+                self.copy(self.offset_by(pointers, filled), pointers, integer(min(filled, size - filled)))
                 filled *= 2

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from ...abi.layout import RAW_WORDS
 from ...base.source import NO_SPAN, Source
 from ...ir.model import Function
@@ -9,7 +11,7 @@ from ...ir.tape import SHORTEST_TAPE
 from ..unit import Unit
 from .bodies import Body
 from .data import read_data
-from .exports import entry_function, exported_function, stack_opener
+from .exports import entry_function, exported_function, infer_results, stack_opener
 from .files import File, Mention, Program, unrecognized_command
 from .functions import Definition, Position
 from .signatures import read_extern
@@ -17,6 +19,7 @@ from .text import Mistake, Section, Words, expect, string_text
 
 
 def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, Function]:
+    """Adds a CMS file and its imports to the unit's module, and returns the file's exports."""
     program = unit.shared.setdefault("cms", Program(unit))
     had_stack = program.uses_data_stack
     files = _open_files(program, source)
@@ -25,15 +28,16 @@ def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, Function]:
         file.add_imports()
     for file in files:
         for section in file.sections[".externs"]:
-            file.text.each(section.start, section.end, lambda words: _extern(file, words))  # noqa: B023
-        for definition in file.definitions:
+            file.text.each(section.start, section.end, partial(_extern, file))
+        for definition in _definitions(file):
             definition.declare()
         read_data(file)
 
     root, module = program.files[source], unit.module
-    entry = root.entry or (Mention("main", NO_SPAN) if "main" in root.values else None)
+    entry = root.entry or (None if root.values.get("main") is None else Mention("main", NO_SPAN))
     main = _starter(root, entry) if entry and is_main else None
-    start = [_starter(root, mention) for mention in root.start if root in files]
+    is_new = root in files
+    start = [_starter(root, mention) for mention in root.start] if is_new else []
     _lower_bodies(files, [each for each in (*start, main) if each], unit.may_tape and not module.data)
     unit.stop_if_failed()
 
@@ -43,46 +47,51 @@ def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, Function]:
     module.start += [entry_function(each) for each in start if each]
     if main:
         module.main, module.layout = entry_function(main), root.layout
-    offered = (
-        root.exported_values
-        if root.sections[".exports"] or not is_main
-        else {each.name: each for each in root.definitions}
-    )
-    functions = {
-        name: exported_function(each, not is_main) for name, each in offered.items() if isinstance(each, Definition)
-    }
-    return {name: function for name, function in functions.items() if function and not name.startswith("<")}
+    return _exports(root, is_main)
+
+
+def _definitions(file: File) -> list[Definition]:
+    return [each for each in file.values.defined.values() if isinstance(each, Definition)]
+
+
+def _exports(root: File, is_main: bool) -> dict[str, Function]:
+    """A main file without `.exports` offers all of its functions."""
+    values = root.values.defined if is_main and not root.sections[".exports"] else root.values.exported
+    offered = {name: each for name, each in values.items() if isinstance(each, Definition)}
+    inferred = infer_results(offered.values())
+    exports = {}
+    for name, definition in offered.items():
+        function = exported_function(definition, inferred, wants_static=not is_main)
+        if function and not name.startswith("<"):  # Such names are the compiler's own.
+            exports[name] = function
+    return exports
 
 
 def _open_files(program: Program, root: Source) -> list[File]:
-    """Those that are new to the program."""
+    """Reads the outlines of `root` and of all that it imports. Returns the files that are new to the program."""
     files, waiting = [], [root]
     for source in waiting:
         if source not in program.files:
             file = program.files[source] = File(program, source, is_root=source is root)
             file.read_outline()
             for section in file.sections[".func"]:
-                _define(file, section)
+                file.text.header(section, partial(_define, file, section))
             file.select_exports()
             files.append(file)
             waiting += file.imports
     return files
 
 
-def _define(file: File, section: Section) -> None:
-    def define(words: Words) -> None:
-        definition = Definition(file, section)
-        file.define(definition.name, definition, words[1])
-        file.definitions.append(definition)
-
-    file.text.header(section, define)
+def _define(file: File, section: Section, header: Words) -> None:
+    definition = Definition(file, section)
+    file.define(definition.name, definition, header[1])
 
 
 def _extern(file: File, words: Words) -> None:
     if words[0] == ".func":
         expect(words, ".func name signature...")
         imported = read_extern(string_text(words[1]), words[2:])
-        file.externs.setdefault(imported.name, []).append(imported)
+        file.externs.setdefault(imported.name, {}).setdefault(len(imported.parameter_types), imported)
         file.program.unit.calls_embedder = True
     elif words[0] == ".require":
         expect(words, ".require name [line] [source]")
@@ -95,6 +104,7 @@ def _extern(file: File, words: Words) -> None:
 
 
 def _starter(file: File, mention: Mention) -> Definition | None:
+    """The function that `.entry` or `.start` names, or None after an error."""
     found = file.values.get(mention.name)
     if not isinstance(found, Definition):
         span = mention.span or file.text.source.span(0, 0)
@@ -107,7 +117,7 @@ def _starter(file: File, mention: Mention) -> Definition | None:
 
 def _lower_bodies(files: list[File], starters: list[Definition], may_tape: bool) -> None:
     keeps_registers = any("cms#alloc" in file.text.text for file in files)
-    definitions = [each for file in files for each in file.definitions if each.is_sound]
+    definitions = [each for file in files for each in _definitions(file) if each.is_valid]
     if may_tape and any(each.line_count() >= SHORTEST_TAPE for each in definitions):
         from .streaming import lower_bodies
 
