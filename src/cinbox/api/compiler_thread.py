@@ -8,12 +8,15 @@ then stops the work.
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
-from typing import TypeVar
 
 from ..base.errors import CompileError, Error, Location
 
-T = TypeVar("T")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import TypeVar
+
+    T = TypeVar("T")
 
 _STACK_BYTES = 1 << 20  # What the deepest source needs, and the engine's compiler.
 
