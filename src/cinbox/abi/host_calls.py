@@ -10,7 +10,11 @@ LONGEST_NAME = 1 << 20
 
 
 class HostCall:
-    """`home` is the module of `host/` that defines `name`, or with a `#` the runtime function that serves it."""
+    """A builtin that reaches outside the guest.
+
+    `home` is the module of `host/` that defines `name`, or with a `#` the runtime function that serves it. `number` and
+    `sys_name` are what assembly calls it by. `needs` lists the capabilities that the sandbox must grant.
+    """
 
     def __init__(self, declaration: str, number: int, sys_name: str, home: str, needs: str = "") -> None:
         self.declaration = declaration
@@ -37,6 +41,7 @@ class HostCall:
 
 
 def blocked_message(number: int, sys_name: str) -> str:
+    """The error for a call that needs a capability which the sandbox has not granted."""
     return f"Host capability disabled in sandbox mode (SYS {number}: {sys_name})"
 
 

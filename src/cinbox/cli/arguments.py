@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 
 class UsageError(Exception):
+    """The command line is wrong."""
+
     pass
 
 
@@ -24,12 +26,14 @@ def size(text: str) -> int:
 
 
 def size_limit(text: str) -> int:
+    """A size that is not negative."""
     if (value := size(text)) < 0:
         raise ValueError(text)
     return value
 
 
 def seconds(text: str) -> float:
+    """A time above zero."""
     if not (value := float(text)) > 0:
         raise ValueError(text)
     return value
@@ -118,6 +122,8 @@ GROUPS = {
 
 
 class CommandLine:
+    """Words sorted into options and the rest. Raises UsageError for a bad value, or a leading unknown option."""
+
     def __init__(self, words: list[str], groups: dict[str, list[Option]] = GROUPS) -> None:
         self.values: dict[str, Any] = {}  # By the long name, without its dashes; the last one given.
         self.given: list[tuple[str, Any]] = []
@@ -148,4 +154,5 @@ class CommandLine:
         self.positional.append(word)
 
     def all(self, name: str) -> list[Any]:
+        """Every value that was given for an option, in order."""
         return [value for key, value in self.given if key == name]

@@ -22,6 +22,8 @@ _INSTANCE_OPTIONS = ("mem-size", "max-instructions", "timeout", "max-output", "s
 
 
 class Command(CommandLine):
+    """A parsed command line, with its log and the program that it names."""
+
     def __init__(self, words: list[str]) -> None:
         super().__init__(words)
         self._program: Program | None = None
@@ -33,6 +35,7 @@ class Command(CommandLine):
 
     @property
     def path(self) -> str:
+        """The program's file. Raises Error if none was given."""
         if not self.positional:
             raise Error("No PROGRAM given", hint="cinbox --help lists the options")
         return self.positional[0]
@@ -55,7 +58,7 @@ class Command(CommandLine):
 
     @property
     def options(self) -> dict[str, Any]:
-        """Ctrl-C ends the whole process, so the code need not be interruptible."""
+        """The options for the program's `Process`. Ctrl-C ends the command, so the code need not be interruptible."""
         chosen = {name.replace("-", "_"): self.values[name] for name in _INSTANCE_OPTIONS if name in self.values}
         trusted = "sandbox" not in self.values
         allow = CAPABILITIES if trusted else self.all("allow")
@@ -79,6 +82,7 @@ class Command(CommandLine):
         return self.values.get("crom")
 
     def beside_program(self, suffix: str) -> str:
+        """The program's path with another suffix."""
         return os.path.splitext(self.path)[0] + suffix
 
     def output_path(self, suffix: str) -> str:

@@ -12,6 +12,8 @@ LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
 
 
 class Log:
+    """Shows messages from `level` up on standard error, and writes all of them to the file at `path`, if any."""
+
     def __init__(self, level: str, path: str | None) -> None:
         self._shown = LEVELS[LEVELS.index(level) :]
         self._path = path
@@ -19,6 +21,7 @@ class Log:
         self._to_file("", "w")
 
     def write(self, level: str, message: str, shown: bool = True) -> None:
+        """Logs one line. Unless `shown`, it goes only to the file."""
         shown = shown and level in self._shown
         if shown or self._path is not None:
             from .render import printable

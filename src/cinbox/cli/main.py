@@ -42,12 +42,14 @@ _AFTER_CTRL_C, _AFTER_CLOSED_PIPE = 130, 141  # What a shell reports for those s
 
 
 def main() -> None:
+    """Runs the process's command line, and ends the process."""
     if sys.platform != "win32":  # A parent may have left them blocked, and the engine stops a wild access by them.
         _signal.pthread_sigmask(_signal.SIG_UNBLOCK, (_signal.SIGSEGV, _signal.SIGBUS, _signal.SIGILL))
     os._exit(run_command(sys.argv[1:]))  # Guest code may still be running, and there is nothing to tidy.
 
 
 def run_command(words: list[str]) -> int:
+    """Does what the words ask, reports any failure on standard error, and returns the exit status."""
     sys.stdout, sys.stderr = (stream or open(os.devnull, "w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
     try:
         try:

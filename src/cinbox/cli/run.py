@@ -22,12 +22,14 @@ _MOST_OBJECTS_LEFT = 50_000
 
 
 def check(command: Command) -> int:
+    """The action of `--check`. Raises the program's CompileError, if it has one."""
     command.program.check(**command.options)
     command.log.info(f"No errors in {command.path}")
     return 0
 
 
 def run(command: Command) -> int:
+    """Compiles or loads the program, runs it, and returns its exit status."""
     log, phases = command.log, _Phases(command)
     for word in command.stray:
         log.warning(f"cinbox has no option {word}, so it goes to the program; put it after -- to say so")
@@ -124,6 +126,7 @@ class _Phases:
         self._started = perf_counter()
 
     def end(self, name: str) -> None:
+        """Ends the phase of this name, and starts the next."""
         if name == "compile" and gc.get_count()[0] > _MOST_OBJECTS_LEFT:
             gc.collect()  # The IR is full of cycles, and the engine's compiler is about to need the room.
             self.has_collected = True

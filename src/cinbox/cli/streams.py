@@ -25,6 +25,7 @@ def _read(buffer: memoryview, limits: Limits) -> int:
 
 
 def wait_for_input(limits: Limits) -> None:
+    """Waits until standard input can be read, in slices that let the limits end the wait."""
     import select
 
     while not select.select([0], [], [], limits.wait_slice())[0]:
@@ -42,5 +43,6 @@ def _write(data: memoryview, stream: int = 1) -> None:
 
 
 def process_console(arguments: list[str]) -> Console:
+    """A console on file descriptors 0, 1 and 2, for a program with these arguments."""
     encoded = [os.fsencode(argument) for argument in arguments]
     return Console(_read, _write, encoded, os.isatty(1), write_error=lambda data: _write(data, 2))
