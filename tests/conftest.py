@@ -16,6 +16,12 @@ def private_cache_and_verified_ir(tmp_path_factory):
 
 
 @pytest.fixture
+def short_loops_are_optimised(monkeypatch):
+    """Without this, a program whose loops run only a few times never reaches the optimiser."""
+    monkeypatch.setattr("cinbox.passes.optimiser.heat.FEW_RUNS", 1)
+
+
+@pytest.fixture
 def ctrl_c_works():
     """A background job starts with SIGINT ignored, and its children inherit that unless it sets a handler."""
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -12,6 +12,7 @@ import random_chill
 import random_programs
 
 import cinbox
+from cinbox.passes.optimiser import heat
 
 BUNDLE = 5  # Programs to a file, which share the cost of compiling the runtime.
 LANGUAGES = {"cin": random_programs.bundle, "chill": random_chill.bundle}
@@ -71,4 +72,5 @@ def main(count=1000, first_seed=0):
 
 
 if __name__ == "__main__":
+    heat.FEW_RUNS = 1  # The loops of these programs are short, and must be optimised all the same.
     sys.exit(main(*map(int, sys.argv[1:])))

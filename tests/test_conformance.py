@@ -26,6 +26,7 @@ def folder(tmp_path_factory):
     return path
 
 
+@pytest.mark.usefixtures("short_loops_are_optimised")
 @pytest.mark.parametrize(("case", "mode"), RUNS, ids=str)
 def test_case(case, mode, command, quick_command, folder):
     case.copy_to(folder)

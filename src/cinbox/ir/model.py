@@ -220,6 +220,7 @@ class Function(Callee):
         "cold",
         "in_ssa",
         "inline",
+        "last_flow",
         "parameters",
         "pending",
         "reenters",
@@ -238,6 +239,7 @@ class Function(Callee):
         self.runtime = False
         self.reenters = False  # It calls the embedder, who may call back.
         self.in_ssa = False  # Each register is written once, and phis join values.
+        self.last_flow: object = None  # Kept by `Flow.of`.
         self.inline = False
         self.cold = False
 

@@ -15,7 +15,7 @@ _LONGEST_COPIED = 200  # About the most that LLVM inlines of a function with sev
 
 class Inlining:
     def __init__(self, functions: list[Function]) -> None:
-        self.flows = {function: Flow(function) for function in functions}
+        self.flows = {function: Flow.of(function) for function in functions}
         self.attributes: dict[Function, str] = {}
         self.refused: set[Instr] = set()  # Calls that must stay calls.
         self._grown: dict[Function, int] = {}  # The most that inlining adds to a caller.

@@ -28,7 +28,7 @@ def count_steps(functions: list[Function], refuel: Function) -> None:
     costs = Costs()
     for group, recursive in recursions(functions):
         for function in group:
-            flow = Flow(function)
+            flow = Flow.of(function)
             if is_short_leaf(function, flow):
                 costs.short_leaves[function] = sum(map(costs.steps, function.blocks))
             else:
@@ -39,7 +39,7 @@ def watch_the_clock(unmetered: list[Function], refuel: Function) -> None:
     """Functions that take no steps still take time. So those with loops ask the host once in so many calls."""
     calls = Datum("unmetered calls", WORD, private=True)
     for function in unmetered:
-        if not Flow(function).loops:
+        if not Flow.of(function).loops:
             continue
         blocks, function.blocks = function.blocks, []
         b = Builder(function)

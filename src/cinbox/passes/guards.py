@@ -16,6 +16,7 @@ from ..ir.intrinsics import CALL, INTRINSICS, Intrinsic
 from ..ir.model import PURE, Callee, Const, Datum, Function, Import, Inlined, Instr, Operand, glue, integer
 from ..ir.types import BOOL, I64, REF, VOID, Type
 from .optimiser.aliasing import Aliasing
+from .optimiser.budget import Growth
 from .optimiser.editing import size
 from .optimiser.hoist import hoist_from_loops
 from .optimiser.simplify import simplify
@@ -52,9 +53,10 @@ def _hoist_guards(reach: Reach) -> None:
             continue
         if size(function.blocks) <= _LONGEST_HOISTED and Flow(function).loops:
             to_ssa(function)
-            simplify(function, aliasing)
-            hoist_from_loops(function, aliasing)
-            from_ssa(function)
+            if function.in_ssa:
+                simplify(function, aliasing)
+                hoist_from_loops(function, aliasing, Growth([function]))
+                from_ssa(function)
 
 
 def _dispatch_calls_by_number(reach: Reach) -> list[Function]:

@@ -1,16 +1,17 @@
-"""The optimiser: which passes run at each level, and on which functions. Callees go before their callers."""
+"""The optimiser's driver: which functions are optimised, and in what order.
+
+optimiser/heat.py guesses which functions are hot, and optimiser/budget.py how many of them there is time for. Callees
+go before their callers, so that a caller inlines finished code and knows what each call writes. optimiser/schedule.py
+lists the passes: level 1 runs its first half, and the higher levels both.
+"""
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable
 
 from ..ir.graphs import Reach, callees, components
 from ..ir.model import Block, Datum, Function
 from .optimiser.heat import Heat
-
-# Instructions that are optimised at most, hottest function first: these, and a share of the rest.
-_BUDGET, _BUDGET_SHARE = 16_000, 1 / 16
 
 
 def optimise(
@@ -18,41 +19,38 @@ def optimise(
     exposed: list[Datum],
     called_often: list[Function],
     level: int,
-    check: Callable[[Function, str], None],
+    after_pass: Callable[[Function, str], None],
     vectors: Callable[[Block], bool],
 ) -> None:
-    """`exposed` data can be reached by a raw address. `vectors` says, by its header, whether to vectorise a loop."""
+    """Optimises the hot functions of `reach` in place.
+
+    `exposed` data can be reached by a raw address, and `called_often` are the entries that the host may call many
+    times. `after_pass` gets each function with the name of each pass that has run on it. `vectors` says, by its header,
+    whether to vectorise a loop.
+    """
     if level == 0:
         return
     groups = list(components(reach.functions, callees))
     heat = Heat(groups, [*called_often, *reach.numbered])
-    chosen = _within_budget(heat, level)
-    if not chosen:
+    if all(peak == 1 for peak in heat.peak.values()):
         return
     from .optimiser.aliasing import Aliasing
-    from .optimiser.schedule import Schedule
-    from .optimiser.ssa import definitions, from_ssa
+    from .optimiser.budget import Growth, choose_functions
+    from .optimiser.schedule import ENLARGING, FROM_SSA, Schedule
+    from .optimiser.ssa import definitions
 
+    hottest_first = choose_functions(heat.peak, level)
+    chosen = set(hottest_first)
     aliasing = Aliasing(reach.functions, reach.data, exposed)
-    calls = Counter(each.op for f in reach.functions for each in f.instrs() if type(each.op) is Function)
-    schedule = Schedule(aliasing, heat, calls, level, vectors)
+    schedule = Schedule(aliasing, heat, Growth(hottest_first), vectors, after_pass)
     for group in groups:
-        for function in filter(chosen.__contains__, group):
-            schedule.before_inlining_elsewhere(function)
-        aliasing.summarise(group, {reg: instr for f in group if f in chosen for reg, instr in definitions(f).items()})
-    for function in filter(chosen.__contains__, Reach(reach.roots).functions):
-        schedule.finish(function)
-    for function in chosen:
-        from_ssa(function)
-        check(function, "the optimiser")
-
-
-def _within_budget(heat: Heat, level: int) -> set[Function]:
-    sizes = {function: sum(len(block.instrs) + 2 for block in function.blocks) for function in heat.peak}
-    room = (_BUDGET + sum(sizes.values()) * _BUDGET_SHARE) * (4 if level >= 3 else 1)
-    chosen = set()
-    for function in sorted(sizes, key=lambda function: (-heat.peak[function], sizes[function])):
-        if heat.peak[function] > 1 and sizes[function] <= room:
-            chosen.add(function)
-            room -= sizes[function]
-    return chosen
+        for function in group:
+            if function in chosen:
+                schedule.shrink(function)
+        aliasing.summarise(group, {reg: instr for f in group if f.in_ssa for reg, instr in definitions(f).items()})
+    if level >= 2:
+        for function in Reach(reach.roots).functions:  # Not those that were inlined wherever they were called.
+            if function in chosen and not function.runtime:
+                schedule.run(ENLARGING, function)
+    for function in hottest_first:
+        schedule.run([FROM_SSA], function)

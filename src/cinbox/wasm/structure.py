@@ -23,7 +23,7 @@ def structure(function: Function) -> list[tuple[Step, Block, Block | None]]:
     """Each step with its block, and for CODE the block that it may fall into."""
     if len(function.blocks) == 1:
         return [(Step.CODE, function.blocks[0], None)]
-    flow = Flow(function)
+    flow = Flow.of(function)
     assert flow.reducible, function.name
     steps: list[tuple[Step, Block, Block | None]] = []
     outermost = [loop for loop in flow.loops if not loop.parent]

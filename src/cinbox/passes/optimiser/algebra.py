@@ -1,4 +1,9 @@
-"""Identities of single instructions. A rule gives the instruction's value, or None if it has none better."""
+"""Identities of single instructions, which simplify.py applies.
+
+    (%x + 2) + 3  →  %x + 5        %x * 8  →  %x << 3        not (%a < %b)  →  %a >= %b
+
+A rule gives the instruction's value, or None if it has none better. A constant operand is already on the right.
+"""
 
 from __future__ import annotations
 
@@ -6,10 +11,10 @@ from collections.abc import Callable
 
 from ...abi.layout import WORD
 from ...ir import ops
-from ...ir.intrinsics import INTRINSICS
 from ...ir.model import Callee, Const, Datum, Instr, Operand, integer
 from ...ir.types import BOOL, I64, wrap64
-from .ranges import COMPARISONS
+from .dead_code import DIVISIONS
+from .ranges import COMPARISONS, EQUAL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,8 +22,12 @@ if TYPE_CHECKING:
 
     Rule = Callable[[Simplifier, Instr], Operand | None]
 
-_COMMUTES = {INTRINSICS[f"cms#int64#{name}"] for name in ("+", "*", "and", "or", "xor", "=", "!=")}
-_UNSIGNED: dict[Callee, str] = {INTRINSICS[f"rt#int64#{name}"]: f"rt#int64#u{name}" for name in ("/", "%")}
+COMMUTATIVE = {ops.INT_ADD, ops.INT_MUL, ops.INT_AND, ops.INT_OR, ops.INT_XOR, ops.INT_EQ, ops.INT_NE}
+_UNSIGNED: dict[Callee, Callee] = {
+    ops.UNCHECKED_INT_DIV: ops.UNCHECKED_UINT_DIV,
+    ops.UNCHECKED_INT_REM: ops.UNCHECKED_UINT_REM,
+}
+_REMAINDERS = (ops.UNCHECKED_INT_REM, ops.UNCHECKED_UINT_REM)
 _OPPOSITES = {
     op: next(other for other, theirs in COMPARISONS.items() if theirs == (kind, swapped, not negated))
     for op, (kind, swapped, negated) in COMPARISONS.items()
@@ -34,20 +43,6 @@ def _power_of_two(value: int | None) -> int | None:
     return value.bit_length() - 1 if value and value > 0 and not value & (value - 1) else None
 
 
-def canonicalise(s: Simplifier, instr: Instr) -> None:
-    """Constants go to the right, and an access takes the constant part of its address as its offset."""
-    args = instr.args
-    if instr.op in _COMMUTES:
-        if type(args[0]) is Const:
-            instr.args = args[::-1]
-    elif instr.op.access and type(args[1]) is Const:
-        base, distance = s.split(args[0], "cms#ref#+")
-        if base is not args[0]:
-            instr.args = [base, s.intern(integer(wrap64(distance + int(args[1].value)))), *args[2:]]
-        elif not args[1].value and (inner := s.made_by(base, "cms#ref#+")):
-            instr.args = [*inner, *args[2:]]
-
-
 def _add(s: Simplifier, instr: Instr) -> Operand | None:
     left, right = instr.args[0], _constant(instr.args[1])
     if right is None:
@@ -56,7 +51,7 @@ def _add(s: Simplifier, instr: Instr) -> Operand | None:
         return left
     if type(left) is Const:
         return Const(left.type, wrap64(int(left.value) + right))
-    base, distance = s.split(left, instr.op.name)
+    base, distance = s.split(left, instr.op)
     return s.emit(instr.op, base, integer(wrap64(distance + right))) if base is not left else None
 
 
@@ -64,7 +59,7 @@ def _subtract(s: Simplifier, instr: Instr) -> Operand | None:
     left, right = instr.args
     if type(right) is Const:
         return s.emit(ops.INT_ADD, left, integer(wrap64(-int(right.value))))
-    (one, ahead), (other, behind) = s.split(left, "cms#int64#+"), s.split(right, "cms#int64#+")
+    (one, ahead), (other, behind) = s.split(left, ops.INT_ADD), s.split(right, ops.INT_ADD)
     return integer(wrap64(ahead - behind)) if one is other else None
 
 
@@ -88,7 +83,7 @@ def _mask(s: Simplifier, instr: Instr) -> Operand | None:
 
 def _divide(s: Simplifier, instr: Instr) -> Operand | None:
     """Unsigned division is cheaper, by a constant most of all."""
-    (dividend, divisor), is_remainder = instr.args, instr.op.name.endswith("%")
+    (dividend, divisor), is_remainder = instr.args, instr.op in _REMAINDERS
     (low, high), constant = s.ranges.of(dividend), _constant(divisor)
     if low < 0 or s.ranges.of(divisor)[0] < 0:
         return None
@@ -109,11 +104,11 @@ def _compare(s: Simplifier, instr: Instr) -> Operand | None:
         return Const(BOOL, int(known))
     left, right = instr.args
     kind, _, negated = COMPARISONS[instr.op]
-    if kind != "=" or _constant(right) != 0:
+    if kind != EQUAL or _constant(right) != 0:
         return None
-    if flag := s.made_by(left, "cms#bool#->int64"):
+    if flag := s.made_by(left, ops.BOOL_TO_INT):
         return flag[0] if negated else s.emit(ops.BOOL_NOT, flag[0])
-    if (inner := s.made_by(left, "rt#int64#%")) and (shift := _power_of_two(_constant(inner[1]))):
+    if (inner := s.made_by(left, ops.UNCHECKED_INT_REM)) and (shift := _power_of_two(_constant(inner[1]))):
         return s.emit(instr.op, s.emit(ops.INT_AND, inner[0], integer((1 << shift) - 1)), right)
     return None
 
@@ -128,7 +123,7 @@ def _negate(s: Simplifier, instr: Instr) -> Operand | None:
 def _logic(s: Simplifier, instr: Instr) -> Operand | None:
     for one, other in (instr.args, instr.args[::-1]):
         if (known := s.ranges.truth(one)) is not None:
-            return other if known == instr.op.name.endswith("and") else Const(BOOL, int(known))
+            return other if known == (instr.op is ops.BOOL_AND) else Const(BOOL, int(known))
     return None
 
 
@@ -142,7 +137,7 @@ def _select(s: Simplifier, instr: Instr) -> Operand | None:
     return None
 
 
-def _cast(inverse: str = "") -> Rule:
+def _cast(inverse: Callee | None = None) -> Rule:
     def rule(s: Simplifier, instr: Instr) -> Operand | None:
         if type(instr.args[0]) is Const:
             return Const(instr.op.result, instr.args[0].value)
@@ -154,7 +149,7 @@ def _cast(inverse: str = "") -> Rule:
 
 def _bits(s: Simplifier, instr: Instr) -> Operand | None:
     """The bits of a moved reference are a sum, whose checks a loop can hoist."""
-    if moved := s.made_by(instr.args[0], "cms#ref#+"):
+    if moved := s.made_by(instr.args[0], ops.REF_ADD):
         return s.emit(ops.INT_ADD, s.emit(instr.op, moved[0]), moved[1])
     return _cast()(s, instr)  # Not back to the integer that it came from: that would let the reference die sooner.
 
@@ -166,25 +161,22 @@ def _string_size(s: Simplifier, instr: Instr) -> Operand | None:
     return integer(int.from_bytes(text.content[0][:WORD], "little"))
 
 
-_NAMED: dict[str, Rule] = {
-    "cms#int64#+": _add,
-    "cms#ref#+": _add,
-    "cms#int64#-": _subtract,
-    "cms#int64#*": _multiply,
-    "cms#int64#and": _mask,
-    **{f"cms#int64#{name}": _unless_zero for name in ("or", "xor", "<<", ">>", ">>>")},
-    **{f"rt#int64#{name}": _divide for name in ("/", "%", "u/", "u%")},
-    "cms#bool#not": _negate,
-    "cms#bool#and": _logic,
-    "cms#bool#or": _logic,
-    "cms#ref#->int64": _bits,
-    "cms#int64#->ref": _cast(),  # Not undone: the reference that the integer came from may be dead by now.
-    "cms#string#->ref": _cast("cms#ref#->string"),
-    "cms#ref#->string": _cast("cms#string#->ref"),
-    "cms#string#size": _string_size,
-}
 RULES: dict[Callee, Rule] = {
-    **{INTRINSICS[name]: rule for name, rule in _NAMED.items()},
+    ops.INT_ADD: _add,
+    ops.REF_ADD: _add,
+    ops.INT_SUB: _subtract,
+    ops.INT_MUL: _multiply,
+    ops.INT_AND: _mask,
+    **dict.fromkeys((ops.INT_OR, ops.INT_XOR, ops.INT_SHL, ops.INT_SHR, ops.UINT_SHR), _unless_zero),
+    **dict.fromkeys(DIVISIONS, _divide),
     **dict.fromkeys(COMPARISONS, _compare),
-    **{row: _select for row in INTRINSICS.values() if row.primitive == "select"},
+    **dict.fromkeys(ops.SELECT.values(), _select),
+    ops.BOOL_NOT: _negate,
+    ops.BOOL_AND: _logic,
+    ops.BOOL_OR: _logic,
+    ops.REF_TO_INT: _bits,
+    ops.INT_TO_REF: _cast(),  # Not undone: the reference that the integer came from may be dead by now.
+    ops.STRING_TO_REF: _cast(ops.REF_TO_STRING),
+    ops.REF_TO_STRING: _cast(ops.STRING_TO_REF),
+    ops.STRING_SIZE: _string_size,
 }

@@ -10,15 +10,16 @@ from collections.abc import Iterable
 
 from ...abi.layout import ORIGIN, RUNTIME_DATA, WORD
 from ...ir import ops
-from ...ir.intrinsics import CALL
 from ...ir.model import WRITES, Callee, Const, Datum, Function, Import, Instr, Operand, Slot
 
 # The roots that are not operands: any address that has been taken; the runtime's buffers; the control words;
 # all that there is.
 ANYWHERE, _BUFFERS, _CONTROL, EVERYTHING = "anywhere", "buffers", "control", "everything"
 
-_OFFSET, _HOST = ops.REF_ADD, ops.HOST
 _BULK = (ops.MEMORY_COPY, ops.MEMORY_FILL)
+
+_MOST_REGIONS = 128  # A function that writes more is taken to write everything.
+_LONGEST_DERIVATION = 32  # A reference that is moved more often than this may point anywhere.
 
 Region = tuple[object, str]  # A root and a kind of value; the kind "" is any.
 
@@ -30,30 +31,37 @@ class Aliasing:
             for block in function.blocks:
                 self._taken.add(block.value)
                 for instr in block.instrs:
-                    escaping = instr.args[1:] if instr.op.access else instr.args
-                    self._taken.update([arg for arg in escaping if type(arg) is Datum])
+                    for arg in instr.args[1:] if instr.op.access else instr.args:
+                        if type(arg) is Datum:
+                            self._taken.add(arg)
         self._written: dict[Callee, set[Region]] = {}
 
     def summarise(self, group: list[Function], definitions: dict[Operand, Instr]) -> None:
-        """For functions that call each other, after all that they call."""
+        """Notes what a call to any of these functions may write. They call only each other, and those noted before."""
         written: set[Region] = {(EVERYTHING, "")} if any(function.reenters for function in group) else set()
         self._written.update(dict.fromkeys(group, set()))
         for function in group:
             written |= self.written_by(function.instrs(), definitions)
-        self._written.update(dict.fromkeys(group, {region for region in written if type(region[0]) is not Slot}))
+        written = {region for region in written if type(region[0]) is not Slot}
+        if len(written) > _MOST_REGIONS or (EVERYTHING, "") in written:
+            written = {(EVERYTHING, "")}
+        self._written.update(dict.fromkeys(group, written))
 
     def region(self, instr: Instr, definitions: dict[Operand, Instr]) -> Region:
-        base, offset = instr.args[:2]
+        """Where a load, a store or a bulk operation falls."""
+        base, offset = instr.args[0], instr.args[1]
         kind = instr.op.access.kind if instr.op.access else ""
         if type(base) is Const and type(offset) is Const and base.value + offset.value < RUNTIME_DATA:
             return int(base.value + offset.value) // WORD, ""
-        while base in definitions and definitions[base].op is _OFFSET:
-            base = definitions[base].args[0]
+        moves = 0
+        while (made := definitions.get(base)) and made.op is ops.REF_ADD and moves < _LONGEST_DERIVATION:
+            base, moves = made.args[0], moves + 1
         if type(base) is Const:
             return (_BUFFERS if RUNTIME_DATA <= base.value < ORIGIN else ANYWHERE), kind
         return (base if type(base) in (Datum, Slot) else ANYWHERE), kind
 
     def written_by(self, instrs: Iterable[Instr], definitions: dict[Operand, Instr]) -> set[Region]:
+        """The regions that the instructions may write, with all that they call."""
         written: set[Region] = set()
         for instr in instrs:
             op = instr.op
@@ -61,16 +69,18 @@ class Aliasing:
                 continue
             if op.access or op in _BULK:
                 written.add(self.region(instr, definitions))
-            elif op is _HOST or (type(op) is Import and op.name.startswith("system#")):
+            elif op is ops.HOST or (type(op) is Import and op.name.startswith("system#")):
                 written |= {(ANYWHERE, ""), (_CONTROL, "")}
-            elif op is CALL or isinstance(op, Function | Import):
+            elif op is ops.CALL or isinstance(op, Function | Import):
                 written |= self._written.get(op, {(EVERYTHING, "")})
         return written
 
     def is_private(self, root: object) -> bool:
+        """Whether only the accesses that name this root can reach it."""
         return type(root) is int or root is _CONTROL or (type(root) is Datum and root not in self._taken)
 
     def clobbers(self, written: Iterable[Region], read: Region) -> bool:
+        """Whether a write to one of these regions may change what is read."""
         root, kind = read
         if type(root) is Datum and not root.writable:
             return False

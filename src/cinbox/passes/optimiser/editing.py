@@ -2,64 +2,59 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from ...ir.flow import Flow, Loop
-from ...ir.model import Block, Exit, Function, Inlined, Instr, Operand, Phi, Reg
+from ...ir.model import Block, Exit, Function, Instr, Operand, Phi, Reg
 
 
 def size(blocks: list[Block]) -> int:
     """Roughly the machine instructions on the paths that matter."""
-    return sum(len(block.instrs) + 1 for block in blocks if not block.cold)
+    return sum([len(block.instrs) + 1 for block in blocks if not block.cold])
 
 
 def inherit_edges(block: Block, original: Block) -> None:
     """The phis of `block`'s targets take from it what they take from `original`."""
-    for target in block.targets:
+    for target in set(block.targets):
         for phi in target.phis:
             if original in phi.values:
                 phi.values[block] = phi.values[original]
 
 
-def copy_blocks(
-    blocks: list[Block],
-    values: dict[Operand, Operand],
-    inlined: Callable[[Inlined | None], Inlined | None] = lambda inlined: inlined,
-) -> dict[Block, Block]:
-    """Registers that `values` does not map get fresh ones. Jumps out of the blocks keep their targets."""
+def copy_blocks(blocks: list[Block], values: dict[Operand, Operand]) -> dict[Block, Block]:
+    """Returns a copy of each block, in which `values` replaces operands. Jumps out of the blocks keep their targets.
+
+    Each register that the blocks write, and that `values` does not map, gets a fresh one, which is added to `values`.
+    """
     copies = {block: Block(block.cold) for block in blocks}
+    written: dict[Reg | None, Reg] = {}
     for block in blocks:
-        for each in block.steps():
-            if each.dst and each.dst not in values:
-                values[each.dst] = Reg(each.dst.type, each.dst.name)
+        for step in block.steps() if block.phis else block.instrs:
+            if dst := step.dst:
+                replacement = values.get(dst) or Reg(dst.type, dst.name)
+                assert type(replacement) is Reg
+                values[dst] = written[dst] = replacement
+    read = values.get
     for block, copy in copies.items():
-        copy.span, copy.inlined, copy.finite = block.span, inlined(block.inlined), block.finite
+        copy.span, copy.inlined, copy.finite = block.span, block.inlined, block.finite
         for phi in block.phis:
-            joined = {copies.get(before, before): values.get(value, value) for before, value in phi.values.items()}
-            copy.phis.append(Phi(_register(values[phi.dst]), joined))
-        for instr in block.instrs:
-            dst = _register(values[instr.dst]) if instr.dst else None
-            args = [values.get(arg, arg) for arg in instr.args]
-            copy.instrs.append(Instr(instr.op, dst, args, instr.span, inlined(instr.inlined)))
-        value = values.get(block.value, block.value) if block.value else None
-        copy.end(block.exit, value, [copies.get(target, target) for target in block.targets])
-    for block, copy in copies.items():
-        for target in copy.targets:
-            for phi in target.phis if target in block.targets else ():
-                phi.values[copy] = values.get(phi.values[block], phi.values[block])
+            joined = {copies.get(source, source): read(value, value) for source, value in phi.values.items()}
+            copy.phis.append(Phi(written[phi.dst], joined))
+        copy.instrs = [
+            Instr(each.op, written.get(each.dst), [*map(read, each.args, each.args)], each.span, each.inlined)
+            for each in block.instrs
+        ]
+        copy.exit, copy.value = block.exit, block.value and read(block.value, block.value)
+        copy.targets = [*map(copies.get, block.targets, block.targets)]
+        for target in block.targets:
+            if target not in copies:
+                for phi in target.phis:
+                    phi.values[copy] = read(phi.values[block], phi.values[block])
     return copies
-
-
-def _register(operand: Operand) -> Reg:
-    assert isinstance(operand, Reg)
-    return operand
 
 
 def preheader(function: Function, flow: Flow, loop: Loop) -> Block:
     """A new, empty block through which the loop is entered."""
     header, block = loop.header, Block(loop.header.cold)
-    entries = [before for before in flow.predecessors[header] if before not in loop.latches]
-    entries = [before for before in header.phis[0].values if before in entries] if header.phis else entries
+    entries = [before for before in flow.predecessors[header] if flow.number[before] < flow.number[header]]
     for phi in header.phis:
         entering = {before: phi.values.pop(before) for before in entries}
         if len(entries) > 1:

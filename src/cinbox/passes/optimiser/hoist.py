@@ -1,10 +1,10 @@
-"""Takes out of an innermost loop what can be settled before it: invariant values, loads and checks, and the checks of
-indexes that move with its counter.
-
-The loop is copied. Guards before the fast copy test all that it no longer does; if one fails, the original runs
-instead, so every error still happens at its turn.
+"""Loop versioning: takes out of an innermost loop its invariant values, loads and checks, and the checks of indexes
+that move with its counter.
 
     for (i = 0; i < n; i++) a[i] += g[k]   →   if (k u< g.length && n - 1 u< a.length) fast loop else original
+
+The loop is copied. Guards before the fast copy test all that it no longer does; if one fails, the original runs
+instead, so every error still happens at its turn. hoist_plan.py decides what moves.
 """
 
 from __future__ import annotations
@@ -15,40 +15,58 @@ from ...ir import ops
 from ...ir.builder import Builder
 from ...ir.control import fixed_word
 from ...ir.flow import Flow, Loop
-from ...ir.intrinsics import INTRINSICS, MOVE, Intrinsic
+from ...ir.intrinsics import Intrinsic
 from ...ir.model import Block, Const, Datum, Exit, Function, Instr, Operand, Phi, Reg, Slot, integer
 from ...ir.types import STR
 from .aliasing import Aliasing
+from .budget import Growth, full_size
 from .editing import copy_blocks, preheader, size
-from .hoist_plan import LONGEST_VARIABLE_STRIDE, MOST_TRIPS, Plan, settled_plan
+from .hoist_plan import LONGEST_VARIABLE_STRIDE, MOST_TRIPS, Plan, plan_loop
 from .ssa import definitions, to_ssa
 
-_LARGEST_LOOP = 250
-_BITS, _KEEP = ops.REF_TO_INT, ops.KEEP
+_LARGEST_LOOP, _LARGEST_WITH_COLD_BLOCKS = 250, 1000
 # What these read never changes, but their address must still be sound.
-_PURE_LOADS = {INTRINSICS[name] for name in ("cms#string#size", "cms#string#bytes", "cms#ref#fixed")}
+_PURE_LOADS = {ops.STRING_SIZE, ops.STRING_BYTES, ops.LOAD_FIXED}
 
 
-def hoist_from_loops(function: Function, aliasing: Aliasing) -> bool:
-    flow, made = Flow(function), definitions(function)
-    plans = [settled_plan(flow, loop, aliasing, made) for loop in flow.loops if _is_worth_copying(loop)]
-    plans = [plan for plan in plans if plan.steps]
+def hoist_from_loops(function: Function, aliasing: Aliasing, growth: Growth) -> bool:
+    """Versions the loops that have something to hoist, the deepest first while the function may grow."""
+    flow, made = Flow.of(function), definitions(function)
+    loops = sorted(filter(_is_worth_copying, flow.loops), key=lambda loop: -loop.depth)
+    plans = [plan_loop(flow, loop, aliasing, made) for loop in loops]
+    plans = [plan for plan in plans if plan.steps and growth.grant(function, _growth_of(plan))]
     if not plans:
         return False
-    readers: dict[Operand | None, set[Loop | None]] = {}
-    for block in flow.order:
-        joined = [value for phi in block.phis for value in phi.values.values()]
-        for operand in (*joined, *(arg for instr in block.instrs for arg in instr.args), block.value):
-            readers.setdefault(operand, set()).add(flow.loop_of.get(block))
+    escaping = _read_outside(flow, {reg: plan.loop for plan in plans for reg in plan.written})
     for plan, entry in [(plan, preheader(function, flow, plan.loop)) for plan in plans]:
-        outliving = [reg for reg in plan.written if readers.get(reg, set()) - {plan.loop}]
-        _Versioner(function, plan, entry).run(outliving)
+        _Versioner(function, plan, entry).run([reg for reg in plan.written if reg in escaping])
     to_ssa(function)
     return True
 
 
 def _is_worth_copying(loop: Loop) -> bool:
-    return not loop.children and len(loop.latches) == 1 and not loop.header.cold and size(loop.blocks) <= _LARGEST_LOOP
+    if loop.children or len(loop.latches) > 1 or loop.header.cold:
+        return False
+    return size(loop.blocks) <= _LARGEST_LOOP and full_size(loop.blocks) <= _LARGEST_WITH_COLD_BLOCKS
+
+
+def _growth_of(plan: Plan) -> int:
+    """Roughly: the copy, and a few instructions of guard for each step."""
+    return full_size(plan.loop.blocks) + 4 * len(plan.steps)
+
+
+def _read_outside(flow: Flow, homes: dict[Operand, Loop]) -> set[Operand]:
+    """Those of the registers that are read outside the innermost loop that writes them."""
+    found: set[Operand] = set()
+    for block in flow.order:
+        loop = flow.loop_of.get(block)
+        reads = [block.value] if block.value else []
+        for phi in block.phis:
+            reads += phi.values.values()
+        for instr in block.instrs:
+            reads += instr.args
+        found.update([reg for reg in homes.keys() & reads if homes[reg] is not loop])
+    return found
 
 
 class _Versioner:
@@ -66,11 +84,12 @@ class _Versioner:
         for phi in self.header.phis:
             phi.values[self.fallback] = phi.values.pop(entry)
 
-    def run(self, outliving: list[Reg]) -> None:
+    def run(self, escaping: list[Reg]) -> None:
+        """Builds the guards and the fast copy. Both copies write the `escaping` registers, which `to_ssa` joins."""
         plan = self.plan
         for step in plan.steps:
             self._before_loop(step)
-        values: dict[Operand, Operand] = {reg: reg for reg in outliving}
+        values: dict[Operand, Operand] = {reg: reg for reg in escaping}
         copies = copy_blocks(plan.loop.blocks, values)
         steps = set(plan.steps)
         has_calls = any(type(each.op) is not Intrinsic for block in plan.blocks for each in block.instrs)
@@ -90,8 +109,10 @@ class _Versioner:
     def _in_loop(self, old: Instr, new: Instr, is_hoisted: bool, has_calls: bool) -> list[Instr]:
         if not is_hoisted:
             return [new]
-        kept = [Instr(_KEEP, None, new.args, new.span, new.inlined)] if old.op is _BITS and has_calls else []
-        return [*kept, Instr(MOVE, new.dst, [self.hoisted[old.dst]], NO_SPAN)] if old.dst else []
+        kept = (
+            [Instr(ops.KEEP, None, new.args, new.span, new.inlined)] if old.op is ops.REF_TO_INT and has_calls else []
+        )
+        return [*kept, Instr(ops.MOVE, new.dst, [self.hoisted[old.dst]], NO_SPAN)] if old.dst else []
 
     def _outside(self, operand: Operand) -> Operand:
         return self.hoisted.get(operand, operand)
@@ -115,7 +136,7 @@ class _Versioner:
             args = [self._outside(arg) for arg in step.args]
             if step.op.access or step.op in _PURE_LOADS:
                 self._guard_address(step, args)
-            self.hoisted[step.dst] = args[0] if step.op is MOVE else self.b.call(step.op, *args)
+            self.hoisted[step.dst] = args[0] if step.op is ops.MOVE else self.b.call(step.op, *args)
         elif step.op is ops.MARK_DIRTY:
             self._mark_all(step)
         elif plan.is_invariant(step.args[0]):
@@ -145,7 +166,7 @@ class _Versioner:
         is_static = type(base) in (Datum, Slot, Const) and type(offset) is Const
         if not is_static and load not in self.header.instrs:
             reference = b.call(ops.STRING_TO_REF, base) if is_of_string else base
-            address = b.call(ops.INT_ADD, b.call(_BITS, reference), offset)
+            address = b.call(ops.INT_ADD, b.call(ops.REF_TO_INT, reference), offset)
             end = b.call(ops.INT_ADD, fixed_word(b, "memory_size"), integer(ORIGIN))
             self._guard(b.call(ops.UINT_LT, address, end))
 
@@ -171,7 +192,7 @@ class _Versioner:
             return self._outside(value)
         if value not in end:
             instr = self.plan.made[value]
-            for arg in instr.args if instr.op.name == "cms#int64#*" else ():
+            for arg in instr.args if instr.op is ops.INT_MUL else ():
                 if self.plan.is_invariant(arg) and type(arg) is not Const:
                     self._guard_below(self._outside(arg), LONGEST_VARIABLE_STRIDE)
             end[value] = self.b.call(instr.op, *[self._at(end, arg) for arg in instr.args])

@@ -11,21 +11,30 @@ from .induction import Counter, counter_of, step_of
 
 # With fewer trips than this and a stride below that, an index cannot wrap between its first value and its last.
 MOST_TRIPS, _LONGEST_STRIDE, LONGEST_VARIABLE_STRIDE = 1 << 33, 1 << 29, 1 << 24
+_MOST_ATTEMPTS = 3
+_LINEAR = (ops.INT_ADD, ops.INT_SUB, ops.INT_MUL, ops.INT_SHL)
 _UPPER_LIMITS = (ops.UINT_GE, ops.UINT_GT)
 
 
-def settled_plan(flow: Flow, loop: Loop, aliasing: Aliasing, made: dict[Operand, Instr]) -> Plan:
-    """Hopes that the cold blocks will be guarded away, and takes in the stores of those that are not."""
+def plan_loop(flow: Flow, loop: Loop, aliasing: Aliasing, made: dict[Operand, Instr]) -> Plan:
+    """What can be hoisted from an innermost loop.
+
+    It first assumes that guards will remove the cold blocks, then plans again with the stores of those that stay.
+    """
     blocks = [block for block in loop.blocks if not block.cold]
-    while True:
+    for _ in range(_MOST_ATTEMPTS):
         written = aliasing.written_by((instr for block in blocks for instr in block.instrs), made)
         plan = Plan(flow, loop, aliasing, made, written)
         if set(plan.blocks) <= set(blocks):
             return plan
         blocks = list({*blocks, *plan.blocks})
+    written = aliasing.written_by((instr for block in loop.blocks for instr in block.instrs), made)
+    return Plan(flow, loop, aliasing, made, written)
 
 
 class Plan:
+    """What moves out of one loop, given the regions that its `stores` may write."""
+
     def __init__(
         self, flow: Flow, loop: Loop, aliasing: Aliasing, made: dict[Operand, Instr], stores: set[Region]
     ) -> None:
@@ -54,7 +63,7 @@ class Plan:
             if self.is_invariant(phi.values[self.sources[block][0]]):
                 self._hoist(phi)
         for instr in block.instrs:
-            if _is_check(instr):
+            if instr.op.fault:
                 is_movable = self.is_invariant(instr.args[0]) and type(instr.args[0]) is not Const
             elif not self.is_invariant(*instr.args) or not instr.dst:
                 continue
@@ -96,7 +105,7 @@ class Plan:
                 ]
 
     def _is_moving_check(self, check: Instr) -> bool:
-        test = self.made.get(check.args[0]) if _is_check(check) and check.args[0] in self.varying else None
+        test = self.made.get(check.args[0]) if check.op.fault and check.args[0] in self.varying else None
         if not test or test.op not in _UPPER_LIMITS:
             return False
         return self.is_invariant(test.args[1]) and self._stride(test.args[0]) <= _LONGEST_STRIDE
@@ -104,7 +113,7 @@ class Plan:
     def _is_moving_mark(self, mark: Instr) -> bool:
         """Its address has then passed a bounds check that is hoisted too."""
         unit = self.made.get(mark.args[1]) if mark.op is ops.MARK_DIRTY else None
-        if not unit or unit.op.name != "cms#int64#>>>":
+        if not unit or unit.op is not ops.UINT_SHR:
             return False
         return self.is_invariant(mark.args[0], unit.args[1]) and self._stride(unit.args[0]) <= _LONGEST_STRIDE
 
@@ -115,19 +124,14 @@ class Plan:
         if value in self.strides:
             return abs(self.strides[value].value)
         instr = self.made.get(value)
-        operator = instr.op.name.removeprefix("cms#int64#") if instr and depth else ""
-        if not instr or operator not in ("+", "-", "*", "<<"):
+        if not instr or not depth or instr.op not in _LINEAR:
             return float("inf")
         left, right = (self._stride(arg, depth - 1) for arg in instr.args)
-        if operator in ("+", "-"):
+        if instr.op in (ops.INT_ADD, ops.INT_SUB):
             return left + right
         factor = instr.args[0] if right else instr.args[1]
-        if (left and right) or (operator == "<<" and (right or type(factor) is not Const)):
+        if (left and right) or (instr.op is ops.INT_SHL and (right or type(factor) is not Const)):
             return float("inf")
         if type(factor) is not Const:
             return (left + right) * LONGEST_VARIABLE_STRIDE
-        return (left + right) * (abs(factor.value) if operator == "*" else 1 << (int(factor.value) & 63))
-
-
-def _is_check(instr: Instr) -> bool:
-    return bool(instr.op.fault)
+        return (left + right) * (abs(factor.value) if instr.op is ops.INT_MUL else 1 << (int(factor.value) & 63))

@@ -10,23 +10,21 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .simplify import Simplifier
 
-_BOUNDS, _READ_ONLY = ops.FAIL_ADDRESS, ops.FAIL_READ_ONLY
-RAW_CHECKS = (_BOUNDS, _READ_ONLY, ops.MARK_DIRTY)
-
 
 def is_needless(s: Simplifier, instr: Instr) -> bool:
-    """Of a call to one of RAW_CHECKS. Only the bounds depend on where an access ends."""
+    """Whether a check of bounds or of read-only data, or a mark, can go. Only the bounds depend on the width."""
     if instr.op is ops.MARK_DIRTY:
-        unit = s.made_by(instr.args[1], "cms#int64#>>>")
+        unit = s.made_by(instr.args[1], ops.UINT_SHR)
         return bool(unit and _holder(s, unit[0], integer(1)))
-    holder = _holder(s, instr.args[1], instr.args[3] if instr.op is _BOUNDS else integer(1))
-    return holder is not None and (instr.op is _BOUNDS or type(holder) is not Datum or holder.writable)
+    holder = _holder(s, instr.args[1], instr.args[3] if instr.op is ops.FAIL_ADDRESS else integer(1))
+    return holder is not None and (instr.op is ops.FAIL_ADDRESS or type(holder) is not Datum or holder.writable)
 
 
 def _holder(s: Simplifier, address: Operand, width: Operand) -> Operand | None:
-    moved, distance = s.split(address, "cms#int64#+")
-    base, offset = s.made_by(moved, "cms#int64#+") or (moved, integer(0))
-    holder = (s.made_by(base, "cms#ref#->int64") or [base])[0]
+    """The datum or the declared block that all these bytes are known to lie in."""
+    moved, distance = s.split(address, ops.INT_ADD)
+    base, offset = s.made_by(moved, ops.INT_ADD) or (moved, integer(0))
+    holder = (s.made_by(base, ops.REF_TO_INT) or [base])[0]
     if type(holder) is Datum and not holder.private:
         size = holder.size
     elif holder in s.block_sizes:

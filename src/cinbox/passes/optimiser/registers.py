@@ -1,19 +1,23 @@
-"""Moves memory into registers: small structs that no call sees, and globals while a loop runs."""
+"""Moves memory into registers: small structs whose address goes nowhere, and globals while a loop runs.
+
+promote_slots    store $p, 8, %x; %y = load $p, 8        →   %y = %x
+carry_globals    loop { store @n, 0, (load @n, 0) + 1 }  →   %n = load @n, 0; loop { %n = %n + 1; store @n, 0, %n }
+"""
 
 from __future__ import annotations
 
 from ...abi.layout import WORD
 from ...base.source import NO_SPAN
+from ...ir import ops
 from ...ir.flow import Flow
-from ...ir.intrinsics import MOVE
-from ...ir.model import Const, Function, Instr, Operand, Reg, Slot
+from ...ir.model import Const, Function, Instr, Operand, Reg, Slot, zero
 from ...ir.types import Type
 from .aliasing import Aliasing
 from .editing import preheader
 from .ssa import definitions, to_ssa
 
 _LARGEST_SLOT = 16 * WORD
-_MOST_GLOBALS = 4
+_MOST_GLOBALS, _MOST_CANDIDATES = 4, 16  # For one loop.
 
 _Word = tuple[Operand, int]
 
@@ -27,6 +31,9 @@ def _word(instr: Instr) -> _Word | None:
 
 
 def promote_slots(function: Function) -> bool:
+    """Gives each word of a small slot a register, if the slot is only ever loaded and stored a whole word at a time."""
+    if not any(type(each.args[0]) is Slot for block in function.blocks for each in block.instrs if each.op.access):
+        return False
     words: dict[_Word, Reg] = {}
     refused = {value for block in function.blocks for phi in block.phis for value in phi.values.values()}
     for block in function.blocks:
@@ -46,21 +53,21 @@ def promote_slots(function: Function) -> bool:
         return False
     for instr in function.instrs():
         if (word := _word(instr)) in words:
-            instr.op = MOVE
+            instr.op = ops.MOVE
             if instr.dst:
                 instr.args = [words[word]]
             else:
                 instr.dst, instr.args = words[word], [instr.args[2]]
-    entry = function.blocks[0].instrs
-    for reg in words.values():  # So that even a word that is never stored has a value.
-        entry[:0] = [Instr(MOVE, reg, [Const(reg.type, 0.0 if reg.type.machine == "f64" else 0)], NO_SPAN)]
+    # So that even a word that is never stored has a value.
+    function.blocks[0].instrs[:0] = [Instr(ops.MOVE, reg, [zero(reg.type)], NO_SPAN) for reg in words.values()]
     to_ssa(function)
     return True
 
 
 def carry_globals(function: Function, aliasing: Aliasing) -> bool:
     """An innermost loop reads the globals that it changes from registers. The stores stay, for it may stop anywhere."""
-    flow, made = Flow(function), definitions(function)
+    flow = Flow.of(function)
+    made = definitions(function) if flow.loops else {}
     changed = False
     for loop in flow.loops:
         if loop.children:
@@ -75,9 +82,9 @@ def carry_globals(function: Function, aliasing: Aliasing) -> bool:
             for position, instr in reversed(list(enumerate(block.instrs))):
                 if (word := _word(instr)) in carried:
                     if instr.dst:
-                        instr.op, instr.args = MOVE, [carried[word]]
+                        instr.op, instr.args = ops.MOVE, [carried[word]]
                     else:
-                        block.instrs.insert(position, Instr(MOVE, carried[word], [instr.args[2]], NO_SPAN))
+                        block.instrs.insert(position, Instr(ops.MOVE, carried[word], [instr.args[2]], NO_SPAN))
         changed = True
     if changed:
         to_ssa(function)
@@ -88,16 +95,18 @@ def _carried_loads(
     body: list[Instr], aliasing: Aliasing, made: dict[Operand, Instr]
 ) -> dict[_Word, tuple[Instr, Type]]:
     """For each global word that only the body's own stores change: a load of it, and the type that is stored."""
-    stores = [each for each in body if not each.dst and _word(each) and type(each.args[0]) is not Reg]
+    stores = {word: each for each in body if not each.dst and (word := _word(each)) and type(word[0]) is not Reg}
+    if not stores:
+        return {}
     loads = {word: each for each in body if each.dst and (word := _word(each))}
+    regions = {word: aliasing.region(store, made) for word, store in stores.items() if word in loads}
+    candidates = [word for word, region in regions.items() if aliasing.is_private(region[0])]
     carried: dict[_Word, tuple[Instr, Type]] = {}
-    for store in stores:
-        if len(carried) == _MOST_GLOBALS:
-            break
-        word, region = _word(store), aliasing.region(store, made)
-        if word in loads and word not in carried and aliasing.is_private(region[0]):
-            own = [each for each in body if _word(each) == word]
-            others = aliasing.written_by((each for each in body if each not in own), made)
-            if not aliasing.clobbers(others, region) and len({each.op.access for each in own}) == 1:
-                carried[word] = loads[word], store.args[2].type
+    for word in candidates[:_MOST_CANDIDATES]:
+        own = {each for each in body if _word(each) == word}
+        others = aliasing.written_by([each for each in body if each not in own], made)
+        if not aliasing.clobbers(others, regions[word]) and len({each.op.access for each in own}) == 1:
+            carried[word] = loads[word], stores[word].args[2].type
+            if len(carried) == _MOST_GLOBALS:
+                break
     return carried

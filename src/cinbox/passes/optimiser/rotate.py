@@ -1,6 +1,7 @@
-"""Moves a loop's test from its top to its end, where the loop passes look for it. It runs before SSA.
+"""Moves a loop's test from its top to its end, where the loop passes look for it.
 
-#top  test; jumpnot #done; body; jump #top   →   test; jumpnot #done; #body  body; test; jumpif #body
+top:  test; branch body, done             top:  test; branch body, done
+body: work; jump top                →     body: work; test; branch body, done
 """
 
 from __future__ import annotations
@@ -12,7 +13,8 @@ _LONGEST_TEST = 8
 
 
 def rotate_loops(function: Function) -> None:
-    flow = Flow(function)
+    """Copies the short test of each loop that starts with one to its latch. The function must not be in SSA form."""
+    flow = Flow.of(function)
     for loop in flow.loops:
         header, latch = loop.header, loop.latches[0]
         if len(loop.latches) > 1 or latch.exit is not Exit.JUMP or header.exit is not Exit.BRANCH:

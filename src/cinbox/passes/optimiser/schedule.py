@@ -1,63 +1,131 @@
-"""The order of the passes for one function."""
+"""The optimiser's passes by name, and the order in which they run on one function.
+
+The first half makes a function simpler, and runs before the function is inlined into its callers. The second half
+makes it larger, and runs when all inlining is done, so that its copies are not copied again.
+
+A pass returns whether it changed the function in a way that is worth cleaning up after. The loop passes are imported
+only when a function has a loop that they could apply to.
+"""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+from ...ir.flow import Flow
 from ...ir.model import Block, Function
 from .aliasing import Aliasing
 from .branches import make_selects, mark_cold, merge_blocks, thread_jumps
+from .budget import Growth
 from .dead_code import drop_dead_code
 from .heat import Heat
-from .hoist import hoist_from_loops
-from .inline import inline_calls, inline_recursion
+from .inline import Inliner
 from .registers import carry_globals, promote_slots
 from .rotate import rotate_loops
 from .simplify import simplify
-from .ssa import to_ssa
-from .vectorise import vectorise_loops
+from .ssa import from_ssa, to_ssa
+
+
+class Pass:
+    """`run` takes the function and the Schedule. A function that is over budget leaves SSA form, and skips the rest."""
+
+    def __init__(self, name: str, run: Callable[[Function, Schedule], bool | None], needs_ssa: bool = True) -> None:
+        self.name = name
+        self.run = run
+        self.needs_ssa = needs_ssa
+
+
+class Stage:
+    """Some passes, and what follows if any of them changes the function."""
+
+    def __init__(self, *passes: Pass, then: Sequence[Pass | Stage]) -> None:
+        self.passes = passes
+        self.then = then
+
+
+def _hoist_from_loops(function: Function, schedule: Schedule) -> bool:
+    if not Flow.of(function).loops:
+        return False
+    from .hoist import hoist_from_loops
+
+    return hoist_from_loops(function, schedule.aliasing, schedule.growth)
+
+
+def _vectorise_loops(function: Function, schedule: Schedule) -> None:
+    loops = [loop for loop in Flow.of(function).loops if len(loop.blocks) == 1 and not loop.children]
+    loops = [loop for loop in loops if not loop.header.cold and schedule.vectors(loop.header)]
+    if loops:
+        from .vectorise import vectorise_loops
+
+        vectorise_loops(function, loops, schedule.growth)
+
+
+MARK_COLD = Pass("mark_cold", lambda function, _: mark_cold(function), needs_ssa=False)
+ROTATE_LOOPS = Pass("rotate_loops", lambda function, _: rotate_loops(function), needs_ssa=False)
+TO_SSA = Pass("to_ssa", lambda function, _: to_ssa(function), needs_ssa=False)
+INLINE_CALLS = Pass("inline_calls", lambda function, schedule: schedule.inliner.inline_calls(function))
+SIMPLIFY = Pass("simplify", lambda function, schedule: simplify(function, schedule.aliasing))
+DROP_DEAD_CODE = Pass("drop_dead_code", lambda function, _: drop_dead_code(function))
+MERGE_BLOCKS = Pass("merge_blocks", lambda function, _: merge_blocks(function))
+PROMOTE_SLOTS = Pass("promote_slots", lambda function, _: promote_slots(function))
+THREAD_JUMPS = Pass("thread_jumps", lambda function, _: thread_jumps(function))
+MAKE_SELECTS = Pass("make_selects", lambda function, _: make_selects(function))
+INLINE_RECURSION = Pass("inline_recursion", lambda function, schedule: schedule.inliner.inline_recursion(function))
+CARRY_GLOBALS = Pass("carry_globals", lambda function, schedule: carry_globals(function, schedule.aliasing))
+HOIST_FROM_LOOPS = Pass("hoist_from_loops", _hoist_from_loops)
+VECTORISE_LOOPS = Pass("vectorise_loops", _vectorise_loops)
+FROM_SSA = Pass("from_ssa", lambda function, _: from_ssa(function))
+
+CLEAN_UP = [SIMPLIFY, DROP_DEAD_CODE, MERGE_BLOCKS]
+SHRINKING: list[Pass | Stage] = [
+    MARK_COLD,
+    ROTATE_LOOPS,
+    TO_SSA,
+    INLINE_CALLS,
+    *CLEAN_UP,
+    Stage(PROMOTE_SLOTS, THREAD_JUMPS, then=CLEAN_UP),
+    Stage(MAKE_SELECTS, then=[MERGE_BLOCKS]),
+]
+ENLARGING: list[Pass | Stage] = [
+    Stage(INLINE_RECURSION, then=CLEAN_UP),
+    Stage(CARRY_GLOBALS, HOIST_FROM_LOOPS, then=[*CLEAN_UP, Stage(MAKE_SELECTS, then=CLEAN_UP)]),
+    VECTORISE_LOOPS,
+]
 
 
 class Schedule:
+    """Runs the passes, and holds what they know of the whole program."""
+
     def __init__(
-        self, aliasing: Aliasing, heat: Heat, calls: Counter[Function], level: int, vectors: Callable[[Block], bool]
+        self,
+        aliasing: Aliasing,
+        heat: Heat,
+        growth: Growth,
+        vectors: Callable[[Block], bool],
+        after_pass: Callable[[Function, str], None],
     ) -> None:
-        self.aliasing = aliasing
-        self.heat = heat
-        self.calls = calls
-        self.level = level
+        self.aliasing: Aliasing = aliasing
+        self.growth = growth
+        self.inliner: Inliner = Inliner(heat, growth)
         self.vectors = vectors
-        self._ready: set[Function] = set()
+        self._after_pass = after_pass
 
-    def before_inlining_elsewhere(self, function: Function) -> None:
-        mark_cold(function)
-        rotate_loops(function)
-        to_ssa(function)
-        inline_calls(function, self._ready, self.calls, self.heat.calls[function] > 1)
-        self._tidy(function)
-        if promote_slots(function) | thread_jumps(function):
-            self._tidy(function)
-        if make_selects(function):
-            merge_blocks(function)
-        if function not in self.heat.recursive:
-            self._ready.add(function)
+    def shrink(self, function: Function) -> None:
+        """Runs the first half. If that leaves the function in SSA form, later callers may inline it."""
+        self.run(SHRINKING, function)
+        if function.in_ssa:
+            self.inliner.offer(function)
 
-    def finish(self, function: Function) -> None:
-        """Passes that make code larger come last, so that their copies are not inlined too."""
-        if self.level < 2 or function.runtime:
-            return
-        if function in self.heat.recursive and inline_recursion(function):
-            self._tidy(function)
-        if self.heat.peak[function] == self.heat.calls[function] and not any(b.phis for b in function.blocks):
-            return
-        if carry_globals(function, self.aliasing) | hoist_from_loops(function, self.aliasing):
-            self._tidy(function)
-            if make_selects(function):
-                self._tidy(function)
-        vectorise_loops(function, self.vectors)
+    def run(self, steps: Sequence[Pass | Stage], function: Function) -> None:
+        """Runs the steps on the function, and reports each pass that ran to `after_pass`."""
+        for step in steps:
+            if isinstance(step, Pass):
+                self._run_pass(step, function)
+            elif True in [self._run_pass(each, function) for each in step.passes]:
+                self.run(step.then, function)
 
-    def _tidy(self, function: Function) -> None:
-        simplify(function, self.aliasing)
-        drop_dead_code(function)
-        merge_blocks(function)
+    def _run_pass(self, step: Pass, function: Function) -> bool | None:
+        if step.needs_ssa and not function.in_ssa:
+            return False
+        changed = step.run(function, self)
+        self._after_pass(function, step.name)
+        return changed

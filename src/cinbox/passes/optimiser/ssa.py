@@ -1,69 +1,101 @@
 """Into and out of SSA form, where each register is written once and phis join values.
 
-A pass that copies code may write a register twice, and then call `to_ssa` again.
+    b0: %i = mov 0                  b0: %i.1 = mov 0
+    b1: %i = %i + 1           →     b1: %i.2 = phi b0: %i.1, b1: %i.3
+        branch ..., b1, b2              %i.3 = %i.2 + 1
+
+It is the method of Cytron and others: phis go on the dominance frontiers of a register's writes. A pass that copies
+code may write a register twice, and then call `to_ssa` again.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ...base.source import NO_SPAN
+from ...ir import ops
 from ...ir.flow import Flow
-from ...ir.intrinsics import MOVE
 from ...ir.model import Block, Function, Instr, Operand, Phi, Reg, zero
+from .budget import most_phi_operands
 
 
 def walk_dominators(flow: Flow) -> Iterator[Block | None]:
     """Each block after its dominators and forward predecessors; None when all that a block dominates is done."""
+    dominated = flow.dominated
     waiting: list[Block | None] = [flow.order[0]]
     while waiting:
         block = waiting.pop()
         yield block
         if block:
             waiting.append(None)
-            waiting += reversed(flow.dominated[block])
+            waiting += dominated[block][::-1]
 
 
 def definitions(function: Function) -> dict[Operand, Instr]:
+    """The instruction that writes each register of a function in SSA form."""
     return {instr.dst: instr for block in function.blocks for instr in block.instrs if instr.dst}
 
 
 def to_ssa(function: Function) -> None:
-    flow = Flow(function)
+    """Puts the function in SSA form. If its phis would be over budget, it leaves the function out of SSA form."""
+    flow = Flow.of(function)
     first = dict.fromkeys(function.parameters, flow.order[0])
-    written: dict[Reg, list[Block]] = {}
+    writers: dict[Reg, list[Block]] = {}  # Of the registers that are written more than once.
     for block in flow.order:
-        for each in block.steps():
-            if each.dst in first:
-                written.setdefault(each.dst, [first[each.dst]]).append(block)
-            elif each.dst:
-                first[each.dst] = block
-    if written:
-        _place_phis(flow, written)
-        _rename(function, flow, written)
+        for step in block.steps() if block.phis else block.instrs:
+            dst = step.dst
+            if dst in first:
+                writers.setdefault(dst, [first[dst]]).append(block)
+            elif dst:
+                first[dst] = block
+    if writers:
+        joins = _find_joins(flow, writers, most_phi_operands(function))
+        if joins is None:
+            from_ssa(function)
+            return
+        for reg, block in joins:
+            block.phis.append(Phi(reg, dict.fromkeys(flow.predecessors[block], reg)))
+        _rename(function, flow, writers)
     function.in_ssa = True
 
 
-def _place_phis(flow: Flow, written: dict[Reg, list[Block]]) -> None:
-    frontier: dict[Block, list[Block]] = {block: [] for block in flow.order}
-    for block, before in flow.predecessors.items():
-        for runner in before if len(before) > 1 else ():
-            while runner is not flow.idom[block] and frontier[runner][-1:] != [block]:
-                frontier[runner].append(block)
-                runner = flow.idom[runner]
-    has_phi = {(phi.dst, block) for block in flow.order for phi in block.phis}
-    for reg, blocks in written.items():
-        for block in blocks:
-            for join in frontier[block]:
-                if (reg, join) not in has_phi:
-                    has_phi.add((reg, join))
-                    join.phis.append(Phi(reg, dict.fromkeys(flow.predecessors[join], reg)))
-                    blocks.append(join)
+def _find_joins(flow: Flow, writers: dict[Reg, list[Block]], budget: int) -> list[tuple[Reg, Block]] | None:
+    """Where each register needs a new phi, or None if that is over budget."""
+    idom = flow.idom
+    frontiers: dict[Block, list[Block]] = {}
+    has_phi: dict[Reg, set[Block]] = {reg: set() for reg in writers}
+    for join, sources in flow.predecessors.items():
+        for phi in join.phis:
+            if phi.dst in has_phi:
+                has_phi[phi.dst].add(join)
+        for block in sources if len(sources) > 1 else ():
+            while block is not idom[join] and (frontier := frontiers.setdefault(block, []))[-1:] != [join]:
+                frontier.append(join)
+                block = idom[block]
+                budget -= 1
+        if budget < 0:
+            return None
+    joins = []
+    for reg, blocks in writers.items():
+        placed, waiting = has_phi[reg], list(dict.fromkeys(blocks))
+        for block in waiting:
+            for join in frontiers.get(block, ()):
+                if join not in placed:
+                    placed.add(join)
+                    waiting.append(join)
+                    joins.append((reg, join))
+                    budget -= len(flow.predecessors[join])
+        if budget < 0:
+            return None
+    return joins
 
 
-def _rename(function: Function, flow: Flow, written: dict[Reg, list[Block]]) -> None:
+def _rename(function: Function, flow: Flow, renamed: Iterable[Reg]) -> None:
+    """Gives each write of these registers a fresh one, and each read the one that reaches it."""
     # A phi that nothing reads may join a register that a path never wrote; zero stands in for it.
-    current: dict[Operand, Operand] = {reg: reg if reg in function.parameters else zero(reg.type) for reg in written}
+    parameters = set(function.parameters)
+    current: dict[Operand, Operand] = {reg: reg if reg in parameters else zero(reg.type) for reg in renamed}
+    read = current.get
     undo: list[dict[Operand, Operand]] = []
     for block in walk_dominators(flow):
         if not block:
@@ -71,26 +103,28 @@ def _rename(function: Function, flow: Flow, written: dict[Reg, list[Block]]) -> 
             continue
         hidden: dict[Operand, Operand] = {}
         undo.append(hidden)
-        for each in block.steps():
-            if type(each) is Instr:
-                each.args = [current.get(arg, arg) for arg in each.args]
-            if each.dst in written:
-                hidden.setdefault(each.dst, current[each.dst])
-                current[each.dst] = each.dst = Reg(each.dst.type, each.dst.name)
+        for step in block.steps() if block.phis else block.instrs:
+            if type(step) is Instr:
+                step.args = [*map(read, step.args, step.args)]
+            if (dst := step.dst) in current:
+                hidden.setdefault(dst, current[dst])
+                current[dst] = step.dst = Reg(dst.type, dst.name)
         if block.value:
-            block.value = current.get(block.value, block.value)
-        for target in block.targets:
+            block.value = read(block.value, block.value)
+        for target in block.targets if len(block.targets) <= 2 else set(block.targets):
             for phi in target.phis:
-                phi.values[block] = current.get(phi.values[block], phi.values[block])
+                value = phi.values[block]
+                phi.values[block] = read(value, value)
 
 
 def from_ssa(function: Function) -> None:
-    """Each phi gets a register of its own, which no other edge reads; so no edge needs splitting."""
-    flow = Flow(function)
-    for block in flow.order:
-        joined = [(phi, Reg(phi.dst.type, phi.dst.name)) for phi in block.phis]
-        for before in flow.predecessors[block]:
-            before.instrs += [Instr(MOVE, carrier, (phi.values[before],), NO_SPAN) for phi, carrier in joined]
-        block.instrs[:0] = [Instr(MOVE, phi.dst, (carrier,), NO_SPAN) for phi, carrier in joined]
+    """Replaces phis by moves. Each gets a register of its own, which no other edge reads; so no edge is split."""
+    for block, sources in Flow.of(function).predecessors.items():
+        if not block.phis:
+            continue
+        carriers = [(phi, Reg(phi.dst.type, phi.dst.name)) for phi in block.phis]
+        for source in sources:
+            source.instrs += [Instr(ops.MOVE, carrier, (phi.values[source],), NO_SPAN) for phi, carrier in carriers]
+        block.instrs[:0] = [Instr(ops.MOVE, phi.dst, (carrier,), NO_SPAN) for phi, carrier in carriers]
         block.phis = []
     function.in_ssa = False

@@ -1,49 +1,57 @@
 """Runs a simple loop over arrays two elements at a time, and several times to a trip.
 
+    for (i = 0; i < n; i++) a[i] += b[i]   →   for (; i < n - 8; i += 8) a[i..i+8] += b[i..i+8]; then the original
+
 The loop must be one block with no check or call left, whose counter steps by 1. The wide loop comes first and leaves
 the last trips to the original. It is skipped if the arrays overlap so that one element would depend on its neighbour.
+A loop that only sets bytes to a constant becomes one bulk fill instead.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from ...abi.layout import WORD
 from ...ir import ops
 from ...ir.builder import Builder
 from ...ir.control import to_bits
-from ...ir.flow import Flow
-from ...ir.intrinsics import Intrinsic
+from ...ir.flow import Flow, Loop
 from ...ir.intrinsics.vectors import LANES, WIDENED
 from ...ir.model import Block, Const, Function, Instr, Operand, Phi, Reg, integer
-from ...ir.types import BOOL, I64
+from ...ir.types import BOOL, F64, I64
+from .budget import Growth
 from .editing import preheader
 from .induction import Counter, counter_of
 from .ssa import definitions
 
-_ADD = ops.INT_ADD
-_STORE_BYTE = ops.STORE_UINT8
 _SHORTEST_FILL = 32
 _UNROLLED_SIZE = 40
 _MOST_OVERLAP_TESTS = 12
+_LARGEST_LOOP = 250
+_GROWTH = 80  # Roughly the guards and the unrolling, in instructions.
 
 
-def vectorise_loops(function: Function, wanted: Callable[[Block], bool]) -> None:
-    flow, made = Flow(function), definitions(function)
-    for loop in flow.loops:
+def vectorise_loops(function: Function, loops: list[Loop], growth: Growth) -> None:
+    """Vectorises those of these one-block loops that it can, the deepest first while the function may grow."""
+    flow, made = Flow.of(function), definitions(function)
+    for loop in sorted(loops, key=lambda loop: -loop.depth):
         body = loop.header
-        if loop.blocks != [body] or loop.children or body.cold or not wanted(body):
-            continue
         counter = next(filter(None, (counter_of(phi, body, body, made) for phi in body.phis)), None)
-        if counter and counter.steps_by_one:
-            widener = _Widener(body, counter)
-            if widener.fills_bytes():
-                widener.build_fill(Builder(function, preheader(function, flow, loop)))
-            elif (widener := _Widener(body, counter)).is_possible():
-                widener.build(Builder(function, preheader(function, flow, loop)))
+        if not counter or not counter.steps_by_one or len(body.instrs) > _LARGEST_LOOP:
+            continue
+        if (widener := _Widener(body, counter)).fills_bytes():
+            build = widener.build_fill
+        elif (widener := _Widener(body, counter)).is_possible():
+            build = widener.build
+        else:
+            continue
+        if growth.grant(function, len(body.instrs) + _GROWTH):
+            build(Builder(function, preheader(function, flow, loop)))
 
 
 class _Widener:
+    """Sorts a loop's instructions into `scalars`, which compute addresses, and `vectors`; then builds the wide loop."""
+
     def __init__(self, body: Block, counter: Counter) -> None:
         self.body = body
         self.counter = counter
@@ -60,16 +68,16 @@ class _Widener:
             return False
         self.vectors = rest
         args = rest[0].args
-        return rest[0].op is _STORE_BYTE and type(args[2]) is Const and sum(self.moves.get(a, 0) for a in args) == 1
+        return rest[0].op is ops.STORE_UINT8 and type(args[2]) is Const and sum(self.moves.get(a, 0) for a in args) == 1
 
     def build_fill(self, b: Builder) -> None:
         """All but the last trip become one bulk operation, if they are enough to pay for it."""
         counter, entry, store = self.counter, b.block, self.vectors[0]
         b.span, b.inlined = store.span, store.inlined
         first, start = counter.phi.values.pop(entry), Reg(I64)
-        last = b.call(_ADD, counter.bound, integer(counter.last_from_bound))
+        last = b.call(ops.INT_ADD, counter.bound, integer(counter.last_from_bound))
         count = b.call(ops.INT_SUB, last, first)
-        is_long = b.call(ops.UINT_LT, b.call(_ADD, count, integer(-_SHORTEST_FILL)), integer(1 << 40))
+        is_long = b.call(ops.UINT_LT, b.call(ops.INT_ADD, count, integer(-_SHORTEST_FILL)), integer(1 << 40))
         with b.when(b.call(ops.BOOL_AND, is_long, b.call(ops.INT_LT, first, counter.bound))):
             b.call(ops.MEMORY_FILL, self._addresses(b, first)[store], store.args[2], count)
             filled = b.block
@@ -93,7 +101,7 @@ class _Widener:
 
     def _is_sum(self, phi: Phi, reads: list[Operand]) -> bool:
         total = phi.values[self.body]
-        adds = any(each.dst is total and each.op is _ADD and phi.dst in each.args for each in self.vectors)
+        adds = any(each.dst is total and each.op is ops.INT_ADD and phi.dst in each.args for each in self.vectors)
         others = [value for other in self.sums if other is not phi for value in other.values.values()]
         return adds and reads.count(phi.dst) == 1 and total not in reads and phi.dst not in others
 
@@ -101,9 +109,9 @@ class _Widener:
         if not instr.dst or not self.wide.isdisjoint(instr.args) or len(instr.args) != 2:
             return False
         (left, right), factor = (self.moves.get(arg, 0) for arg in instr.args), instr.args[1]
-        if instr.op.name in ("cms#int64#+", "cms#ref#+", "cms#int64#-"):
-            self.moves[instr.dst] = left - right if instr.op.name.endswith("-") else left + right
-        elif instr.op.name == "cms#int64#<<" and type(factor) is Const:
+        if instr.op in (ops.INT_ADD, ops.REF_ADD, ops.INT_SUB):
+            self.moves[instr.dst] = left - right if instr.op is ops.INT_SUB else left + right
+        elif instr.op is ops.INT_SHL and type(factor) is Const:
             self.moves[instr.dst] = left << (int(factor.value) & 63)
         else:
             return False
@@ -111,13 +119,13 @@ class _Widener:
         return True
 
     def _take_vector(self, instr: Instr) -> bool:
-        if instr.op.name == "cms#ref#fixed":
+        if instr.op is ops.LOAD_FIXED:
             return False
         if instr.op.access:
             address = instr.args[:2]
             if not self.wide.isdisjoint(address) or sum(self.moves.get(arg, 0) for arg in address) != WORD:
                 return False
-        if type(instr.op) is not Intrinsic or instr.op.primitive not in WIDENED:
+        if instr.op.primitive not in WIDENED:
             return False
         if instr.dst and instr.dst.type.traced:
             return False
@@ -140,14 +148,18 @@ class _Widener:
         narrow.end(entry.exit, None, [body])
 
         # The wide loop runs while the counter is short of `stop`, which leaves the original a trip at least.
-        ahead = "cms#int64#<" if counter.upward else "cms#int64#>"
-        stop = b.call(_ADD, counter.bound, integer(counter.last_from_bound - self.direction * (LANES * copies - 1)))
+        ahead = ops.INT_LT if counter.upward else ops.INT_GT
+        stop = b.call(
+            ops.INT_ADD, counter.bound, integer(counter.last_from_bound - self.direction * (LANES * copies - 1))
+        )
         for condition in (b.call(ahead, start[counter.phi], stop), b.call(ahead, stop, counter.bound)):
             b.guard(condition, narrow)
         self._guard_overlaps(b, self._addresses(b, start[counter.phi]), narrow)
         values = [arg for instr in self.vectors for arg in _values(instr)]
         lanes = {
-            arg: b.call(f"rt#vector#of#{arg.type.machine}", to_bits(b, arg)) for arg in values if arg not in self.wide
+            arg: b.call(ops.VECTOR_OF_FLOAT if arg.type is F64 else ops.VECTOR_OF_INT, to_bits(b, arg))
+            for arg in values
+            if arg not in self.wide
         }
         zero = b.call(ops.VECTOR_OF_INT, integer(0))
         index = Phi(Reg(I64), {b.block: start[counter.phi]})
@@ -155,21 +167,23 @@ class _Widener:
         wide.phis = [index, *totals.values()]
         b.continue_in(wide)
 
-        addresses = self._addresses(b, b.call(_ADD, index.dst, integer(0 if counter.upward else 1 - LANES * copies)))
+        addresses = self._addresses(
+            b, b.call(ops.INT_ADD, index.dst, integer(0 if counter.upward else 1 - LANES * copies))
+        )
         lanes |= {phi.dst: total.dst for phi, total in totals.items()}
         for copy in range(copies)[:: self.direction]:
             for instr in self.vectors:
                 self._widen(b, instr, lanes, addresses, copy)
             lanes |= {phi.dst: lanes[phi.values[body]] for phi in self.sums}
-        stepped = index.values[wide] = b.call(_ADD, index.dst, integer(self.direction * LANES * copies))
+        stepped = index.values[wide] = b.call(ops.INT_ADD, index.dst, integer(self.direction * LANES * copies))
         done = b.new_block()
         b.branch(b.call(ahead, stepped, stop), wide, done)
         b.block = done
         counter.phi.values[done] = stepped
         for phi, total in totals.items():
             total.values[wide] = lanes[phi.dst]
-            halves = [b.call(f"rt#vector#lane#{lane}", lanes[phi.dst]) for lane in range(LANES)]
-            phi.values[done] = b.call(_ADD, start[phi], b.call(_ADD, *halves))
+            halves = [b.call(lane, lanes[phi.dst]) for lane in (ops.VECTOR_LANE_0, ops.VECTOR_LANE_1)]
+            phi.values[done] = b.call(ops.INT_ADD, start[phi], b.call(ops.INT_ADD, *halves))
         b.jump(body)
 
     def _addresses(self, b: Builder, counter: Operand) -> dict[Instr, Operand]:
@@ -185,13 +199,12 @@ class _Widener:
             for other in (instr for instr in addresses if list(instr.args[:2]) != list(store.args[:2])):
                 bits = [b.call(ops.REF_TO_INT, addresses[each]) for each in (store, other)]
                 distance = b.call(ops.INT_SUB, *bits)
-                apart = b.call(ops.UINT_GT, b.call(_ADD, distance, integer(2 * WORD - 1)), integer(4 * WORD - 2))
+                apart = b.call(ops.UINT_GT, b.call(ops.INT_ADD, distance, integer(2 * WORD - 1)), integer(4 * WORD - 2))
                 b.guard(b.call(ops.BOOL_OR, apart, b.call(ops.INT_EQ, distance, integer(0))), otherwise)
 
     def _widen(
         self, b: Builder, instr: Instr, lanes: dict[Operand, Reg], addresses: dict[Instr, Operand], copy: int
     ) -> None:
-        assert isinstance(instr.op, Intrinsic)
         place = [addresses[instr], integer(copy * LANES * WORD)] if instr in addresses else []
         result = b.call(WIDENED[instr.op.primitive], *place, *(lanes[arg] for arg in _values(instr)))
         if instr.dst:
