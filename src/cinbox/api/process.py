@@ -1,4 +1,8 @@
-"""Running a program from start to end."""
+"""Running a program from start to end.
+
+A `Process` is an instance that initialises the globals, calls `main`, and is then thrown away. `Program.run`, the
+command and the judge all use it. For an instance that takes many calls, see vm.py.
+"""
 
 from __future__ import annotations
 
@@ -28,7 +32,8 @@ class Result:
         self.resident_bytes = resident_bytes
 
     def __repr__(self) -> str:
-        return f"Result({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
+        fields = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
+        return f"Result({fields})"
 
 
 class Process(Sandbox):
@@ -40,10 +45,11 @@ class Process(Sandbox):
         self._has_run = False
 
     def run(self) -> Result:
+        """Runs the program. Raises a RunError if it fails, but not for an exit status."""
         status = self.execute()
         options = self._instance.options
-        is_limited = options.max_instructions is not None or options.timeout is not None
-        return Result(self.stdout, status, self.instructions if is_limited else None, self.resident_bytes)
+        instructions = self.instructions if options.is_limited else None
+        return Result(self.stdout, status, instructions, self.resident_bytes)
 
     def execute(self) -> int:
         """Runs, and returns only the exit status."""
@@ -53,13 +59,13 @@ class Process(Sandbox):
         instance = self._instance
         exports = instance.executable.compiled.exports
 
-        def work() -> None:
+        def start_and_call_main() -> None:
             for name in (START, MAIN):
                 if name in exports:
                     instance.enter(exports[name].number)
 
         try:
-            instance.call(work)
+            instance.call(start_and_call_main)
             status = instance.words[MAILBOX] & 0xFF if exports[MAIN].signature.result is INT else 0
         except Exited as exited:
             status = exited.status
@@ -69,12 +75,12 @@ class Process(Sandbox):
         return status
 
     def stop_at_next_output(self) -> None:
-        """For another thread. Counted code stops sooner."""
+        """Makes a run on another thread stop when it next writes, or sooner if its steps are counted."""
         self._instance.system.stop_at_next_output()
 
     @property
     def runs_command(self) -> bool:
-        """Whether `exec` has a child that the program, once stopped, has yet to kill."""
+        """Whether a child process of `exec` is still running. A stopped program kills it shortly."""
         return bool(self._instance.session and self._instance.session.runs_command)
 
     def flush(self) -> None:
@@ -82,6 +88,7 @@ class Process(Sandbox):
         self._instance.system.flush()
 
     def usage(self) -> Usage:
+        """The memory, steps and registers that the instance has used so far."""
         from .usage import Usage
 
         return Usage(self._instance)
@@ -90,10 +97,10 @@ class Process(Sandbox):
         """Before the run, fills the memory from a `.crom` file. The program's own data stays on top."""
         from ..abi.crom import read_crom
 
-        where = self._instance.map
-        for address, data in read_crom(path, where.mem_size).segments(where.mem_size):
-            hidden = max(0, min(where.data_end - address, len(data)))
-            self.memory.write_block(address + hidden, data[hidden:])
+        mem_size, data_end = self._instance.map.mem_size, self._instance.map.data_end
+        for address, data in read_crom(path, mem_size).segments(mem_size):
+            under_own_data = max(0, min(data_end - address, len(data)))
+            self.memory.write_block(address + under_own_data, data[under_own_data:])
 
     def image(self, compress: bool = True) -> list[bytes]:
         """The memory as a `.crom` file, in pieces."""

@@ -1,4 +1,8 @@
-"""What a Process and a VM have in common: one instance, its streams, and what it has used."""
+"""What a Process and a VM have in common: one instance, its streams, and what it has used.
+
+The instance (machine/instance.py) is full of cycles. A sandbox is the handle on it that is in none, so that dropping
+the sandbox frees the guest's memory at once.
+"""
 
 from __future__ import annotations
 
@@ -13,9 +17,11 @@ from ..machine.system import Console
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import NoReturn, Self
 
     from ..machine.fast_memory import FastMemory
+    from ..machine.limits import Limits
     from .program import Program
 
 _LEAST_CAPTURED_BYTES, _MOST_CAPTURED_BYTES = 1 << 20, 1 << 28
@@ -29,6 +35,7 @@ class _Captured(io.BytesIO):
         self._most_bytes = max(by_memory, options.max_output or 0)
 
     def add(self, data: memoryview) -> None:
+        """Keeps what fits, and raises an OutputLimitError if that is not all."""
         room = self._most_bytes - self.tell()
         self.write(data[:room])
         if len(data) > room:
@@ -36,39 +43,50 @@ class _Captured(io.BytesIO):
             raise OutputLimitError(f"output limit reached ({self._most_bytes} bytes are captured)", hint=hint)
 
 
+def _reader(stdin: object) -> Callable[[memoryview, Limits], int]:
+    """What fills a buffer from the `stdin` option, which is text, bytes or a file."""
+    if isinstance(stdin, str):
+        stdin = encode(stdin)
+    if isinstance(stdin, bytes | bytearray | memoryview):
+        content = io.BytesIO(stdin)
+        return lambda buffer, limits: content.readinto(buffer)
+    from .streams import FileReader
+
+    return FileReader(stdin)
+
+
 class Sandbox:
+    """The base of `Process` and `VM`. A `callable` one exports the program's functions, and takes many calls."""
+
     def __init__(self, program: Program, options: Options, stack_bytes: int, callable: bool) -> None:
         if not hasattr(program, "_executable"):
             raise TypeError(f"expected a Program from cinbox.compile or cinbox.load, not {type(program).__name__}")
         self.program = program
         self._output = _Captured(options)
         executable = program._executable(options, stack_bytes, callable)
-        self._owned = Instance(executable, options, options.console or self._console(options), stack_bytes, callable)
+        console = options.console or self._console(options)
+        self._owned = Instance(executable, options, console, stack_bytes, callable)
 
     @property
     def _instance(self) -> Instance:
+        """The instance, or an error if it is closed."""
         return self._owned.if_open()
 
     def _console(self, options: Options) -> Console:
-        stdin = encode(options.stdin) if isinstance(options.stdin, str) else options.stdin
+        """The standard streams and the arguments that the options describe."""
         arguments = [encode(os.fspath(argument)) for argument in options.args]
-        console = Console(lambda buffer, limits: given.readinto(buffer), self._output.add, arguments)
-        if isinstance(stdin, bytes | bytearray | memoryview):
-            given = io.BytesIO(stdin)
-        else:
-            from .streams import FileReader
+        read = _reader(options.stdin)
+        if options.stdout is None:
+            return Console(read, self._output.add, arguments)
+        from .streams import file_writer
 
-            console.read = FileReader(stdin)
-        if options.stdout is not None:
-            from .streams import file_writer
-
-            console.write = file_writer(options.stdout)
-        return console
+        return Console(read, file_writer(options.stdout), arguments)
 
     def read_stdout(self) -> bytes:
         """Returns `stdout`, and empties it."""
         taken = self._output.getvalue()
-        self._output.truncate(self._output.seek(0))
+        self._output.seek(0)
+        self._output.truncate()
         return taken
 
     @property
@@ -94,6 +112,7 @@ class Sandbox:
         return self._instance.memory
 
     def close(self) -> None:
+        """Frees the memory. Any later use of the instance is an error."""
         self._owned.close(wait=False)
 
     def __enter__(self) -> Self:
@@ -108,5 +127,5 @@ class Sandbox:
 
     def __del__(self) -> None:
         """An instance has cycles, and its address space is too large to leave to Python's collector."""
-        if instance := vars(self).get("_owned"):
+        if instance := vars(self).get("_owned"):  # `__init__` may have failed.
             instance.close(wait=False)

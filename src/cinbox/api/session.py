@@ -1,4 +1,8 @@
-"""A Chill session: entries that see what earlier ones defined. Each has a new instance, which inherits the state."""
+"""A Chill session, as the REPL runs it: entries that see what earlier ones defined.
+
+The session is one program, whose main file lists the entries so far. Each entry compiles it again and gets a new
+instance. The globals, all that they reach, and the random generator are copied over, and then only that entry runs.
+"""
 
 from __future__ import annotations
 
@@ -15,11 +19,11 @@ from ..machine.instance import Instance
 from .program import Program
 from .vm import VM
 
-_RANDOM = (CONTROL["random_state"], CONTROL["random_seeded"])
+_RANDOM_WORDS = (CONTROL["random_state"], CONTROL["random_seeded"])
 
 
 class Session:
-    """Takes the options of `VM`, but for `gc`. Imports come from `folder`."""
+    """Runs entries one after another. It takes the options of `VM` except `gc`, and imports from `folder`."""
 
     def __init__(self, folder: str, optimize: int = 2, **options: Any) -> None:
         self._sources = Sources("<repl>", SESSION, b"", os.path.realpath(folder))
@@ -29,30 +33,44 @@ class Session:
         self._vm: VM | None = None
 
     def run(self, text: str) -> None:
-        """An entry that does not compile changes nothing. One that fails later keeps what it has done."""
+        """Runs an entry. One that does not compile changes nothing; one that fails later keeps what it has done."""
         self._count += 1
-        sources, name = copy.copy(self._sources), f"<entry {self._count}>"
+        name = f"<entry {self._count}>"
+        sources = copy.copy(self._sources)
         path = os.path.join(sources.folder or "", name)
         sources.data += encode(f"{name}\n")
         sources.imported = {**sources.imported, path: (path, encode(text))}
         vm = VM(Program(sources, self._optimize, cache=False), **self._options)
         instance = vm._instance
         if self._vm:
-            old = self._vm._instance
-            image = old.call(lambda: Image(Crossing(old), *_globals(old)))
-            instance.call(lambda: image.install(Crossing(instance), _globals(instance)[0]))
-            for word in _RANDOM:
-                instance.words[word] = old.words[word]
+            _copy_state(self._vm._instance, instance)
         self._sources, self._vm = sources, vm
         instance.call(instance.enter, instance.executable.compiled.exports[ENTRY].number)
 
 
 def is_unfinished(entry: str) -> bool:
+    """Whether the text ends inside a form, so that the REPL should read another line."""
     from ..compiler.translation import is_unfinished_entry
 
     return is_unfinished_entry(entry)
 
 
+def _copy_state(old: Instance, new: Instance) -> None:
+    def take_image() -> Image:
+        address, size = _globals(old)
+        return Image(Crossing(old), address, size)
+
+    def install_image() -> None:
+        address, _ = _globals(new)
+        image.install(Crossing(new), address)
+
+    image = old.call(take_image)
+    new.call(install_image)
+    for word in _RANDOM_WORDS:
+        new.words[word] = old.words[word]
+
+
 def _globals(instance: Instance) -> tuple[int, int]:
+    """The address and the size of the session's globals."""
     instance.enter(instance.executable.compiled.exports[GLOBALS].number)
     return instance.words[MAILBOX], instance.words[MAILBOX + 1]

@@ -15,26 +15,33 @@ _READ_BYTES = 1 << 16
 
 
 class FileReader:
-    """A pipe or a terminal may block, so it is read on another thread; a read that times out is picked up later."""
+    """Fills a guest's buffer from a file, and returns the count of bytes, which is 0 at the end.
+
+    A pipe or a terminal may block, so it is read on another thread. A read that times out is picked up later.
+    """
 
     def __init__(self, file: Any) -> None:
         if not hasattr(file, "read"):
             raise TypeError(f"stdin must be bytes, str or a file, not {type(file).__name__}")
         self._may_block = not (hasattr(file, "seekable") and file.seekable())
         is_text = isinstance(file, io.TextIOBase)
-        self._read = file.readline if is_text and self._may_block else getattr(file, "read1", file.read)
+        if is_text and self._may_block:  # Its `read` would wait for the whole count.
+            self._read = file.readline
+        else:
+            self._read = getattr(file, "read1", file.read)
         self._reading: Background | None = None
-        self._waiting = b""
+        self._unread = b""
 
     def __call__(self, buffer: memoryview, limits: Limits) -> int:
-        if not self._waiting:
-            piece = self._wait(limits) if self._may_block else self._read(_READ_BYTES)
-            self._waiting = encode(piece) if isinstance(piece, str) else piece or b""
-        count = min(len(buffer), len(self._waiting))
-        buffer[:count], self._waiting = self._waiting[:count], self._waiting[count:]
+        if not self._unread:
+            piece = self._read_in_background(limits) if self._may_block else self._read(_READ_BYTES)
+            self._unread = encode(piece) if isinstance(piece, str) else piece or b""
+        count = min(len(buffer), len(self._unread))
+        buffer[:count] = self._unread[:count]
+        self._unread = self._unread[count:]
         return count
 
-    def _wait(self, limits: Limits) -> Any:
+    def _read_in_background(self, limits: Limits) -> Any:
         reading = self._reading = self._reading or Background(lambda: self._read(_READ_BYTES))
         while not reading.wait(limits.wait_slice()):
             pass
@@ -43,7 +50,7 @@ class FileReader:
 
 
 def file_writer(file: Any) -> Callable[[memoryview], object]:
-    """The file gets copies, because it may keep what it is given."""
+    """What writes a guest's output to the file. The file gets copies, because it may keep what it is given."""
     if not hasattr(file, "write"):
         raise TypeError(f"stdout must be a file, not {type(file).__name__}")
     if isinstance(file, io.TextIOBase):
@@ -52,6 +59,9 @@ def file_writer(file: Any) -> Callable[[memoryview], object]:
 
     def write_raw(data: memoryview) -> None:
         while data:
-            data = data[file.write(bytes(data)) or 0 :]
+            written = file.write(bytes(data)) or 0  # A raw file may take only a part, or nothing.
+            data = data[written:]
 
-    return write_raw if isinstance(file, io.RawIOBase) else lambda data: file.write(bytes(data))
+    if isinstance(file, io.RawIOBase):
+        return write_raw
+    return lambda data: file.write(bytes(data))

@@ -1,4 +1,8 @@
-"""An instance whose functions Python calls."""
+"""An instance whose functions Python calls.
+
+A `VM` is the public face of the parts in machine/, which do the work. It keeps its state from call to call, and stays
+usable after a call has failed.
+"""
 
 from __future__ import annotations
 
@@ -25,6 +29,8 @@ if TYPE_CHECKING:
 
 
 class Function(Protocol):
+    """A guest's function, as `VM.function` returns it."""
+
     def __call__(self, *arguments: Any) -> Any: ...
 
     def map(self, *columns: Any) -> memoryview:
@@ -62,13 +68,14 @@ class VM(Sandbox):
             self._instance.call(self._instance.enter, exports[START].number)
 
     def call(self, name: str, /, *arguments: Any) -> Any:
+        """Calls the program's function of that name. Raises a RunError if it fails or passes a limit."""
         function = self._functions.get(name)
         if function is None:
             function = self._functions[name] = self._find(name)
         return function(*arguments)
 
     def function(self, name: str) -> Function:
-        """A plain callable, which keeps the VM alive."""
+        """The function of that name as a plain callable, which is quicker than `call` and keeps the VM alive."""
         function: Any = self._find(name)
         function.__name__ = function.__qualname__ = name
         function.map = partial(map_rows, self._instance, name)
@@ -80,7 +87,8 @@ class VM(Sandbox):
         if name not in exports or name.startswith("<"):
             import difflib
 
-            close = difflib.get_close_matches(str(name), [each for each in exports if not each.startswith("<")], 1)
+            callable_names = [each for each in exports if not each.startswith("<")]
+            close = difflib.get_close_matches(str(name), callable_names, 1)
             hint = f"did you mean {close[0]}?" if close else None
             raise NoSuchFunctionError(f"Unknown function: {name}", Location(self.program.name), hint)
         return guest_function(self._instance, name)
@@ -89,7 +97,8 @@ class VM(Sandbox):
         """Zeros in the guest's memory, of "int", "float" or "bool". NumPy and the program both use them in place."""
         from ..machine.pins import Pins
 
-        kind, instance = getattr(type, "__name__", str(type)).removesuffix("64"), self._instance
+        instance = self._instance
+        kind = getattr(type, "__name__", str(type)).removesuffix("64")  # "int", `int` and `numpy.int64` are alike.
         if kind not in NUMBERS:
             raise TypeError(f"An array holds {', '.join(NUMBERS)}, not {type!r}")
         if (length := operator.index(length)) < 0:
@@ -97,7 +106,7 @@ class VM(Sandbox):
         if "<new_pin>" not in instance.executable.compiled.exports:  # No function could be given it.
             if length * WORD > instance.map.mem_size // 2:
                 raise HeapExhaustedError(f"Heap exhausted: need {length * WORD} bytes", Location(self.program.name))
-            outside: memoryview = memoryview(bytearray(length * WORD)).cast(NUMBERS[kind][2])
+            outside: memoryview = memoryview(bytearray(length * WORD)).cast(NUMBERS[kind].format)
             return outside
         with instance.calls.lock:
             instance.pins = instance.pins or Pins(instance)
@@ -122,8 +131,8 @@ class VM(Sandbox):
             raise ValueError(f"A child cannot have a capability that its parent lacks: {', '.join(sorted(wider))}")
         if chosen.trusted and not mine.trusted:
             raise ValueError("A child cannot be trusted unless its parent is")
-        inherited = {**self._options, "allow": chosen.allow if "allow" in options else mine.allow}
-        child = VM(program or self.program, **{**inherited, **options, "allow": inherited["allow"]})
+        allow = chosen.allow if "allow" in options else mine.allow  # What was given may be an iterator, now used up.
+        child = VM(program or self.program, **(self._options | options | {"allow": allow}))
         child._parent = self
         if self._children is None:
             self._children = WeakSet()
@@ -137,6 +146,7 @@ class VM(Sandbox):
         return self._instance.calls.between_calls(Snapshot)
 
     def restore(self, snapshot: Snapshot) -> None:
+        """Returns to the state in a snapshot, which may come from another VM of the same program."""
         from ..machine.snapshot import Snapshot
 
         if not isinstance(snapshot, Snapshot):

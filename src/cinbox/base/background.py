@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 
 def _fresh_thread_module() -> Any:
+    """A second copy of `_thread`, as Python built it."""
     spec: Any = _thread.__spec__
     module = spec.loader.create_module(spec)
     spec.loader.exec_module(module)
@@ -67,7 +68,7 @@ class Background:
             self._done.release()
 
     def wait(self, seconds: float) -> bool:
-        """Whether the work has ended. Keep it short: on Windows, no signal ends a wait."""
+        """Waits at most so long, and tells whether the work has ended. Keep it short: on Windows, no signal ends it."""
         return self._has_ended or self._done.acquire(timeout=seconds)
 
     def result(self) -> Any:

@@ -1,4 +1,8 @@
-"""Errors as values. Only the command line prints them."""
+"""The errors that cinbox raises, and the places in a program that they point at.
+
+An error is a value with a message, a location and a hint. Only the command line prints one. A `CompileError` comes
+before a program runs and a `RunError` while it does; a `LimitError` is a `RunError` at one of its limits.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +18,8 @@ class Location:
         self.text = text  # The whole source line.
 
     def __str__(self) -> str:
-        return ":".join([self.file, *(str(number) for number in (self.line, self.column) if number)])
+        known = [str(number) for number in (self.line, self.column) if number]
+        return ":".join([self.file, *known])
 
     def __repr__(self) -> str:
         return f"<Location {self}>"
@@ -61,11 +66,12 @@ class Error(Exception):
 
     def __str__(self) -> str:
         place = f"{self.location}: " if self.location else ""
-        return place + self.message + (f" ({self.hint})" if self.hint else "")
+        hint = f" ({self.hint})" if self.hint else ""
+        return place + self.message + hint
 
 
 class CompileError(Error):
-    """The program is not valid. This is its first error; `errors` lists all that were found."""
+    """The program is not valid, or took too long to compile. This is its first error; `errors` lists them all."""
 
     others: tuple[CompileError, ...] = ()
 

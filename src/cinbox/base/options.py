@@ -12,6 +12,8 @@ CAPABILITIES = ("files", "environment", "processes", "network", "ffi", "canvas",
 
 
 class Options:
+    """The options of `VM` and `Program.run`, with their defaults. `checked_options` also tests their values."""
+
     def __init__(
         self,
         *,
@@ -57,9 +59,14 @@ class Options:
         self.owns_process = owns_process  # For the command: no other code in the process handles signals or forks.
 
     @property
+    def is_limited(self) -> bool:
+        """Whether a call has a limit on its steps or its time."""
+        return self.max_instructions is not None or self.timeout is not None
+
+    @property
     def counted(self) -> bool:
-        """Only code that counts its steps can be stopped."""
-        return self.interruptible or self.max_instructions is not None or self.timeout is not None
+        """Whether the code must count its steps. Only such code can be stopped."""
+        return self.interruptible or self.is_limited
 
 
 def checked_options(given: dict[str, Any]) -> Options:
@@ -70,10 +77,10 @@ def checked_options(given: dict[str, Any]) -> Options:
     if unknown := options.allow.difference(CAPABILITIES):
         raise ValueError(f"allow takes {', '.join(CAPABILITIES)}, not {min(unknown)!r}")
     for name in ("mem_size", "max_instructions", "max_output", "stack_size", "seed"):
-        if name in given and given[name] is not None and not isinstance(given[name], int):
+        if given.get(name) is not None and not isinstance(given[name], int):
             raise TypeError(f"{name} must be an int, not {type(given[name]).__name__}")
     for name in ("timeout", "max_output"):
-        if given.get(name) is not None and not given[name] >= 0:
+        if given.get(name) is not None and not given[name] >= 0:  # NaN is refused too.
             raise ValueError(f"{name} must be 0 or more, not {given[name]}")
     for name, function in options.host.items():
         if not callable(function):

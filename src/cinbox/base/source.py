@@ -22,30 +22,38 @@ MAX_NESTING = 1000
 
 
 def make_span(start: int, end: int) -> Span:
-    return start << _LENGTH_BITS | (end - start if end - start < _LONGEST else _LONGEST)
+    """The span from one offset up to another. A very long one is cut short, which only shortens its underline."""
+    length = end - start
+    return (start << _LENGTH_BITS) | (length if length < _LONGEST else _LONGEST)  # Quicker than `min`, for each token.
 
 
 def span_start(span: Span) -> int:
+    """The offset of its first character."""
     return span >> _LENGTH_BITS
 
 
 def span_end(span: Span) -> int:
+    """The offset after its last character."""
     return (span >> _LENGTH_BITS) + (span & _LONGEST)
 
 
 def join_spans(first: Span, last: Span) -> Span:
+    """The span from the start of one to the end of the other."""
     return make_span(first >> _LENGTH_BITS, (last >> _LENGTH_BITS) + (last & _LONGEST))
 
 
 def decode(data: bytes, name: str) -> str:
-    """Bytes that are not UTF-8 survive as surrogates, which `encode` turns back."""
+    """A source file as text with LF line ends. Bytes that are not UTF-8 become surrogates, which `encode` undoes."""
     if data.startswith((b"\xff\xfe", b"\xfe\xff")) or 0 in data[:2]:
         raise CompileError("This file is saved as UTF-16", Location(name, 1), "save it as UTF-8")
     text = data.decode("utf-8", "surrogateescape").removeprefix("\ufeff")
-    return text.replace("\r\n" if "\n" in text else "\r", "\n")  # Beside LFs, a lone CR is only a blank.
+    if "\n" in text:
+        return text.replace("\r\n", "\n")  # Beside LFs, a lone CR is only a blank.
+    return text.replace("\r", "\n")
 
 
 def encode(text: str) -> bytes:
+    """Text as UTF-8, with each surrogate as the byte that it stands for."""
     return text.encode("utf-8", "surrogateescape")
 
 
@@ -60,33 +68,50 @@ class Source:
         self.text = text
 
     def span(self, start: int, end: int) -> Span:
+        """The span between two offsets in this file's text."""
         return make_span(self.base + start, self.base + end)
 
     def locate(self, span: Span) -> Location:
+        """The line and column of a span in this file."""
         offset = span_start(span) - self.base
         if self.text is None:
-            return (InstructionLocation if self.name.lower().endswith(".bin") else Location)(self.name, offset)
-        start = self.text.rfind("\n", 0, offset) + 1
-        end = self.text.find("\n", offset)
-        line = self.text[start : end if end >= 0 else None]
-        return Location(self.name, self.text.count("\n", 0, offset) + 1, offset - start + 1, span & _LONGEST, line)
+            if self.name.lower().endswith(".bin"):
+                return InstructionLocation(self.name, line=offset)
+            return Location(self.name, line=offset)
+        line_start = self.text.rfind("\n", 0, offset) + 1
+        line_end = self.text.find("\n", offset)
+        if line_end < 0:
+            line_end = len(self.text)
+        return Location(
+            self.name,
+            line=self.text.count("\n", 0, offset) + 1,
+            column=offset - line_start + 1,
+            length=span & _LONGEST,
+            text=self.text[line_start:line_end],
+        )
 
 
 class SourceMap:
+    """The files of one compilation, in the order of their offsets."""
+
     def __init__(self) -> None:
         self.sources: list[Source] = []
         self._next_base = 1
 
     def add(self, name: str, path: str, text: str | None, owner: str = USER) -> Source:
+        """Gives a file the next free range of offsets."""
         source = Source(name, path, owner, self._next_base, text)
+        length = MAX_SOURCE_BYTES if text is None else len(text)
         # In whole steps, so that bundled files get the same spans in most programs.
-        self._next_base += ((MAX_SOURCE_BYTES if text is None else len(text)) // _BASE_STEP + 1) * _BASE_STEP
+        self._next_base += (length // _BASE_STEP + 1) * _BASE_STEP
         self.sources.append(source)
         return source
 
     def source_of(self, span: Span) -> Source | None:
+        """The file that holds the span, or None for NO_SPAN."""
         return next((source for source in reversed(self.sources) if source.base <= span_start(span)), None)
 
     def locate(self, span: Span) -> Location | None:
+        """The file, line and column of the span, or None for NO_SPAN."""
         source = self.source_of(span)
         return source.locate(span) if source else None
