@@ -1,24 +1,32 @@
-"""Prints a module as CMS that runs the same. It must not have been expanded or linked yet."""
+"""Prints a module as CMS that runs the same. It must not have been expanded or linked yet.
+
+Only what the entry, the start functions and the exports reach is printed. Every register is static, and every datum but
+a string literal is a `.block`. `.line` keeps the places that errors name. A function is first turned into rows; its
+registers and labels are numbered afterwards, so only those that appear are declared.
+"""
 
 from __future__ import annotations
 
 import math
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, groupby
+from typing import NamedTuple
 
 from ..abi.layout import STRING_HEADER, WORD
 from ..abi.signatures import ArrayKind, Kind, OpaqueKind, RangeKind, Signature, StructKind, ViewKind
 from ..base.source import USER, Source, SourceMap, Span, encode, span_start
+from . import ops
 from .flow import reverse_postorder
 from .graphs import Reach
-from .intrinsics import CALL, INTRINSICS, MOVE
+from .intrinsics import INTRINSICS
 from .model import Block, Const, Datum, Exit, Function, FunctionRef, Import, Instr, Module, Operand, Reg, Slot
 from .spelling import FUNCTION_NUMBER, NAME_CHARACTER, NULL_STRING, SWITCH, quoted
 from .types import F64, I64, REF, STR
 
 _RESERVED = re.compile(r"cms#|Chill#|host#|extern#|print_(int64x?|string)$")
+_BAD_START = re.compile(r"$|[#%]|[+-]?[0-9]")
 _COMMENT_COLUMN = 56
 _LONGEST_COMMENT = 100
 _BYTES_PER_LINE = 32
@@ -67,28 +75,37 @@ def _float(value: float) -> str:
     return f"cms#float64#{sign}{abs(value)}"
 
 
+class _Place(NamedTuple):
+    """Where code came from. Both numbers are 0 if it has no place."""
+
+    line: int
+    file: int  # The number that `.source` gives it.
+    text: str = ""  # Of the line.
+
+
 class _Places:
     """Turns spans into lines of numbered files."""
 
     def __init__(self, sources: SourceMap) -> None:
-        self._sources = sources
-        self._lines: dict[Source, tuple[list[str], list[int]]] = {}
+        self._sources = sources.sources
+        self._lines: dict[Source, tuple[list[str], list[int]]] = {}  # The lines, and the offset after each.
         self.numbers: dict[Source, int] = {}
 
-    def find(self, span: Span) -> tuple[int, int, str]:
-        """The line, the file's number and the line's text; zeros for no place."""
-        source = self._sources.source_of(span)
-        if not source:
-            return 0, 0, ""
-        number, offset = self.numbers.setdefault(source, len(self.numbers) + 1), span_start(span) - source.base
+    def find(self, span: Span) -> _Place:
+        following = bisect_right(self._sources, span_start(span), key=lambda source: source.base)
+        if not following:
+            return _Place(0, 0)
+        source = self._sources[following - 1]
+        number = self.numbers.setdefault(source, len(self.numbers) + 1)
+        offset = span_start(span) - source.base
         if source.text is None:
-            return offset, number, ""
+            return _Place(offset, number)
         if source not in self._lines:
             lines = source.text.split("\n")
             self._lines[source] = lines, list(accumulate(len(line) + 1 for line in lines))
         lines, ends = self._lines[source]
         index = bisect_right(ends, offset)
-        return index + 1, number, lines[index]
+        return _Place(index + 1, number, lines[index])
 
 
 class _ModulePrinter:
@@ -109,18 +126,23 @@ class _ModulePrinter:
         self.labels = {datum: f"#{number}" for number, datum in enumerate(blocks, 1)}
 
     def _unused_name(self, wanted: str) -> str:
+        """A legal name like `wanted` that no other function has, nor any intrinsic."""
         legal = "".join(each if re.match(NAME_CHARACTER, each) and each.isprintable() else "_" for each in wanted)
-        name = stem = "_" + legal if _RESERVED.match(legal) or re.match(r"$|[#%]|[+-]?[0-9]", legal) else legal
+        stem = "_" + legal if _RESERVED.match(legal) or _BAD_START.match(legal) else legal
+        name, suffix = stem, len(self._taken) + len(stem)
         while name in self._taken:
-            name = f"{stem}~{len(self._taken) + len(name)}"
+            name = f"{stem}~{suffix}"
+            suffix += 1
         self._taken.add(name)
         return name
 
     def _literal_text(self, datum: Datum) -> bytes | None:
+        """The text of a datum that a string literal stands for; None for any other."""
         text = datum.content.get(STRING_HEADER)
         return text if text is not None and self.module.holds_string(text, datum) else None
 
     def constant(self, operand: Operand) -> str:
+        """How CMS writes an operand that is neither a register nor a slot."""
         if isinstance(operand, Datum):
             return self.labels.get(operand) or quoted(self._literal_text(operand) or b"")
         if isinstance(operand, FunctionRef):
@@ -132,14 +154,9 @@ class _ModulePrinter:
 
     def lines(self) -> Iterator[str]:
         module, names = self.module, self.names
+        # These come first, because they number the sources that `.program` lists.
         functions = [list(_FunctionPrinter(self, function).lines()) for function in self.reach.functions]
-        externs = [
-            *(
-                f".func {_text(each.name.removeprefix('extern#'))}, {_signature(each.signature)}"
-                for each in self.externs
-            ),
-            *(".require {}, {}, {}".format(_text(name), *self.places.find(at)) for name, at in module.externs.items()),
-        ]
+        externs = list(self._externs())
         yield ".program"
         if module.main:
             yield _statement(f".entry {names[module.main]}")
@@ -163,6 +180,13 @@ class _ModulePrinter:
                 yield from self._datum(datum, datum in placed)
         for lines in functions:
             yield from ("", *lines)
+
+    def _externs(self) -> Iterator[str]:
+        for imported in self.externs:
+            yield f".func {_text(imported.name.removeprefix('extern#'))}, {_signature(imported.signature)}"
+        for name, span in self.module.externs.items():
+            place = self.places.find(span)
+            yield f".require {_text(name)}, {place.line}, {place.file}"
 
     def _datum(self, datum: Datum, placed: bool) -> Iterator[str]:
         label = self.labels[datum]
@@ -203,7 +227,12 @@ def _content(datum: Datum) -> Iterator[tuple[int, str]]:
         yield start, " ".join(row)
 
 
-_Row = tuple[str, list[Operand | Block | str], str]  # A format, its operands, and a comment.
+class _Row(NamedTuple):
+    """A statement whose registers and labels have no names yet. One without a `form` starts the block in `operands`."""
+
+    form: str  # With `{}` for each operand.
+    operands: Sequence[Operand | Block | str] = ()
+    comment: str = ""
 
 
 class _FunctionPrinter:
@@ -211,7 +240,7 @@ class _FunctionPrinter:
         self.printer = printer
         self.function = function
         self.rows: list[_Row] = []
-        self.place = (0, 0)
+        self.line = self.file = 0  # What the latest `.line` said.
         self.spelled: dict[Operand | Block, str] = {}
 
     def lines(self) -> Iterator[str]:
@@ -222,7 +251,7 @@ class _FunctionPrinter:
         for block, following in zip(blocks, [*blocks[1:], None], strict=True):
             if block.span:
                 self._locate(block.span)
-            self.rows.append(("", [block], ""))
+            self._add("", block)
             for instr in block.instrs:
                 self._instruction(instr)
             self._exit(block, following)
@@ -230,7 +259,7 @@ class _FunctionPrinter:
         yield f".func {name}"
         if name != function.name:
             yield _statement(f".name {_text(function.name)}")
-        yield _statement(position[0], position[2])
+        yield _statement(position.form, position.comment)
         if function.signature:
             yield _statement(f".signature {_signature(function.signature)}")
         if function.inline:
@@ -242,8 +271,9 @@ class _FunctionPrinter:
 
     def _declarations(self) -> Iterator[str]:
         function = self.function
-        mentioned = (each for _, operands, _ in self.rows for each in operands if isinstance(each, Reg | Slot))
-        others = [each for each in dict.fromkeys(mentioned) if each not in function.parameters]
+        mentioned = (each for row in self.rows for each in row.operands if isinstance(each, Reg | Slot))
+        parameters = set(function.parameters)
+        others = [each for each in dict.fromkeys(mentioned) if each not in parameters]
         named = [each for each in others if each.name or isinstance(each, Slot)]
         scratch = sorted(
             (each for each in others if isinstance(each, Reg) and not each.name), key=lambda r: r.type.name
@@ -253,7 +283,8 @@ class _FunctionPrinter:
             yield _statement(f".arg {self.spelled[each]}, {each.type}", each.name)
         for local in named:
             if isinstance(local, Slot):
-                yield _statement(f".slot {self.spelled[local]}, {local.size}{', traced' * local.traced}", local.name)
+                traced = ", traced" if local.traced else ""
+                yield _statement(f".slot {self.spelled[local]}, {local.size}{traced}", local.name)
             else:
                 yield _statement(f".stvarb {self.spelled[local]}, {local.type}", local.name)
         for type, members in groupby(scratch, lambda reg: reg.type):
@@ -262,7 +293,7 @@ class _FunctionPrinter:
         yield _statement(f".res {function.result}")
 
     def _body(self, blocks: list[Block]) -> Iterator[str]:
-        targets = {each for form, operands, _ in self.rows if form for each in operands}
+        targets = {each for row in self.rows if row.form for each in row.operands}
         labelled = [
             block
             for previous, block in zip(blocks, blocks[1:], strict=False)
@@ -275,26 +306,30 @@ class _FunctionPrinter:
             elif isinstance(block := operands[0], Block) and block in self.spelled:
                 yield f"{self.spelled[block]}, cold" if block.cold else self.spelled[block]
 
+    def _add(self, form: str, *operands: Operand | Block | str, comment: str = "") -> None:
+        self.rows.append(_Row(form, operands, comment))
+
     def _spell(self, operand: Operand | Block | str) -> str:
         if isinstance(operand, str):
             return operand
         return self.spelled[operand] if isinstance(operand, Reg | Slot | Block) else self.printer.constant(operand)
 
     def _locate(self, span: Span, always: bool = False) -> None:
+        """Adds a `.line` if the place has changed."""
         line, file, text = self.printer.places.find(span)
-        if always or (line, file) != self.place:
-            self.rows.append((f".line {line}" if file in (0, self.place[1]) else f".line {line}, {file}", [], text))
-            self.place = line, file
+        if always or (line, file) != (self.line, self.file):
+            self._add(f".line {line}" if file in (0, self.file) else f".line {line}, {file}", comment=text)
+            self.line, self.file = line, file
 
     def _value(self, operand: Operand, is_typed: bool = True) -> Operand:
         """What no literal can write goes through a register. `is_typed` if the place gives a literal its type."""
         held = Reg(operand.type)
         if isinstance(operand, FunctionRef):
-            self.rows.append((f"call {{}}, {FUNCTION_NUMBER}, {{}}", [held, operand], ""))
+            self._add(f"call {{}}, {FUNCTION_NUMBER}, {{}}", held, operand)
         elif isinstance(operand, Const) and operand.type is STR and operand.value:
-            self.rows.append(("call {}, cms#ref#->string, {}", [held, Const(REF, operand.value)], ""))
+            self._add("call {}, {}, {}", held, ops.REF_TO_STRING.name, Const(REF, operand.value))
         elif isinstance(operand, Const) and not is_typed and operand.type not in (I64, F64, STR):
-            self.rows.append(("mov {}, {}", [held, operand], ""))
+            self._add("mov {}, {}", held, operand)
         else:
             return operand
         return held
@@ -302,32 +337,32 @@ class _FunctionPrinter:
     def _instruction(self, instr: Instr) -> None:
         self._locate(instr.span)
         op, dst = instr.op, instr.dst
-        args = [self._value(arg, op is not CALL) for arg in instr.args]
+        args = [self._value(arg, is_typed=op is not ops.CALL) for arg in instr.args]
         comment = dst.name if dst else ""
-        if op is MOVE:
+        if op is ops.MOVE:
             assert dst
-            self.rows.append(("mov {}, {}", [dst, *args], comment))
+            self._add("mov {}, {}", dst, *args, comment=comment)
         else:
             name = self.printer.names.get(op, op.name) if isinstance(op, Function) else op.name
             form = "call {}, {}," + " {}" * len(args) if args else "call {}, {}"
-            self.rows.append((form, [dst or "%0", name, *args], comment))
+            self._add(form, dst or "%0", name, *args, comment=comment)
 
     def _exit(self, block: Block, following: Block | None) -> None:
         value, targets = block.value and self._value(block.value), block.targets
         if block.exit is Exit.SWITCH and value:
-            self.rows.append((f"call %0, {SWITCH}, {{}}" + " {}" * len(targets), [value, *targets], ""))
+            self._add(f"call %0, {SWITCH}, {{}}" + " {}" * len(targets), value, *targets)
         elif not targets:
             if value:
-                self.rows.append(("mov %res, {}", [value], ""))
-            self.rows.append(("ret", [], "not reached" if block.exit is Exit.STOP else ""))
+                self._add("mov %res, {}", value)
+            self._add("ret", comment="not reached" if block.exit is Exit.STOP else "")
         else:
             target = targets[-1]
             if isinstance(value, Const):
                 target = block.target_if(bool(value.value))
             elif value and targets[0] is following:
-                self.rows.append(("jumpnot {}, {}", [value, targets[1]], ""))
+                self._add("jumpnot {}, {}", value, targets[1])
                 target = targets[0]
             elif value:
-                self.rows.append(("jumpif {}, {}", [value, targets[0]], ""))
+                self._add("jumpif {}, {}", value, targets[0])
             if target is not following:
-                self.rows.append(("jump {}", [target], ""))
+                self._add("jump {}", target)

@@ -17,6 +17,7 @@ _ESCAPED = {byte: "\\" + letter for letter, byte in ESCAPES.items() if letter no
 
 
 def quoted(data: bytes) -> str:
+    """Bytes as a string literal. What is not printable UTF-8 is escaped."""
     text = data.decode("utf-8", "surrogateescape")
     return '"' + "".join(_ESCAPED.get(ord(each)) or _plain_or_hexadecimal(each) for each in text) + '"'
 

@@ -1,4 +1,8 @@
-"""UCBC bytecode: writing it, reading it, and listing it."""
+"""UCBC bytecode: writing it, reading it, and listing it.
+
+A header comes first. Each instruction is then a byte for its opcode, a byte for the count of its operands, and for each
+operand a byte for its kind and two words. Bytecode is untrusted, so reading checks all of it.
+"""
 
 from __future__ import annotations
 
@@ -30,6 +34,7 @@ _RANGES = {
 
 
 def encode_bytecode(code: Code) -> bytes:
+    """The instructions and the entry as bytecode. Memory is stored beside it, by `abi/binary.py`."""
     numbers = {row: number for number, row in enumerate(OPCODES)}
     pieces = [_HEADER.pack(_MAGIC, _VERSION, code.entry, len(code.instructions))]
     for opcode, operands, _ in code.instructions:
@@ -38,6 +43,8 @@ def encode_bytecode(code: Code) -> bytes:
 
 
 def decode_bytecode(name: str, data: bytes, span_of: Callable[[int], Span] = lambda index: NO_SPAN) -> Code:
+    """The code in some bytecode, or a `CompileError` that names the file. `span_of` places each instruction."""
+
     def refuse(cause: str) -> CompileError:
         return CompileError(f"bad bytecode: {cause}", Location(name))
 
@@ -51,7 +58,8 @@ def decode_bytecode(name: str, data: bytes, span_of: Callable[[int], Span] = lam
     end = _HEADER.size
     for index in range(count):
         start = end
-        end += 2 + (_OPERAND.size * data[start + 1] if start + 1 < len(data) else 0)
+        operand_count = data[start + 1] if start + 1 < len(data) else 0
+        end += 2 + _OPERAND.size * operand_count
         if end > len(data):
             raise refuse(f"it ends within instruction {index} of {count}")
         if (encoded := data[start:end]) not in known:
@@ -71,8 +79,8 @@ def _fault(opcode: int, operands: tuple[Operand, ...]) -> str | None:
             return f"operand {number} is of unknown kind {kind}"
         if value not in _RANGES.get(kind, (value,)) or (kind == LANE and extra not in range(LANES)):
             return f"operand {number} is out of range"
-    refusal = OPCODES[opcode].refusal(operands)
-    return refusal and refusal[0]
+    objection = OPCODES[opcode].objection_to(operands)
+    return objection.message if objection else None
 
 
 def listing(name: str, data: bytes) -> Iterator[str]:
@@ -99,7 +107,9 @@ def listing(name: str, data: bytes) -> Iterator[str]:
 def _spelling(operand: Operand) -> str:
     kind, value, extra = operand
     if kind == MEMORY:
-        return f"[#{extra}]" if value == NO_BASE else f"[X{value}, #{extra}]" if extra else f"[X{value}]"
+        if value == NO_BASE:
+            return f"[#{extra}]"
+        return f"[X{value}, #{extra}]" if extra else f"[X{value}]"
     if kind == CONDITION:
         return CONDITIONS[value]
     if kind == FLOAT:

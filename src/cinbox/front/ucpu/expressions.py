@@ -1,4 +1,8 @@
-"""Numbers, constant expressions, and string and character literals."""
+"""Numbers, constant expressions, and string and character literals.
+
+An expression has `+ - * / %`, signs and parentheses. It is evaluated as it is parsed, by recursive descent. Its depth
+and the size of its values are bounded, so no line takes long.
+"""
 
 from __future__ import annotations
 
@@ -24,7 +28,7 @@ _ESCAPED = dict(zip("ntrabfv\\'\"0", "\n\t\r\a\b\f\v\\'\"\0", strict=True))
 
 
 class BadValue(Exception):
-    """`undefined` is the name at fault, if one is."""
+    """Why a literal or an expression has no value. `undefined` is the name at fault, if one is."""
 
     def __init__(self, cause: str, undefined: str = "") -> None:
         self.cause = cause
@@ -32,7 +36,7 @@ class BadValue(Exception):
 
 
 def evaluate(text: str, value_of: Callable[[str], int | None]) -> int:
-    """The value before it is cut to 64 bits."""
+    """The value of an expression, before it is cut to 64 bits. `value_of` gives a symbol's, or None."""
     if number := _SUFFIXED.fullmatch(text):
         text = number[1] or number[2]
     expression = _Expression(text, value_of)
@@ -44,7 +48,7 @@ def evaluate(text: str, value_of: Callable[[str], int | None]) -> int:
 
 class _Expression:
     def __init__(self, text: str, value_of: Callable[[str], int | None]) -> None:
-        self.tokens: list[str] = _TOKEN.findall(text)[::-1]
+        self.tokens: list[str] = _TOKEN.findall(text)[::-1]  # The next one is last.
         self._value_of = value_of
 
     def _take(self, *wanted: str) -> str:
@@ -53,7 +57,8 @@ class _Expression:
     def sum(self, depth: int) -> int:
         value = self._product(depth)
         while operator := self._take("+", "-"):
-            value += self._product(depth) * (1 if operator == "+" else -1)
+            other = self._product(depth)
+            value = value + other if operator == "+" else value - other
         return value
 
     def _product(self, depth: int) -> int:
@@ -62,7 +67,12 @@ class _Expression:
             other = self._factor(depth)
             if operator != "*" and not other:
                 raise BadValue("it divides by zero")
-            value = value * other if operator == "*" else (quotient if operator == "/" else remainder)(value, other)
+            if operator == "*":
+                value *= other
+            elif operator == "/":
+                value = quotient(value, other)
+            else:
+                value = remainder(value, other)
             if value.bit_length() > _MOST_BITS:
                 raise BadValue(f"a value passes the limit of {_MOST_BITS} bits")
         return value
@@ -71,7 +81,8 @@ class _Expression:
         if depth > MAX_NESTING:
             raise BadValue(f"it nests too deeply: the limit is {MAX_NESTING} levels")
         if sign := self._take("+", "-"):
-            return self._factor(depth + 1) * (1 if sign == "+" else -1)
+            value = self._factor(depth + 1)
+            return value if sign == "+" else -value
         if self._take("("):
             value = self.sum(depth + 1)
             if not self._take(")"):
@@ -90,6 +101,7 @@ class _Expression:
 
 
 def string_bytes(literal: str) -> bytes:
+    """The bytes of a string literal, which is given with its quotes."""
     return encode(_ESCAPE.sub(_unescape, literal[1:-1]))
 
 
@@ -105,6 +117,7 @@ def _unescape(escape: re.Match[str]) -> str:
 
 
 def code_point(literal: str) -> int:
+    """The value of a character literal, which is given with its quotes."""
     if len(literal) > 3 and literal[2] not in _ESCAPED:
         raise BadValue(f"{literal[1:3]} is not an escape")
     return ord(_ESCAPED[literal[2]] if len(literal) > 3 else literal[1])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import NamedTuple
 
 from ...abi.registers import FIRST_LANE, LANES, ZERO_REGISTER
@@ -13,6 +14,8 @@ CONDITIONS = "EQ NE CS CC MI PL VS VC HI LS GE LT GT LE AL NV".split()
 
 
 class Operand(NamedTuple):
+    """An operand of an instruction. The assembler has already worked out its symbols."""
+
     kind: int
     value: int  # A number, the bits of a float, or the number of a register, a base or a condition.
     extra: int = 0  # A lane, or an offset.
@@ -34,16 +37,19 @@ class Operand(NamedTuple):
         return self.value if self.kind in (IMMEDIATE, FLOAT, STRING) else None
 
 
-# The kinds that each letter of the instruction table admits, and how an error asks for them.
-_ANY = (range(8), "")
-_REGISTER = ((REGISTER,), "a register")
-_VECTOR = ((VECTOR,), "a vector register")
+class Admitted(NamedTuple):
+    """The kinds that a letter of the instruction table admits, and how an error asks for them."""
+
+    kinds: Container[int]
+    description: str
+
+
 LETTERS = {
-    **dict.fromkeys("sta", _ANY),
-    **dict.fromkeys("dnm", _REGISTER),
-    **dict.fromkeys(("vd", "vn", "vm"), _VECTOR),
-    "c": ((CONDITION,), "a condition"),
-    "lane": ((LANE,), "a vector register"),
-    "immediate": ((IMMEDIATE, STRING), "an immediate"),
-    "memory": ((MEMORY,), "a register"),
+    **dict.fromkeys(("s", "t", "a"), Admitted(range(STRING + 1), "anything")),
+    **dict.fromkeys(("d", "n", "m"), Admitted((REGISTER,), "a register")),
+    **dict.fromkeys(("vd", "vn", "vm"), Admitted((VECTOR,), "a vector register")),
+    "c": Admitted((CONDITION,), "a condition"),
+    "lane": Admitted((LANE,), "a vector register"),
+    "immediate": Admitted((IMMEDIATE, STRING), "an immediate"),
+    "memory": Admitted((MEMORY,), "a register"),
 }

@@ -32,7 +32,7 @@ MOST_DEPTH = 64
 
 
 class Regions:
-    """`enter(pc, depth)` runs the code at any index, in the fast form if it can."""
+    """The functions of all regions. `enter(pc, depth)` runs the code at any index, in the fast form if it can."""
 
     def __init__(self, unit: Unit, code: Code, plan: Plan, step: Function) -> None:
         self.unit = unit
@@ -45,7 +45,8 @@ class Regions:
         blocks, elsewhere = {region: b.new_block() for region in plan.regions}, b.new_block()
         cases = [(region.indexes[0], region.indexes[-1], block) for region, block in blocks.items()]
         build_switch(b, self.enter.parameters[0], cases, elsewhere)
-        for region, b.block in blocks.items():
+        for region, block in blocks.items():
+            b.block = block
             b.ret(b.call(self.functions[region], *self.enter.parameters))
         b.block = elsewhere
         b.ret(b.call(step, self.enter.parameters[0]))
@@ -77,11 +78,13 @@ class _InVariables:
         self._held = dict(self._current)  # What the variables hold, as far as is known.
 
     def fork(self) -> _InVariables:
+        """A copy, for the other side of a branch."""
         other = copy.copy(self)
         other.values, other._current, other._held = self.values.fork(), dict(self._current), dict(self._held)
         return other
 
     def flush(self) -> None:
+        """Writes the values that have changed to their variables."""
         for word, value in self._current.items():
             if self._held.get(word) is not value:
                 self._variables.write(word, value)
@@ -110,6 +113,8 @@ class _InVariables:
 
 
 class _RegionBuilder:
+    """Builds the function of one region, a basic block at a time."""
+
     def __init__(self, regions: Regions, region: Region, function: Function) -> None:
         self.regions = regions
         self.region = region
@@ -123,23 +128,25 @@ class _RegionBuilder:
         self.arrivals: dict[int, Block] = {}
         self.waiting: list[tuple[int, Block, _InVariables]] = []
         self.target = Reg(I64, "target")
-        self.shared: dict[str, Block] = {}
+        self.dispatch_block: Block | None = None
+        self.passing_up_block: Block | None = None
         self.calls_out = False
 
     def _count_ways_in(self) -> Counter[int]:
         """An entry counts twice, so that nothing is assumed there."""
         ways = Counter(2 * (self.region.entries + self.region.side_entries))
         for index in self.region.indexes:
-            goes_on, target, is_call, _ = self.transfers[index]
-            ways[index + 1] += goes_on
-            if target is not None and not is_call:
-                ways[target] += 1
+            transfer = self.transfers[index]
+            if transfer.goes_on:
+                ways[index + 1] += 1
+            if transfer.target is not None and not transfer.is_call:
+                ways[transfer.target] += 1
         return ways
 
     def run(self) -> None:
         b, start = self.b, self.b.block
         usual = [(index, index, self._arrival(index)) for index in self.region.entries]
-        rare = [(index, index, self._side_door(index)) for index in self.region.side_entries]
+        rare = [(index, index, self._side_entry(index)) for index in self.region.side_entries]
         while self.waiting:
             self._build_block(*self.waiting.pop())
         self.variables.add_loads_and_stores()
@@ -170,16 +177,16 @@ class _RegionBuilder:
                 self.b.jump(self._block_at(index, None))
         return self.arrivals[index]
 
-    def _side_door(self, index: int) -> Block:
+    def _side_entry(self, index: int) -> Block:
         """Being cold, it does not make the loop that it leads into pay for a second entry."""
         follows_call = index > self.region.indexes[0] and self.transfers[index - 1].is_call
-        with self._aside(cold=True) as door:
+        with self._aside(cold=True) as entry:
             if follows_call:
                 self.b.jump(self._arrival(index))
             else:
                 self.variables.load_here()
                 self.b.jump(self._block_at(index, None))
-        return door
+        return entry
 
     def _block_at(self, index: int, state: _InVariables | None) -> Block:
         """Where a jump to an index goes. With `state`, the code there knows it, if there is no other way in."""
@@ -205,9 +212,10 @@ class _RegionBuilder:
             last += 1
         if unit.counts_steps:
             b.call(ops.STEPS, integer(last + 1 - first))
-        for state.index in range(first, last + 1):
-            opcode, operands, b.span = self.instructions[state.index]
-            jump = opcode.effect(Core(unit, state, operands, self.regions.plan.borrows))
+        for index in range(first, last + 1):
+            instruction = self.instructions[index]
+            state.index, b.span = index, instruction.span
+            jump = instruction.opcode.effect(Core(unit, state, instruction.operands, self.regions.plan.borrows))
         state.flush()
         self._leave(last, jump, state)
 
@@ -227,11 +235,12 @@ class _RegionBuilder:
             b.jump(self._taken(index, jump.target, state))
 
     def _taken(self, index: int, target: Operand, state: _InVariables) -> Block:
-        _, direct, _, is_computed = self.transfers[index]
-        if direct is not None:
-            return self._block_at(direct, state)
+        """The block for the jump at `index`, when it is taken."""
+        transfer = self.transfers[index]
+        if transfer.target is not None:
+            return self._block_at(transfer.target, state)
         with self._aside() as block:
-            if is_computed and self.region.landings:
+            if transfer.is_computed and self.region.landings:
                 self.b.move(self.target, target)
                 self.b.jump(self._dispatch())
             else:
@@ -241,20 +250,21 @@ class _RegionBuilder:
 
     def _dispatch(self) -> Block:
         """Computed jumps share one switch, so that they make one loop."""
-        if "dispatch" not in self.shared:
+        if not self.dispatch_block:
             with self._aside() as missed:
                 self.variables.store_here()
                 self.b.ret(self.target)
-            with self._aside() as self.shared["dispatch"]:
+            with self._aside() as self.dispatch_block:
                 cases = [(index, index, self._block_at(index, None)) for index in self.region.landings]
                 build_switch(self.b, self.target, cases, missed)
-        return self.shared["dispatch"]
+        return self.dispatch_block
 
     def _passing_up(self) -> Block:
-        if "up" not in self.shared:
-            with self._aside(cold=True) as self.shared["up"]:
+        """The block that returns `target`, for a callee that did not come back to its call."""
+        if not self.passing_up_block:
+            with self._aside(cold=True) as self.passing_up_block:
                 self.b.ret(self.target)
-        return self.shared["up"]
+        return self.passing_up_block
 
     def _call(self, target: Operand) -> Operand:
         self.calls_out = True

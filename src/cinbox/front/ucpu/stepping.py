@@ -7,6 +7,8 @@ run of calls needs no control flow, and a jump is just a result that the followi
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from ...abi.layout import WORD
 from ...abi.registers import ZERO_REGISTER
 from ...base.source import NO_SPAN
@@ -21,12 +23,21 @@ from .instructions import Instruction
 from .operands import CONDITION, LANE, VECTOR
 from .values import Values
 
-_RUN_BITS = 5
-_GROUP_BITS = 9
+_RUN_BITS = 5  # A run of 32 instructions is one block.
+_GROUP_BITS = 9  # A group of 512 is one function.
 _STEPS_PER_RUN = 5  # It carries out from 1 to 32 instructions.
 
 
+class _Parameters(NamedTuple):
+    """How a handler gets one operand. It takes only the parts that the operand has."""
+
+    register: Reg  # An offset in the register file.
+    number: Reg
+
+
 class Stepper:
+    """Builds the compact form of a program."""
+
     def __init__(self, unit: Unit, code: Code, borrows: bool) -> None:
         self._unit = unit
         self._code = code
@@ -42,7 +53,8 @@ class Stepper:
         b, pc = _function_of_pc("step")
         blocks = [b.new_block() for _ in groups]
         _switch(b, pc, b.call(ops.UINT_SHR, pc, integer(_GROUP_BITS)), blocks)
-        for b.block, group in zip(blocks, groups, strict=True):
+        for block, group in zip(blocks, groups, strict=True):
+            b.block = block
             b.ret(b.call(group, pc))
         return b.function
 
@@ -52,8 +64,8 @@ class Stepper:
         starts = range(start, min(start + (1 << _GROUP_BITS), len(instructions)), 1 << _RUN_BITS)
         blocks = [b.new_block() for _ in starts]
         _switch(b, pc, b.call(ops.UINT_SHR, b.call(ops.INT_SUB, pc, integer(start)), integer(_RUN_BITS)), blocks)
-        for b.block, first in zip(blocks, starts, strict=True):
-            b.span = instructions[first].span
+        for block, first in zip(blocks, starts, strict=True):
+            b.block, b.span = block, instructions[first].span
             if self._unit.counts_steps:
                 b.call(ops.STEPS, integer(_STEPS_PER_RUN))
             current = pc
@@ -65,29 +77,37 @@ class Stepper:
         return b.function
 
     def _call_for(self, instruction: Instruction) -> tuple[Function, list[Operand]]:
+        """The handler of an instruction, and its arguments after `pc` and `index`."""
         opcode, operands, _ = instruction
         if (opcode, operands) not in self._calls:
+            arguments: list[Operand] = []
             if opcode.mnemonic == "SYS":
                 shape: tuple[object, ...] = (opcode, operands[0].value)
-                fields = []
             else:
-                shape = (opcode, *((kind, value) if kind == CONDITION else kind for kind, value, _ in operands))
-                fields = [(each.word and each.word * WORD, each.number) for each in operands]
+                shape = (
+                    opcode,
+                    *((each.kind, each.value) if each.kind == CONDITION else each.kind for each in operands),
+                )
+                for operand in operands:
+                    if operand.word is not None:
+                        arguments.append(integer(operand.word * WORD))
+                    if operand.number is not None:
+                        arguments.append(integer(operand.number))
             if shape not in self._handlers:
-                self._handlers[shape] = self._handler(instruction, fields)
-            arguments: list[Operand] = [integer(field) for pair in fields for field in pair if field is not None]
+                self._handlers[shape] = self._handler(instruction)
             self._calls[opcode, operands] = self._handlers[shape], arguments
         return self._calls[opcode, operands]
 
-    def _handler(self, example: Instruction, fields: list[tuple[int | None, int | None]]) -> Function:
+    def _handler(self, example: Instruction) -> Function:
         pc, index = Reg(I64, "pc"), Reg(I64, "index")
-        given = [(Reg(I64, "register"), Reg(I64, "number")) for _ in fields]
-        used = (
-            reg
-            for both in zip(given, fields, strict=True)
-            for reg, field in zip(*both, strict=True)
-            if field is not None
-        )
+        operands = () if example.opcode.mnemonic == "SYS" else example.operands
+        given = [_Parameters(Reg(I64, "register"), Reg(I64, "number")) for _ in operands]
+        used = []
+        for operand, parameters in zip(operands, given, strict=True):
+            if operand.word is not None:
+                used.append(parameters.register)
+            if operand.number is not None:
+                used.append(parameters.number)
         handler = Function(f"do#{example.opcode.mnemonic}", [pc, index, *used], I64, NO_SPAN)
         handler.cold = True
         b = Builder(handler)
@@ -117,7 +137,7 @@ def _switch(b: Builder, pc: Reg, number: Operand, blocks: list[Block]) -> None:
 class _InMemory:
     """The state as a handler has it: each operand is an offset in the register file and a number."""
 
-    def __init__(self, b: Builder, example: Instruction, index: Reg, given: list[tuple[Reg, Reg]]) -> None:
+    def __init__(self, b: Builder, example: Instruction, index: Reg, given: list[_Parameters]) -> None:
         self.values = Values(b)
         self._b = b
         self._are_floats = [each.kind in (VECTOR, LANE) for each in example.operands]
@@ -131,16 +151,16 @@ class _InMemory:
         store_word(self._b, integer(word * WORD), value)
 
     def get_named(self, position: int, lane: int) -> Operand:
-        offset = self.values.plus(self._given[position][0], lane * WORD)
+        offset = self.values.plus(self._given[position].register, lane * WORD)
         return load_word(self._b, offset, F64 if self._are_floats[position] else I64)
 
     def set_named(self, position: int, lane: int, value: Operand) -> None:
-        store_word(self._b, self.values.plus(self._given[position][0], lane * WORD), value)
+        store_word(self._b, self.values.plus(self._given[position].register, lane * WORD), value)
         if value.type is I64:
-            self.set(ZERO_REGISTER, integer(0))  # In case that was it.
+            self.set(ZERO_REGISTER, integer(0))  # In case that was the register written.
 
     def number(self, position: int) -> Operand:
-        return self._given[position][1]
+        return self._given[position].number
 
     def next_index(self) -> Operand:
         return self.values.plus(self._index, 1)

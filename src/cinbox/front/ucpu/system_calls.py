@@ -1,4 +1,8 @@
-"""The SYS calls: those of the machine itself, and the host builtins by their numbers."""
+"""The SYS calls: those of the machine itself, and the host builtins by their numbers.
+
+Arguments are in x0, x1 and so on, and a result replaces x0. A float travels as its bits, and a string as the address of
+bytes that end in 0. The table here also makes the manual's.
+"""
 
 from __future__ import annotations
 
@@ -14,6 +18,8 @@ from .core import Core
 
 
 class SystemCall(NamedTuple):
+    """A row of the table. `arguments` and `doc` are for the manual."""
+
     name: str
     arguments: str
     build: Callable[[Core], Operand | None]  # Gives the new x0, if there is one.
@@ -21,7 +27,7 @@ class SystemCall(NamedTuple):
 
 
 def _argument(m: Core, number: int, type: Type = I64) -> Operand:
-    return m.values.call(ops.BITS_TO_FLOAT, m.state.get(number)) if type is F64 else m.state.get(number)
+    return m.op(ops.BITS_TO_FLOAT, m.state.get(number)) if type is F64 else m.state.get(number)
 
 
 def _calls(name: Callee | str) -> Callable[[Core], Operand | None]:
@@ -36,9 +42,11 @@ def _calls(name: Callee | str) -> Callable[[Core], Operand | None]:
 
 
 def _writes(name: str) -> Callable[[Core], Operand | None]:
+    """A function of the runtime that may change memory."""
+
     def build(m: Core) -> Operand | None:
         m.values.forget_memory()
-        return _calls(f"ucpu#{name}")(m)
+        return _calls(name)(m)
 
     return build
 
@@ -48,7 +56,7 @@ def _allocates(name: str) -> Callable[[Core], Operand]:
 
     def build(m: Core) -> Operand:
         m.values.forget_memory()
-        callee = m.unit.require(f"ucpu#{name}")
+        callee = m.unit.require(name)
         arguments = map(m.state.get, range(len(callee.parameter_types) - 1))
         return m.b.call(callee, *arguments, m.state.get(STACK_REGISTER))
 
@@ -57,19 +65,21 @@ def _allocates(name: str) -> Callable[[Core], Operand]:
 
 def _divide_floats(m: Core) -> Operand:
     divisor = _argument(m, 1, F64)
-    m.b.fail_if(m.op("=", divisor, Const(F64, 0.0)), "system_division")
-    return m.op("/", _argument(m, 0, F64), divisor)
+    m.b.fail_if(m.op(ops.FLOAT_EQ, divisor, Const(F64, 0.0)), "system_division")
+    return m.op(ops.FLOAT_DIV, _argument(m, 0, F64), divisor)
 
 
 def _order_floats(m: Core) -> Operand:
     x, y = _argument(m, 0, F64), _argument(m, 1, F64)
-    return m.op("-", m.op("->int64", m.op(">", x, y)), m.op("->int64", m.op("<", x, y)))
+    return m.op(
+        ops.INT_SUB, m.op(ops.BOOL_TO_INT, m.op(ops.FLOAT_GT, x, y)), m.op(ops.BOOL_TO_INT, m.op(ops.FLOAT_LT, x, y))
+    )
 
 
 def _allocate_frame(m: Core) -> Operand:
     size, top = m.state.get(0), m.state.get(STACK_REGISTER)
     m.runtime("ucpu#memory#check_frame", size, top)
-    m.state.set(STACK_REGISTER, bottom := m.op("-", top, size))
+    m.state.set(STACK_REGISTER, bottom := m.op(ops.INT_SUB, top, size))
     return bottom
 
 
@@ -93,37 +103,40 @@ SYSTEM_CALLS = {
     15: SystemCall("TIME", "", _calls("process#time"), "Unix time in seconds"),
     16: SystemCall("STRLEN", "string", _calls("ucpu#strings#length"), "its length in bytes"),
     17: SystemCall("STRCMP", _STRINGS, _calls("ucpu#strings#order"), "the difference of the first unequal bytes"),
-    18: SystemCall("STRCPY", "address, string", _writes("strings#copy_to"), "none; copies byte by byte, with the NUL"),
-    19: SystemCall("STRCAT", _STRINGS, _writes("strings#append"), "none; copies x1 onto the end of x0"),
-    20: SystemCall("MALLOC", "size", _allocates("memory#new_block"), "a heap block, not cleared"),
+    18: SystemCall(
+        "STRCPY", "address, string", _writes("ucpu#strings#copy_to"), "none; copies byte by byte, with the NUL"
+    ),
+    19: SystemCall("STRCAT", _STRINGS, _writes("ucpu#strings#append"), "none; copies x1 onto the end of x0"),
+    20: SystemCall("MALLOC", "size", _allocates("ucpu#memory#new_block"), "a heap block, not cleared"),
     21: SystemCall("PRINT_FLOAT", "float", _calls("output#write_float"), "none; prints it"),
-    22: SystemCall("ITOA", "int", _writes("buffers#of_int"), "buffer: signed decimal"),
-    23: SystemCall("FTOA", "float", _writes("buffers#of_float"), "buffer: as printed"),
+    22: SystemCall("ITOA", "int", _writes("ucpu#buffers#of_int"), "buffer: signed decimal"),
+    23: SystemCall("FTOA", "float", _writes("ucpu#buffers#of_float"), "buffer: as printed"),
     24: SystemCall("PRINT_STR", "string", _calls("ucpu#console#print_string"), "none; prints it"),
-    25: SystemCall("STR_CONCAT", _STRINGS, _allocates("strings#join"), "new: both, joined"),
-    26: SystemCall("BOOL_STR", "int", _writes("buffers#of_bool"), "buffer: `false` for 0, else `true`"),
+    25: SystemCall("STR_CONCAT", _STRINGS, _allocates("ucpu#strings#join"), "new: both, joined"),
+    26: SystemCall("BOOL_STR", "int", _writes("ucpu#buffers#of_bool"), "buffer: `false` for 0, else `true`"),
     27: SystemCall("ABORT", "string", _calls("ucpu#strings#abort"), "the error `Runtime abort: TEXT`"),
-    28: SystemCall("SUBSTR", "string, start, count", _allocates("strings#part"), "new: clamped to the string"),
+    28: SystemCall("SUBSTR", "string, start, count", _allocates("ucpu#strings#part"), "new: clamped to the string"),
     29: SystemCall("INDEXOF", _STRINGS, _calls("ucpu#strings#position"), "the offset of x1 in x0, or -1"),
-    30: SystemCall("TOUPPER", "string", _allocates("strings#to_upper"), "new: ASCII letters in upper case"),
-    31: SystemCall("TOLOWER", "string", _allocates("strings#to_lower"), "new: ASCII letters in lower case"),
+    30: SystemCall("TOUPPER", "string", _allocates("ucpu#strings#to_upper"), "new: ASCII letters in upper case"),
+    31: SystemCall("TOLOWER", "string", _allocates("ucpu#strings#to_lower"), "new: ASCII letters in lower case"),
     32: SystemCall("FLOOR", "float", _calls(ops.FLOAT_FLOOR), "a float, rounded down"),
     33: SystemCall("CEIL", "float", _calls(ops.FLOAT_CEIL), "a float, rounded up"),
     34: SystemCall("ROUND", "float", _calls(ops.FLOAT_ROUND), "a float: the nearest whole number, with halves up"),
     35: SystemCall("ATOI", "string", _calls("ucpu#strings#to_number"), "the decimal int that it spells, or 0"),
-    36: SystemCall("TRIM", "string", _allocates("strings#trim_both"), "new: without spaces at either end"),
-    37: SystemCall("LTRIM", "string", _allocates("strings#trim_start"), "new: without ASCII blanks at the start"),
-    38: SystemCall("RTRIM", "string", _allocates("strings#trim_end"), "new: without ASCII blanks at the end"),
+    36: SystemCall("TRIM", "string", _allocates("ucpu#strings#trim_both"), "new: without spaces at either end"),
+    37: SystemCall("LTRIM", "string", _allocates("ucpu#strings#trim_start"), "new: without ASCII blanks at the start"),
+    38: SystemCall("RTRIM", "string", _allocates("ucpu#strings#trim_end"), "new: without ASCII blanks at the end"),
     137: SystemCall("ALLOCFRAME", "size", _allocate_frame, "the new SP, that much lower; the frame is not cleared"),
 }
 
 _HOSTED = {call.number: call for call in HOST_CALLS.values()}
 _ABSENT = dict(NOT_PROVIDED.values())
 # The runtime's own would put their results on the collected heap.
-_RAW_VERSIONS = {"input_str": _allocates("console#read_text"), "arg": _allocates("host#argument_text")}
+_RAW_VERSIONS = {"input_str": _allocates("ucpu#console#read_text"), "arg": _allocates("ucpu#host#argument_text")}
 
 
 def system_call(m: Core) -> None:
+    """The effect of SYS. An unknown number is an error only when it is run."""
     number = m.operands[0].value
     result = None
     if number in SYSTEM_CALLS:
@@ -138,7 +151,7 @@ def system_call(m: Core) -> None:
     else:
         m.b.fail_if(TRUE, "system_call", integer(number))
     if result:
-        m.state.set(0, m.op("bits", result) if result.type is F64 else result)
+        m.state.set(0, m.op(ops.FLOAT_TO_BITS, result) if result.type is F64 else result)
 
 
 def _host_call(m: Core, call: HostCall) -> Operand | None:
@@ -155,7 +168,8 @@ def _host_call(m: Core, call: HostCall) -> Operand | None:
         else:
             arguments.append(value)
     m.values.forget_memory()
-    given = m.runtime(f"{'held' if result == 'string' else 'host'}#{call.name}", *arguments)
-    if result == "string":
-        return m.runtime("ucpu#host#take_result", given, m.state.get(STACK_REGISTER))
+    if result == "string":  # The host holds the bytes until there is room for them on the machine's heap.
+        length = m.runtime(f"held#{call.name}", *arguments)
+        return m.runtime("ucpu#host#take_result", length, m.state.get(STACK_REGISTER))
+    given = m.runtime(f"host#{call.name}", *arguments)
     return None if result == "void" else given

@@ -25,6 +25,7 @@ _ARITHMETIC = tuple(f"runtime/{name}.cin" for name in ("exact", "float_text", "p
 
 
 def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, Function]:
+    """Makes the program the unit's `main`. It exports nothing."""
     code = _read_binary(unit, source) if source.text is None else assemble(unit, source)
     unit.shared["ucpu"] = code
     unit.unmetered = _ARITHMETIC
@@ -49,6 +50,7 @@ def _read_binary(unit: Unit, source: Source) -> Code:
 
 
 def _build_main(unit: Unit, code: Code, b: Builder) -> None:
+    """`main` calls `enter` with each index that it returns, until one lies outside the program."""
     plan = Plan(code)
     enter = Regions(unit, code, plan, Stepper(unit, code, plan.borrows).build()).enter
     b.call(unit.require("ucpu#memory#start"))

@@ -19,7 +19,10 @@ from .core import load_word, store_word
 
 
 class Variables:
-    """In a block, reads come first, then writes, then the store. A block that loads does nothing else."""
+    """The IR registers that stand for words of the register file.
+
+    In a block, reads come first, then writes, then the store. A block that loads does nothing else.
+    """
 
     def __init__(self, b: Builder) -> None:
         self._b = b
@@ -35,33 +38,39 @@ class Variables:
         return self._registers[word]
 
     def read(self, word: int) -> Operand:
-        """A copy, which later writes leave alone."""
+        """A copy of a word, which later writes leave alone."""
         self._reads[self._b.block] |= 1 << word
         return self._b.copy(self._register(word))
 
     def write(self, word: int, value: Operand) -> None:
+        """Gives a word a new value."""
         self._writes[self._b.block] |= 1 << word
         self._b.move(self._register(word), value)
 
     def load_here(self) -> None:
+        """Marks the current block as one where control arrives. It must end in a jump."""
         self._loads[self._b.block] = None
 
     def store_here(self) -> None:
+        """Marks the current place as one where control leaves."""
         self._stores[self._b.block] = len(self._b.block.instrs), self._b.span
 
     def add_loads_and_stores(self) -> None:
+        """Fills in the marked places, once the whole function has been built."""
         b, changed = self._b, self._changed()
         needed = self._needed(changed)
-        for b.block in self._loads:
-            for word in _words(needed[b.block.targets[0]]):
+        for block in self._loads:
+            b.block = block
+            for word in _words(needed[block.targets[0]]):
                 register = self._register(word)
                 b.move(register, load_word(b, integer(word * WORD), register.type))
-        for b.block, (position, b.span) in self._stores.items():
-            following = b.block.instrs[position:]
-            del b.block.instrs[position:]
-            for word in _words(changed[b.block]):
+        for block, (position, span) in self._stores.items():
+            b.block, b.span = block, span
+            following = block.instrs[position:]
+            del block.instrs[position:]
+            for word in _words(changed[block]):
                 store_word(b, integer(word * WORD), self._register(word))
-            b.block.instrs += following
+            block.instrs += following
 
     def _changed(self) -> dict[Block, int]:
         """The words that may differ from the register file after the writes of each block."""
@@ -92,10 +101,12 @@ class Variables:
 
 
 def _words(bits: int) -> Iterator[int]:
-    return (word for word in range(bits.bit_length()) if bits >> word & 1)
+    return (word for word in range(bits.bit_length()) if (bits >> word) & 1)
 
 
 def _name(word: int) -> str:
     if word >= FIRST_LANE:
         return "v{}.{}".format(*divmod(word - FIRST_LANE, LANES))
-    return f"x{word}" if word < STACK_REGISTER else "sp" if word == STACK_REGISTER else "flags"
+    if word < STACK_REGISTER:
+        return f"x{word}"
+    return "sp" if word == STACK_REGISTER else "flags"
