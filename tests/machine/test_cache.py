@@ -138,6 +138,13 @@ def test_a_warm_process_does_not_look_at_the_package_again(folder, monkeypatch):
     assert run(folder) == (1, False)
 
 
+@pytest.mark.parametrize("action", [["--check"], ["--emit", "cms"], ["--emit", "wasm"]], ids=" ".join)
+def test_the_command_checks_and_translates_without_the_engine(action, folder, command):
+    done = command(*action, "main.cin", env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"})
+    assert done.returncode == 0 and b"cinbox.machine.cache" in done.stderr
+    assert b"wasmtime" not in done.stderr
+
+
 def test_a_cached_run_imports_little(folder, command):
     command("main.cin")
     script = (

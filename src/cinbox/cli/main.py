@@ -32,7 +32,7 @@ ACTIONS: dict[str, str] = {
     "disasm": "binary.list_bytecode",
     "compile-only": "binary.compile_only",
     "compile": "binary.compile_and_go_on",
-    "check": "run.check",
+    "check": "check.check",
     "emit": "emit.emit",
     "build-exe": "standalone.build_executable",
 }

@@ -21,13 +21,6 @@ _SECONDS_TO_STOP, _SECONDS_TO_FLUSH, _SECONDS_TO_KILL = 0.02, 0.03, 2
 _MOST_OBJECTS_LEFT = 50_000
 
 
-def check(command: Command) -> int:
-    """The action of `--check`. Raises the program's CompileError, if it has one."""
-    command.program.check(**command.options)
-    command.log.info(f"No errors in {command.path}")
-    return 0
-
-
 def run(command: Command) -> int:
     """Compiles or loads the program, runs it, and returns its exit status."""
     log, phases = command.log, _Phases(command)
