@@ -295,3 +295,18 @@ def test_a_handle_names_nothing_in_another_vm():
     with pytest.raises(cinbox.RunError, match="Unknown handle"):
         receiver.borrowed(handle)
     assert sender.borrowed(handle) == "the sender's"
+
+
+@pytest.mark.parametrize(
+    ("kind", "column", "last"),
+    [
+        ("string", pa.array(["a", "b"]), "b"),
+        ("string", pa.chunked_array([["a"], ["b"]]), "b"),
+        ("string", pa.array(["a", "b"]).dictionary_encode(), "b"),
+        ("float", pa.array([Decimal("1.25"), Decimal("2.50")]), 2.5),
+        ("int[]", pa.array([[1], [2, 3]]), [2, 3]),
+    ],
+)
+def test_an_arrow_column_of_any_type_passes(kind, column, last):
+    program = cinbox.compile(f"function last({kind}[] items) -> {kind} {{ return items[1] }}")
+    assert cinbox.VM(program).call("last", column) == last

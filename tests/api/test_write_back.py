@@ -138,6 +138,21 @@ def test_one_dict_twice_gets_both_writes():
     assert point == {"x": 1, "y": 2}
 
 
+def test_two_writes_to_one_slot_are_refused():
+    vm = cinbox.VM(
+        cinbox.compile("""
+        struct Line { int count }
+        function bump(Line first, Line[] lines) { first.count++  lines[0].count++  lines[1].count++ }
+        function add(int[] a, int[] b) { a[1] += 1  b[0] += 10 }
+    """)
+    )
+    line, other, numbers = {"count": 0}, {"count": 0}, np.zeros(3, int)
+    for call in [("bump", other, [line, line]), ("bump", line, [other, line]), ("add", numbers, numbers[1:])]:
+        with pytest.raises(ValueError, match="two copies"):
+            vm.call(*call)
+    assert (line, other, numbers.tolist()) == ({"count": 0}, {"count": 0}, [0, 0, 0])
+
+
 def test_rows_that_moved_are_still_the_callers():
     vm, first, second = machine(), [1, 2], [3, 4]
     rows, matrix = [first, second], np.array([first, second])

@@ -39,11 +39,22 @@ def items_of(value: Any, are_numbers: bool) -> Any:
     return value
 
 
+def as_list(items: Any) -> list[Any]:
+    """The items as a new list of Python values. Iterating over an Arrow column would give scalars of Arrow's own."""
+    values: list[Any] = items.to_pylist() if hasattr(items, "to_pylist") else list(items)
+    return values
+
+
 def in_batches(crossing: Crossing, items: Any, count: int) -> Iterator[tuple[range, list[Any]]]:
     """The `count` items of any sequence as short lists, each with its rows. The limits are checked between them."""
     remaining = iter(items)
     for rows in crossing.batches(count):
-        batch = items[rows.start : rows.stop] if type(items) is list else list(islice(remaining, len(rows)))
+        if type(items) is list:
+            batch = items[rows.start : rows.stop]
+        elif hasattr(items, "to_pylist"):
+            batch = as_list(items[rows.start : rows.stop])
+        else:
+            batch = list(islice(remaining, len(rows)))
         if len(batch) != len(rows):
             raise TypeError(f"expected {count} elements, not {rows.start + len(batch)}")
         yield rows, batch

@@ -16,7 +16,8 @@ from operator import ne
 from typing import Any, NamedTuple
 
 from ..abi.layout import WORD
-from .arrays import in_format_of
+from .aliases import refuse_double_writes
+from .arrays import as_list, in_format_of
 from .crossing import BATCH, COPY_BATCH, Crossing
 from .mirrors import Mirror, Mirrors
 from .numbers import holds_words
@@ -100,6 +101,7 @@ def write_back(crossing: Crossing, mirrors: Mirrors) -> None:
     plan = _Plan(crossing, mirrors)
     for mirror in mirrors.all:
         plan.updated(mirror)
+    plan.check_aliases()
     plan.commit()
 
 
@@ -110,6 +112,18 @@ class _Plan:
         self._updated: dict[Mirror, Any] = {}
         self._assignments: list[tuple[_Assignment, _Assignment]] = []  # Each with the one that undoes it.
         self._array_writes: list[Callable[[], None]] = []  # These are checked, and cannot fail.
+        self._written: dict[Mirror, list[Sequence[Any]]] = {}  # With the rows or fields, unless it is a buffer.
+
+    def check_aliases(self) -> None:
+        """Raises if one write would overwrite another."""
+        if len(self._written) > 1:
+            refuse_double_writes(self._crossing, list(self._written), self._written_slots)
+
+    def _written_slots(self, mirror: Mirror) -> Iterable[Iterable[Any]]:
+        if mirror.buffer is None:
+            return self._written[mirror]
+        batches = self._changed_batches(mirror, WORD)
+        return (compress(rows, _written_words(before, after)) for rows, before, after in batches)
 
     def commit(self) -> None:
         """A container's own `__setitem__` may refuse a value, and then all that went before is undone."""
@@ -149,11 +163,13 @@ class _Plan:
         for keys, values in changes:
             if isinstance(value, MutableSequence | MutableMapping):
                 self._plan_assignment(_Assignment(value, keys, values))
+                self._written.setdefault(mirror, []).append(keys)
             elif _is_writable_array(value):
                 self._plan_array_assignment(_Assignment(value, keys, values))
+                self._written.setdefault(mirror, []).append(keys)
             else:
                 if result is value:
-                    result = dict(value) if isinstance(contents, Struct) else list(value)
+                    result = dict(value) if isinstance(contents, Struct) else as_list(value)
                 _Assignment(result, keys, values).apply()
         return result
 
@@ -236,6 +252,7 @@ class _Plan:
     def _plan_buffer(self, mirror: Mirror, buffer: memoryview, number: Number) -> None:
         batch_size = COPY_BATCH if number.is_copyable(buffer) else BATCH
         for rows, before, after in self._changed_batches(mirror, WORD, batch_size):
+            self._written[mirror] = []
             target = buffer[rows.start : rows.stop]
             new = in_format_of(target, after, number.name)
             if holds_words(target, number.name):
