@@ -19,7 +19,13 @@ on_posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and fork
 
 @on_posix
 @pytest.mark.parametrize(
-    "line", [*sorted(path.name for path in HOSTS.glob("*.py")), "greenlets.py before", "greenlets.py after"]
+    "line",
+    [
+        *sorted(path.name for path in HOSTS.glob("*.py")),
+        "greenlets.py before",
+        "greenlets.py after",
+        "greenlet_waits.py patched",
+    ],
 )
 def test_the_host_survives(line):
     done = subprocess.run([sys.executable, *line.split()], cwd=HOSTS, capture_output=True, text=True, timeout=120)

@@ -55,6 +55,12 @@ def _reader(stdin: object) -> Callable[[memoryview, Limits], int]:
     return FileReader(stdin)
 
 
+def _console(options: Options, write: Callable[[memoryview], object]) -> Console:
+    """The standard streams and the arguments that the options describe."""
+    arguments = [encode(os.fspath(argument)) for argument in options.args]
+    return Console(_reader(options.stdin), write, arguments)
+
+
 class Sandbox:
     """The base of `Process` and `VM`. A `callable` one exports the program's functions, and takes many calls."""
 
@@ -64,23 +70,20 @@ class Sandbox:
         self.program = program
         self._output = _Captured(options)
         executable = program._executable(options, stack_bytes, callable)
-        console = options.console or self._console(options)
+        writer = None
+        if options.stdout is not None and not options.console:
+            from .streams import FileWriter
+
+            writer = FileWriter(options.stdout)
+        console = options.console or _console(options, writer or self._output.add)
         self._owned = Instance(executable, options, console, stack_bytes, callable)
+        if writer:
+            writer.limits = self._owned.limits
 
     @property
     def _instance(self) -> Instance:
         """The instance, or an error if it is closed."""
         return self._owned.if_open()
-
-    def _console(self, options: Options) -> Console:
-        """The standard streams and the arguments that the options describe."""
-        arguments = [encode(os.fspath(argument)) for argument in options.args]
-        read = _reader(options.stdin)
-        if options.stdout is None:
-            return Console(read, self._output.add, arguments)
-        from .streams import file_writer
-
-        return Console(read, file_writer(options.stdout), arguments)
 
     def read_stdout(self) -> bytes:
         """Returns `stdout`, and empties it."""

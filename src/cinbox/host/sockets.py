@@ -71,13 +71,16 @@ def _require(is_valid: bool) -> None:
 
 
 def _when_ready(session: Session, waiting: socket.socket, attempt: Callable[[], T]) -> T:
+    session.limits.check_time()
+    seconds = 0.0  # Asking for a slice may let other greenlets run, which a ready socket need not wait for.
     while True:
-        waiting.settimeout(session.limits.wait_slice())
+        waiting.settimeout(seconds)
         try:
             return attempt()
         except (BlockingIOError, TimeoutError) as error:
             if isinstance(error, TimeoutError) and error.errno:  # The system gave up on the connection.
                 raise
+        seconds = session.limits.wait_slice()
 
 
 def _canonical(address: str) -> str:

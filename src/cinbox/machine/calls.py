@@ -17,7 +17,7 @@ from _weakref import ref
 
 from ..abi.layout import CONTROL, ORIGIN
 from ..base.background import native_threads
-from ..base.errors import Error, Exited, Location, RunError
+from ..base.errors import Error, Exited, Location, RunError, StackOverflowError
 from .deep_stack import MARGIN_BYTES, NativeStack, here, run_deep
 
 TYPE_CHECKING = False
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 _SP, _FUEL, _FAILED = CONTROL["stack_pointer"], CONTROL["fuel"], CONTROL["host_failed"]
 _OUTPUT_USED, _HEAP_BUSY = CONTROL["output_used"], CONTROL["heap_busy"]
 _SECONDS_BETWEEN_TRIES = 0.001
+_MOST_NESTING = 256  # Python's recursion limit does not bound it, because each new thread starts that count afresh.
 
 _modules = sys.modules
 _everyones_calls: set[ref[Calls]] = set()
@@ -124,6 +125,8 @@ class Calls:
         """How to make a call that cannot simply start on this stack, or None if it can."""
         if self._is_used_by_this_thread():
             return self._call_back if self._is_this_greenlets() else self._call_after_other_greenlet
+        if stack.nesting >= _MOST_NESTING:
+            raise StackOverflowError(f"Stack overflow: calls through host functions nest more than {_MOST_NESTING} VMs")
         is_shared = stack.innermost is not None and not stack.innermost._is_this_greenlets()
         if stack.has_room(self.stack_needed) and not is_shared:
             return None

@@ -6,24 +6,24 @@ those between the queue and the file. The methods that start with `_` are also f
 
 from __future__ import annotations
 
-import io
 import operator
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
+from functools import partial
 from time import monotonic
 from typing import IO, Any, NoReturn, Self
 
 from ..abi.wire import MAX_DEPTH, Frame, Meter, Unmetered, decode_frame, encode_frame, read_frames
-from ..base.background import Background
+from ..base.background import Background, blocking_slice
+from ..base.descriptors import Patience, PolledReader, PolledWriter, can_poll, may_block, write_fully
 from ..base.errors import ChannelClosedError, Error, Location
 from .numbers import as_int, is_date_or_complex
 
-# How long a blocked call may wait before it asks again. It raises when the call must give up.
-Patience = Callable[[], float]
-
 _LONGEST_WAIT = 0.25  # On Windows, Ctrl-C does not end a wait.
+_SECONDS_STALLED = 5.0
+_PIECE_BYTES = 1 << 16
 
 
 class Channel:
@@ -41,6 +41,7 @@ class Channel:
         self._changed = threading.Condition()
         self._failure: Error | None = None  # Of the stream that carries it.
         self._writer: Background | None = None
+        self._written_at = 0.0  # When the stream last took something.
 
     def send(self, value: object, timeout: float | None = None) -> None:
         """Sends a copy. Raises ChannelClosedError, or TimeoutError after that many seconds."""
@@ -50,14 +51,20 @@ class Channel:
         """The oldest value. Raises ChannelClosedError once it is closed and empty, or TimeoutError."""
         return self._unpacked(self._take(_patience(timeout)), Unmetered())
 
-    def close(self) -> None:
-        """What was sent can still be received. A channel to a stream waits until that is written."""
+    def close(self, timeout: float | None = _SECONDS_STALLED) -> None:
+        """What was sent can still be received. A channel to a stream waits until that is written.
+
+        Raises TimeoutError if the stream takes nothing for `timeout` seconds. The writing then goes on meanwhile.
+        """
         self._shut()
-        if self._writer:
-            while not self._writer.wait(_LONGEST_WAIT):
-                pass
-            self._writer.result()
-            self._check_stream()
+        if not self._writer:
+            return
+        start = monotonic()
+        while not self._writer.wait(blocking_slice(_LONGEST_WAIT)):
+            if timeout is not None and monotonic() - max(start, self._written_at) >= timeout:
+                raise TimeoutError(f"The channel's stream took nothing for {timeout:g} s, and values are still unsent")
+        self._writer.result()
+        self._check_stream()
 
     def __iter__(self) -> Iterator[Any]:
         """Receives until it is closed."""
@@ -81,8 +88,20 @@ class Channel:
         """Receives what another process writes, and closes at the end of the file."""
         channel = cls(capacity)
 
+        def patience() -> float:
+            if channel.closed:
+                raise ChannelClosedError("The channel is closed")
+            return _LONGEST_WAIT
+
+        def read_polled(most: int) -> Any:
+            reader = PolledReader(file)
+            while (piece := reader.read_now(min(most, _PIECE_BYTES))) is None:
+                reader.wait(patience)
+                patience()  # What comes after the channel is closed is the embedder's.
+            return piece
+
         def carry() -> None:
-            for frame in read_frames(file.read, _name_of(file)):
+            for frame in read_frames(read_polled if PolledReader.suits(file) else file.read, _name_of(file)):
                 channel._put(frame, _patience(None))
 
         channel._start(carry, file)
@@ -95,8 +114,13 @@ class Channel:
 
         def carry() -> None:
             with file:
+                write = PolledWriter(file).write if may_block(file) and can_poll(file) else partial(write_fully, file)
                 while True:
-                    _write_fully(file, channel._take(_patience(None)).with_length())
+                    frame = channel._take(_patience(None)).with_length()
+                    for start in range(0, len(frame), _PIECE_BYTES):
+                        write(frame[start : start + _PIECE_BYTES], _patience(None))
+                        channel._written_at = monotonic()
+                    file.flush()
 
         channel._writer = channel._start(carry, file)
         return channel
@@ -147,43 +171,40 @@ class Channel:
             raise Error(self._failure.message, self._failure.location)
 
     def _put(self, item: object, patience: Patience) -> None:
-        with self._changed:
-            while len(self._queue) >= self.capacity and not self.closed:
-                self._changed.wait(patience())
-            if self.closed:
-                self._check_stream()
-                raise ChannelClosedError("The channel is closed")
-            self._queue.append(item)
-            self._changed.notify_all()
+        seconds = 0.0
+        while True:
+            with self._changed:
+                if seconds and len(self._queue) >= self.capacity and not self.closed:
+                    self._changed.wait(seconds)
+                if self.closed:
+                    self._refuse_as_closed()
+                if len(self._queue) < self.capacity:
+                    self._queue.append(item)
+                    self._changed.notify_all()
+                    return
+            seconds = patience()  # It may switch greenlets, so it must not hold the lock.
 
     def _take(self, patience: Patience) -> Any:
-        with self._changed:
-            while not self._queue:
+        seconds = 0.0
+        while True:
+            with self._changed:
+                if seconds and not self._queue and not self.closed:
+                    self._changed.wait(seconds)
+                if self._queue:
+                    self._changed.notify_all()
+                    return self._queue.popleft()
                 if self.closed:
-                    self._check_stream()
-                    raise ChannelClosedError("The channel is closed")
-                self._changed.wait(patience())
-            self._changed.notify_all()
-            return self._queue.popleft()
+                    self._refuse_as_closed()
+            seconds = patience()
+
+    def _refuse_as_closed(self) -> NoReturn:
+        self._check_stream()
+        raise ChannelClosedError("The channel is closed")
 
 
 def _name_of(file: object) -> str:
     name = getattr(file, "name", None)
     return name if isinstance(name, str) else "<stream>"
-
-
-def _write_fully(file: IO[bytes], data: bytes) -> None:
-    """Only a raw file may take a part of what it is given."""
-    if isinstance(file, io.RawIOBase):
-        remaining = memoryview(data)
-        while remaining:
-            written = file.write(remaining)
-            if written is None:
-                raise BlockingIOError("the file must be in blocking mode")
-            remaining = remaining[written:]
-    else:
-        file.write(data)
-    file.flush()
 
 
 def _patience(timeout: float | None) -> Patience:
@@ -193,7 +214,7 @@ def _patience(timeout: float | None) -> Patience:
         seconds = deadline - monotonic()
         if seconds <= 0:
             raise TimeoutError(f"The channel was not ready in {timeout:g} s")
-        return min(seconds, _LONGEST_WAIT)
+        return blocking_slice(min(seconds, _LONGEST_WAIT))
 
     return remaining
 

@@ -37,12 +37,21 @@ _UNMEASURED = -1
 class NativeStack:
     """One thread's stack: how much of it guests may use, and which calls are using it."""
 
-    __slots__ = ("innermost", "interrupted", "size")
+    __slots__ = ("calls_outside", "innermost", "interrupted", "size")
 
-    def __init__(self, size: int = _UNMEASURED) -> None:
+    def __init__(self, size: int = _UNMEASURED, calls_outside: int = 0) -> None:
         self.size = size
+        self.calls_outside = calls_outside  # How many are under way on the threads that wait for this one.
         self.innermost: Calls | None = None  # Each links to the one that it runs inside.
         self.interrupted = False  # The thread that waits for this one has had a Ctrl-C.
+
+    @property
+    def nesting(self) -> int:
+        """How many instances are in a call, each inside a host function of the one before."""
+        count, calls = self.calls_outside, self.innermost
+        while calls:
+            count, calls = count + 1, calls.outer
+        return count
 
     def has_room(self, needed: int) -> bool:
         """Only the stack's own thread may ask."""
@@ -106,7 +115,8 @@ def run_deep(work: Callable[[], T], stack_bytes: int) -> T:
 
     If Ctrl-C ends the wait, counted code on that thread stops too.
     """
-    stack, context, task = NativeStack(stack_bytes + _NESTING_BYTES), copy_context(), None
+    stack = NativeStack(stack_bytes + _NESTING_BYTES, here.stack.nesting)
+    context, task = copy_context(), None
     try:
         task = start_deep(lambda: context.run(work), stack)
         while not task.wait(0.05):

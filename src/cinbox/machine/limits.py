@@ -12,6 +12,7 @@ from __future__ import annotations
 from time import monotonic, thread_time
 
 from ..abi.layout import CONTROL
+from ..base.background import blocking_slice
 from ..base.errors import InstructionLimitError, LimitError, TimeLimitError
 from .deep_stack import here
 
@@ -89,8 +90,8 @@ class Limits:
         """How long a blocking call may wait before it asks again. Raises when it must give up."""
         self.check_time()
         if self.deadline is None:
-            return _LONGEST_WAIT_SECONDS
-        return max(0.0, min(_LONGEST_WAIT_SECONDS, self.deadline - monotonic()))
+            return blocking_slice(_LONGEST_WAIT_SECONDS)
+        return blocking_slice(max(0.0, min(_LONGEST_WAIT_SECONDS, self.deadline - monotonic())))
 
     def tick(self) -> None:
         """Serves a guest whose fuel has run out: grants another slice, or raises to stop it."""
