@@ -96,6 +96,7 @@ class FileWriter:
         if not hasattr(file, "write"):
             raise TypeError(f"stdout must be a file, not {type(file).__name__}")
         self._file = file
+        self._is_raw = isinstance(file, io.RawIOBase)
         self._copy: Callable[[memoryview], bytes | str] = bytes
         if _is_text(file):
             self._copy = codecs.getincrementaldecoder("utf-8")("replace").decode
@@ -108,13 +109,15 @@ class FileWriter:
                 self._errand = _Errand()
 
     def __call__(self, data: memoryview) -> None:
-        piece, patience = self._copy(data), self.limits.wait_slice
+        piece = self._copy(data)
         if self._polled:
-            self._polled.write(piece, patience)
+            self._polled.write(piece, self.limits.wait_slice)
         elif self._errand:
-            write = partial(write_fully, self._file, piece, patience)
+            write = partial(write_fully, self._file, piece, self.limits.wait_slice)
             if self._errand.is_pending:  # An earlier write must end first, and this only waits for it.
                 self._errand.run(write, self.limits)
             self._errand.run(write, self.limits)
+        elif self._is_raw:
+            write_fully(self._file, piece, self.limits.wait_slice)
         else:
-            write_fully(self._file, piece, patience)
+            self._file.write(piece)
