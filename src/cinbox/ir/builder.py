@@ -1,4 +1,10 @@
-"""Appends instructions and blocks to a function."""
+"""Appends instructions and blocks to a function. Front ends and passes build all their code with it.
+
+b = Builder(function)
+with b.when(b.call(ops.INT_LT, x, integer(0))):
+    b.ret(integer(0))
+b.ret(x)
+"""
 
 from __future__ import annotations
 
@@ -7,13 +13,15 @@ from contextlib import contextmanager
 
 from ..base.source import Span
 from . import ops
-from .intrinsics import INTRINSICS
 from .model import TRUE, Block, Callee, Exit, Function, Inlined, Instr, Operand, Reg, integer
 from .types import I64, VOID
 
 
 class Builder:
-    """Wherever a callee is due, the name of an intrinsic will do. Code after a jump lands in an unreachable block."""
+    """Appends to `block`, and gives each instruction the current `span`.
+
+    After a block is ended, code lands in an unreachable block until `block` is set again.
+    """
 
     def __init__(self, function: Function, block: Block | None = None) -> None:
         self.function = function
@@ -22,36 +30,40 @@ class Builder:
         self.block = block or self.new_block()
 
     def new_block(self, cold: bool = False) -> Block:
+        """Adds an empty block to the function. Building goes on where it was."""
         block = Block(cold)
         self.function.blocks.append(block)
         return block
 
-    def call(self, callee: Callee | str, *args: Operand) -> Reg:
-        """Returns the result; for a void callee, a register that must not be used."""
-        op = INTRINSICS[callee] if isinstance(callee, str) else callee
+    def call(self, op: Callee, *args: Operand) -> Reg:
+        """Appends a call, and returns its result. For a void callee that is a register that must not be used."""
         result = Reg(op.result)
         self.block.instrs.append(Instr(op, None if op.result is VOID else result, args, self.span, self.inlined))
         return result
 
-    def call_into(self, dst: Reg | None, callee: Callee | str, *args: Operand) -> None:
-        op = INTRINSICS[callee] if isinstance(callee, str) else callee
+    def call_into(self, dst: Reg | None, op: Callee, *args: Operand) -> None:
+        """Appends a call whose result goes to `dst`, or is dropped."""
         self.block.instrs.append(Instr(op, dst, args, self.span, self.inlined))
 
     def move(self, dst: Reg, value: Operand) -> None:
         self.block.instrs.append(Instr(ops.MOVE, dst, (value,), self.span, self.inlined))
 
     def copy(self, value: Operand) -> Reg:
+        """A new register that holds the value as it is now."""
         dst = Reg(value.type)
         self.move(dst, value)
         return dst
 
     def select(self, condition: Operand, if_true: Operand, if_false: Operand) -> Reg:
+        """One of two values of the same type, without a branch."""
         return self.call(ops.SELECT[if_true.type], condition, if_true, if_false)
 
     def fail_if(self, condition: Operand, fault: str, *operands: Operand) -> None:
+        """Stops the program with a row of abi/faults.py if the condition holds."""
         self.call(ops.FAIL[fault], condition, *operands)
 
     def fail(self, fault: str, *operands: Operand) -> None:
+        """Ends the block by stopping the program with a row of abi/faults.py."""
         self.fail_if(TRUE, fault, *operands)
         self._end(Exit.STOP)
 
@@ -76,6 +88,7 @@ class Builder:
         self.block = following
 
     def switch(self, number: Operand, targets: Sequence[Block], otherwise: Block) -> None:
+        """Ends the block with a jump to `targets[number]`, or to `otherwise` if there is no such target."""
         self._end(Exit.SWITCH, number, [*targets, otherwise])
 
     def ret(self, value: Operand | None = None) -> None:

@@ -18,6 +18,7 @@ def read_word(b: Builder, word: str | int, type: Type = I64) -> Reg:
 
 
 def write_word(b: Builder, word: str | int, value: Operand) -> None:
+    """Stores to a control word by its name, or to any word by its index."""
     index = CONTROL[word] if isinstance(word, str) else word
     store_bits(b, Const(REF, index * WORD), 0, value)
 
@@ -28,6 +29,7 @@ def fixed_word(b: Builder, name: str) -> Operand:
 
 
 def load_word(b: Builder, type: Type, address: Operand, offset: Operand) -> Reg:
+    """Loads a word as a value of any type. A bool is true unless the word is 0."""
     word = b.call(ops.LOAD[I64 if type is BOOL else type], address, offset)
     return b.call(ops.INT_NE, word, integer(0)) if type is BOOL else word
 
@@ -46,9 +48,11 @@ def store_bits(b: Builder, address: Operand, offset: int, value: Operand) -> Non
 
 
 def read_mailbox(b: Builder, types: Sequence[Type]) -> list[Reg]:
+    """The values that the host left in the mailbox, a word for each."""
     return [read_word(b, MAILBOX + position, type) for position, type in enumerate(types)]
 
 
 def write_mailbox(b: Builder, values: Sequence[Operand]) -> None:
+    """Leaves values in the mailbox for the host, a word for each."""
     for position, value in enumerate(values):
         write_word(b, MAILBOX + position, value)

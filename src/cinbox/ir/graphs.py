@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 
-from .intrinsics import CALL
+from . import ops
 from .model import Callee, Datum, Function, FunctionRef, Operand
 
 TYPE_CHECKING = False
@@ -47,6 +47,7 @@ def components(roots: Iterable[Node], successors: Callable[[Node], Iterable[Node
 
 
 def callees(function: Function) -> list[Function]:
+    """The functions that it calls by name, each once."""
     return list({each.op: None for block in function.blocks for each in block.instrs if type(each.op) is Function})
 
 
@@ -55,8 +56,8 @@ def recursions(functions: list[Function]) -> Iterator[tuple[list[Function], set[
 
     A call by number is taken to lead to any function.
     """
-    called: dict[Callee, list[Callee]] = {CALL: list(functions)}
-    nodes = {CALL, *functions}
+    called: dict[Callee, list[Callee]] = {ops.CALL: list(functions)}
+    nodes = {ops.CALL, *functions}
     for function in functions:
         called[function] = list({instr.op: None for instr in function.instrs() if instr.op in nodes})
     for group in components(called, called.__getitem__):

@@ -20,11 +20,15 @@ ANYTHING = READS | WRITES | FAILS
 
 
 class Operand:
+    """What an instruction reads. Operands are compared by identity, even constants."""
+
     __slots__ = ("type",)
     type: Type
 
 
 class Reg(Operand):
+    """A register, local to one function."""
+
     __slots__ = ("name",)
 
     def __init__(self, type: Type, name: str = "") -> None:
@@ -153,6 +157,8 @@ class Inlined:
 
 
 class Instr:
+    """A call to `op`. Its result goes to `dst`, if it has one and anything wants it."""
+
     __slots__ = ("args", "dst", "inlined", "op", "span")
 
     def __init__(
@@ -176,6 +182,8 @@ class Phi:
 
 
 class Exit(Enum):
+    """How a block ends."""
+
     JUMP = "jump"  # To the only target.
     BRANCH = "branch"  # To the first target if the value is true, else to the second.
     SWITCH = "switch"  # To the target that the value numbers, or else to the last.
@@ -184,6 +192,8 @@ class Exit(Enum):
 
 
 class Block:
+    """Straight code: its phis, its instructions, and an exit that reads `value` and goes to one of `targets`."""
+
     __slots__ = ("cold", "exit", "few_trips", "finite", "inlined", "instrs", "phis", "span", "targets", "value")
 
     def __init__(self, cold: bool = False) -> None:
@@ -199,9 +209,11 @@ class Block:
         self.inlined: Inlined | None = None  # The calls that `span` was inlined at.
 
     def end(self, exit: Exit, value: Operand | None = None, targets: Sequence[Block] = ()) -> None:
+        """Sets how the block ends."""
         self.exit, self.value, self.targets = exit, value, list(targets)
 
     def steps(self) -> list[Phi | Instr]:
+        """The phis, then the instructions."""
         return [*self.phis, *self.instrs]
 
     def target_if(self, holds: bool) -> Block:
@@ -209,6 +221,7 @@ class Block:
         return self.targets[0 if holds else 1]
 
     def retarget(self, old: Block, new: Block) -> None:
+        """Sends its edges to `old` to `new` instead. It changes no phi."""
         self.targets = [new if target is old else target for target in self.targets]
 
 
@@ -249,6 +262,7 @@ class Function(Callee):
         return self.runtime and not self.name.startswith("<")
 
     def complete(self) -> None:
+        """Builds the body now, if it is still pending."""
         build, self.pending = self.pending, None
         if build:
             build()
@@ -258,6 +272,7 @@ class Function(Callee):
             yield from block.instrs
 
     def operands(self) -> Iterator[Operand]:
+        """Every operand that the function reads, as often as it reads it."""
         for block in self.blocks:
             for phi in block.phis:
                 yield from phi.values.values()
@@ -267,6 +282,7 @@ class Function(Callee):
                 yield block.value
 
     def slots(self) -> list[Slot]:
+        """The slots that it uses, in the order of their first use."""
         return list(dict.fromkeys(operand for operand in self.operands() if type(operand) is Slot))
 
 
@@ -296,6 +312,7 @@ class Module:
         self._strings: dict[bytes, Datum] = {}
 
     def string(self, text: bytes) -> Datum:
+        """The constant string with these bytes. Equal strings share one datum."""
         if text not in self._strings:
             datum = self._strings[text] = Datum("", STRING_HEADER + len(text), self.private, False, STR)
             datum.content = {0: len(text).to_bytes(WORD, "little"), STRING_HEADER: text}
@@ -303,4 +320,5 @@ class Module:
         return self._strings[text]
 
     def holds_string(self, text: bytes, datum: Datum) -> bool:
+        """Whether this datum is the one that `string` gives for these bytes."""
         return self._strings.get(text) is datum

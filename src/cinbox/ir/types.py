@@ -4,6 +4,8 @@ from __future__ import annotations
 
 
 class Type:
+    """The type of a register. Each is one object, compared by identity."""
+
     __slots__ = ("machine", "name", "traced")
 
     def __init__(self, name: str, machine: str, traced: bool = False) -> None:
@@ -40,8 +42,10 @@ KIND_WORDS = {
 
 
 def wrap64(value: int) -> int:
+    """The signed 64-bit integer with the same low 64 bits."""
     return (value + (1 << 63)) % (1 << 64) - (1 << 63)
 
 
 def unsigned(value: int) -> int:
+    """The same 64 bits, read without a sign."""
     return value % (1 << 64)

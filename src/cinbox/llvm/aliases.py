@@ -30,12 +30,15 @@ STRINGS: Path = (*ANY, _STRING)
 
 
 class Aliases:
+    """Where the references of a whole program come from, and which data's addresses escape."""
+
     def __init__(self, functions: list[Function]) -> None:
         linked_to = (target for datum in Reach(functions).data for target, _ in datum.links.values())
         self._escaped: set[object] = set(linked_to)
         self._origins = {function: self._trace(function) for function in functions}
 
     def path(self, function: Function, instr: Instr) -> Path:
+        """The path of a load or a store of this function."""
         base, offset = instr.args[:2]
         if isinstance(base, Const):
             word = int(base.value + offset.value) // WORD if isinstance(offset, Const) else FAULT_OPERANDS

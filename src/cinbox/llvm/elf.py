@@ -27,6 +27,8 @@ class _Section:
 
 
 class ObjectFile:
+    """A relocatable, little-endian, 64-bit file, as LLVM writes it."""
+
     def __init__(self, file: bytes) -> None:
         table, _, _, _, _, size, count, names = struct.unpack_from("<QIHHHHHH", file, 40)
         self._sections = [_Section(file, table + number * size) for number in range(count)]
@@ -38,6 +40,7 @@ class ObjectFile:
         ]
 
     def offset_of(self, function: str) -> int:
+        """Where a function starts in its section."""
         return next(int(value) for name, _, value in self._symbols if name == function)
 
     def _relocations(self, number: int) -> Iterator[tuple[int, int, int, int]]:

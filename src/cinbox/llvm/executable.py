@@ -106,6 +106,7 @@ refuse:
 def link_executable(
     writer: ModuleWriter, where: MemoryMap, segments: list[tuple[int, bytes]], stack_bytes: int, cpu: str
 ) -> bytes:
+    """Returns an executable whose memory starts with these segments. Raises Error if the C compiler cannot link it."""
     text = writer.write() + _launcher(where, segments, stack_bytes)
     return _link(compile_object(text, host_triple(), cpu))
 

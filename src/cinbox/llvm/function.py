@@ -30,10 +30,12 @@ _STACK_POINTER: Path = (f"word {CONTROL['stack_pointer']}",)
 
 
 def type_name(type: Type) -> str:
+    """LLVM's name for the type of a register."""
     return "i1" if type is BOOL else TYPES[type.machine]
 
 
 def _loop_hints(function: Function, loop: Loop) -> dict[str, str]:
+    """The loop's `llvm.loop` metadata, by name."""
     if loop.header.cold or function.is_of_runtime:  # The runtime's are short.
         return {"disable_nonforced": ""}
     hints = {}
@@ -47,6 +49,8 @@ def _loop_hints(function: Function, loop: Loop) -> dict[str, str]:
 
 
 class FunctionWriter:
+    """Making one writes the function's body to `lines`."""
+
     def __init__(self, module: ModuleWriter, function: Function) -> None:
         self.module = module
         self.function = function

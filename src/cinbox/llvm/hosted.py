@@ -17,7 +17,7 @@ _SELF_LINKED = ("x86_64",)
 
 # A host call may enter again. The inner entry has its own jump buffer, and shares the stack's limit.
 # Only the guest's frames lie below that buffer, so `stop` walks and drops no others.
-_WAYS = f"""
+_ENTER_AND_STOP = f"""
 declare i32 @_setjmp(ptr) returns_twice nounwind
 declare void @_longjmp(ptr, i32) noreturn nounwind
 
@@ -78,9 +78,12 @@ leave:
 
 
 def build_image(program: str) -> bytes:
-    """The format is ELF on every system, since only we and LLVM's own loader read it."""
+    """Compiles a module's text to a marshalled Image.
+
+    The format is ELF on every system, since only we and LLVM's own loader read it.
+    """
     architecture = host_triple().partition("-")[0]
-    code = compile_object(program + _WAYS, f"{architecture}-unknown-linux-gnu", HOST_CPU)
+    code = compile_object(program + _ENTER_AND_STOP, f"{architecture}-unknown-linux-gnu", HOST_CPU)
     file = ObjectFile(code)
     sites, frame_sizes = file.stack_maps()
     reserve = sum(sorted(frame_sizes)[-UNCHECKED_CALLS:])

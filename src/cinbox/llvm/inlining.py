@@ -14,6 +14,8 @@ _LONGEST_COPIED = 200  # About the most that LLVM inlines of a function with sev
 
 
 class Inlining:
+    """Plans, callees first, the `attributes` of each function and the calls that are `refused` inlining."""
+
     def __init__(self, functions: list[Function]) -> None:
         self.flows = {function: Flow.of(function) for function in functions}
         self.attributes: dict[Function, str] = {}

@@ -36,10 +36,12 @@ class ModuleWriter:
         self._nodes: dict[Path, int] = {(): 0}
 
     def name(self, function: Function) -> str:
+        """The function's symbol."""
         index = self.linked.index[function]
         return f"@f{index}.{re.sub(r'[^a-zA-Z0-9]', '_', function.name[:40])}" if index else "@entry"
 
     def c_function(self, imported: Import) -> str:
+        """The symbol of a C function, which is declared if need be."""
         name = "@" + imported.name.removeprefix("system#c_")
         parameters = ", ".join("ptr" if type is REF else type_name(type) for type in imported.parameter_types)
         if not name.startswith("@cinbox_"):  # executable.py defines those.
@@ -54,9 +56,11 @@ class ModuleWriter:
         return f' ["deopt"(i32 {len(self.sites) - 1})]'
 
     def alias_tag(self, path: Path) -> str:
+        """What to append to an access so that LLVM knows its path (see aliases.py)."""
         return f", !tbaa !{self._node(path) + 1}"
 
     def loop_tag(self, hints: dict[str, str]) -> str:
+        """What to append to each back edge of a new loop with these hints."""
         number = len(self._metadata)
         listed = "".join(f', !{{!"llvm.loop.{name}"{value}}}' for name, value in hints.items())
         self._metadata.append(f"!{number} = distinct !{{!{number}{listed}}}")
@@ -72,6 +76,7 @@ class ModuleWriter:
         return self._nodes[path]
 
     def write(self) -> str:
+        """Returns the text of the whole module. Afterwards `sites` is complete."""
         functions = self.linked.functions
         data = (operand for function in functions for operand in function.operands() if isinstance(operand, Datum))
         static_end = max((datum.address + datum.size for datum in data), default=0)

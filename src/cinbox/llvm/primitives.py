@@ -10,6 +10,8 @@ TYPES = {"i1": "i1", "i32": "i32", "i64": "i64", "f32": "float", "f64": "double"
 
 
 class Primitive:
+    """The LLVM types of a primitive's operands and result, and the template of its instructions."""
+
     def __init__(self, operands: tuple[str, ...], result: str, template: str) -> None:
         self.operands = operands
         self.result = result

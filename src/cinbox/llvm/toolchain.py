@@ -11,11 +11,15 @@ HOST_CPU = "native"
 
 
 def host_triple() -> str:
+    """LLVM's name for this process's architecture and system."""
     return str(llvm.get_process_triple())
 
 
 def compile_object(text: str, triple: str, cpu: str) -> bytes:
-    """For any `cpu` but HOST_CPU, the code runs on every processor of the architecture."""
+    """Optimises a module's text, and returns its object file.
+
+    For any `cpu` but HOST_CPU, the code runs on every processor of the architecture.
+    """
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     name, features = (llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()) if cpu == HOST_CPU else ("", "")

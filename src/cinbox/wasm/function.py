@@ -23,6 +23,7 @@ _GET, _SET, _END, _WRAP = (OPCODES[name] for name in ("local.get", "local.set", 
 IMPORTS = ("host", "stop", "mark_stack")
 _NO_RESULT = b"\x40"
 # The engine checks no bounds while an instruction's own offset stays inside its guard region.
+_LONG_FUNCTION = 2000  # Instructions.
 _LONGEST_OFFSET = 1 << 24
 
 
@@ -36,6 +37,10 @@ class FunctionEncoder:
         self._wide = module.linked.wide
         self._labels: dict[Block, int] = {}
         self._just_set: tuple[Reg | None, int, int] = (None, 0, 0)
+        if sum([len(block.instrs) for block in function.blocks]) > _LONG_FUNCTION:
+            from .long_loops import limit_hoisting
+
+            limit_hoisting(function)
         relieve_registers(function)
         steps = structure(function)
         self.locals = Locals(function, steps)

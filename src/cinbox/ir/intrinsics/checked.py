@@ -22,6 +22,7 @@ def _fold_remainder(a: int, b: int) -> int | None:
 
 
 def truncate(x: float) -> int:
+    """CIN's conversion to an int: NaN, and whatever is out of range, give -2^63."""
     return int(x) if abs(x) < 2.0**63 else INT_MIN
 
 

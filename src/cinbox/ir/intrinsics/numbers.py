@@ -24,18 +24,22 @@ def quotient(a: int, b: int) -> int:
 
 
 def remainder(a: int, b: int) -> int:
+    """Has the sign of the dividend, as the guest's does; Python's % follows the divisor."""
     return a - quotient(a, b) * b
 
 
 def saturate(x: float) -> int:
+    """Truncates to the nearest 64-bit integer there is. NaN gives 0."""
     return 0 if math.isnan(x) else int(max(INT_MIN, min(x, INT_MAX)))
 
 
 def float_bits(x: float) -> int:
+    """The bits of a float, as a signed integer."""
     return int.from_bytes(struct.pack("<d", x), "little", signed=True)
 
 
 def bits_float(bits: int) -> float:
+    """The float with the bits of a signed integer."""
     return float(struct.unpack("<d", struct.pack("<q", bits))[0])
 
 

@@ -25,6 +25,8 @@ Region = tuple[object, str]  # A root and a kind of value; the kind "" is any.
 
 
 class Aliasing:
+    """Which data's addresses are taken in a whole program, and which regions each function writes."""
+
     def __init__(self, functions: list[Function], data: list[Datum], exposed: list[Datum]) -> None:
         self._taken: set[object] = {*exposed, *(target for datum in data for target, _ in datum.links.values())}
         for function in functions:

@@ -1,6 +1,8 @@
-"""`int mid = (lo + hi) / 2` divides floats and truncates. Below 2^53 that is the integer quotient, which is faster.
+"""Turns a float division of an integer, whose result is truncated, into an integer division.
 
-It runs before intrinsics are expanded, while the three steps are still plain to see.
+    int mid = (lo + hi) / 2    →    mid = (lo + hi) u/ 2, unless lo + hi is negative or 2^53 or more
+
+Below 2^53 both give the same. It runs before intrinsics are expanded, while the three steps are still plain to see.
 """
 
 from __future__ import annotations

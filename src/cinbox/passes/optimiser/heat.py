@@ -19,6 +19,8 @@ FEW_RUNS = 2_000
 
 
 class Heat:
+    """How hot each function of a program is, and what else one walk of its call graph shows."""
+
     def __init__(self, groups: list[list[Function]], called_often: list[Function]) -> None:
         """`groups` are the call graph's components, callees first."""
         self.calls: dict[Function, int] = dict.fromkeys(called_often, _TRIPS)  # How often each is entered.
@@ -56,17 +58,18 @@ class Heat:
         most_calls = self._most_calls.get(function, 1)
         bounds = _bounds_of_loops(function, most_calls) if loop_of and most_calls <= FEW_RUNS else {}
         for block in function.blocks:
-            runs, most_runs = calls, most_calls
+            guess, most_runs = calls, most_calls
             if loop := loop_of.get(block):
-                most_runs = bounds.get(loop, inf)
-                if most_runs > FEW_RUNS:
-                    runs = min(calls * _TRIPS ** min(loop.depth, 6), _HOTTEST)
-                    self.peak[function] = max(self.peak[function], runs)
+                guess, most_runs = min(calls * _TRIPS ** min(loop.depth, 6), _HOTTEST), bounds.get(loop, inf)
+            runs = guess if most_runs > FEW_RUNS else calls
+            self.peak[function] = max(self.peak[function], runs)
             for instr in block.instrs:
                 if type(callee := instr.op) is Function:
                     self.call_sites[callee] += 1
                     if block.exit is not Exit.STOP:
-                        self.calls[callee] = max(self.calls.get(callee, 1), runs)
+                        # Nothing bounds the work of the runtime, whose own loops count only if its calls do.
+                        entries = guess if callee.runtime and len(callee.blocks) > 1 else runs
+                        self.calls[callee] = max(self.calls.get(callee, 1), entries)
                         self._most_calls[callee] = min(self._most_calls.get(callee, 0) + most_runs, _HOTTEST)
 
 

@@ -70,6 +70,8 @@ def _read_outside(flow: Flow, homes: dict[Operand, Loop]) -> set[Operand]:
 
 
 class _Versioner:
+    """Carries out the plan for one loop, building the guards in its preheader."""
+
     def __init__(self, function: Function, plan: Plan, entry: Block) -> None:
         self.function = function
         self.plan = plan

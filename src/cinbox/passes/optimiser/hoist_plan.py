@@ -55,6 +55,7 @@ class Plan:
             self._find_moving_checks(flow)
 
     def is_invariant(self, *operands: Operand) -> bool:
+        """Whether they are the same on every trip, counting what has been hoisted so far."""
         return self.varying.isdisjoint(operands)
 
     def _visit(self, block: Block, aliasing: Aliasing, stores: set[Region]) -> None:

@@ -48,6 +48,8 @@ class _Body:
 
 
 class Inliner:
+    """Holds the functions that may be inlined so far, and decides at which calls they are."""
+
     def __init__(self, heat: Heat, growth: Growth) -> None:
         self._heat = heat
         self._growth = growth

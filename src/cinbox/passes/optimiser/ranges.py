@@ -52,6 +52,8 @@ def relation(instr: Instr) -> tuple[Relation, bool]:
 
 
 class Ranges:
+    """The facts that hold at the current point of a walk down the dominator tree."""
+
     def __init__(self, definitions: dict[Operand, Instr]) -> None:
         self._definitions = definitions
         self.bounds: dict[Operand, Range] = {}

@@ -17,6 +17,8 @@ Sum = tuple[Operand | None, int]
 
 
 class TripCounts:
+    """Answers for the loops of one function, and reads only the blocks that it needs."""
+
     def __init__(self, function: Function, flow: Flow) -> None:
         self._flow = flow
         self._writers: dict[Operand | None, list[Block]] = {each: [flow.order[0]] for each in function.parameters}

@@ -63,6 +63,7 @@ class _Widener:
         self.vectors: list[Instr] = []
 
     def fills_bytes(self) -> bool:
+        """Whether the loop does nothing but store one constant to consecutive bytes."""
         rest = [each for each in self.body.instrs if each.dst is not self.body.value and not self._take_scalar(each)]
         if self.sums or not self.counter.upward or self.counter.bound in self.moves or len(rest) != 1:
             return False
@@ -86,6 +87,7 @@ class _Widener:
         b.jump(self.body)
 
     def is_possible(self) -> bool:
+        """Whether every instruction has a wide form, and every phi but the counter is a sum."""
         inside = {each.dst for each in self.body.steps()}
         if self.counter.bound in inside:
             return False
@@ -137,6 +139,7 @@ class _Widener:
         return True
 
     def build(self, b: Builder) -> None:
+        """Builds the guards and the wide loop, from the loop's preheader on."""
         counter, body, entry = self.counter, self.body, b.block
         b.span, b.inlined = self.vectors[0].span, self.vectors[0].inlined
         copies = 4 if 4 * len(self.vectors) <= _UNROLLED_SIZE else 1
