@@ -5,16 +5,18 @@ from pathlib import Path
 
 import pytest
 
-from cinbox.abi.compiled import Compiled, Sources, Variant
-from cinbox.compiler.pipeline import link
-from cinbox.compiler.translation import Translation
+from cinbox.abi.compiled import Sources, Variant
+from cinbox.compiler.build import Build
+from cinbox.compiler.hosted import translate
+from cinbox.compiler.pipeline import WASMTIME, run_passes
 from cinbox.ir.flow import Flow
 
 
 def calls_in_hot_loops(path, level):
     variant = Variant(level, callable=True)
-    translation = Translation(Sources(path.name, path.suffix[1:], path.read_bytes(), None), variant)
-    work = next(each for each in link(translation, variant, Compiled()).functions if each.name == "work")
+    build = Build(translate(Sources(path.name, path.suffix[1:], path.read_bytes(), None), variant))
+    run_passes(build, WASMTIME)
+    work = next(each for each in build.reach.functions if each.name == "work")
     blocks = [block for loop in Flow(work).loops if not loop.children for block in loop.blocks if not block.cold]
     return {instr.op.name for block in blocks for instr in block.instrs}
 

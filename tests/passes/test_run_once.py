@@ -5,9 +5,10 @@ import random
 import pytest
 
 import cinbox
-from cinbox.abi.compiled import Compiled, Sources, Variant
-from cinbox.compiler.pipeline import link
-from cinbox.compiler.translation import Translation
+from cinbox.abi.compiled import Sources, Variant
+from cinbox.compiler.build import Build
+from cinbox.compiler.hosted import translate
+from cinbox.compiler.pipeline import WASMTIME, run_passes
 
 CMS_HEAD = """.type Odd
     .size 3
@@ -92,9 +93,9 @@ def random_program(language, seed, last=""):
 
 
 def tapes_and_size(source, language):
-    translation = Translation(Sources("long", language, source.encode(), None), Variant(0))
-    linked = link(translation, Variant(0), Compiled())
-    return len(translation.unit.module.positions), sum(len(list(each.instrs())) for each in linked.functions)
+    build = Build(translate(Sources("long", language, source.encode(), None), Variant(0)))
+    run_passes(build, WASMTIME)
+    return len(build.module.positions), sum(len(list(each.instrs())) for each in build.reach.functions)
 
 
 def run(source, language, **options):

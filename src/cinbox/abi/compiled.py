@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import marshal
-
 from ..base.options import COLLECTORS
 from .layout import MemoryMap, clamp_mem_size, given_map
-from .tables import Exports, HostImport, Site, Sites, SourceFile
+from .tables import Exports, HostImport, SourceFile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -119,25 +117,18 @@ class Compiled:
         self.largest_datum = 0  # Its span, which is blamed if the data does not fit.
         self.control: dict[str, int] = {}  # Control words that the layout of the data decides.
         self.exports = Exports({})
-        self.imports: list[HostImport] = []
+        self.imports: dict[int, HostImport] = {}  # By the number that asks the host for each.
         self.externs: dict[str, int] = {}  # What the embedder must supply, each with the span of a use.
         self.files: list[SourceFile] = []
         self.positions: list[int] = []  # The span -n starts at the offset held at the nth of these addresses.
-        self._packed_sites = b""
-
-    def set_sites(self, sites: dict[int, Site]) -> None:
-        """Packs the sites, so that a run without an error never reads them."""
-        self._packed_sites = marshal.dumps({key: site.to_plain() for key, site in sites.items()})
-
-    def sites(self) -> Sites:
-        """Unpacks the sites, which takes time that follows the program's size."""
-        return Sites(marshal.loads(self._packed_sites))
+        self.sites: dict[int, bytes] = {}  # What `Sites` reads.
+        self.shared_imports: list[int] = []  # The functions that the code takes from the shared runtime, if any.
 
     def to_plain(self) -> dict[str, Any]:
         """The program as data that `marshal` can store."""
         return vars(self) | {
             "exports": self.exports.to_plain(),
-            "imports": [imported.to_plain() for imported in self.imports],
+            "imports": {number: imported.to_plain() for number, imported in self.imports.items()},
             "files": [file.to_plain() for file in self.files],
         }
 
@@ -147,6 +138,6 @@ class Compiled:
         compiled = cls()
         vars(compiled).update(plain)
         compiled.exports = Exports.from_plain(plain["exports"])
-        compiled.imports = [HostImport.from_plain(imported) for imported in plain["imports"]]
+        compiled.imports = {number: HostImport.from_plain(each) for number, each in plain["imports"].items()}
         compiled.files = [SourceFile.from_plain(file) for file in plain["files"]]
         return compiled

@@ -20,6 +20,8 @@ MAX_MEM_SIZE = 1 << 40
 GUARD_BYTES = 4096
 UNCHECKED_STACK_BYTES = 1 << 16  # The most native stack that calls take between two checks of its depth.
 
+COPY_PIECE = 1 << 19  # The most bytes that counted code copies or fills between two tests of its limits.
+
 BUFFER_BYTES = 1 << 16
 _BUFFER_SLACK = 4096  # A number is formatted in place before the buffer is tested for room.
 INPUT_BUFFER = ORIGIN - BUFFER_BYTES - _BUFFER_SLACK
@@ -33,6 +35,10 @@ HEAP_REGION_BITS = 20
 # A string is a reference to its length, then a reference to its bytes.
 STRING_BYTES_OFFSET = 8
 STRING_HEADER = 16
+
+# Registers of the instance that no store can reach.
+CELLS = ("second", "fuel", "zero", "sink")
+SHARED_RUNTIME = "runtime"  # The name of the module that a program may import the runtime, memory and cells from.
 
 # Words that both sides use. The runtime sees each as a global int of this name.
 _CONTROL_WORDS = (

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import marshal
+
 from ..base.record import Record
 from .signatures import Signature
 
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
     from ..base.record import Plain
 
 NO_CALLEE = -1
+ANYWHERE_IN_FUNCTION = -1  # As an offset: the site that stands in for a place that has none.
 
 
 class Export(Record):
@@ -136,17 +139,24 @@ class Site(Record):
         return cls(tuple([SourceCall(*call) for call in calls]), function, callee, fault, constants)
 
 
+def pack_sites(sites: dict[int, Site]) -> bytes:
+    """One function's sites, by their offsets, in a form that a run without an error never has to read."""
+    return marshal.dumps({offset: site.to_plain() for offset, site in sites.items()})
+
+
 class Sites:
-    """The sites by their keys, which the back end chooses. An error needs few, so each is unpacked when it is used."""
+    """The sites of a program's functions, by the numbers that its engine gives them. Each is unpacked when used."""
 
-    def __init__(self, plain: dict[int, Plain]) -> None:
-        self._plain = plain
+    def __init__(self, packed: dict[int, bytes]) -> None:
+        self._packed = packed
+        self._unpacked: dict[int, dict[int, Plain]] = {}
 
-    def __getitem__(self, key: int) -> Site:
-        return Site.from_plain(self._plain[key])
+    def at(self, function: int, offset: int) -> Site:
+        if function not in self._unpacked:
+            self._unpacked[function] = marshal.loads(self._packed[function])
+        sites = self._unpacked[function]
+        return Site.from_plain(sites.get(offset) or sites[ANYWHERE_IN_FUNCTION])
 
-    def __contains__(self, key: object) -> bool:
-        return key in self._plain
-
-    def values(self) -> Iterator[Site]:
-        return map(Site.from_plain, self._plain.values())
+    def __iter__(self) -> Iterator[Site]:
+        for packed in self._packed.values():
+            yield from map(Site.from_plain, marshal.loads(packed).values())

@@ -2,10 +2,15 @@
 
 The compiler is imported only on a miss, which keeps a cached run short. The engine is imported only for machine code,
 so that a program can be checked where there is no engine.
+
+A program may import the runtime from the shared module, which makes it quick to compile and slower to instantiate. If
+it then has many instances, it is compiled once more with a copy of its own. The two differ only in how they are linked.
 """
 
 from __future__ import annotations
 
+from ..abi.compiled import Variant
+from ..base.errors import CompileError
 from ..machine.cache import Entry
 
 TYPE_CHECKING = False
@@ -13,13 +18,17 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import TypeVar
 
-    from ..abi.compiled import Compiled, Sources, Variant
+    from ..abi.compiled import Compiled, Sources
+    from ..compiler.translation import Translation
     from ..machine.engine import Code
     from ..machine.instance import Executable
     from ..machine.native import NativeCode
 
     OnPhase = Callable[[str], object]
     T = TypeVar("T")
+
+_INSTANCES_BEFORE_OWN_COPY = 200
+_LONGEST_KEPT_TRANSLATION = 1 << 16  # Bytes of source.
 
 
 class Executables:
@@ -31,6 +40,8 @@ class Executables:
         self.compile_timeout = compile_timeout
         self._outline: Compiled | None = None
         self._by_variant: dict[tuple[object, ...], Executable] = {}
+        self._unused_translations: list[Translation] = []  # The outline's, which the first VM's code can start from.
+        self._sharing_instances = 0
 
     def outline(self) -> Compiled:
         """What the front end alone can tell. It finds every error and reads every import."""
@@ -43,7 +54,12 @@ class Executables:
         key = variant.key
         if key not in self._by_variant:
             self._by_variant.setdefault(key, self._load(variant, stack_bytes, on_phase or _ignore_phase))
-        return self._by_variant[key]
+        executable = self._by_variant[key]
+        if executable.compiled.shared_imports:
+            self._sharing_instances += 1
+            if self._sharing_instances % _INSTANCES_BEFORE_OWN_COPY == 0:
+                executable = self._by_variant[key] = self._with_own_runtime(executable, variant, stack_bytes)
+        return executable
 
     def run_compiler(self, work: Callable[[], T]) -> T:
         """Runs `work` under the program's time limit. It may run on another thread, and be stopped half way."""
@@ -55,36 +71,68 @@ class Executables:
         entry = Entry(self._sources, None) if self.uses_cache else None
         if entry and (compiled := entry.read()):
             return compiled
-        from ..compiler.pipeline import outline
+        from ..compiler.hosted import outline, translate
 
-        compiled = self.run_compiler(lambda: outline(self._sources))
+        translation = self.run_compiler(lambda: translate(self._sources, Variant(counted=True, callable=True)))
+        compiled = outline(translation)
+        if len(self._sources.data) <= _LONGEST_KEPT_TRANSLATION:
+            self._unused_translations.append(translation)
         if entry:
             entry.write(compiled, b"")
         return compiled
 
     def _load(self, variant: Variant, stack_bytes: int, on_phase: OnPhase) -> Executable:
         entry = Entry(self._sources, variant) if self.uses_cache else None
-        if entry and (cached := self._from_cache(entry, variant, stack_bytes)):
-            return cached
-        from ..compiler.pipeline import build
-        from ..machine.instance import Executable
+        cached = self._from_cache(entry, variant, stack_bytes) if entry else None
+        executable = cached or self._build(entry, variant, stack_bytes, on_phase, may_share=True)
+        self._unused_translations.clear()
+        return executable
 
-        def build_and_generate() -> Executable:
-            compiled = build(self._sources, variant, on_phase)
+    def _with_own_runtime(self, sharing: Executable, variant: Variant, stack_bytes: int) -> Executable:
+        entry = Entry(self._sources, variant) if self.uses_cache else None
+        try:
+            executable = self._build(entry, variant, stack_bytes, _ignore_phase, may_share=False)
+        except CompileError:  # It has taken too long.
+            return sharing
+        executable.identity = sharing.identity
+        return executable
+
+    def _build(
+        self, entry: Entry | None, variant: Variant, stack_bytes: int, on_phase: OnPhase, may_share: bool
+    ) -> Executable:
+        from ..compiler.hosted import generate
+
+        def can_share(compiled: Compiled) -> bool:
+            from .shared_runtime import shared_runtime_for
+
+            return may_share and shared_runtime_for(compiled, variant).is_worth_loading(self.uses_cache)
+
+        def compile_and_generate() -> tuple[Compiled, Code | NativeCode]:
+            translation = self._translation(variant)
+            on_phase("parse")
+            compiled = generate(translation, can_share)
+            del translation
             on_phase("compile")
-            code = _engine_of(variant).generate(compiled, variant, stack_bytes)
-            compiled.code = b""  # The engine has it now.
-            return Executable(self._sources, compiled, code)
+            return compiled, _engine_of(variant).generate(compiled, variant, stack_bytes)
 
-        executable = self.run_compiler(build_and_generate)
+        compiled, code = self.run_compiler(compile_and_generate)
         if entry:
-            entry.write(executable.compiled, executable.code.serialize())
+            entry.write(compiled, code.serialize())
+        executable = self._link(compiled, code, variant, stack_bytes)
         on_phase("generate")
         return executable
 
+    def _translation(self, variant: Variant) -> Translation:
+        from ..compiler.hosted import translate
+
+        try:
+            kept = self._unused_translations.pop()  # Only one thread gets it.
+        except IndexError:
+            return translate(self._sources, variant)
+        return kept if kept.adopt(variant) else translate(self._sources, variant)
+
     def _from_cache(self, entry: Entry, variant: Variant, stack_bytes: int) -> Executable | None:
         from ..machine.deep_stack import with_room
-        from ..machine.instance import Executable
         from ..machine.wasmtime import EngineError
 
         compiled = entry.read()
@@ -94,8 +142,23 @@ class Executables:
             code = with_room(lambda: _engine_of(variant).deserialize(compiled, variant, stack_bytes))
         except EngineError:  # It was made for another processor.
             return None
+        return self._link(compiled, code, variant, stack_bytes)
+
+    def _link(self, compiled: Compiled, code: Code | NativeCode, variant: Variant, stack_bytes: int) -> Executable:
+        """Gives the code the shared runtime, if it imports from that. The time for it is not the program's."""
+        from ..machine.deep_stack import with_room
+        from ..machine.engine import Code
+        from ..machine.instance import Executable
+
         compiled.code = b""  # The engine has it now.
-        return Executable(self._sources, compiled, code)
+        if not compiled.shared_imports:
+            return Executable(self._sources, compiled, code)
+        from .shared_runtime import shared_runtime_for
+
+        assert isinstance(code, Code)
+        shared = shared_runtime_for(compiled, variant)
+        runtime, code.runtime = with_room(lambda: shared.load(stack_bytes, self.uses_cache))
+        return Executable(self._sources, compiled, code, runtime)
 
 
 def _ignore_phase(name: str) -> None:

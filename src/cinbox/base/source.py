@@ -107,6 +107,10 @@ class SourceMap:
         self.sources.append(source)
         return source
 
+    def skip_to(self, offset: int) -> None:
+        """The next file will start at this offset."""
+        self._next_base = offset
+
     def source_of(self, span: Span) -> Source | None:
         """The file that holds the span, or None for NO_SPAN."""
         return next((source for source in reversed(self.sources) if source.base <= span_start(span)), None)

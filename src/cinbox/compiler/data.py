@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from ..abi.compiled import Compiled
 from ..abi.layout import ORIGIN, OUTPUT_BUFFER, RUNTIME_DATA, WORD, round_up
+from ..ir.archive import Archive
 from ..ir.graphs import Reach
-from ..ir.model import Datum, Module
+from ..ir.model import Datum, Function, Module
 
 _CACHE_LINE = 64
 _BEYOND_ANY_MEMORY = 1 << 62
@@ -13,30 +14,41 @@ _SEGMENT_GAP = 1024  # Pieces closer than this are copied as one,
 _LONGEST_COPY = 1 << 16  # unless one is longer than this.
 
 
-def place_data(module: Module, reach: Reach, compiled: Compiled) -> None:
-    """Data that the optimiser made needless is placed too, so that addresses are the same at every level."""
+def place_data(
+    module: Module, reach: Reach, compiled: Compiled, archive: Archive | None, archived: list[Datum]
+) -> None:
+    """`archived` is the data that the program needs of the archive, which has its addresses already.
+
+    Data that the optimiser made needless is placed too, so that addresses are the same at every level.
+    """
     declared, reached = set(module.data), dict.fromkeys([*module.reached, *reach.data])
-    others = sorted((each for each in reached if each not in declared), key=lambda datum: datum.size)
+    others = sorted(
+        (each for each in reached if not (each in declared or each.is_archived)), key=lambda datum: datum.size
+    )
     program = [*module.data, *(datum for datum in others if not datum.private)]
     sizes = [*module.globals, *((datum.size, datum.span) for datum in program if datum.span)]
     compiled.largest_datum = max(sizes, default=(0, 0))[1]
     constants = [datum for datum in program if not datum.writable]
     if module.data and module.data[0].writable:  # It stays at address 0.
-        start = _place([datum for datum in program if datum.writable], ORIGIN)
-        end = compiled_end = _place(constants, start)
+        start = place([datum for datum in program if datum.writable], ORIGIN)
+        end = compiled_end = place(constants, start)
     else:
-        start, end = ORIGIN, _place(constants, ORIGIN)
-        compiled_end = _place([datum for datum in program if datum.writable], end)
+        start, end = ORIGIN, place(constants, ORIGIN)
+        compiled_end = place([datum for datum in program if datum.writable], end)
     compiled_end = max(compiled_end, min(ORIGIN + sum(size for size, _ in module.globals), _BEYOND_ANY_MEMORY))
     compiled.data_end = compiled_end - ORIGIN
 
-    roots = _root_table([datum for datum in reach.data if datum.layout])
+    traced = [datum for datum in (*reach.data, *archived) if datum.layout]
+    roots = _root_table(list(dict.fromkeys(traced)))
     private = [datum for datum in others if datum.private]
     if roots.size < WORD * 1024:
         private.insert(0, roots)
     else:  # Thousands of globals: the table counts as their memory.
-        compiled.data_end = _place([roots], compiled_end) - ORIGIN
-    assert _place(private, RUNTIME_DATA) <= OUTPUT_BUFFER, "the runtime's data does not fit below its buffers"
+        compiled.data_end = place([roots], compiled_end) - ORIGIN
+    private_end = place(private, RUNTIME_DATA)
+    if archive and private_end > archive.data_start:
+        private_end = place(private, archive.data_end)
+    assert private_end <= OUTPUT_BUFFER, "the runtime's data does not fit below its buffers"
     compiled.control = {
         "global_roots": roots.address,
         "stack_layout": module.stack_layout,
@@ -44,10 +56,11 @@ def place_data(module: Module, reach: Reach, compiled: Compiled) -> None:
         "constants_end": end - ORIGIN,
     }
     compiled.positions = [word.address for word in module.positions]
-    compiled.segments = _segments([*program, *(each for each in private if each is not roots), roots], reach)
+    compiled.segments = _segments([*program, *archived, *(each for each in private if each is not roots), roots], reach)
 
 
-def _place(data: list[Datum], address: int) -> int:
+def place(data: list[Datum], address: int) -> int:
+    """Lays the data out from this address on, and returns where it ends."""
     for datum in data:
         datum.address = round_up(address, _CACHE_LINE if datum.size >= 16 * _CACHE_LINE else WORD)
         address = min(datum.address + datum.size, _BEYOND_ANY_MEMORY)
@@ -66,12 +79,23 @@ def _word(value: int) -> bytes:
     return value.to_bytes(WORD, "little", signed=True)
 
 
+def with_addresses(datum: Datum, numbered: dict[Function, int]) -> dict[int, bytes]:
+    """The content of a placed datum, and then the words that its links hold, by offset."""
+    words = {}
+    for offset, (target, extra) in datum.links.items():
+        value = target.address if isinstance(target, Datum) else numbered.get(target.function, 0)
+        words[offset] = _word(value + extra)
+        if offset in datum.content:
+            words[offset] += datum.content[offset][WORD:]
+    return datum.content | words
+
+
 def _segments(data: list[Datum], reach: Reach) -> list[tuple[int, bytes]]:
-    pieces = [(datum.address + offset, content) for datum in data for offset, content in datum.content.items()]
-    for datum in data:
-        for offset, (target, extra) in datum.links.items():
-            value = target.address if isinstance(target, Datum) else reach.numbered.get(target.function, 0)
-            pieces.append((datum.address + offset, _word(value + extra)))
+    pieces = [
+        (datum.address + offset, content)
+        for datum in data
+        for offset, content in with_addresses(datum, reach.numbered).items()
+    ]
     segments: list[tuple[int, bytes | bytearray]] = []
     for address, content in sorted(pieces, key=lambda piece: piece[0]):
         start, segment = segments[-1] if segments else (-_SEGMENT_GAP - 1, b"")

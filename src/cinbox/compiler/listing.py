@@ -10,6 +10,6 @@ from .translation import Translation
 
 def cms_listing(sources: Sources) -> str:
     with compiling():
-        unit = Translation(sources, Variant(), for_listing=True).unit
+        unit = Translation(sources, Variant(), archive=None, for_listing=True).unit
         lines = to_cms(unit.module, unit.sources, lambda each: each.runtime and unit.callee(each.name) is each)
         return "".join(line + "\n" for line in lines)

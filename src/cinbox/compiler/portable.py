@@ -22,7 +22,7 @@ _TOO_LARGE = f"The .bin would pass the limit of {MAX_SOURCE_BYTES >> 20} MiB"
 
 def portable_file(sources: Sources, mem_size: int, image: str | None) -> bytes:
     with compiling():
-        unit = Translation(sources, Variant()).unit
+        unit = Translation(sources, Variant(), archive=None).unit
     if sources.language in ASSEMBLY:
         data = _bytecode_file(unit, clamp_mem_size(mem_size), image)
     else:

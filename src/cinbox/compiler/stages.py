@@ -1,78 +1,195 @@
-"""The passes on either side of the optimiser, in their order. One that few programs need is imported on demand."""
+"""Each pass of pipeline.py as a function of the build. It gives the pass in passes/ what that needs, or skips it.
+
+A pass that few programs need is imported on demand.
+"""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable
-
-from ..abi.compiled import MAIN, START, Variant
+from ..abi.compiled import MAIN, START
+from ..abi.signatures import NO_VALUES
 from ..ir.graphs import Reach
-from ..ir.model import Function
-from ..passes.barriers import add_barriers
-from ..passes.count import count_steps, watch_the_clock
-from ..passes.crowding import thin_out_registers
-from ..passes.expand import expand
-from ..passes.frames import add_frames, collecting
+from ..ir.model import Block, Function, Import
+from ..passes import boundary, expand, frames, optimise, reducible, spill, stack_depth
 from ..passes.optimiser.exact_division import divide_exactly
-from ..passes.reducible import make_reducible
-from .translation import Translation
+from ..wasm.split_ranges import split_live_ranges
+from . import data, exports
+from .build import Build
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
 
 _DEEPEN, _REFUEL = "stack#deepen", "system#refuel"
+_IN_PIECES = ("bytes#copy_in_pieces", "bytes#fill_in_pieces")
+MEASURE_DEPTH = Import("system#measure_depth", NO_VALUES)
+# The engine checks no bounds while an instruction's own offset stays inside its guard region.
+_LONG_FUNCTION = 2000  # Instructions.
 _SHORTEST_LONG_PROGRAM = 4000  # In characters. A shorter one is not searched for code that runs once.
 
 
-def tape_long_program(translation: Translation, exports: dict[str, Function]) -> None:
-    module = translation.unit.module
+def make_hosted_entry(build: Build) -> None:
+    """Makes the one function through which Python calls all the exports."""
+    build.exports = exports.program_exports(build.module, build.variant)
+    build.exports |= exports.embedding_exports(build.translation, build.variant, build.exports)
+    build.entries = [boundary.entry_function(list(build.exports.values()), build.variant.counted)]
+    build.called_often = [function for name, function in build.exports.items() if name not in exports.SELDOM_CALLED]
+
+
+def make_unhosted_entries(build: Build) -> None:
+    """Makes the functions that start a program without Python, and those that its embedder calls."""
+    from .unhosted import Unhosted
+
+    build.unhosted = Unhosted(build.translation, build.variant.platform)
+    build.exports = exports.program_exports(build.module, build.variant)
+    build.entries = build.unhosted.roots
+    build.called_often = build.unhosted.called_often
+
+
+def tape_long_code(build: Build) -> None:
+    translation, module = build.translation, build.module
     if translation.unit.may_tape and not module.data and translation.own_size() >= _SHORTEST_LONG_PROGRAM:
         from ..passes.run_once import put_on_tapes
 
-        put_on_tapes(module, [exports[name] for name in (START, MAIN) if name in exports], exports.values())
+        run_once = [build.exports[name] for name in (START, MAIN) if name in build.exports]
+        put_on_tapes(module, run_once, build.exports.values())
 
 
-def reach_and_prepare(
-    translation: Translation, variant: Variant, entries: list[Function], redirect: Callable[[Function], None]
-) -> Reach:
-    """Builds each function that the program can reach, ready for the optimiser. `redirect` serves its imports."""
-    unit, runtime = translation.unit, translation.runtime_function
-    barrier = translation.runtime.function("collector#write_reference", exported_only=False)
+def prepare_reached(build: Build, passes: Mapping[str, Callable[[Build, Function], None]]) -> None:
+    """Runs these passes on each function as it is reached, since they build its body and add to its callees."""
 
     def prepare(function: Function) -> bool:
-        function.complete()
-        check(function, "its front end")
-        if variant.optimize:
-            divide_exactly(function)
-        expand(function)
-        if variant.protected:
-            from ..passes.protect import add_protection
-
-            add_protection(function, runtime("protection#check"), unit.sources)
-        if barrier:
-            add_barriers(function, barrier)
-        redirect(function)
-        make_reducible(function)
+        for name, run in passes.items():
+            run(build, function)
+            build.after_pass(function, name)
         return True
 
-    called_by_later_passes = [runtime(_DEEPEN), runtime(_REFUEL)] if variant.counted else [runtime(_DEEPEN)]
-    reach = Reach([*entries, *called_by_later_passes, *unit.module.data], prepare)
-    unit.module.reached = reach.data
-    return reach
+    build.reach = Reach([*build.entries, *helpers_of_later_passes(build), *build.module.data], prepare)
+    build.module.reached = build.reach.data
 
 
-def add_counting_and_frames(translation: Translation, variant: Variant, functions: list[Function]) -> None:
-    """The first function is the entry, which counts no steps."""
-    collects, deepen = collecting(functions), translation.runtime_function(_DEEPEN)
-    if variant.counted:
-        is_metered, refuel = translation.unit.is_metered, translation.runtime_function(_REFUEL)
-        count_steps([each for each in functions[1:] if is_metered(each)], refuel)
-        watch_the_clock([each for each in functions[1:] if not is_metered(each)], refuel)
-    for function in functions:
-        thin_out_registers(function)
-        add_frames(function, collects, deepen)
-        check(function, "counting and frames")
+def helpers_of_later_passes(build: Build) -> list[Function]:
+    """The functions of the runtime that counting and frames add calls to."""
+    names = (_DEEPEN, _REFUEL, *_IN_PIECES) if build.variant.counted else (_DEEPEN,)
+    return [build.translation.runtime_function(name) for name in names]
 
 
-def check(function: Function, after: str) -> None:
-    if os.environ.get("CINBOX_VERIFY_IR"):
-        from ..ir.verify import verify
+def lower(build: Build, function: Function) -> None:
+    function.complete()
 
-        verify(function, after)
+
+def find_exact_divisions(build: Build, function: Function) -> None:
+    if build.variant.optimize:
+        divide_exactly(function)
+
+
+def expand_intrinsics(build: Build, function: Function) -> None:
+    expand.expand(function)
+
+
+def add_protection(build: Build, function: Function) -> None:
+    if build.variant.protected:
+        from ..passes.protect import add_protection
+
+        add_protection(function, build.translation.runtime_function("protection#check"), build.translation.unit.sources)
+
+
+def add_barriers(build: Build, function: Function) -> None:
+    if barrier := build.translation.write_barrier:
+        from ..passes.barriers import add_barriers
+
+        add_barriers(function, barrier)
+
+
+def serve_imports(build: Build, function: Function) -> None:
+    (build.unhosted or build.host_calls).redirect(function)
+
+
+def make_reducible(build: Build, function: Function) -> None:
+    reducible.make_reducible(function)
+
+
+def optimise_hot_functions(build: Build) -> None:
+    variant = build.variant
+
+    def vectorises(header: Block) -> bool:
+        """LLVM's vectors are wider, but it cannot vectorise a loop once that tests the limits."""
+        return not variant.native or (variant.counted and not header.few_trips)
+
+    optimise.optimise(
+        build.reach, build.module.data, build.called_often, variant.optimize, build.after_pass, vectorises
+    )
+    build.retrace(*helpers_of_later_passes(build))
+
+
+def count_steps(build: Build) -> None:
+    if not build.variant.counted:
+        return
+    from ..passes import count
+
+    runtime, is_metered = build.translation.runtime_function, build.translation.unit.is_metered
+    refuel = runtime(_REFUEL)
+    # These run while the fuel may be in a register. The entry moves the fuel between the host and the guest.
+    exempt = set(Reach([refuel, runtime(_DEEPEN)]).functions).union(build.entries if build.exports else ())
+    functions = [each for each in build.reach.functions if each not in exempt]
+    in_pieces = [runtime(name) for name in _IN_PIECES]
+    build.costs = count.count_steps(list(filter(is_metered, functions)), build.reach.members, refuel, *in_pieces)
+    count.watch_the_clock([each for each in functions if not is_metered(each)], refuel)
+
+
+def spill_registers(build: Build) -> None:
+    for function in build.reach.functions:
+        spill.spill_long_lived(function)
+
+
+def add_frames(build: Build) -> None:
+    collecting = frames.collecting(build.reach.functions, build.reach.members)
+    deepen = build.translation.runtime_function(_DEEPEN)
+    for function in build.reach.functions:
+        frames.add_frames(function, collecting, deepen)
+    build.collecting = set(collecting)
+    build.retrace()
+
+
+def limit_hoisting(build: Build) -> None:
+    for function in build.reach.functions:
+        if sum([len(block.instrs) for block in function.blocks]) > _LONG_FUNCTION:
+            from ..wasm import long_loops
+
+            long_loops.limit_hoisting(function)
+
+
+def split_ranges(build: Build) -> None:
+    for function in build.reach.functions:
+        split_live_ranges(function)
+
+
+def check_stack_depth(build: Build) -> None:
+    measure_depth = build.host_calls.stub(MEASURE_DEPTH)
+    if measure_depth not in build.reach.functions:
+        build.reach.functions.append(measure_depth)
+    entry = build.entries[0] if build.exports else None
+    build.depth_plan = stack_depth.check_stack_depth(build.reach, entry, measure_depth)
+
+
+def add_guards(build: Build) -> None:
+    from ..passes.guards import add_guards
+
+    add_guards(build.reach, build.translation.can_forge_references())
+
+
+def add_reports(build: Build) -> None:
+    assert build.unhosted
+    build.unhosted.add_reports(build.reach)
+
+
+def place_data(build: Build) -> None:
+    """Also finds all that the program needs of the archive."""
+    archived = []
+    if archive := build.archive:
+        for member in build.reach.members:
+            build.needs.add(member.needs)
+        for datum in build.reach.data:
+            if datum.is_archived:
+                build.needs.data.update(archive.data_behind(datum))
+        archived = [archive.datum(number) for number in sorted(build.needs.data)]
+    data.place_data(build.module, build.reach, build.compiled, archive, archived)

@@ -4,27 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..abi.compiled import ASSEMBLY, Compiled, Sources, Variant
+from ..abi.compiled import ASSEMBLY, Sources, Variant
 from ..abi.faults import FAULTS
 from ..abi.layout import MemoryMap, control_segment, option_words
 from ..base.errors import CompileError, Location
 from ..base.options import Options
-from ..ir.linked import Linked
 from ..wasm.wasi import WasiEncoder
+from .build import Build
 from .interpreter_settings import compiling
-from .pipeline import link
+from .pipeline import pipeline_for, run_passes
 from .translation import Translation
-from .unhosted import LIBC, WASI, Unhosted
+from .unhosted import LIBC, WASI
 
 _LEAST_REDUCED_MEMORY = 1 << 22
 
 
 class _Standalone:
     def __init__(self, sources: Sources, options: Options, variant: Variant) -> None:
-        self.translation = Translation(sources, variant)
-        self.unhosted = Unhosted(self.translation, variant.platform)
-        compiled = Compiled()
-        self.linked: Linked = link(self.translation, variant, compiled, self.unhosted)
+        self.translation = Translation(sources, variant, archive=None)
+        build = Build(self.translation)
+        run_passes(build, pipeline_for(variant))
+        assert build.unhosted
+        self.unhosted, self.linked, compiled = build.unhosted, build.linked(), build.compiled
+        compiled.layout = build.module.layout
         self.map = sources.memory_map(options, compiled)
         if compiled.data_end > self.map.mem_size:
             message = FAULTS["address"].message.format(0, self.map.mem_size, compiled.data_end)

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from ..abi.compiled import SESSION, Sources, Variant, language_of
 from ..base.source import USER, Source
-from ..front.cin.translate import Runtime
 from ..front.unit import Problem, Unit
 from ..ir.model import Function
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..front.cin.translate import Runtime
+    from ..ir.archive import Archive
 
 # The package of `front/` whose `translate` module reads each language.
 _FRONT_ENDS = {
@@ -21,16 +25,26 @@ _FRONT_ENDS = {
 
 
 class Translation:
-    def __init__(self, sources: Sources, variant: Variant, for_listing: bool = False) -> None:
+    """A program that its front end has checked. With an `archive`, the runtime and the library come from there."""
+
+    def __init__(self, sources: Sources, variant: Variant, archive: Archive | None, for_listing: bool = False) -> None:
+        self.variant = variant
         self.unit = unit = Unit(sources)
+        self._runtime: Runtime | None = None
+        self._choices = {
+            "collector": f"collectors/{variant.collector}",
+            "system": "system/host",
+            "platform": f"system/{variant.platform}",
+        }
+        unit.archive = archive
         unit.may_tape = not (for_listing or variant.platform)
-        choices = {"collector": f"collectors/{variant.collector}", "system": "system/host"}
-        self.runtime = Runtime(unit, {**choices, "platform": f"system/{variant.platform}"})
         unit.counts_steps = variant.counted
         unit.is_callable = variant.callable
-        unit.runtime_export = self.runtime.function
+        unit.runtime_export = self.find_in_runtime
         unit.translate_import = lambda source: self._translate(source, language_of(source.name), is_main=False)
         unit.module.exports = self._translate(unit.open_main(), sources.language, is_main=True)
+        # The archive's collector has none.
+        self.write_barrier = None if archive else self.find_in_runtime("collector#write_reference", exported_only=False)
 
     def _translate(self, source: Source, language: str, is_main: bool) -> dict[str, Function]:
         front = __import__(f"cinbox.front.{_FRONT_ENDS[language]}.translate", fromlist=["translate"])
@@ -41,6 +55,13 @@ class Translation:
         self.unit.stop_if_failed()
         return exports
 
+    def adopt(self, variant: Variant) -> bool:
+        """Becomes the translation for this variant, if that differs from its own only in the level."""
+        if vars(variant) | {"optimize": 0} != vars(self.variant) | {"optimize": 0}:
+            return False
+        self.variant = variant
+        return True
+
     def own_size(self) -> int:
         return sum(len(source.text or "") for source in self.unit.sources.sources if source.owner == USER)
 
@@ -50,10 +71,28 @@ class Translation:
         imported = (language_of(source.name) for source in self.unit.sources.sources[1:] if source.owner == USER)
         return not (program.bounds_check and {program.language, *imported} <= {"cin", "chill", SESSION})
 
+    def find_in_runtime(self, name: str, exported_only: bool = True) -> Function | None:
+        """`FILE#NAME`, or `FOLDER#FILE#NAME`."""
+        if archive := self.unit.archive:
+            path, _, function = name.rpartition("#")
+            stem = path.replace("#", "/")
+            if member := archive.find_member(f"runtime/{self._choices.get(stem, stem)}.cin", function):
+                return member if member.is_exported or not exported_only else None
+        return self.runtime_from_source().function(name, exported_only)
+
     def runtime_function(self, name: str) -> Function:
-        function = self.runtime.function(name, exported_only=False)
+        """One that the compiler itself needs, exported or not."""
+        function = self.find_in_runtime(name, exported_only=False)
         assert function, name
         return function
+
+    def runtime_from_source(self) -> Runtime:
+        """With an archive, most programs never need it, nor CIN's front end."""
+        if self._runtime is None:
+            from ..front.cin.translate import Runtime
+
+            self._runtime = Runtime(self.unit, self._choices)
+        return self._runtime
 
 
 def is_unfinished_entry(text: str) -> bool:

@@ -106,7 +106,7 @@ class Unhosted:
                 return self._extern_stubs.get(imported) or self._extern_stub(imported)
             needed = "channels" if name.startswith("channel#") else f"{name}()"
             problem = Problem(span, f"{product} has no host to supply {needed}", "a module from --emit wasm has one")
-        elif served := self._translation.runtime.function(f"system#standalone#{name}", exported_only=False):
+        elif served := self._translation.find_in_runtime(f"system#standalone#{name}", exported_only=False):
             return served
         else:
             needs = HOST_CALLS[name].needs if name in HOST_CALLS else []

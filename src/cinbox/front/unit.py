@@ -18,6 +18,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from ..ir.archive import Archive
+
 MAX_ERRORS = 20
 GUEST = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "guest")
 
@@ -50,6 +52,8 @@ class Unit:
         self.program = program
         self.sources = SourceMap()
         self.module = Module()
+        self.archive: Archive | None = None  # The precompiled runtime and library, unless they come from source.
+        self.uses_archived_library = False
         self.may_tape = False  # Only a host can find the source line of an error on a tape.
         self.shared: dict[str, Any] = {}  # What a front end keeps between the files that it is given.
         self.calls_embedder = False  # With values that are not plain. It must be known before linking starts.

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 
 from . import ops
-from .model import Callee, Datum, Function, FunctionRef, Operand
+from .archive import Member
+from .model import Callee, Datum, Function, FunctionRef
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
     Node = TypeVar("Node")
 
-_STATIC = {Datum, FunctionRef}
+_CODE, _STATIC = {Function, Member}, {Datum, FunctionRef}
 
 
 def components(roots: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> Iterator[list[Node]]:
@@ -47,7 +48,7 @@ def components(roots: Iterable[Node], successors: Callable[[Node], Iterable[Node
 
 
 def callees(function: Function) -> list[Function]:
-    """The functions that it calls by name, each once."""
+    """The functions that it calls by name, each once, apart from precompiled ones."""
     return list({each.op: None for block in function.blocks for each in block.instrs if type(each.op) is Function})
 
 
@@ -65,16 +66,20 @@ def recursions(functions: list[Function]) -> Iterator[tuple[list[Function], set[
         yield [each for each in group if isinstance(each, Function)], set(group) if is_recursive else set()
 
 
-def _static_operands(function: Function) -> list[Operand]:
-    found: list[Operand] = []
+def _named_by(function: Function) -> list[object]:
+    """Its callees, and then the data and the functions' numbers that it uses."""
+    called: list[object] = []
+    static: list[object] = []
     for block in function.blocks:
         for instr in block.instrs:
+            if type(instr.op) in _CODE:
+                called.append(instr.op)
             for arg in instr.args:
                 if type(arg) in _STATIC:
-                    found.append(arg)
-        if block.value and type(block.value) in _STATIC:
-            found.append(block.value)
-    return found
+                    static.append(arg)
+        if type(block.value) in _STATIC:
+            static.append(block.value)
+    return called + static
 
 
 class Reach:
@@ -84,6 +89,7 @@ class Reach:
         self, roots: Iterable[Function | Datum], enters: Callable[[Function], bool] = lambda function: True
     ) -> None:
         self.functions: list[Function] = []
+        self.members: list[Member] = []  # They are compiled already, so the search stops at them.
         self.data: list[Datum] = []
         self.numbered: dict[Function, int] = {}  # Those that a FunctionRef names.
         self.roots = list(dict.fromkeys(roots))
@@ -93,10 +99,13 @@ class Reach:
             if isinstance(node, Datum):
                 self.data.append(node)
                 named: list[object] = [target for target, _ in node.links.values()]
+            elif isinstance(node, Member):
+                self.members.append(node)
+                continue
             elif enters(node):
                 node.complete()
                 self.functions.append(node)
-                named = [*callees(node), *_static_operands(node)]
+                named = _named_by(node)
             else:
                 continue
             for other in named:

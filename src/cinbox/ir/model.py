@@ -49,7 +49,19 @@ class Const(Operand):
 class Datum(Operand):
     """Static memory. As an operand it is its own address."""
 
-    __slots__ = ("address", "content", "layout", "links", "name", "private", "size", "span", "writable")
+    __slots__ = (
+        "address",
+        "content",
+        "is_address_taken",
+        "number_in_archive",
+        "layout",
+        "links",
+        "name",
+        "private",
+        "size",
+        "span",
+        "writable",
+    )
 
     def __init__(self, name: str, size: int, private: bool, writable: bool = True, type: Type = REF) -> None:
         self.type = type
@@ -62,6 +74,13 @@ class Datum(Operand):
         self.links: dict[int, tuple[Datum | FunctionRef, int]] = {}  # Words that hold another's address, plus some.
         self.address = -1
         self.span = NO_SPAN  # Of its declaration.
+        self.number_in_archive = -1  # See ir/archive.py.
+        self.is_address_taken = False  # By the archive's code, which the optimiser cannot see.
+
+    @property
+    def is_archived(self) -> bool:
+        """Whether it belongs to the precompiled code, and so has its address already."""
+        return self.number_in_archive >= 0
 
 
 class Slot(Operand):

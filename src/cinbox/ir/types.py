@@ -26,6 +26,8 @@ STR = Type("cms#string", "i64", traced=True)
 REF = Type("cms#ref", "i64", traced=True)
 VECTOR = Type("rt#vector", "v128")
 
+NAMED_TYPES = {type.name: type for type in (VOID, I64, F64, BOOL, STR, REF, VECTOR)}
+
 # The words that a value of each kind in abi/signatures.py is passed as.
 KIND_WORDS = {
     "int": (I64,),

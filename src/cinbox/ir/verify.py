@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from copy import copy
 
 from . import ops
+from .archive import Member
 from .flow import Flow, live_in, reverse_postorder
 from .model import Block, Exit, Function, Instr, Operand, Reg
 from .types import BOOL, I64, VOID
@@ -59,6 +60,8 @@ def _is_well_typed(instr: Instr) -> bool:
         return instr.dst is not None and types == (instr.dst.type,)
     if instr.op is ops.CALL:
         return types[:1] == (I64,)
+    if type(instr.op) is Member and instr.op.summary.takes_depth:  # The last pass adds that argument.
+        types = types[: len(instr.op.parameter_types)]
     return types == instr.op.parameter_types and (instr.dst is None or instr.dst.type is instr.op.result)
 
 

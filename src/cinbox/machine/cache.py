@@ -116,6 +116,9 @@ class Entry:
             key = _key(sources, variant)
             self._path = os.path.join(folder, key[0], key)
 
+    def exists(self) -> bool:
+        return self._path is not None and os.path.exists(self._path)
+
     def read(self) -> Compiled | None:
         """The program, whose `code` is native, or None for a miss. A hit records its imports in the sources."""
         if self._path is None:

@@ -57,7 +57,7 @@ class Dispatcher:
         self._instance = instance
         self._words = instance.words
         self._imports = instance.executable.compiled.imports
-        self._handlers: list[Callable[[], None] | None] = [None] * len(self._imports)
+        self._handlers: list[Callable[[], None] | None] = [None] * (max(self._imports, default=0) + 1)
         self._run_guest: Callable[[], Stop | None] = instance.guest.enter
         self._resumed = resumed
         self._server = self._new_server(is_outermost=True)
@@ -142,7 +142,7 @@ class Dispatcher:
 
     def _serving(self) -> str:
         number = self._words[_IMPORT]
-        return self._imports[number].name if 0 <= number < len(self._imports) else ""
+        return self._imports[number].name if number in self._imports else ""
 
     def _postpone_for_collector(self, failure: BaseException) -> None:
         """An instance that will be used again lets a collection finish, and fails afterwards."""

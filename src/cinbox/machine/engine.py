@@ -11,7 +11,7 @@ import ctypes
 import os
 from ctypes import byref, c_uint8, c_uint64, c_void_p
 
-from ..abi.layout import ENGINE_PAGE
+from ..abi.layout import CELLS, ENGINE_PAGE
 from .deep_stack import MARGIN_BYTES
 from .wasmtime import (
     TRAP_STACK_OVERFLOW,
@@ -37,7 +37,8 @@ if TYPE_CHECKING:
 
 _NO_VALUES = byref((c_uint64 * 2)())
 _WORTH_THREADS = 1 << 15  # Bytes of WebAssembly.
-_Imports = Extern * 3
+_HOST_IMPORTS = 3
+_STATE = [name.encode() for name in ("memory", *CELLS)]  # What a program imports last from the shared runtime.
 
 # The engine gives a host function the address of a record on the native stack. The import `mark_stack` files it here,
 # under the guest's store. It is a method of a dict because a Python function could be interrupted by Ctrl-C.
@@ -71,12 +72,18 @@ def _engine(stack_bytes: int, uses_signals: bool, uses_threads: bool = False) ->
     return _engines.get(settings) or _engines.setdefault(settings, Engine(*settings))
 
 
+def may_use_signals(compiled: Compiled, variant: Variant) -> bool:
+    """With signals, guard pages stop a wild access. Without, each access is tested, which costs about a fifth."""
+    return variant.owns_process or not compiled.forges_references
+
+
 class Code:
     """A compiled module. The limit of the native stack is a setting of the engine, so it is loaded once for each."""
 
     def __init__(self, compiled: Compiled, variant: Variant) -> None:
-        # With signals, guard pages stop a wild access. Without, each access is tested, which costs about a fifth.
-        self._uses_signals = variant.owns_process or not compiled.forges_references
+        self._uses_signals = may_use_signals(compiled, variant)
+        self._shared_imports = [b"%d" % number for number in compiled.shared_imports]
+        self.runtime: Code | None = None  # The shared runtime. Set it if the code imports from that.
         self._modules: dict[Engine, Owned] = {}
 
     @classmethod
@@ -109,31 +116,55 @@ class Code:
     def instantiate(self, stack_bytes: int, pages: int, host: Callable[[], None]) -> Guest:
         """A guest with that many pages of zeroed memory, which calls `host` when it needs something."""
         engine = _engine(stack_bytes, self._uses_signals)
+        guest = Guest(engine, host)
+        if self.runtime:
+            guest.add_runtime(self.runtime._module(engine), self._shared_imports)
+        guest.add_program(self._module(engine), pages)
+        return guest
+
+    def _module(self, engine: Engine) -> Owned:
         if engine not in self._modules:
             self._load(self.serialize(), engine)
-        return Guest(engine, self._modules[engine], pages, host)
+        return self._modules[engine]
 
 
 class Stop:
-    """Where a guest stopped: for each call, innermost first, the key of its site and the key of its function."""
+    """Where a guest stopped: for each call, innermost first, its function's number and the offset in that function."""
 
-    def __init__(self, out_of_stack: bool, sites: list[tuple[int, int]]) -> None:
+    def __init__(self, out_of_stack: bool, frames: list[tuple[int, int]]) -> None:
         self.out_of_stack = out_of_stack
-        self.sites = sites  # The function stands in for a place that has no site.
+        self.frames = frames  # The shared runtime's function n has the number ~n.
 
 
 class Guest:
-    """A store with one instance in it. Its memory, at `base`, is freed when the last reference to this goes."""
+    """A store with one instance of a program in it. Its memory, at `base`, is freed with the last reference to this."""
 
-    def __init__(self, engine: Engine, module: Owned, pages: int, host: Callable[[], None]) -> None:
+    def __init__(self, engine: Engine, host: Callable[[], None]) -> None:
         self._store = Owned(api.wasmtime_store_new(engine.pointer, None, None), api.wasmtime_store_delete)
         self._context: int = api.wasmtime_store_context(self._store.pointer)
         self._host = Callback(host)
         self._trap = c_void_p()
 
-        context, instance, entry, memory = self._context, InstanceHandle(), Extern(), Extern()
-        imports = self._make_imports(engine)
-        check(api.wasmtime_instance_new(context, module.pointer, imports, len(imports), instance, byref(self._trap)))
+        # `host`, `stop` and `mark_stack`, each a callback and the environment that is its first argument.
+        stop = (api.wasmtime_trap_new_code, TRAP_UNREACHABLE)  # A host function that returns a trap unwinds the guest.
+        functions = ((self._host, None), stop, (_mark_stack, self._context))
+        self._imports = _externs(_HOST_IMPORTS)()
+        for imported, (callback, environment) in zip(self._imports, functions, strict=True):
+            api.wasmtime_func_new_unchecked(
+                self._context, engine.import_type, callback, environment, None, imported.handle
+            )
+
+    def add_runtime(self, module: Owned, functions: list[bytes]) -> None:
+        """Instantiates the shared runtime, from which the program will import these functions."""
+        runtime, names = self._instantiate(module), [*functions, *_STATE]
+        imports = _externs(_HOST_IMPORTS + len(names))(*self._imports)
+        for position, name in enumerate(names, _HOST_IMPORTS):
+            api.wasmtime_instance_export_get(self._context, runtime, name, len(name), byref(imports[position]))
+        self._imports = imports
+
+    def add_program(self, module: Owned, pages: int) -> None:
+        """Instantiates the program, and grows its memory."""
+        context, instance, entry, memory = self._context, self._instantiate(module), Extern(), Extern()
         api.wasmtime_instance_export_get(context, instance, b"enter", 5, byref(entry))
         api.wasmtime_instance_export_get(context, instance, b"memory", 6, byref(memory))
         check(api.wasmtime_memory_grow(context, memory.handle, pages, byref(c_uint64())))
@@ -143,16 +174,12 @@ class Guest:
         function = byref(entry, Extern.handle.offset)
         self._arguments = (c_void_p.from_param(context), function, _NO_VALUES, None, byref(self._trap))
 
-    def _make_imports(self, engine: Engine) -> ctypes.Array[Extern]:
-        """`host`, `stop` and `mark_stack`, each a callback and the environment that is its first argument."""
-        stop = (api.wasmtime_trap_new_code, TRAP_UNREACHABLE)  # A host function that returns a trap unwinds the guest.
-        functions = ((self._host, None), stop, (_mark_stack, self._context))
-        imports = _Imports()
-        for imported, (callback, environment) in zip(imports, functions, strict=True):
-            api.wasmtime_func_new_unchecked(
-                self._context, engine.import_type, callback, environment, None, imported.handle
-            )
-        return imports
+    def _instantiate(self, module: Owned) -> ctypes.Array[c_uint64]:
+        instance, imports = InstanceHandle(), self._imports
+        check(
+            api.wasmtime_instance_new(self._context, module.pointer, imports, len(imports), instance, byref(self._trap))
+        )
+        return instance
 
     def enter(self) -> Stop | None:
         """Runs the entry function. Returns None if it ends normally."""
@@ -174,7 +201,20 @@ class Guest:
         api.wasmtime_trap_code(trap, byref(code))
         api.wasm_trap_trace(trap, byref(trace))
         frames = ctypes.cast(trace.data, ctypes.POINTER(c_void_p))[: trace.size] if trace.size else []
-        sites = [(api.wasm_frame_module_offset(frame), -api.wasm_frame_func_index(frame)) for frame in frames]
+        places = [(_function_of(frame), api.wasm_frame_func_offset(frame)) for frame in frames]
         api.wasm_frame_vec_delete(byref(trace))
         api.wasm_trap_delete(trap)
-        return Stop(code.value == TRAP_STACK_OVERFLOW, sites)
+        return Stop(code.value == TRAP_STACK_OVERFLOW, places)
+
+
+def _function_of(frame: int) -> int:
+    number: int = api.wasm_frame_func_index(frame)
+    return ~number if api.wasmtime_frame_module_name(frame) else number  # Only the shared runtime has a name.
+
+
+_extern_arrays: dict[int, type[ctypes.Array[Extern]]] = {}
+
+
+def _externs(count: int) -> type[ctypes.Array[Extern]]:
+    """ctypes holds its array types only weakly, and takes 15 µs to make one."""
+    return _extern_arrays.get(count) or _extern_arrays.setdefault(count, Extern * count)

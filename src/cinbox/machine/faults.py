@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 
 def explain(instance: Instance, stop: Stop | None, failure: BaseException | None) -> BaseException:
-    table = instance.executable.compiled.sites() if stop else Sites({})
-    sites = [table[key if key in table else function] for key, function in stop.sites] if stop else []
+    table = instance.executable.sites()
+    sites = [table.at(function, offset) for function, offset in stop.frames] if stop else []
     fault, constants = (sites[0].fault, sites[0].constants) if sites else ("", ())
     operands = [instance.words[FAULT_OPERANDS + n] if known is None else known for n, known in enumerate(constants)]
     if fault == "exit" and failure is None:
@@ -121,7 +121,7 @@ def _stack(instance: Instance, sites: list[Site], table: Sites, skipped: int) ->
 
 def _only_way_in(function: int, table: Sites) -> list[Site]:
     """The engine reports only the innermost calls. The outermost are known as far as the entry has one path to them."""
-    calls = [site for site in table.values() if site.callee != NO_CALLEE]
+    calls = [site for site in table if site.callee != NO_CALLEE]
     callers: dict[int, list[int]] = {}
     for site in calls:
         callers.setdefault(site.callee, []).append(site.function)

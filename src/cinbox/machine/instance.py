@@ -18,6 +18,7 @@ import sys
 from _weakref import ref
 
 from ..abi.layout import CONTROL, ENGINE_PAGE, MAILBOX, ORIGIN, STRING_HEADER, MemoryMap, control_segment, option_words
+from ..abi.tables import Sites
 from ..base.errors import Error, Location, RunError
 from .calls import Calls
 from .depth_gauge import DepthGauge
@@ -50,11 +51,20 @@ _buffer_types: dict[int, type[ctypes.Array[ctypes.c_char]]] = {}
 class Executable:
     """One variant of a program, as machine code that any number of instances share."""
 
-    def __init__(self, sources: Sources, compiled: Compiled, code: Code | NativeCode) -> None:
+    def __init__(
+        self, sources: Sources, compiled: Compiled, code: Code | NativeCode, runtime: Compiled | None = None
+    ) -> None:
+        """`runtime` describes the shared runtime, if the code imports from that."""
+        self._runtime = runtime
+        self.identity = object()  # Executables that have the same can take each other's snapshots.
         self.sources = sources
         self.compiled = compiled
         self.code = code
         self._last_start: tuple[int | None, MemoryMap, list[Segment]] | None = None
+
+    def sites(self) -> Sites:
+        """Where the code can stop."""
+        return Sites(self.compiled.sites | self._runtime.sites if self._runtime else self.compiled.sites)
 
     def start(self, options: Options) -> tuple[MemoryMap, list[Segment]]:
         """The map of a new instance's memory, and its content. Most instances have the size of the one before."""

@@ -128,7 +128,7 @@ class NativeCode:
     def stop_at(self, return_addresses: list[int]) -> Stop:
         """The call stack of a failure. One return address stands for several sites if calls were inlined there."""
         sites = [site for address in return_addresses for site in self._sites[address - self._start]]
-        return Stop(False, [(site, site) for site in sites[:MOST_FRAMES]])
+        return Stop(False, [(0, site) for site in sites[:MOST_FRAMES]])
 
 
 class NativeGuest:

@@ -31,7 +31,7 @@ class Snapshot:
     """Made by `VM.snapshot`. Any VM of the same Program, collector and memory size can take it, any number of times."""
 
     def __init__(self, instance: Instance) -> None:
-        self._made_for = instance.executable, instance.map.mem_size
+        self._made_for = instance.executable.identity, instance.map.mem_size
         self._ranges = _outside_buffers(state_ranges(instance))
         self._contents = [bytes(instance.bytes[start:end]) for start, end in self._ranges]
         self._pins = dict(instance.pins.slots) if instance.pins else {}
@@ -54,7 +54,7 @@ class Snapshot:
 
     def _apply(self, instance: Instance) -> None:
         """Puts an instance that is at rest into this state. Raises ValueError if the snapshot does not fit it."""
-        if self._made_for != (instance.executable, instance.map.mem_size):
+        if self._made_for != (instance.executable.identity, instance.map.mem_size):
             raise ValueError("The snapshot is of another Program, or of a VM with another gc, mem_size or protect")
         if instance.pins is None:
             instance.pins = Pins(instance)

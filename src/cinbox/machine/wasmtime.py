@@ -87,7 +87,8 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the parameters.
     "wasm_trap_trace": (None, _P, _P),
     "wasm_trap_delete": (None, _P),
     "wasm_frame_func_index": (c_uint32, _P),
-    "wasm_frame_module_offset": (c_size_t, _P),
+    "wasm_frame_func_offset": (c_size_t, _P),
+    "wasmtime_frame_module_name": (_P, _P),
     "wasm_frame_vec_delete": (None, _P),
 }
 

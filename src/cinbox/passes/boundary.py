@@ -88,8 +88,10 @@ def texts_function(function: Function, name: str, new_text: Function) -> Functio
 class HostCalls:
     """Gives each import a number, and a function that asks the host for it."""
 
-    def __init__(self, runtime: Callable[[str], Function]) -> None:
+    def __init__(self, runtime: Callable[[str], Function], first_number: int) -> None:
         self._runtime = runtime
+        self._first_number = first_number  # The precompiled code has those below.
+        self.numbers: dict[Import, int] = {}
         self.stubs: dict[Import, Function] = {}
 
     def redirect(self, function: Function) -> None:
@@ -101,7 +103,7 @@ class HostCalls:
         return self.stubs.get(imported) or self._new_stub(imported)
 
     def _new_stub(self, imported: Import) -> Function:
-        number = len(self.stubs)
+        number = self.numbers[imported] = self._first_number + len(self.stubs)
         stub = self.stubs[imported] = glue(imported.name, imported.parameter_types, imported.result)
         stub.reenters = imported.name.startswith("extern#")
         b = Builder(stub)

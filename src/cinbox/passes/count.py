@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from ..abi.layout import WORD
 from ..ir import ops
+from ..ir.archive import Member
 from ..ir.builder import Builder
 from ..ir.control import load_word, read_word, store_bits, write_word
 from ..ir.flow import Flow
@@ -21,11 +22,17 @@ from .long_copies import split_long_copies
 _CALLS_PER_TEST = 1 << 11  # Of unmetered functions.
 
 
-def count_steps(functions: list[Function], refuel: Function) -> None:
-    """Adds the charges and the tests to these functions. Any others that they call are free."""
+def count_steps(
+    functions: list[Function],
+    members: list[Member],
+    refuel: Function,
+    copy_in_pieces: Function,
+    fill_in_pieces: Function,
+) -> Costs:
+    """Adds the charges and the tests to these functions. `members` count for themselves, and any others are free."""
     stated = any(instr.op is STATED for function in functions for instr in function.instrs())
-    functions = [*functions, *split_long_copies(functions)]
-    costs = Costs()
+    split_long_copies(functions, copy_in_pieces, fill_in_pieces)
+    costs = Costs(members)
     for group, recursive in recursions(functions):
         for function in group:
             flow = Flow.of(function)
@@ -33,6 +40,7 @@ def count_steps(functions: list[Function], refuel: Function) -> None:
                 costs.short_leaves[function] = sum(map(costs.steps, function.blocks))
             else:
                 _Counter(Plan(function, flow, costs, recursive, stated), costs, refuel).run()
+    return costs
 
 
 def watch_the_clock(unmetered: list[Function], refuel: Function) -> None:

@@ -13,6 +13,7 @@ A long block is split, so that every test stands at the start of one.
 from __future__ import annotations
 
 from ..ir import ops
+from ..ir.archive import Member, Summary
 from ..ir.flow import Flow
 from ..ir.intrinsics import CALL, MOVE
 from ..ir.model import Block, Callee, Const, Exit, Function, Instr
@@ -36,14 +37,27 @@ _OPERATIONS_PER_STEP = 64
 class Costs:
     """What callers know of the functions that have been planned."""
 
-    def __init__(self) -> None:
+    def __init__(self, members: list[Member]) -> None:
         self.short_leaves: dict[Callee, int] = {}  # They count nothing: their callers pay this many steps.
         self.tested_on_entry: set[Callee] = set()
         # The most steps since the last test, or since the entry. For a call by number it is a guess.
         self.untested_at_return: dict[Callee, int] = {CALL: _MOST_UNTESTED // 8}
+        for member in members:
+            summary = member.summary
+            if summary.fixed_steps is not None:
+                self.short_leaves[member] = summary.fixed_steps
+            if summary.tests_on_entry:
+                self.tested_on_entry.add(member)
+            self.untested_at_return[member] = summary.untested_at_return
+
+    def summarise(self, function: Function, summary: Summary) -> None:
+        """Records what will be known of the function as a member of an archive."""
+        summary.fixed_steps = self.short_leaves.get(function)
+        summary.tests_on_entry = function in self.tested_on_entry
+        summary.untested_at_return = self.untested_at_return.get(function, 0)
 
     def counts_for_itself(self, op: Callee) -> bool:
-        return op is CALL or (type(op) is Function and op not in self.short_leaves)
+        return op is CALL or (isinstance(op, Function) and op not in self.short_leaves)
 
     def steps(self, block: Block) -> int:
         """What a block costs, without the callees that count for themselves."""
@@ -145,7 +159,7 @@ class Plan:
                     if work > _CHEAP_RETURN:
                         costly.add(instr)
                     work = 0
-                elif type(op) is Function:
+                elif isinstance(op, Function):
                     work += self._costs.short_leaves.get(op, _MOST_UNTESTED)
                 elif op is not MOVE:
                     work += _WEIGHT_OF_AN_EFFECT if op.effect else 1

@@ -10,6 +10,7 @@ from collections import Counter
 
 from ..abi.layout import WORD, round_up
 from ..ir import ops
+from ..ir.archive import Member
 from ..ir.builder import Builder
 from ..ir.control import read_word, store_bits, write_word
 from ..ir.flow import live_in, reverse_postorder
@@ -24,10 +25,10 @@ _MOST_PUSHES = 48
 _BEYOND_ANY_STACK = 1 << 62
 
 
-def collecting(functions: list[Function]) -> set[Callee]:
+def collecting(functions: list[Function], members: list[Member]) -> set[Callee]:
     """The callees during which a collection may happen. The host may call back into the program."""
-    found: set[Callee] = {ops.COLLECTS}
-    if not any(instr.op in found for function in functions for instr in function.instrs()):
+    found: set[Callee] = {ops.COLLECTS, *(member for member in members if member.summary.collects)}
+    if len(found) == 1 and not any(instr.op in found for function in functions for instr in function.instrs()):
         return set()
     found.add(CALL)
     for group in components(functions, callees):
@@ -40,10 +41,10 @@ def add_frames(function: Function, collects: set[Callee], deepen: Function) -> N
     if function.reenters and collects:
         collects = {*collects, ops.HOST}
     function.blocks = reverse_postorder(function)
-    roots, housed = _roots(function, collects) if any(each.op in collects for each in function.instrs()) else ({}, {})
+    roots, spilled = _roots(function, collects) if any(each.op in collects for each in function.instrs()) else ({}, {})
     slots = function.slots()
-    if roots or slots or housed:
-        _Framer(function, deepen, roots, housed, slots).run()
+    if roots or slots or spilled:
+        _Framer(function, deepen, roots, spilled, slots).run()
 
 
 def _roots(function: Function, collects: set[Callee]) -> tuple[dict[Instr, list[Reg]], dict[Reg, Slot]]:
@@ -54,9 +55,9 @@ def _roots(function: Function, collects: set[Callee]) -> tuple[dict[Instr, list[
         order.setdefault(operand, len(order))
     roots: dict[Instr, list[Reg]] = {}
     pushes: Counter[Reg] = Counter()
-    housed: set[Reg] = set()
+    spilled: set[Reg] = set()
     for block in function.blocks:
-        needed = {reg for target in block.targets for reg in live[target]} - housed
+        needed = {reg for target in block.targets for reg in live[target]} - spilled
         if type(block.value) is Reg and block.value.type.traced:
             needed.add(block.value)
         for instr in reversed(block.instrs):
@@ -64,11 +65,11 @@ def _roots(function: Function, collects: set[Callee]) -> tuple[dict[Instr, list[
             if needed and instr.op in collects:
                 roots[instr] = list(needed)
                 pushes.update(needed)
-                housed.update(reg for reg in needed if pushes[reg] > _MOST_PUSHES)
-                needed -= housed
-            needed.update(arg for arg in instr.args if type(arg) is Reg and arg.type.traced and arg not in housed)
-    kept = {instr: sorted(set(regs) - housed, key=order.__getitem__) for instr, regs in roots.items()}
-    homes = {reg: Slot(reg.name, WORD, True) for reg in sorted(housed, key=order.__getitem__)}
+                spilled.update(reg for reg in needed if pushes[reg] > _MOST_PUSHES)
+                needed -= spilled
+            needed.update(arg for arg in instr.args if type(arg) is Reg and arg.type.traced and arg not in spilled)
+    kept = {instr: sorted(set(regs) - spilled, key=order.__getitem__) for instr, regs in roots.items()}
+    homes = {reg: Slot(reg.name, WORD, True) for reg in sorted(spilled, key=order.__getitem__)}
     return {instr: regs for instr, regs in kept.items() if regs}, homes
 
 
@@ -78,18 +79,18 @@ class _Framer:
         function: Function,
         deepen: Function,
         roots: dict[Instr, list[Reg]],
-        housed: dict[Reg, Slot],
+        spilled: dict[Reg, Slot],
         slots: list[Slot],
     ) -> None:
         self.function = function
         self.deepen = deepen
         self.roots = roots
-        self.housed = housed
+        self.spilled = spilled
         self.offsets: dict[Slot, int] = {}
         self.headers: dict[int, int] = {}
         self.size = 0
         for traced in (True, False):
-            if group := [slot for slot in (*housed.values(), *slots) if slot.traced is traced]:
+            if group := [slot for slot in (*spilled.values(), *slots) if slot.traced is traced]:
                 self._place(group, 1 if traced else -1)
         self.frame = Reg(REF, "frame")
 
@@ -129,7 +130,7 @@ class _Framer:
         b.move(self.frame, self._push(b, self.size))
         for offset, header in self.headers.items():
             store_bits(b, self.frame, offset, integer(header))
-        for reg, slot in self.housed.items():
+        for reg, slot in self.spilled.items():
             store_bits(b, self.frame, self.offsets[slot], reg if reg in self.function.parameters else zero(I64))
 
     def _address(self, b: Builder, operand: Operand) -> Operand:
@@ -148,5 +149,5 @@ class _Framer:
         b.block.instrs.append(instr)
         if roots:
             write_word(b, "stack_pointer", b.call(ops.INT_ADD, read_word(b, "stack_pointer"), integer(size)))
-        if instr.dst and instr.dst in self.housed:
-            store_bits(b, self.frame, self.offsets[self.housed[instr.dst]], instr.dst)
+        if instr.dst and instr.dst in self.spilled:
+            store_bits(b, self.frame, self.offsets[self.spilled[instr.dst]], instr.dst)

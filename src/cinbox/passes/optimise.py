@@ -13,6 +13,11 @@ from ..ir.graphs import Reach, callees, components
 from ..ir.model import Block, Datum, Function
 from .optimiser.heat import Heat
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .optimiser.aliasing import Aliasing
+    from .optimiser.schedule import Schedule
+
 
 def optimise(
     reach: Reach,
@@ -34,12 +39,37 @@ def optimise(
     heat = Heat(groups, [*called_often, *reach.numbered])
     if all(peak == 1 for peak in heat.peak.values()):
         return
-    from .optimiser.aliasing import Aliasing
-    from .optimiser.budget import Growth, choose_functions
-    from .optimiser.schedule import ENLARGING, FROM_SSA, Schedule
-    from .optimiser.ssa import definitions
+    from .optimiser.budget import choose_functions
+    from .optimiser.schedule import FROM_SSA
 
     hottest_first = choose_functions(heat.peak, level)
+    schedule = _optimise(reach, groups, heat, hottest_first, exposed, level, after_pass, vectors)
+    for function in hottest_first:
+        schedule.run([FROM_SSA], function)
+
+
+def optimise_for_archive(reach: Reach, after_pass: Callable[[Function, str], None]) -> Aliasing:
+    """Optimises every function as if it were called often, and leaves it in SSA form. Returns what each writes."""
+    groups = list(components(reach.functions, callees))
+    heat = Heat(groups, [function for function in reach.functions if not function.cold])
+    return _optimise(reach, groups, heat, reach.functions, [], 2, after_pass, lambda header: True).aliasing
+
+
+def _optimise(
+    reach: Reach,
+    groups: list[list[Function]],
+    heat: Heat,
+    hottest_first: list[Function],
+    exposed: list[Datum],
+    level: int,
+    after_pass: Callable[[Function, str], None],
+    vectors: Callable[[Block], bool],
+) -> Schedule:
+    from .optimiser.aliasing import Aliasing
+    from .optimiser.budget import Growth
+    from .optimiser.schedule import ENLARGING, Schedule
+    from .optimiser.ssa import definitions
+
     chosen = set(hottest_first)
     aliasing = Aliasing(reach.functions, reach.data, exposed)
     schedule = Schedule(aliasing, heat, Growth(hottest_first), vectors, after_pass)
@@ -52,5 +82,4 @@ def optimise(
         for function in Reach(reach.roots).functions:  # Not those that were inlined wherever they were called.
             if function in chosen and not function.runtime:
                 schedule.run(ENLARGING, function)
-    for function in hottest_first:
-        schedule.run([FROM_SSA], function)
+    return schedule

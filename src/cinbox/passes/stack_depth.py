@@ -20,9 +20,10 @@ from __future__ import annotations
 from ..abi.layout import UNCHECKED_STACK_BYTES
 from ..base.source import NO_SPAN
 from ..ir import ops
+from ..ir.archive import Summary
 from ..ir.builder import Builder
 from ..ir.control import read_word
-from ..ir.graphs import Reach, callees, components
+from ..ir.graphs import Reach, components
 from ..ir.intrinsics import CALL, Intrinsic
 from ..ir.model import ANYTHING, Block, Callee, Function, Operand, Reg, integer
 from ..ir.types import I64, VOID
@@ -33,15 +34,15 @@ _MARK_STACK = Intrinsic("rt#stack#mark", (), VOID, ANYTHING, "mark_stack", "Show
 _FRAME_BYTES, _BYTES_PER_VALUE = 256, 16
 
 
-def check_stack_depth(reach: Reach, measure_depth: Function) -> None:
+def check_stack_depth(reach: Reach, entry: Function | None, measure_depth: Function) -> DepthPlan:
     """Adds the parameter and the checks. `measure_depth` asks the host, and must be one of the functions."""
-    entry = reach.functions[0]
-    checked, carriers = _plan(reach)
+    plan = DepthPlan(reach, entry)
     for function in reach.functions:
-        if function in carriers:
-            _carry_depth(function, carriers, is_entry=function is entry)
-            if function in checked:
+        if function in plan.carriers:
+            _carry_depth(function, plan.carriers, is_entry=function is entry)
+            if function in plan.checked:
                 _add_check(function, measure_depth)
+    return plan
 
 
 def _frame_bytes(function: Function) -> int:
@@ -49,32 +50,41 @@ def _frame_bytes(function: Function) -> int:
     return _FRAME_BYTES + _BYTES_PER_VALUE * (len(function.parameters) + values)
 
 
-def _plan(reach: Reach) -> tuple[set[Callee], set[Callee]]:
-    """The functions that check the depth, and all the callees that need to know it.
+class DepthPlan:
+    """The functions that check the depth, and the `carriers`: all the callees that need to know it.
 
     A function checks if it is recursive, or if the unchecked calls below it could take much stack. The entry checks
     too, for a recursion that passes through the host. In the call graph, CALL leads to every function with a number.
     """
-    called: dict[Callee, list[Callee]] = {CALL: list(reach.numbered)}
-    for function in reach.functions:
-        calls_by_number = any(instr.op is CALL for block in function.blocks for instr in block.instrs)
-        called[function] = [*callees(function), CALL] if calls_by_number else list(callees(function))
 
-    checked: set[Callee] = {reach.functions[0]}
-    carriers: set[Callee] = {CALL, *reach.numbered}  # Functions that share a call must share their parameters.
-    unchecked_bytes: dict[Callee, int] = {}
-    for group in components(called, called.__getitem__):
-        for callee in group:
-            is_recursive = len(group) > 1 or callee in called[callee]
-            own = _frame_bytes(callee) if isinstance(callee, Function) else 0
-            below = max((unchecked_bytes.get(each, 0) for each in called[callee]), default=0)
-            if is_recursive or own + below > UNCHECKED_STACK_BYTES:
-                checked.add(callee)
-            else:
-                unchecked_bytes[callee] = own + below
-            if callee in checked or not carriers.isdisjoint(called[callee]):
-                carriers.add(callee)
-    return checked, carriers
+    def __init__(self, reach: Reach, entry: Function | None) -> None:
+        self.checked: set[Callee] = {entry} if entry else set()
+        self.carriers: set[Callee] = {CALL, *reach.numbered}  # Functions that share a call must share parameters.
+        self.carriers.update(member for member in reach.members if member.summary.takes_depth)
+        self._unchecked_bytes: dict[Callee, int] = {each: each.summary.unchecked_stack_bytes for each in reach.members}
+
+        called: dict[Callee, list[Callee]] = {CALL: list(reach.numbered)}
+        for function in reach.functions:
+            callees = (instr.op for block in function.blocks for instr in block.instrs)
+            called[function] = list({op: None for op in callees if op is CALL or isinstance(op, Function)})
+        for group in components(called, lambda callee: filter(called.__contains__, called[callee])):
+            for callee in group:
+                self._decide(callee, called[callee], is_recursive=len(group) > 1 or callee in called[callee])
+
+    def _decide(self, callee: Callee, its_callees: list[Callee], is_recursive: bool) -> None:
+        own = _frame_bytes(callee) if isinstance(callee, Function) else 0
+        below = max((self._unchecked_bytes.get(each, 0) for each in its_callees), default=0)
+        if is_recursive or own + below > UNCHECKED_STACK_BYTES:
+            self.checked.add(callee)
+        else:
+            self._unchecked_bytes[callee] = own + below
+        if callee in self.checked or not self.carriers.isdisjoint(its_callees):
+            self.carriers.add(callee)
+
+    def summarise(self, function: Function, summary: Summary) -> None:
+        """Records what will be known of the function as a member of an archive."""
+        summary.takes_depth = function in self.carriers
+        summary.unchecked_stack_bytes = self._unchecked_bytes.get(function, 0)
 
 
 def _carry_depth(function: Function, carriers: set[Callee], is_entry: bool) -> None:

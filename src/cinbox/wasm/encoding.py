@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from ..ir.types import Type
+
 VALUE_TYPES = {"i32": b"\x7f", "i64": b"\x7e", "f64": b"\x7c", "v128": b"\x7b", "": b""}
-_PREAMBLE_BYTES = 8
 
 
 def unsigned(value: int) -> bytes:
@@ -45,19 +46,9 @@ def section(number: int, items: Iterable[bytes]) -> bytes:
     return bytes((number,)) + sized(vector(items))
 
 
-def with_section(module: bytes, number: int, content: bytes) -> bytes:
-    """Inserts a section before the first one that has a higher number."""
-    start = _PREAMBLE_BYTES
-    while module[start] < number:
-        size, content_start = _read_unsigned(module, start + 1)
-        start = content_start + size
-    return module[:start] + bytes((number,)) + sized(content) + module[start:]
-
-
-def _read_unsigned(data: bytes, start: int) -> tuple[int, int]:
-    """The number, and where it ends."""
-    end = next(at for at in range(start, len(data)) if data[at] < 0x80) + 1
-    return sum((byte & 0x7F) << 7 * place for place, byte in enumerate(data[start:end])), end
+def function_type(parameters: Iterable[Type], result: Type) -> bytes:
+    """As the type section has it."""
+    return b"\x60" + vector([VALUE_TYPES[each.machine] for each in parameters]) + sized(VALUE_TYPES[result.machine])
 
 
 def _run(first: int, prefix: str, names: str) -> dict[str, bytes]:

@@ -5,14 +5,12 @@ from __future__ import annotations
 import struct
 from collections.abc import Callable
 
-from ..abi.layout import FAULT_OPERANDS, STRING_BYTES_OFFSET, WORD
+from ..abi.layout import CELLS, FAULT_OPERANDS, STRING_BYTES_OFFSET, WORD
 from ..ir.intrinsics import Intrinsic
-from ..ir.intrinsics.control import CELLS
 from ..ir.model import Block, Const, Datum, Exit, Function, FunctionRef, Instr, Operand, Reg, integer
 from ..ir.types import F64, REF, VECTOR, VOID
-from .encoding import OPCODES, signed, unsigned, vector
+from .encoding import OPCODES, function_type, signed, unsigned, vector
 from .locals import Locals
-from .relieve import relieve_registers
 from .structure import Step, structure
 
 TYPE_CHECKING = False
@@ -22,8 +20,6 @@ if TYPE_CHECKING:
 _GET, _SET, _END, _WRAP = (OPCODES[name] for name in ("local.get", "local.set", "end", "i32.wrap_i64"))
 IMPORTS = ("host", "stop", "mark_stack")
 _NO_RESULT = b"\x40"
-# The engine checks no bounds while an instruction's own offset stays inside its guard region.
-_LONG_FUNCTION = 2000  # Instructions.
 _LONGEST_OFFSET = 1 << 24
 
 
@@ -37,11 +33,6 @@ class FunctionEncoder:
         self._wide = module.linked.wide
         self._labels: dict[Block, int] = {}
         self._just_set: tuple[Reg | None, int, int] = (None, 0, 0)
-        if sum([len(block.instrs) for block in function.blocks]) > _LONG_FUNCTION:
-            from .long_loops import limit_hoisting
-
-            limit_hoisting(function)
-        relieve_registers(function)
         steps = structure(function)
         self.locals = Locals(function, steps)
         for step, block, following in steps:
@@ -138,7 +129,8 @@ class FunctionEncoder:
         for arg in (*instr.args[1:], instr.args[0]):
             self._push(arg)
         self.code += _WRAP
-        type = self.module.type_number([arg.type for arg in instr.args[1:]], instr.dst.type if instr.dst else VOID)
+        parameters, result = [arg.type for arg in instr.args[1:]], instr.dst.type if instr.dst else VOID
+        type = self.module.type_number(function_type(parameters, result))
         self._call(instr, OPCODES["call_indirect"] + type + b"\x00")
 
     def _select(self, instr: Instr) -> None:

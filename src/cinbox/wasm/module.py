@@ -1,92 +1,146 @@
-"""Assembles the module. It exports `enter` and an empty `memory` that the host grows and fills.
+"""Assembles a module from the bodies of its functions.
 
-Its imports take no arguments: `host` serves what the control words ask for, `stop` unwinds the guest, and `mark_stack`
-lets the host see where the native stack stands.
+A program's module exports `enter`, and an empty `memory` that the host grows and fills. Its first imports take no
+arguments: `host` serves what the control words ask for, `stop` unwinds the guest, and `mark_stack` lets the host see
+where the native stack stands. Its functions are numbered in this order:
+
+    the host's imports | members that the shared runtime provides | the program's own | members that are copied in
+
+A module that imports from the shared runtime takes its memory and its cells from there too.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from ..abi.tables import Site, SourceCall
+from ..abi.layout import CELLS, SHARED_RUNTIME
+from ..abi.tables import ANYWHERE_IN_FUNCTION, pack_sites
 from ..base.errors import CompileError
-from ..ir.intrinsics.control import CELLS
+from ..ir.archive import Member
 from ..ir.linked import Linked
 from ..ir.model import Callee, Function
-from ..ir.types import VOID, Type
-from .encoding import OPCODES, VALUE_TYPES, name, section, signed, sized, unsigned, vector
+from ..ir.types import VOID
+from .bodies import Body, padded
+from .encoding import OPCODES, VALUE_TYPES, function_type, name, section, signed, sized, unsigned, vector
 from .function import IMPORTS, FunctionEncoder
 
 _MOST_BODY_BYTES, _MOST_LOCALS = 7_654_321, 50_000  # The engine's limits.
-_TYPE, _IMPORT, _FUNCTION, _TABLE, _MEMORY, _GLOBAL, _EXPORT, _ELEMENT, _CODE = 1, 2, 3, 4, 5, 6, 7, 9, 10
+_CUSTOM, _TYPE, _IMPORT, _FUNCTION, _TABLE, _MEMORY, _GLOBAL, _EXPORT, _START, _ELEMENT, _CODE = range(11)
+_A_FUNCTION, _A_MEMORY, _A_GLOBAL = b"\x00", b"\x02", b"\x03"  # What an import or an export is.
+_CELL_TYPE = VALUE_TYPES["i64"] + b"\x01"  # Mutable.
 
 
 class ModuleEncoder:
-    """wasi.py replaces what faces outwards: the imports, the exports and the memory."""
+    """wasi.py and shared.py replace what faces outwards: the imports, the exports and the memory."""
 
-    def __init__(self, linked: Linked) -> None:
+    def __init__(self, linked: Linked, copied: Sequence[Member] = (), imported: Sequence[Member] = ()) -> None:
+        """Every member that the code calls must be among those that are `copied` in, or `imported`."""
         self.linked = linked
+        self._copied = copied
+        self._is_shared = bool(imported)
         self._types: dict[bytes, bytes] = {}
-        self.imports = [name("cinbox") + name(each) + b"\x00" + self.type_number((), VOID) for each in IMPORTS]
-        self.exports = {"enter": linked.functions[0]}
-        self.memory = b"\x04\x00" if linked.wide else b"\x00\x00"
-        self.adapters: list[tuple[bytes, bytes]] = []  # Functions that are not in the IR, each a type and a body.
+        self.imports = [self._function_import("cinbox", each, function_type((), VOID)) for each in IMPORTS]
+        for member in imported:
+            self.imports.append(self._function_import(SHARED_RUNTIME, str(member.number), Body(*member.code).type))
+        self._member_numbers = {member.number: padded(n) for n, member in enumerate(imported, len(IMPORTS))}
+        first_copied = len(self.imports) + len(linked.functions)
+        self._member_numbers |= {member.number: padded(n) for n, member in enumerate(copied, first_copied)}
 
-    def type_number(self, parameters: Sequence[Type], result: Type) -> bytes:
-        taken = vector(VALUE_TYPES[each.machine] for each in parameters)
-        encoded = b"\x60" + taken + sized(VALUE_TYPES[result.machine])
-        return self._types.setdefault(encoded, unsigned(len(self._types)))
+        self.exports: dict[str, Function] = {"enter": linked.functions[0]} if linked.functions else {}
+        self.memory = b"\x04\x00" if linked.wide else b"\x00\x00"  # Its limits.
+        self.adapters: list[Body] = []  # Functions that are not in the IR. They come last.
+        self.start: int | None = None  # The number of a function that runs when an instance is made.
+        self.sites: dict[int, bytes] = {}  # After `encode`: those of each function, by its number.
+
+    def type_number(self, type: bytes) -> bytes:
+        return self._types.setdefault(type, unsigned(len(self._types)))
 
     def function_number(self, callee: Callee) -> bytes:
+        if isinstance(callee, Member):
+            return self._member_numbers[callee.number]
         assert isinstance(callee, Function), callee
         return unsigned(len(self.imports) + self.linked.index[callee])
 
-    def encode(self) -> tuple[bytes, dict[int, Site]]:
-        """The module, and the site at each of its offsets. A function's own site is at minus its number."""
-        bodies, hints, sites = [], [], []
-        length = 0
-        for function in self.linked.functions:
-            encoder = FunctionEncoder(self, function)
-            declarations = encoder.locals.declarations()
-            bodies.append(sized(declarations + encoder.code))
-            if len(bodies[-1]) > _MOST_BODY_BYTES or len(encoder.locals) > _MOST_LOCALS:
-                limits = f"{_MOST_BODY_BYTES} bytes of code and {_MOST_LOCALS} variables in use at once"
-                place = self.linked.sources.locate(function.span)
-                raise CompileError(f"Function too large: the limits are {limits}", place, "split it into several")
-            length += len(bodies[-1])
-            start = length - len(encoder.code)
-            sites += [(start + offset, self.linked.site(function, instr)) for offset, instr in encoder.sites]
-            if encoder.hints:
-                rows = (unsigned(len(declarations) + at) + bytes((1, likely)) for at, likely in encoder.hints)
-                hints.append(self.function_number(function) + vector(rows))
-            while function.blocks:  # Without their cycles, blocks are freed now and not by a slow collection.
-                function.blocks.pop().targets = []
-        bodies += [body for _, body in self.adapters]
-        hint_section = b"\x00" + sized(name("metadata.code.branch_hint") + vector(hints))
-        module = self._header() + hint_section + section(_CODE, bodies)
-        table = {len(module) - length + offset: site for offset, site in sites}
-        for function, index in self.linked.index.items():
-            table[-len(self.imports) - index] = Site((SourceCall(function.name, function.span),), index)
-        return module, table
+    def encode(self) -> bytes:
+        """The module. It empties the functions as it goes, to save memory."""
+        bodies = [self.encode_function(function) for function in self.linked.functions]
+        for member in self._copied:
+            body = Body(*member.code)
+            body.relocate(self._member_numbers)
+            bodies.append(body)
+        numbered = list(enumerate([*bodies, *self.adapters], len(self.imports)))
+        self.sites = {number: body.sites for number, body in numbered}
 
-    def _header(self) -> bytes:
-        linked = self.linked
-        types = [self.type_number(function.parameter_types, function.result) for function in linked.functions]
-        table_size = unsigned(len(linked.numbered) + 1)
-        from_one = b"\x00" + OPCODES["i32.const"] + signed(1) + OPCODES["end"]
-        cell = VALUE_TYPES["i64"] + b"\x01" + OPCODES["i64.const"] + signed(0) + OPCODES["end"]
-        exports = [name(text) + b"\x00" + self.function_number(function) for text, function in self.exports.items()]
-        elements = [from_one + vector(map(self.function_number, linked.numbered))] if linked.numbered else []
+        types = [self.type_number(body.type) for _, body in numbered]
+        hints = vector([unsigned(number) + body.hints for number, body in numbered if body.hints])
         return b"".join(
             [
                 b"\0asm\1\0\0\0",
-                section(_TYPE, self._types),
-                section(_IMPORT, self.imports),
-                section(_FUNCTION, [*types, *(type for type, _ in self.adapters)]),
-                section(_TABLE, [b"\x70\x01" + table_size + table_size]),
-                section(_MEMORY, [self.memory]),
-                section(_GLOBAL, [cell] * len(CELLS)),
-                section(_EXPORT, [*exports, name("memory") + b"\x02\x00"]),
-                section(_ELEMENT, elements),
+                *self._sections_before_code(types),
+                custom_section("metadata.code.branch_hint", hints),
+                section(_CODE, [sized(body.code) for _, body in numbered]),
             ]
         )
+
+    def encode_function(self, function: Function) -> Body:
+        encoder = FunctionEncoder(self, function)
+        declarations = encoder.locals.declarations()
+        start = len(declarations)
+        if start + len(encoder.code) > _MOST_BODY_BYTES or len(encoder.locals) > _MOST_LOCALS:
+            limits = f"{_MOST_BODY_BYTES} bytes of code and {_MOST_LOCALS} variables in use at once"
+            place = self.linked.sources.locate(function.span)
+            raise CompileError(f"Function too large: the limits are {limits}", place, "split it into several")
+
+        sites = {start + offset: self.linked.site(function, instr) for offset, instr in encoder.sites}
+        sites[ANYWHERE_IN_FUNCTION] = self.linked.own_site(function)
+        hints = [unsigned(start + offset) + bytes((1, is_likely)) for offset, is_likely in encoder.hints]
+        relocations = self.relocations((start + offset, instr.op) for offset, instr in encoder.sites)
+        while function.blocks:  # Without their cycles, blocks are freed now and not by a slow collection.
+            function.blocks.pop().targets = []
+        type = function_type(function.parameter_types, function.result)
+        return Body(type, declarations + encoder.code, vector(hints) if hints else b"", pack_sites(sites), relocations)
+
+    def relocations(self, calls: Iterable[tuple[int, Callee]]) -> list[tuple[int, int]]:
+        """Given the offset and the callee of each site. A program's own code stays where it is, and needs none."""
+        return []
+
+    def _function_import(self, module: str, field: str, type: bytes) -> bytes:
+        return name(module) + name(field) + _A_FUNCTION + self.type_number(type)
+
+    def _sections_before_code(self, types: list[bytes]) -> list[bytes]:
+        if self._is_shared:
+            source = name(SHARED_RUNTIME)
+            state = [source + name("memory") + _A_MEMORY + self.memory]
+            state += [source + name(cell) + _A_GLOBAL + _CELL_TYPE for cell in CELLS]
+            memories, cells = [], []
+        else:
+            state, memories = [], [self.memory]
+            cells = [_CELL_TYPE + OPCODES["i64.const"] + signed(0) + OPCODES["end"]] * len(CELLS)
+
+        numbered = self.linked.numbered
+        table_size = unsigned(len(numbered) + 1)
+        from_one = b"\x00" + OPCODES["i32.const"] + signed(1) + OPCODES["end"]
+        return [
+            section(_TYPE, self._types),
+            section(_IMPORT, [*self.imports, *state]),
+            section(_FUNCTION, types),
+            section(_TABLE, [b"\x70\x01" + table_size + table_size]),
+            section(_MEMORY, memories),
+            section(_GLOBAL, cells),
+            section(_EXPORT, self.export_rows()),
+            b"" if self.start is None else bytes((_START,)) + sized(unsigned(self.start)),
+            section(_ELEMENT, [from_one + vector(map(self.function_number, numbered))] if numbered else []),
+        ]
+
+    def export_rows(self) -> list[bytes]:
+        rows = [name(text) + _A_FUNCTION + self.function_number(function) for text, function in self.exports.items()]
+        return [*rows, name("memory") + _A_MEMORY + unsigned(0)]
+
+
+def cell_export(cell: str) -> bytes:
+    """A row of the export section."""
+    return name(cell) + _A_GLOBAL + unsigned(CELLS.index(cell))
+
+
+def custom_section(title: str, content: bytes) -> bytes:
+    return bytes((_CUSTOM,)) + sized(name(title) + content)

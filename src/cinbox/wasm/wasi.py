@@ -10,10 +10,11 @@ from ..abi.layout import CONTROL, ENGINE_PAGE, WORD, MemoryMap
 from ..ir.linked import Linked
 from ..ir.model import Callee, Function, Import
 from ..ir.types import BOOL, I64, VOID, Type
-from .encoding import OPCODES, name, section, signed, sized, unsigned, with_section
+from .bodies import Body
+from .encoding import OPCODES, function_type, name, section, signed, sized, unsigned
 from .module import ModuleEncoder
 
-_START, _DATA = 8, 11
+_DATA = 11
 _GROW_MEMORY, _REFUSED = b"\x40\x00", -1
 _WASI = "system#wasi_"
 _FEW_PAGES, _MANY_PAGES = (24 << 20) // ENGINE_PAGE, (2176 << 20) // ENGINE_PAGE
@@ -45,11 +46,11 @@ class WasiEncoder(ModuleEncoder):
     def _import(self, imported: Import) -> bytes:
         if imported.name.startswith(_WASI):
             place = name("wasi_snapshot_preview1") + name(imported.name.removeprefix(_WASI))
-            type = self.type_number(_wasi_parameters(imported), VOID if imported.result is VOID else _I32)
+            type = function_type(_wasi_parameters(imported), VOID if imported.result is VOID else _I32)
         else:
             place = name("env") + name(imported.name.partition("#")[2])
-            type = self.type_number(imported.parameter_types, imported.result)
-        return place + b"\x00" + type
+            type = function_type(imported.parameter_types, imported.result)
+        return place + b"\x00" + self.type_number(type)
 
     def _add_adapter(self, imported: Import) -> None:
         code = b"\x00"
@@ -61,7 +62,7 @@ class WasiEncoder(ModuleEncoder):
         if imported.result is not VOID:
             code += OPCODES["i64.extend_i32_u"]
         code += OPCODES["end"]
-        self._numbers[imported] = self._add_function(self.type_number(imported.parameter_types, imported.result), code)
+        self._numbers[imported] = self._add_function(function_type(imported.parameter_types, imported.result), code)
 
     def _add_start(self, layouts: list[MemoryMap]) -> None:
         sizes = _sizes_to_try(layouts)
@@ -76,11 +77,11 @@ class WasiEncoder(ModuleEncoder):
                 if value != wanted[word]:
                     code += _store_word(CONTROL[word] * WORD, value)
             code += OPCODES["return"] + OPCODES["end"]
-        self._start = self._add_function(self.type_number((), VOID), code + OPCODES["end"])
+        self.start = self._add_function(function_type((), VOID), code + OPCODES["end"])
 
     def _add_function(self, type: bytes, code: bytes) -> int:
         """Returns its number."""
-        self.adapters.append((type, sized(code)))
+        self.adapters.append(Body(type, code, b"", b"", []))
         return len(self.imports) + len(self.linked.functions) + len(self.adapters) - 1
 
     def encode_with_data(self) -> bytes:
@@ -88,8 +89,7 @@ class WasiEncoder(ModuleEncoder):
             start = OPCODES["i32.const"] + signed(address - (address >> 31 << 32)) + OPCODES["end"]
             return b"\x00" + start + sized(content)
 
-        module = with_section(self.encode()[0], _START, unsigned(self._start))
-        return module + section(_DATA, [segment(*each) for each in self._segments])
+        return self.encode() + section(_DATA, [segment(*each) for each in self._segments])
 
 
 def _sizes_to_try(layouts: list[MemoryMap]) -> list[tuple[int, MemoryMap]]:

@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.modules.update(dict.fromkeys(["wasmtime", "ctypes", "_ctypes", "threading", "_thread", "mmap", "llvmlite"]))
+sys.modules.update(dict.fromkeys(["wasmtime", "ctypes", "_ctypes", "threading", "_thread", "llvmlite"]))
 
 import cinbox  # noqa: E402
 

@@ -160,7 +160,7 @@ def test_the_instruction_limit_names_a_line(source):
 
 def test_no_system_call_uses_the_collected_heap_or_the_guest_stack():
     text = "".join(f"sys {number}\n" for number in range(160)) + "in x0\nout x0\nout v0"
-    module = Translation(Sources("all.asm", "asm", text.encode(), None), Variant()).unit.module
+    module = Translation(Sources("all.asm", "asm", text.encode(), None), Variant(), archive=None).unit.module
     reach = Reach([module.main])
     assert not [each for each in reach.functions if any(instr.op.name == "rt#collects" for instr in each.instrs())]
     assert not [each for each in reach.functions if Slot in map(type, each.operands())]

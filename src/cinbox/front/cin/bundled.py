@@ -21,12 +21,14 @@ from . import syntax
 from .declarations import Declarer, signature
 from .lexer import tokens
 from .parse import Parser
-from .symbols import Constant, Function, Global, Namespace
+from .symbols import FOREVER, Constant, Function, Global, Namespace
 from .types import ADDRESS, INT, Type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
+
+    from ...ir.archive import Member
 
 _FOLDERS = {LIBRARY: "lib", RUNTIME: "runtime"}
 _MODIFIERS = ("export ", "inline ", "cold ")
@@ -119,6 +121,7 @@ class Bundle:
         self.owner = owner
         self.choices = choices
         self.program = program
+        self.archive = unit.archive  # Where its functions are precompiled, if they are.
         self.imported_by_program: set[BundledFile] = set()
         self._files: dict[str, BundledFile | None] = {}
         self._predefined: dict[str, Constant | Global] | None = None
@@ -167,6 +170,10 @@ class BundledFile(Namespace):
             declarer.announce(node)
             declarer.declare(node)
         declarer.finish()
+        if self.bundle.archive and self.owner == RUNTIME:  # Code from source shares the precompiled code's globals.
+            for name, value in self.values.items():
+                if isinstance(value, Global):
+                    value.address = self.bundle.archive.find_datum(self.source.name, name)
         assert self.values.keys().isdisjoint(self.bundle.predefined), f"{self.source.name} redefines a name of abi/"
 
     def _parse(self, rule: Callable[[Parser], syntax.Node], start: int, stop: int) -> syntax.Node:
@@ -193,7 +200,15 @@ class BundledFile(Namespace):
         function.modifiers = declaration.modifiers
         function.is_extern = is_extern
         function.source = None if is_extern else parse_body
+        if self.bundle.archive and (member := self.bundle.archive.find_member(self.source.name, name)):
+            self._use_precompiled(function, member)
         return function
+
+    def _use_precompiled(self, function: Function, member: Member) -> None:
+        function.source, function.callee = None, member
+        for position in member.summary.escaping_parameters:
+            function.parameters[position].outlive(FOREVER)
+        self.bundle.unit.uses_archived_library |= self.owner == LIBRARY
 
     def own_function(self, name: str) -> Function:
         """A function that this very file defines, even if the program has replaced it."""

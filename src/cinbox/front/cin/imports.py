@@ -23,7 +23,16 @@ def expand_imports(unit: Unit, program: Namespace, source: Source, nodes: list[s
     """The declarations `nodes` of `source`, with every import expanded. Errors are reported to `unit`."""
     expander = _Expander(unit, program)
     expander.add_file(source, nodes)
+    if not unit.program.bounds_check or _replaces_library_function(expander.declarations):
+        expander.library.archive = None  # The precompiled code checks indexes, and calls the library's own functions.
     return expander.declarations
+
+
+def _replaces_library_function(declarations: list[syntax.Node]) -> bool:
+    """Whether an imported function has a second definition, which may then serve the calls of its module."""
+    imported = [name for node in declarations if isinstance(node, Imported) for name in node.functions]
+    own = {node.name for node in declarations if isinstance(node, syntax.Function)}
+    return len(set(imported)) < len(imported) or not own.isdisjoint(imported)
 
 
 class _Expander:

@@ -29,16 +29,16 @@ def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, model.Func
 
 class Runtime:
     def __init__(self, unit: Unit, choices: dict[str, str]) -> None:
-        self._bundle = Bundle(unit, RUNTIME, choices)
-        self._lowering = Lowering(unit, model.Module(private=True))
+        self.bundle = Bundle(unit, RUNTIME, choices)
+        self.lowering = Lowering(unit, model.Module(private=True))
 
     def function(self, name: str, exported_only: bool = True) -> model.Function | None:
         """`FILE#NAME`, or `FOLDER#FILE#NAME`."""
         stem, _, member = name.rpartition("#")
-        file = self._bundle.file(stem.replace("#", "/"))
+        file = self.bundle.file(stem.replace("#", "/"))
         if not file or member not in (file.exported_functions if exported_only else file.functions):
             return None
-        callee = self._lowering.callee(file.own_function(member))
+        callee = self.lowering.callee(file.own_function(member))
         assert isinstance(callee, model.Function)
         callee.name = name
         return callee

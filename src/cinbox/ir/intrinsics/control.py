@@ -11,9 +11,6 @@ from .row import EXPANDED, Intrinsic
 MOVE = Intrinsic("rt#mov", (), VOID, PURE, "move", "The `mov` instruction.")
 CALL = Intrinsic("cms#call", (), VOID, ANYTHING, "call_indirect", "Calls a function by number with the other values.")
 
-# Registers of the instance that no store can reach.
-CELLS = ("second", "fuel", "zero", "sink")
-
 
 def _failure(name: str) -> Intrinsic:
     styles = operand_styles(FAULTS[name].message)

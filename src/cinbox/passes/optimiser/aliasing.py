@@ -10,6 +10,7 @@ from collections.abc import Iterable
 
 from ...abi.layout import ORIGIN, RUNTIME_DATA, WORD
 from ...ir import ops
+from ...ir.archive import Member
 from ...ir.model import WRITES, Callee, Const, Datum, Function, Import, Instr, Operand, Slot
 
 # The roots that are not operands: any address that has been taken; the runtime's buffers; the control words;
@@ -74,12 +75,20 @@ class Aliasing:
             elif op is ops.HOST or (type(op) is Import and op.name.startswith("system#")):
                 written |= {(ANYWHERE, ""), (_CONTROL, "")}
             elif op is ops.CALL or isinstance(op, Function | Import):
-                written |= self._written.get(op, {(EVERYTHING, "")})
+                written |= self.written_by_call(op)
         return written
+
+    def written_by_call(self, callee: Callee) -> set[Region]:
+        if type(callee) is Member and callee not in self._written:
+            self._written[callee] = set(callee.written_regions())
+        return self._written.get(callee, {(EVERYTHING, "")})
 
     def is_private(self, root: object) -> bool:
         """Whether only the accesses that name this root can reach it."""
-        return type(root) is int or root is _CONTROL or (type(root) is Datum and root not in self._taken)
+        return type(root) is int or root == _CONTROL or (type(root) is Datum and not self._is_taken(root))
+
+    def _is_taken(self, datum: Datum) -> bool:
+        return datum.is_address_taken or datum in self._taken
 
     def clobbers(self, written: Iterable[Region], read: Region) -> bool:
         """Whether a write to one of these regions may change what is read."""
@@ -87,7 +96,7 @@ class Aliasing:
         if type(root) is Datum and not root.writable:
             return False
         for other, other_kind in written:
-            if other is EVERYTHING or (other is _CONTROL and type(root) is int):
+            if other == EVERYTHING or (other == _CONTROL and type(root) is int):
                 return True
             if kind and other_kind and kind != other_kind:
                 continue

@@ -11,6 +11,7 @@ from functools import cached_property
 
 from ...base.source import NO_SPAN
 from ...ir import ops
+from ...ir.archive import Member
 from ...ir.builder import Builder
 from ...ir.flow import Flow, reverse_postorder
 from ...ir.model import Block, Callee, Exit, Function, Inlined, Instr, Operand, Phi, Reg, Slot
@@ -42,9 +43,19 @@ class _Body:
 
     @cached_property
     def may_move(self) -> bool:
-        """What scans the roots stays a call, because references are on the stack only during a call."""
-        scans_roots = any(instr.op is ops.COLLECTS for instr in self.function.instrs())
-        return not scans_roots and sum(slot.size for slot in self.slots) <= _LARGEST_FRAME
+        """What scans the roots stays a call, because references are on the stack only during a call.
+
+        So does the stub of a host call: a program finds which of those it needs by the calls of them.
+        """
+        stays = any(instr.op is ops.COLLECTS or instr.op is ops.HOST for instr in self.function.instrs())
+        return not stays and sum(slot.size for slot in self.slots) <= _LARGEST_FRAME
+
+
+def size_if_inlinable(function: Function) -> int:
+    """For an archive: the size of an optimised function that is not recursive, or 0 if no program would inline it."""
+    body = _Body(function)
+    is_small = body.size <= (_MARKED if function.inline else _IN_A_LOOP)
+    return body.size if is_small and body.may_move and function.in_ssa and not function.cold else 0
 
 
 class Inliner:
@@ -70,20 +81,32 @@ class Inliner:
             for block in flow.order
             if not block.cold and (is_hot or block in flow.loop_of)
             for instr in block.instrs
-            if instr.op in self._bodies
+            if instr.op in self._bodies or (type(instr.op) is Member and instr.op.summary.inline_size)
         ]
         room = _LARGEST_CALLER - size(function.blocks)
         chosen: dict[Instr, _Body] = {}
         for depth, call in sorted(calls, key=lambda each: -each[0]):
-            body = self._bodies[call.op]
-            limit = min(self._largest_inlined(body.function, in_loop=depth > 0), max(room, _SMALL // 2))
-            if body.size <= limit and body.may_move and self._growth.grant(function, body.full_size):
+            callee = call.op
+            assert isinstance(callee, Function)
+            limit = min(self._largest_inlined(callee, in_loop=depth > 0), max(room, _SMALL // 2))
+            body = self._body_within(callee, limit)
+            if body and body.may_move and self._growth.grant(function, body.full_size):
                 chosen[call] = body
                 room -= body.size
         if chosen:
             self._nesting[function] = 1 + max(self._nesting.get(body.function, 0) for body in chosen.values())
             _inline_all(function, chosen)
         return bool(chosen)
+
+    def _body_within(self, callee: Function, limit: int) -> _Body | None:
+        """A precompiled function's IR is read only if it is small enough."""
+        if isinstance(callee, Member) and callee not in self._bodies:
+            if callee.summary.inline_size > limit:
+                return None
+            callee.complete()
+            self._bodies[callee] = _Body(callee)
+        body = self._bodies[callee]
+        return body if body.size <= limit else None
 
     def _largest_inlined(self, callee: Function, in_loop: bool) -> int:
         if self._heat.call_sites[callee] == 1 and in_loop and not callee.runtime:

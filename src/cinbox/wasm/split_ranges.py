@@ -24,7 +24,7 @@ _FROM_BITS = {
 _MOST_DISGUISES = 400
 
 
-def relieve_registers(function: Function) -> None:
+def split_live_ranges(function: Function) -> None:
     if not any(block.cold and _calls(block) for block in function.blocks):
         return
     flow = Flow(function)

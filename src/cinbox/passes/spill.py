@@ -19,7 +19,7 @@ _LONG_LIFE = 1000  # Instructions from a register's first mention to its last.
 _MOST_LONG_LIVED = 256
 
 
-def thin_out_registers(function: Function) -> None:
+def spill_long_lived(function: Function) -> None:
     if sum(len(block.instrs) for block in function.blocks) < _LONG_LIFE + _MOST_LONG_LIVED:
         return
     homes = {reg: Slot(reg.name, WORD, reg.type.traced) for reg in _least_used(function)}

@@ -1,0 +1,70 @@
+"""Finds the precompiled runtime and library for a variant.
+
+There are two archives, with and without the counting of steps, and both are for the default collector and memory on
+wasmtime. Any other variant compiles what it reaches from source. A wheel holds both, in guest/precompiled/. A checkout
+builds each when it is first needed, and again when a file of the compiler has changed.
+"""
+
+from __future__ import annotations
+
+import mmap
+import os
+
+from ..abi.compiled import Sources, Variant
+from ..base.files import write_atomically
+from ..base.options import COLLECTORS
+from ..front.unit import GUEST
+from ..ir.archive import Archive
+
+IN_WHEEL, _IN_CHECKOUT = "precompiled", "__pycache__"  # Folders of guest/.
+_COMPILER = ("abi", "compiler", "front/cin", "guest", "ir", "passes", "wasm")
+
+_opened: dict[bool, Archive] = {}
+
+
+def archive_name(counted: bool) -> str:
+    return "counted.archive" if counted else "uncounted.archive"
+
+
+def archive_for(sources: Sources, variant: Variant) -> Archive | None:
+    is_usual = variant.collector == COLLECTORS[0] and not (variant.wide or variant.protected)
+    if not is_usual or variant.native or variant.platform or sources.is_ucpu:  # Assembly counts steps its own way.
+        return None
+    counted = variant.counted
+    return _opened.get(counted) or _opened.setdefault(counted, _open(IN_WHEEL, counted) or _of_checkout(counted))
+
+
+def _open(folder: str, counted: bool) -> Archive | None:
+    try:
+        with open(os.path.join(GUEST, folder, archive_name(counted)), "rb") as file:
+            return Archive(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), GUEST)
+    except FileNotFoundError:
+        return None
+
+
+def _of_checkout(counted: bool) -> Archive:
+    stamp, archive = _stamp_of_compiler(), _open(_IN_CHECKOUT, counted)
+    if archive and archive.stamp == stamp:
+        return archive
+    from .archiver import build_archive
+
+    content = build_archive(counted, stamp)
+    try:
+        os.makedirs(os.path.join(GUEST, _IN_CHECKOUT), exist_ok=True)
+        write_atomically(os.path.join(GUEST, _IN_CHECKOUT, archive_name(counted)), [content])
+    except OSError:  # A checkout that cannot be written builds it in each process.
+        pass
+    return Archive(content, GUEST)
+
+
+def _stamp_of_compiler() -> int:
+    """Changes whenever a file does that an archive depends on."""
+    folders = [os.path.join(os.path.dirname(GUEST), name) for name in _COMPILER]
+    stamp = 0
+    for folder in folders:
+        for entry in os.scandir(folder):
+            if entry.is_file():
+                stamp += hash((entry.stat().st_mtime_ns, entry.stat().st_size))
+            elif entry.name != _IN_CHECKOUT:
+                folders.append(entry.path)
+    return stamp

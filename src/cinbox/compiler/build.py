@@ -1,0 +1,62 @@
+"""The state of one compilation, from the front end's IR to a linked program. The passes of pipeline.py work on it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+
+from ..abi.compiled import Compiled
+from ..ir.archive import Needs
+from ..ir.graphs import Reach
+from ..ir.linked import Linked
+from ..ir.model import Datum, Function
+from ..passes.boundary import HostCalls
+from .translation import Translation
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..passes.count_plan import Costs
+    from ..passes.stack_depth import DepthPlan
+    from .unhosted import Unhosted
+
+Observer = Callable[[Function, str], None]  # Is shown each function after each pass, with the pass's name.
+
+
+class Build:
+    def __init__(self, translation: Translation, observer: Observer | None = None) -> None:
+        self.translation = translation
+        self.variant = translation.variant
+        self.module = translation.unit.module
+        self.archive = translation.unit.archive
+        self.compiled = Compiled()
+        self.observers = [observer] if observer else []
+        if os.environ.get("CINBOX_VERIFY_IR"):
+            from ..ir.verify import verify
+
+            self.observers.append(verify)
+
+        # The boundary, which the first pass makes.
+        self.host_calls = HostCalls(translation.runtime_function, self.archive.import_count if self.archive else 0)
+        self.unhosted: Unhosted | None = None  # Takes the place of the host calls in a program without Python.
+        self.exports: dict[str, Function] = {}
+        self.entries: list[Function] = []  # What the outside calls. They take no parameter of the compiler's own.
+        self.called_often: list[Function] = []
+
+        self.reach = Reach([])  # The functions and data that are being compiled, the entries first.
+        self.needs = Needs()  # All that the program takes from the archive, once its data is placed.
+
+        # What passes have found out. An archive keeps it for its members' callers.
+        self.collecting: set[object] = set()
+        self.costs: Costs | None = None
+        self.depth_plan: DepthPlan | None = None
+
+    def after_pass(self, function: Function, name: str) -> None:
+        for observer in self.observers:
+            observer(function, name)
+
+    def retrace(self, *also: Function | Datum) -> None:
+        """Finds again what is reached, after a pass has removed or added calls."""
+        self.reach = Reach([*self.entries, *also, *self.module.data])
+
+    def linked(self) -> Linked:
+        return Linked(self.reach.functions, self.reach.numbered, self.variant.wide, self.translation.unit.sources)
