@@ -45,3 +45,24 @@ def test_ctrl_c_stops_only_the_entry():
         output, errors = repl.communicate(b"(size l)\n", timeout=60)
     assert output.endswith(b"=> 1\n")
     assert b"Interrupted" in errors
+
+
+LATER_ENTRIES = """\
+(module M (defunc say [x] (println x)) (say 0))
+(defunc store [v] (set x v)) (let x 1) (let call-it (function [f] (f x)))
+(M.say 1)
+(store 2.5) (call-it (function [v] [v Float call-it]))
+(restrict x Integer)
+(store "s")
+(store 3) (call-it inc)
+(defunc divide [n] (sort [1 2] (function [a b] (idiv n 0))))
+(let y 1)
+(divide 1)
+"""
+
+
+def test_later_entries_change_what_earlier_functions_do(command):
+    done = command("repl", stdin=LATER_ENTRIES.encode())
+    assert done.stdout.decode() == "0\n1\n=> [1]\n=> nil\n=> [2.5 Float F(function)]\n=> nil\n=> 4\n"
+    assert b"<entry 2>:1:19: error: x must be Integer" in done.stderr
+    assert b"<entry 8>:1:48: error: Division by zero" in done.stderr

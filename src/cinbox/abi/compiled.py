@@ -54,6 +54,7 @@ class Sources:
         self.bounds_check = True
         self.strict = False
         self.imported: dict[str, tuple[str, bytes] | None] = {}  # Path as asked to (real path, content).
+        self.kept: dict[type, object] = {}  # What one build of a REPL session leaves for the next.
 
     @property
     def is_ucpu(self) -> bool:

@@ -33,6 +33,10 @@ class Budget:
     def __init__(self) -> None:
         self.reserve = _RESERVE
 
+    def refill(self) -> None:
+        """Restores the reserve, for the next entry of a REPL session."""
+        self.reserve = max(self.reserve, _RESERVE)
+
 
 class Account:
     """The work that is left to one function, and the precision that it has come down to."""
@@ -47,15 +51,17 @@ class Account:
     def spend(self, work: int) -> None:
         """Charges for work. It may lower the precision, and then raises OverBudget."""
         self._balance -= work
-        if self._balance >= 0 or self.precision == UNTYPED:
-            return
+        while self._balance < 0 and self.precision != UNTYPED:
+            self._top_up()
+
+    def _top_up(self) -> None:
         if not self._size:
             self._size = sum(1 for _ in walk(self._function.body))
             self._balance += _ALLOWANCE_PER_NODE * self._size
             self._budget.reserve += _RESERVE_PER_NODE * self._size
         elif self._budget.reserve > 0:
-            self._budget.reserve -= _DRAW - self._balance
-            self._balance = _DRAW
+            self._budget.reserve -= _DRAW
+            self._balance += _DRAW
         else:
             self.precision += 1
             self._balance = _FIRST_ALLOWANCE + _ALLOWANCE_PER_NODE * self._size

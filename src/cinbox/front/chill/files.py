@@ -24,6 +24,7 @@ class Loader:
         self.steps: list[Step] = []
         self.declarers: list[Declarer] = []
         self.since = 0
+        self.has_foreign_files = False  # Whether a CIN or CMS file is imported.
         self._open: list[Source] = []
         self._files: dict[Source, Scope] = {}
 
@@ -96,6 +97,7 @@ class Loader:
             if source.name.endswith(".chl"):
                 self.load(source, scope)
                 return scope
+            self.has_foreign_files = True
             for export, function in self.unit.translate_import(source).items():
                 if builtin := of_export(export, function):
                     scope.names[export] = scope.names[export.rpartition("#")[2] or export] = builtin

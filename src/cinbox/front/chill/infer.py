@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from itertools import islice
 
 from ...ir.graphs import components
 from . import kinds as k
@@ -38,10 +39,11 @@ _EAGER_PASSES = 3
 
 _VARIABLES_PER_WORK = 16  # Copying or joining that many costs about as much as visiting a node.
 _BITS_PER_WORK = 8
+_WORK_PER_NEW_TARGET = 6  # Each new set of functions is also a switch over all of them in the IR.
 
 
 class Inference:
-    """The state of the whole program's inference. Call `enter` for each root, and then `finish`."""
+    """The state of the whole program's inference. The REPL runs it again for each entry."""
 
     def __init__(self, library: Library) -> None:
         self.library = library
@@ -53,17 +55,17 @@ class Inference:
             set()
         )  # Likewise; by the count of arguments, and whether they spread.
         self.calls: dict[Function, dict[Function, bool]] = {}  # The callees of each, and whether from a loop.
+        self.heads: set[Kinds] = set()  # The sets of functions that calls choose from.
         self.sites = 0
         self.depth = 0
         self._targets: defaultdict[Kinds, list[Function | Builtin]] = defaultdict(list)  # By the bit of a function.
+        self._target_count = 0
         self._budget = Budget()
         self._accounts: dict[Function, Account] = {}
         self._passes: Counter[Function] = Counter()
         self._worklist: dict[Function, None] = {}
         self._active: set[Function] = set()
 
-        for target in library.context.values:
-            self._targets[self.bit(target)].append(target)
         self.items[k.HOST_LIST].kinds = self.items[k.HOST_MAP].kinds = k.FROM_HOST
         self.keys[k.HOST_MAP].kinds = k.KEY
 
@@ -97,8 +99,16 @@ class Inference:
         if is_due and self.depth < _DEEPEST and self._passes[function] < _EAGER_PASSES:
             self._pass_over(function)
 
-    def finish(self) -> None:
-        """Goes on until no set grows, and then marks the hot functions."""
+    def run(self, roots: list[Function]) -> None:
+        """Infers all that these functions reach, when the host calls them with any values."""
+        for target in islice(self.library.context.values, self._target_count, None):
+            self._targets[self.bit(target)].append(target)
+            self._target_count += 1
+        self._budget.refill()
+        self.untyped_calls.clear()  # They may reach the new functions too.
+        self._worklist |= {function: None for function in self._accounts if function.is_untyped}
+        for root in roots:
+            self.enter(root, [k.FROM_HOST] * len(root.parameters))
         while self._worklist:
             for function in list(self._worklist):
                 if function in self._worklist:
@@ -423,7 +433,8 @@ class _Pass(Contents):
         """Notes a call of each function that the head may be, and returns all that they yield."""
         result = 0
         targets = self.inference.targets_of(node.head)
-        self._spend(len(targets))
+        self._spend(len(targets) * (1 if node.head.kinds in self.inference.heads else _WORK_PER_NEW_TARGET))
+        self.inference.heads.add(node.head.kinds)
         for target in targets:
             if callee := self.inference.library.callee(target, len(arguments), node.spreads):
                 closure = [self.inference.bit(target)] if len(callee.parameters) > len(arguments) else []

@@ -14,8 +14,8 @@ from contextlib import suppress
 from ...abi import dynamic
 from ...abi.dynamic import CLOSURE_HEADER, KIND_SHIFT, VALUE_BYTES, VALUES_LAYOUT
 from ...ir import model, ops
-from ...ir.model import FALSE, TRUE, Const, Operand, integer
-from ...ir.types import F64
+from ...ir.model import FALSE, TRUE, Const, Operand, Reg, integer, zero
+from ...ir.types import F64, REF
 from . import kinds as k
 from . import tree
 from .cases import Builtin
@@ -30,6 +30,12 @@ if TYPE_CHECKING:
     from typing import Any
 
 _CELL_TAG = dynamic.UPVALUE << KIND_SHIFT
+_MOST_INHERITED_IN_PLACE = 8
+
+
+def _offset(position: int) -> int:
+    """Where a captured variable lies in its closure."""
+    return CLOSURE_HEADER + position * VALUE_BYTES
 
 
 class LazyLowering(Lowering):
@@ -55,7 +61,8 @@ class _Lowerer(Dispatcher):
         self.function = function
         self._held: dict[Variable, Value] = {}  # In registers.
         self._mutable: set[Operand] = set()  # The registers of the variables that may change after a read.
-        self._cells: dict[Variable, Operand] = {}
+        self._cells: dict[Variable, Reg] = {}
+        self._closure_object: Operand = zero(REF)
         self._loops: list[dict[str, Join]] = []
         self._is_repeating = False
         self._last_lookup: list[Variable | Node] = []
@@ -65,13 +72,8 @@ class _Lowerer(Dispatcher):
         entry = b.block
         b.block = start = b.new_block()
         self._held.update(zip(function.parameters, arguments, strict=True))
-        for variable, position in function.captures.items():
-            offset = CLOSURE_HEADER + position * VALUE_BYTES
-            if variable.is_copied:
-                self._set(variable, self.load(closure[0].word, variable.stored.kinds, offset))
-            else:
-                tag = b.call(ops.LOAD_REF, closure[0].word, integer(offset))
-                self._cells[variable] = b.call(ops.REF_ADD, tag, integer(-_CELL_TAG))
+        if closure:
+            self._closure_object = closure[0].word
         for variable in function.locals:
             if variable.in_memory:
                 self._cells[variable] = self._allocate(VALUE_BYTES)
@@ -80,12 +82,28 @@ class _Lowerer(Dispatcher):
         with suppress(Unreachable):
             self._return(self.value(function.body))
         b.block, b.span = entry, function.span
-        for variable, held in self._held.items():
-            if variable.role != "temporary" and variable.read_kinds & k.NIL:
-                self.move(held, NIL)
+        self._initialise_registers()
         b.jump(start)
 
-    def _allocate(self, size: int) -> Operand:
+    def _initialise_registers(self) -> None:
+        """Loads the captured variables that the body has used, and sets to nil the others that it may read as nil."""
+        b, captures = self.b, self.function.captures
+        for variable, held in self._held.items():
+            if variable in captures:
+                self.move(held, self.load(self._closure_object, variable.stored.kinds, _offset(captures[variable])))
+            elif variable.role != "temporary" and variable.read_kinds & k.NIL:
+                self.move(held, NIL)
+        for variable, cell in self._cells.items():
+            if variable in captures:
+                tag = b.call(ops.LOAD_REF, self._closure_object, integer(_offset(captures[variable])))
+                b.call_into(cell, ops.REF_ADD, tag, integer(-_CELL_TAG))
+
+    def _cell(self, variable: Variable) -> Reg:
+        if variable not in self._cells:  # It is captured.
+            self._cells[variable] = Reg(REF, variable.name)
+        return self._cells[variable]
+
+    def _allocate(self, size: int) -> Reg:
         return self.runtime("heap#new_object", integer(size), integer(VALUES_LAYOUT))
 
     def _return(self, value: Value) -> None:
@@ -148,7 +166,7 @@ class _Lowerer(Dispatcher):
         return NIL if kinds == k.NIL else Value(kinds, integer(value))
 
     def _place(self, variable: Variable) -> tuple[Operand, int]:
-        return self.program.home(variable) if variable.is_global else (self._cells[variable], 0)
+        return self.program.home(variable) if variable.is_global else (self._cell(variable), 0)
 
     def _registers(self, variable: Variable) -> Value:
         if variable not in self._held:
@@ -287,17 +305,29 @@ class _Lowerer(Dispatcher):
         if isinstance(target, Builtin) or target.is_static:
             return self.program.static_closure(target)
         b.span = node.span
-        closure = self._allocate(CLOSURE_HEADER + len(target.captures) * VALUE_BYTES)
+        closure = self._allocate(_offset(len(target.captures)))
         header = (len(target.captures) << 32) | self.program.numbers[target]
         b.call(ops.STORE_INT, closure, integer(dynamic.CLOSURE_NUMBER), integer(header))
-        for variable, position in target.captures.items():
-            offset = CLOSURE_HEADER + position * VALUE_BYTES
+        inherited = [variable for variable in target.captures if variable in self.function.captures]
+        if len(inherited) > _MOST_INHERITED_IN_PLACE:
+            self._inherit(closure, target, inherited)
+            own = [variable for variable in target.captures if variable not in self.function.captures]
+        else:
+            own = list(target.captures)
+        for variable in own:
+            offset = _offset(target.captures[variable])
             if variable.is_copied:
                 self.store(closure, self._registers(variable), offset)
             else:
-                tag = b.call(ops.REF_ADD, self._cells[variable], integer(_CELL_TAG))
+                tag = b.call(ops.REF_ADD, self._cell(variable), integer(_CELL_TAG))
                 b.call(ops.STORE_REF, closure, integer(offset), tag)
         return Value(k.FUNCTION, closure)
+
+    def _inherit(self, closure: Operand, target: Function, variables: list[Variable]) -> None:
+        """Hands captured variables on to an inner closure by a table, or the code of a deep nest would be quadratic."""
+        offsets = [_offset(function.captures[each]) for each in variables for function in (target, self.function)]
+        table = self.statics.uint32_table(offsets)
+        self.runtime("chill#closure#inherit", closure, self._closure_object, table, integer(len(variables)))
 
     def _result(self, node: tree.Result) -> Value:
         return self.value(node.value) if node.function.is_result_used else NIL

@@ -5,7 +5,6 @@ from __future__ import annotations
 from ...abi import signatures
 from ...base.source import NO_SPAN
 from ..unit import Unit
-from . import kinds as k
 from . import tree
 from .declarations import Declarer
 from .dispatch import Lowering
@@ -35,7 +34,8 @@ class Program:
         builtins.names |= {name: HostFunction(name) for name in unit.program.host_names}
         self.loader = Loader(unit, builtins)
         self.file = Scope(builtins)
-        self._functions: list[Function] = []
+        self.functions: list[Function] = []  # Those of the top level, in every file and module.
+        self._inference = Inference(self.library)
 
     def resolve(self, steps: list[Step]) -> list[Function]:
         """Returns the functions that run these steps of the top level, in order. It raises the first compile error."""
@@ -58,7 +58,7 @@ class Program:
             context.newly_assigned.clear()
 
         for declarer in declarers:  # A function that nothing names may still have errors.
-            self._functions += declarer.functions
+            self.functions += declarer.functions
             context.waiting += declarer.functions
         resolve_waiting(context)
         self.unit.stop_if_failed()
@@ -84,11 +84,8 @@ class Program:
         """Infers all that the top level, `main` and the exports reach. The host may pass an export any values."""
         entry = self._entry()
         self._mark_used_results(exports)
-        inference = Inference(self.library)
-        for function in (*parts, entry, *exports):
-            inference.enter(function, [k.FROM_HOST] * len(function.parameters))
-        inference.finish()
-        lowering = LazyLowering(inference)
+        self._inference.run([*parts, entry, *exports])
+        lowering = LazyLowering(self._inference)
         self.unit.module.main = lowering.function(entry)
         return lowering
 
@@ -96,7 +93,7 @@ class Program:
         """The result of an export is used, and so is that of a tail call in a function whose own result is."""
         for function in exports:
             function.is_result_used = True
-        functions = [each for each in (*self._functions, *self.context.values) if isinstance(each, Function)]
+        functions = [each for each in (*self.functions, *self.context.values) if isinstance(each, Function)]
         used = [function for function in functions if function.is_result_used]
         for function in used:
             for callee in function.tail_calls:

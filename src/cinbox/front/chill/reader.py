@@ -69,10 +69,15 @@ def read(source: Source, offset: int = 0) -> Iterator[Form]:
         raise syntax_error(opened[-1].span, f"this '{opened[-1].bracket}' is never closed")
 
 
+def tokens(text: str) -> list[str]:
+    """The brackets, atoms, strings and comments of a text. A string that is never closed is a lone quote."""
+    return _TOKEN.findall(text)
+
+
 def is_unfinished(text: str) -> bool:
     """Whether the text ends inside a form or a string."""
-    tokens = _TOKEN.findall(text)
-    return '"' in tokens or sum(map(tokens.count, "([{")) > sum(map(tokens.count, ")]}"))
+    found = tokens(text)
+    return '"' in found or sum(map(found.count, "([{")) > sum(map(found.count, ")]}"))
 
 
 def _close(source: Source, opened: list[Form], closer: str, span: Span) -> Form:

@@ -49,6 +49,12 @@ class Statics:
             datum.content = {0: b"".join(map(word, words))}
         return self._constants[words]
 
+    def uint32_table(self, numbers: Sequence[int]) -> Datum:
+        """A table of its own, of 32 bits for each number."""
+        table = _read_only("", 4 * len(numbers))
+        table.content = {0: b"".join(number.to_bytes(4, "little") for number in numbers)}
+        return table
+
     def names(self, kinds: k.Kinds) -> tuple[Datum, int] | None:
         """The table of names that printing.cin needs for these kinds, if any, and the offset of its middle."""
         if kinds & (k.LIST | k.MAP):
