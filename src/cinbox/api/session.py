@@ -1,7 +1,7 @@
-"""A Chill session, as the REPL runs it: entries that see what earlier ones defined.
+"""A Chill session: entries that see what earlier ones defined.
 
-The session is one program, whose main file lists the entries so far. Each entry compiles it again and gets a new
-instance. The globals, all that they reach, and the random generator are copied over, and then only that entry runs.
+Each entry is compiled as a program of its own (see front/chill/session.py), and runs in a new instance. The values of
+the globals are copied over from the instance before.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ _RANDOM_WORDS = (CONTROL["random_state"], CONTROL["random_seeded"])
 
 
 class Session:
-    """Runs entries one after another. It takes the options of `VM` except `gc`, and imports from `folder`."""
+    """A run of entries. It takes the options of `VM`, except `gc`. Imports come from `folder`."""
 
     def __init__(self, folder: str, optimize: int = 2, **options: Any) -> None:
         self._sources = Sources("<repl>", SESSION, b"", os.path.realpath(folder))
@@ -33,7 +33,10 @@ class Session:
         self._vm: VM | None = None
 
     def run(self, text: str) -> None:
-        """Runs an entry. One that does not compile changes nothing; one that fails later keeps what it has done."""
+        """Runs an entry, and prints the value of each of its forms. It raises the entry's error.
+
+        An entry that does not compile changes nothing. One that fails later keeps what it has done.
+        """
         self._count += 1
         name = f"<entry {self._count}>"
         sources = copy.copy(self._sources)
@@ -49,7 +52,7 @@ class Session:
 
 
 def is_unfinished(entry: str) -> bool:
-    """Whether the text ends inside a form, so that the REPL should read another line."""
+    """Whether the entry ends inside a form or a string, and so needs another line."""
     from ..compiler.translation import is_unfinished_entry
 
     return is_unfinished_entry(entry)
@@ -71,6 +74,6 @@ def _copy_state(old: Instance, new: Instance) -> None:
 
 
 def _globals(instance: Instance) -> tuple[int, int]:
-    """The address and the size of the session's globals."""
+    """The address and the size of the memory that holds the globals."""
     instance.enter(instance.executable.compiled.exports[GLOBALS].number)
     return instance.words[MAILBOX], instance.words[MAILBOX + 1]

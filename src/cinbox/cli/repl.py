@@ -21,6 +21,7 @@ _PROMPTS = ("chill> ", "  ...> ")
 
 
 def repl(words: list[str]) -> int:
+    """Runs the REPL with these options until its input ends, and returns the exit status."""
     command = Command(words)
     if command.positional or "gc" in command.values:
         raise UsageError("repl takes no program and no --gc; use (import NAME) to load NAME.chl")
@@ -54,7 +55,7 @@ def repl(words: list[str]) -> int:
 
 
 def _read_entry(is_terminal: bool) -> str | None:
-    """None at the end of the input."""
+    """Reads lines until their brackets close. Returns None at the end of the input."""
     entry = ""
     while not entry or is_unfinished(entry):
         try:

@@ -1,4 +1,10 @@
-"""Calls and literals of lists and maps. A built-in of any number of arguments becomes steps of one or two."""
+"""Resolves calls, and the literals of lists and maps.
+
+A built-in of any number of arguments becomes steps of one or two, as its `shape` says. The arguments are evaluated
+first, into temporaries, so `(+ a (f) c)` becomes:
+
+    t1 = a, t2 = (f), t3 = (+ t1 t2), (+ t3 c)
+"""
 
 from __future__ import annotations
 
@@ -31,14 +37,17 @@ class Spread(Node):
 
 
 class Calls(Names):
+    """Adds calls to what `Names` can build."""
+
     def operands(self, nodes: list[Node], steps: list[Node]) -> list[Node]:
-        """Evaluates them in order. What is returned can be used in any order, and more than once."""
+        """Adds their evaluation to `steps`. The nodes that it returns can be used in any order, and more than once."""
         count = len(nodes)
         while count and isinstance(nodes[count - 1], Read | Literal):
             count -= 1
         return [self.temporary(node, steps) for node in nodes[:count]] + nodes[count:]
 
     def call(self, span: Span, head: Node | Function | Builtin, arguments: list[Node], use: Use) -> Node:
+        """A call of a value, a function or a built-in. Any argument, and the head, may be a `Spread`."""
         if isinstance(head, Spread):
             steps: list[Node] = []
             items = self.temporary(self.make_list(span, [head, *arguments]), steps)
@@ -61,6 +70,7 @@ class Calls(Names):
         return Call(span, tree.Closure(span, head), arguments)
 
     def builtin(self, span: Span, builtin: Builtin, arguments: list[Node], use: Use) -> Node:
+        """A call of a built-in without a `Spread`. A wrong number of arguments is an error only when it runs."""
         name, shape, count = builtin.name, builtin.shape, len(arguments)
         if shape in ("fold", "chain") and count > 2:
             return self._steps(span, builtin, arguments)
@@ -81,9 +91,11 @@ class Calls(Names):
         return Sequence(span, [*arguments, self.wrong_count(span, name, tree.integer(span, count))])
 
     def wrong_count(self, span: Span, name: str, count: Node) -> Node:
+        """Fails because a built-in does not take that many arguments."""
         return self.apply(span, "%wrong-count", tree.text(span, name), count)
 
     def _special(self, span: Span, shape: str, arguments: list[Node]) -> Node | None:
+        """The calls that have a node of their own or a better step, or else None."""
         steps: list[Node] = []
         match shape, arguments:
             case "not", [_]:
@@ -106,6 +118,7 @@ class Calls(Names):
         return None
 
     def _steps(self, span: Span, builtin: Builtin, arguments: list[Node]) -> Node:
+        """A fold from the left, or a chain of comparisons."""
         steps: list[Node] = []
         operands, label = self.operands(arguments, steps), self.scope.label or builtin.name
         result = operands[0]
@@ -121,11 +134,12 @@ class Calls(Names):
     def _print(self, span: Span, arguments: list[Node], ends_line: bool, use: Use) -> Node:
         steps: list[Node] = []
         operands = self.operands(arguments, steps)
-        steps += self.writes(span, operands + [tree.text(span, "\n")] * ends_line)
+        steps += self.writes(span, [*operands, tree.text(span, "\n")] if ends_line else operands)
         result = self.make_list(span, [_again(operand) for operand in operands]) if use else tree.nil(span)
         return Sequence(span, [*steps, tree.Result(span, use, result) if isinstance(use, Function) else result])
 
     def writes(self, span: Span, operands: list[Node]) -> list[Node]:
+        """The steps that print the operands. Neighbouring string literals are written as one."""
         pieces: list[Node | bytearray] = []
         for operand in operands:
             if not (isinstance(operand, Literal) and operand.kinds == k.STRING and isinstance(operand.value, bytes)):
@@ -157,18 +171,21 @@ class Calls(Names):
         return Apply(span, self.context.literals[key], items, name)
 
     def make_map(self, span: Span, items: list[Node]) -> Node:
+        """A new map of keys that are each followed by their value."""
         keys = {(key.kinds, key.value) for key in items[::2] if isinstance(key, Literal) and key.kinds & k.KEY}
-        if 2 * len(keys) == len(items) <= 2 * MOST_INLINE_ITEMS:
-            return self._literal(span, "map", map_literal, items)
         if len(items) > 2 * MOST_INLINE_ITEMS:
             return self.apply(span, "%map-of-list", self.make_list(span, items), label="map")
+        if 2 * len(keys) == len(items):  # The keys are distinct constants.
+            return self._literal(span, "map", map_literal, items)
         steps: list[Node] = []
         operands = self.operands(items, steps)
         made = self.temporary(self.make_map(span, []), steps)
         pairs = zip(operands[::2], operands[1::2], strict=True)
-        return Sequence(span, [*steps, *(self.apply(span, "%set", made, *pair, label="map") for pair in pairs), made])
+        steps += [self.apply(span, "%set", made, key, value, label="map") for key, value in pairs]
+        return Sequence(span, [*steps, made])
 
     def make_list(self, span: Span, items: list[Node]) -> Node:
+        """A new list. Any item may be a `Spread`."""
         is_short = len(items) <= MOST_INLINE_ITEMS and not any(isinstance(item, Spread) for item in items)
         if is_short or all(isinstance(item, Literal) for item in items):
             return self._literal(span, "list", list_literal, items)

@@ -45,7 +45,11 @@ def _extended(c: Contents, target: Kinds, source: Kinds) -> Kinds:
     return NIL
 
 
-def _paired(c: Contents, items: Kinds) -> Kinds:
+def _map_of_pairs(c: Contents, *keys_and_values: Kinds) -> Kinds:
+    return c.new(MAP, union(keys_and_values[1::2]), union(keys_and_values[::2]))
+
+
+def _map_of_list(c: Contents, items: Kinds) -> Kinds:
     return c.new(MAP, c.items(items), c.items(items) & KEY)
 
 
@@ -66,7 +70,7 @@ def _with_inline_items(e: Emitter, header: int, count: int, item_bytes: int, val
 def _make_list(e: Emitter, *values: Value) -> Value:
     if len(values) <= MOST_INLINE_ITEMS:
         return Value(LIST, _with_inline_items(e, LIST_HEADER, len(values), VALUE_BYTES, values))
-    return Value(LIST, e.runtime("chill#list#of_values", values_datum("", values, False), integer(len(values))))
+    return Value(LIST, e.runtime("chill#list#of_values", values_datum(values), integer(len(values))))
 
 
 def _make_map(e: Emitter, *values: Value) -> Value:
@@ -76,13 +80,13 @@ def _make_map(e: Emitter, *values: Value) -> Value:
 
 
 def list_literal(count: int) -> Case:
-    """Of more than MOST_INLINE_ITEMS values only if all are constants."""
+    """The case that makes a list of `count` values. They are more than MOST_INLINE_ITEMS only if all are constants."""
     return Case((ANY,) * count, LIST, _make_list, lambda c, *values: c.new(LIST, union(values)))
 
 
 def map_literal(count: int) -> Case:
-    """Of at most MOST_INLINE_ITEMS distinct keys, each followed by its value."""
-    return Case((ANY,) * count, MAP, _make_map, lambda c, *all: c.new(MAP, union(all[1::2]), union(all[::2])))
+    """The case that makes a map of at most MOST_INLINE_ITEMS distinct keys, each followed by its value."""
+    return Case((ANY,) * count, MAP, _make_map, _map_of_pairs)
 
 
 def _count(offset: int) -> Emit:
@@ -150,7 +154,9 @@ def _search(e: Emitter, map: Value, key: Value) -> Reg:
     tag, payload = e.boxed(key)
     if not key.kinds & ~k.OBJECT:
         return e.runtime("chill#map#find_object", map.word, tag)
-    return e.runtime(f"chill#map#find{'' if key.kinds & k.OBJECT else '_immediate'}", map.word, tag, payload)
+    if not key.kinds & k.OBJECT:
+        return e.runtime("chill#map#find_immediate", map.word, tag, payload)
+    return e.runtime("chill#map#find", map.word, tag, payload)
 
 
 _MISSING_KEY_FAULTS = {STRING: "chill_key", SYMBOL: "chill_symbol_key", INTEGER: "chill_integer_key"}
@@ -198,7 +204,8 @@ def _map_remove(e: Emitter, map: Value, key: Value) -> Value:
 
 
 def _has(e: Emitter, map: Value, key: Value) -> Value:
-    return Value(BOOLEAN, e.b.call(ops.BOOL_NOT, _find(e, map, key)[1]))
+    _, is_missing = _find(e, map, key)
+    return Value(BOOLEAN, e.b.call(ops.BOOL_NOT, is_missing))
 
 
 def _column(offset: int) -> Emit:
@@ -264,7 +271,7 @@ CASES: dict[str, list[Case]] = {
         Case((MAP,), MAP, "chill#map#duplicate", lambda c, map: c.new(MAP, c.items(map), c.keys(map))),
         passing(ANY & ~LIST & ~MAP),
     ],
-    "%map-of-list": [Case((LIST,), MAP, "chill#access#map_of_list", _paired)],
+    "%map-of-list": [Case((LIST,), MAP, "chill#access#map_of_list", _map_of_list)],
     "%with-room": [Case((INTEGER,), LIST, "chill#list#with_room", lambda c, capacity: c.new(LIST, 0))],
     "%list": [passing(LIST)],
     "%sequence": [passing(LIST | STRING), _KEYS],

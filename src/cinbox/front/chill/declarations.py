@@ -1,4 +1,8 @@
-"""Which names a scope has. They are known before any of its forms is resolved, since each holds from the start."""
+"""Finds the names that each scope declares.
+
+A name holds from the start of its scope, so all are known before any form is resolved. The form that declares a
+variable gives it its role, which decides what may assign it.
+"""
 
 from __future__ import annotations
 
@@ -24,10 +28,12 @@ _DESCRIPTIONS = {
 
 
 def cannot_assign(span: Span, name: str, reason: str) -> Problem:
+    """The problem to raise for a name that cannot be declared or assigned."""
     return Problem(span, f"Cannot assign {name}: {reason}")
 
 
 def plain_name(form: Form) -> str:
+    """The name that the form is. Raises a Problem if it is none, or is reserved."""
     if not form.name:
         raise syntax_error(form.span, "a name is needed here")
     if form.name in RESERVED:
@@ -36,6 +42,7 @@ def plain_name(form: Form) -> str:
 
 
 def is_member(name: str) -> bool:
+    """Whether the name is written `Module.name`."""
     return "." in name[1:-1]
 
 
@@ -51,6 +58,7 @@ class Declarer:
         self.statics: list[tuple[Variable, Form]] = []  # With the type of each.
 
     def hoist(self, form: Form) -> Function:
+        """Declares a top-level function, which exists from the start. Its body is resolved later."""
         name = form.items[1]
         function = Function(plain_name(name), form.span)
         function.source, function.since = (form, self.scope), self.since
@@ -60,6 +68,7 @@ class Declarer:
         return function
 
     def refuse_taken(self, name: Form) -> None:
+        """Raises a Problem unless the name is free in this scope."""
         if is_member(name.name):
             raise cannot_assign(name.span, name.name, "a name with a dot is a member of a module")
         if name.name in self.scope.modules:
@@ -68,6 +77,7 @@ class Declarer:
             raise cannot_assign(name.span, name.name, f"it is already {describe(symbol)}")
 
     def declare(self, forms: list[Form]) -> None:
+        """Declares the variables of these forms, but not those of the functions and modules inside them."""
         waiting = forms[::-1]
         while waiting:
             form = waiting.pop()
@@ -81,6 +91,7 @@ class Declarer:
                 waiting += [item for item in reversed(items) if item.bracket]
 
     def variable(self, name: str = "", span: Span = 0) -> Variable:
+        """A new variable of the scope. One without a name is hidden."""
         variable = Variable(name, self.scope.function, self.scope)
         variable.span, variable.since = span, self.since
         self.variables.append(variable)
@@ -109,12 +120,14 @@ class Declarer:
 
 
 def _agree(variable: Variable, role: str) -> bool:
+    """Whether a form that gives this role may name the existing variable."""
     if "constant" in (variable.role, role):
         return False
     return variable.role in (role, "restricted", "parameter") or role == "restricted"
 
 
 def describe(symbol: Symbol) -> str:
+    """What an error calls the symbol."""
     if isinstance(symbol, Variable):
         return _DESCRIPTIONS.get(symbol.role, "a variable")
     return "a function" if isinstance(symbol, Function) else "built in"

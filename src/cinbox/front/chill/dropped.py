@@ -9,8 +9,6 @@ In `(if c (return a) b)` it is b that is lost, as it can never run.
 
 from __future__ import annotations
 
-import re
-
 from ..unit import Problem, Unit
 from . import tree
 from .builtins import BUILTINS
@@ -102,7 +100,7 @@ def _hint(form: Form, named: Symbol | None, may_lack_else: bool, rest_of_line: s
         call_hint = f"a call has its brackets around the name too: ({form.name} ...)"
         if rest_of_line.startswith("("):
             return call_hint
-        if re.match(r"\s+=\s", rest_of_line):
+        if rest_of_line.split()[:1] == ["="]:
             return f"an assignment is written (let {form.name} value) or (set {form.name} value)"
         if isinstance(named, Function | Builtin):
             return f"{call_hint}; and {_ELSE_HINT}" if may_lack_else else call_hint

@@ -1,8 +1,10 @@
-"""The top level: files, modules and imports, laid out as the one run of forms that they amount to."""
+"""The top level: files, modules and imports, laid out as the one run of forms that they amount to.
+
+An imported Chill file is read at its first import, and its forms stand in that place. A CIN or CMS file becomes a scope
+of built-ins. Every name of the top level is declared here, before any form is resolved.
+"""
 
 from __future__ import annotations
-
-import re
 
 from ...base.source import MAX_NESTING, Source
 from ..unit import Problem, Unit, did_you_mean
@@ -18,6 +20,8 @@ Step = tuple[Scope, Form | Declarer]
 
 
 class Loader:
+    """Gathers the `steps` of a program. `since` is the number of the REPL entry in hand."""
+
     def __init__(self, unit: Unit, builtins: Scope) -> None:
         self.unit = unit
         self.builtins = builtins
@@ -29,7 +33,10 @@ class Loader:
         self._files: dict[Source, Scope] = {}
 
     def load(self, source: Source, scope: Scope, hoists: bool = True) -> None:
-        """Without `hoists`, a function is a variable, so that it can be defined again."""
+        """Adds the steps of a file and of its imports, and declares its names in `scope`.
+
+        Without `hoists`, a function is a variable, so that it can be defined again.
+        """
         self._files[source] = scope
         self._open.append(source)
         forms = list(read(source))
@@ -44,6 +51,7 @@ class Loader:
         self._open.pop()
 
     def _announce(self, file: Scope, form: Form) -> None:
+        """Declares a module, so that the forms before it can name it."""
         if len(form.items) < 2:
             raise syntax_error(form.span, "this form is written (module Name body)")
         plain_name(form.items[1])
@@ -79,11 +87,13 @@ class Loader:
         scope.imports.append((module, self.since))
 
     def _file(self, importer: Source, file: Scope, form: Form, name: str) -> Scope:
-        if not re.fullmatch(r"[\w-]+", name):
+        """The scope of the file that an import names."""
+        if not all(character.isalnum() or character in "_-" for character in name):
             raise Problem(
                 form.span, f"Undefined name: {name} is no module", "a file's name has only letters, digits, _ and -"
             )
-        source = next(filter(None, (self.unit.open_import(importer, name + suffix) for suffix in _SUFFIXES)), None)
+        candidates = (self.unit.open_import(importer, name + suffix) for suffix in _SUFFIXES)
+        source = next(filter(None, candidates), None)
         if not source:
             message = f"Undefined name: {name} is no module, and there is no file {name}.chl"
             raise Problem(form.span, message, did_you_mean(name, file.modules))
@@ -100,5 +110,6 @@ class Loader:
             self.has_foreign_files = True
             for export, function in self.unit.translate_import(source).items():
                 if builtin := of_export(export, function):
-                    scope.names[export] = scope.names[export.rpartition("#")[2] or export] = builtin
+                    short_name = export.rpartition("#")[2] or export
+                    scope.names[export] = scope.names[short_name] = builtin
         return self._files[source]

@@ -56,6 +56,8 @@ class LazyLowering(Lowering):
 
 
 class _Lowerer(Dispatcher):
+    """Builds the body of one function."""
+
     def __init__(self, program: Lowering, function: Function, target: model.Function) -> None:
         super().__init__(program, target)
         self.function = function
@@ -64,10 +66,11 @@ class _Lowerer(Dispatcher):
         self._cells: dict[Variable, Reg] = {}
         self._closure_object: Operand = zero(REF)
         self._loops: list[dict[str, Join]] = []
-        self._is_repeating = False
+        self._is_in_loop_test = False
         self._last_lookup: list[Variable | Node] = []
 
     def run(self, closure: list[Value], arguments: list[Value]) -> None:
+        """Builds the body, and then the entry block, which depends on the variables that the body has used."""
         b, function = self.b, self.function
         entry = b.block
         b.block = start = b.new_block()
@@ -110,6 +113,7 @@ class _Lowerer(Dispatcher):
         self.ret(self.convert(value, self.function.result.kinds))
 
     def value(self, node: Node) -> Value:
+        """Lowers a node, and returns its value in the registers that its kinds call for."""
         value = _VISITORS[type(node)](self, node)
         if not node.kinds:
             raise self.stop()
@@ -127,29 +131,34 @@ class _Lowerer(Dispatcher):
         """A value that no later assignment changes. A read yields its variable's own registers."""
         return value if self._mutable.isdisjoint(value.operands) else self.copy(value)
 
-    def branch(
-        self, node: Node, holds: Join, fails: Join, span: int, fault: tuple[str, ...] = ("chill_condition",)
-    ) -> None:
+    def branch(self, node: Node, holds: Join, fails: Join, span: int, is_negated: bool = False) -> None:
+        """Lowers a condition as a jump to `holds` or `fails`. `is_negated` says that it is the operand of `not`."""
         if isinstance(node, tree.Logical):
             self._branch_logical(node, holds, fails)
             return
         value = self.value(node)
         self.b.span = span
-        if value.kinds & ~k.BOOLEAN:
-            self.fail_if(self.test(value, ~k.BOOLEAN), fault[0], *map(self.string, fault[1:]), self.tag_bits(value))
-        if value.kinds & k.BOOLEAN == k.BOOLEAN:
+        is_no_boolean = self.test(value, ~k.BOOLEAN)
+        if is_no_boolean is not FALSE and is_negated:
+            self.fail_if(is_no_boolean, "chill_type", self.string("not"), self.tag_bits(value))
+        elif is_no_boolean is not FALSE:
+            self.fail_if(is_no_boolean, "chill_condition", self.tag_bits(value))
+        if (value.kinds & k.BOOLEAN) == k.BOOLEAN:
             self.b.branch(self.convert(value, k.BOOLEAN).word, holds.block, fails.block)
         else:
             (holds if value.kinds & k.TRUE else fails).arrive()
 
     def _branch_logical(self, node: tree.Logical, holds: Join, fails: Join) -> None:
         if node.operator == "not":
-            self.branch(node.operands[0], fails, holds, node.span, ("chill_type", "not"))
+            self.branch(node.operands[0], fails, holds, node.span, is_negated=True)
             return
         for operand in node.operands:
             following = Join(self)
             with suppress(Unreachable):
-                self.branch(operand, *((following, fails) if node.operator == "and" else (holds, following)), node.span)
+                if node.operator == "and":
+                    self.branch(operand, following, fails, node.span)
+                else:
+                    self.branch(operand, holds, following, node.span)
             following.enter()
         (holds if node.operator == "and" else fails).arrive()
 
@@ -179,11 +188,8 @@ class _Lowerer(Dispatcher):
         variable = node.variable
         if variable.role == "temporary":
             return self._held[variable]
-        if (
-            len(variable.values) == 1
-            and isinstance(only := variable.values[0], tree.Literal)
-            and only.kinds == node.kinds
-        ):
+        only = variable.values[0] if len(variable.values) == 1 else None
+        if isinstance(only, tree.Literal) and only.kinds == node.kinds:  # Only this constant is ever assigned.
             return self._literal(only)
         if variable.in_memory:
             address, offset = self._place(variable)
@@ -248,7 +254,7 @@ class _Lowerer(Dispatcher):
     def _loop(self, node: tree.Loop) -> Value:
         """The test stands before the loop and again at its end, unless this is itself inside such a test."""
         top, body, step, after = Join(self), Join(self), Join(self), Join(self)
-        is_rotated = not self._is_repeating
+        is_rotated = not self._is_in_loop_test
         self._loops.append({"break": after, "continue": step})
         if not is_rotated:
             top.arrive()
@@ -270,10 +276,10 @@ class _Lowerer(Dispatcher):
         return after.enter()
 
     def _test(self, node: tree.Loop, body: Join, after: Join) -> None:
-        was_repeating, self._is_repeating = self._is_repeating, True
+        was_in_loop_test, self._is_in_loop_test = self._is_in_loop_test, True
         with suppress(Unreachable):
             self.branch(node.condition, body, after, node.span)
-        self._is_repeating = was_repeating
+        self._is_in_loop_test = was_in_loop_test
 
     def _leave(self, node: tree.Leave) -> Value:
         value = self.value(node.value)
@@ -287,7 +293,8 @@ class _Lowerer(Dispatcher):
         arguments = self._arguments(node)
         if len(arguments) > 1 and arguments[0].kinds & k.MAP:
             named = [each.variable if isinstance(each, tree.Read) else each for each in node.arguments[:2]]
-            self.repeats_key, self._last_lookup = named == self._last_lookup, named
+            self.repeats_key = named == self._last_lookup
+            self._last_lookup = named
         is_hot = self.function.is_hot or bool(self._loops)
         return self.apply(node, arguments, is_hot and not self.function.is_untyped)
 

@@ -1,4 +1,8 @@
-"""The built-ins of numbers, comparison and logic."""
+"""The built-ins of numbers, comparison and logic: their cases, and their general forms.
+
+Integers and floats are computed in place, and an integer that overflows is an error. Where an operand is a constant,
+the check for that is one comparison. Rationals are left to guest/runtime/chill/rational.cin.
+"""
 
 from __future__ import annotations
 
@@ -15,52 +19,57 @@ _ORDERINGS = ("<", "<=", ">", ">=")
 _INTEGERS, _FLOATS = (INTEGER, INTEGER), (FLOAT, FLOAT)
 
 
-def _known(value: Value) -> int | None:
+def _constant(value: Value) -> int | None:
+    """The integer, if it is a constant."""
     return int(value.word.value) if isinstance(value.word, Const) else None
 
 
-def _int(e: Emitter, operator: str, a: Operand, b: Operand | int) -> Operand:
-    return e.b.call(ops.OPERATORS[I64][operator], a, integer(b) if isinstance(b, int) else b)
+def _int(e: Emitter, op: Callee, a: Operand, b: Operand | int) -> Operand:
+    return e.b.call(op, a, integer(b) if isinstance(b, int) else b)
 
 
-def _keep_within(e: Emitter, value: Operand, low: int, high: int) -> None:
+def _require_within(e: Emitter, value: Operand, low: int, high: int) -> None:
+    """Fails with an overflow unless the value lies from `low` to `high`."""
     if low > INT_MIN and high < INT_MAX:
-        e.b.fail_if(_int(e, "u>", _int(e, "-", value, low), wrap64(high - low)), "chill_overflow")
-    elif low > INT_MIN or high < INT_MAX:
-        e.b.fail_if(_int(e, "<", value, low) if low > INT_MIN else _int(e, ">", value, high), "chill_overflow")
+        e.b.fail_if(_int(e, ops.UINT_GT, _int(e, ops.INT_SUB, value, low), wrap64(high - low)), "chill_overflow")
+    elif low > INT_MIN:
+        e.b.fail_if(_int(e, ops.INT_LT, value, low), "chill_overflow")
+    elif high < INT_MAX:
+        e.b.fail_if(_int(e, ops.INT_GT, value, high), "chill_overflow")
 
 
 def _add(e: Emitter, a: Value, b: Value) -> Value:
-    if _known(a) is not None:
+    if _constant(a) is not None:
         a, b = b, a
-    if (known := _known(b)) is not None:
-        _keep_within(e, a.word, INT_MIN - known, INT_MAX - known)
-    total = _int(e, "+", a.word, b.word)
+    if (known := _constant(b)) is not None:
+        _require_within(e, a.word, INT_MIN - known, INT_MAX - known)
+    total = _int(e, ops.INT_ADD, a.word, b.word)
     if known is None:
-        signs = _int(e, "and", _int(e, "xor", a.word, total), _int(e, "xor", b.word, total))
-        e.b.fail_if(_int(e, "<", signs, 0), "chill_overflow")
+        signs = _int(e, ops.INT_AND, _int(e, ops.INT_XOR, a.word, total), _int(e, ops.INT_XOR, b.word, total))
+        e.b.fail_if(_int(e, ops.INT_LT, signs, 0), "chill_overflow")
     return Value(INTEGER, total)
 
 
 def _subtract(e: Emitter, a: Value, b: Value) -> Value:
-    if (known := _known(b)) is not None:
-        _keep_within(e, a.word, INT_MIN + known, INT_MAX + known)
-    difference = _int(e, "-", a.word, b.word)
+    if (known := _constant(b)) is not None:
+        _require_within(e, a.word, INT_MIN + known, INT_MAX + known)
+    difference = _int(e, ops.INT_SUB, a.word, b.word)
     if known is None:
-        signs = _int(e, "and", _int(e, "xor", a.word, b.word), _int(e, "xor", a.word, difference))
-        e.b.fail_if(_int(e, "<", signs, 0), "chill_overflow")
+        signs = _int(e, ops.INT_AND, _int(e, ops.INT_XOR, a.word, b.word), _int(e, ops.INT_XOR, a.word, difference))
+        e.b.fail_if(_int(e, ops.INT_LT, signs, 0), "chill_overflow")
     return Value(INTEGER, difference)
 
 
 def _multiply(e: Emitter, a: Value, b: Value) -> Value:
-    if _known(a) is not None:
+    if _constant(a) is not None:
         a, b = b, a
-    product = Value(INTEGER, _int(e, "*", a.word, b.word))
-    if (known := _known(b)) is not None and known > 0:
-        _keep_within(e, a.word, -(-INT_MIN // known), INT_MAX // known)
+    product = Value(INTEGER, _int(e, ops.INT_MUL, a.word, b.word))
+    if (known := _constant(b)) is not None and known > 0:
+        _require_within(e, a.word, -(-INT_MIN // known), INT_MAX // known)
         return product
-    either = _int(e, "or", _int(e, "+", a.word, 1 << 31), _int(e, "+", b.word, 1 << 31))
-    with e.b.when(_int(e, "u>=", either, 1 << 32), cold=True):  # A product that wrapped is far from the float one.
+    # Factors of 32 bits cannot overflow. With larger ones, a product that wrapped is far from the float one.
+    either = _int(e, ops.INT_OR, _int(e, ops.INT_ADD, a.word, 1 << 31), _int(e, ops.INT_ADD, b.word, 1 << 31))
+    with e.b.when(_int(e, ops.UINT_GE, either, 1 << 32), cold=True):
         rough = e.b.call(ops.FLOAT_MUL, as_float(e, a), as_float(e, b))
         error = e.b.call(ops.FLOAT_ABS, e.b.call(ops.FLOAT_SUB, rough, as_float(e, product)))
         e.b.fail_if(e.b.call(ops.FLOAT_GT, error, Const(F64, 2.0**62)), "chill_overflow")
@@ -68,17 +77,18 @@ def _multiply(e: Emitter, a: Value, b: Value) -> Value:
 
 
 def _divide(e: Emitter, a: Value, b: Value) -> Value:
-    if _known(b) in (None, -1):
-        wraps = e.b.call(ops.BOOL_AND, _int(e, "=", a.word, INT_MIN), _int(e, "=", b.word, -1))
+    if _constant(b) in (None, -1):
+        wraps = e.b.call(ops.BOOL_AND, _int(e, ops.INT_EQ, a.word, INT_MIN), _int(e, ops.INT_EQ, b.word, -1))
         e.b.fail_if(wraps, "chill_overflow")
-    return Value(INTEGER, _int(e, "/", a.word, b.word))
+    return Value(INTEGER, _int(e, ops.INT_DIV, a.word, b.word))
 
 
 def _ratio(e: Emitter, a: Value, b: Value) -> Value:
+    """The exact quotient of two integers, which allocates only if it is no integer."""
     quotient = _divide(e, a, b)
     result = registers(EXACT)
     e.move(result, quotient)
-    with e.b.when(_int(e, "!=", _int(e, "*", quotient.word, b.word), a.word)):
+    with e.b.when(_int(e, ops.INT_NE, _int(e, ops.INT_MUL, quotient.word, b.word), a.word)):
         e.move(result, e.call(e.unit.require("chill#rational#ratio"), [a.word, b.word], EXACT))
     return result
 
@@ -87,35 +97,37 @@ def _is_power_of_two(known: int | None) -> bool:
     return known is not None and known > 0 and known.bit_count() == 1
 
 
-def _correction(e: Emitter, rest: Operand, b: Value) -> Operand:
+def _floor_correction(e: Emitter, rest: Operand, b: Value) -> Operand:
     """-1 if a quotient that leaves this remainder was rounded up, else 0."""
-    if (_known(b) or 0) > 0:
-        return _int(e, ">>", rest, 63)
-    return e.b.select(_int(e, "=", rest, 0), integer(0), _int(e, ">>", _int(e, "xor", rest, b.word), 63))
+    if (_constant(b) or 0) > 0:
+        return _int(e, ops.INT_SHR, rest, 63)
+    return e.b.select(
+        _int(e, ops.INT_EQ, rest, 0), integer(0), _int(e, ops.INT_SHR, _int(e, ops.INT_XOR, rest, b.word), 63)
+    )
 
 
 def _modulo(e: Emitter, a: Value, b: Value) -> Value:
-    if _is_power_of_two(known := _known(b)) and known:
-        return Value(INTEGER, _int(e, "and", a.word, known - 1))
-    rest = _int(e, "%", a.word, b.word)
-    return Value(INTEGER, _int(e, "+", rest, _int(e, "and", _correction(e, rest, b), b.word)))
+    if _is_power_of_two(known := _constant(b)) and known:
+        return Value(INTEGER, _int(e, ops.INT_AND, a.word, known - 1))
+    rest = _int(e, ops.INT_REM, a.word, b.word)
+    return Value(INTEGER, _int(e, ops.INT_ADD, rest, _int(e, ops.INT_AND, _floor_correction(e, rest, b), b.word)))
 
 
 def _floor_quotient(e: Emitter, a: Value, b: Value) -> Value:
-    if _is_power_of_two(known := _known(b)) and known:
-        return Value(INTEGER, _int(e, ">>", a.word, known.bit_length() - 1))
+    if _is_power_of_two(known := _constant(b)) and known:
+        return Value(INTEGER, _int(e, ops.INT_SHR, a.word, known.bit_length() - 1))
     quotient = _divide(e, a, b).word
-    rest = _int(e, "-", a.word, _int(e, "*", quotient, b.word))
-    return Value(INTEGER, _int(e, "+", quotient, _correction(e, rest, b)))
+    rest = _int(e, ops.INT_SUB, a.word, _int(e, ops.INT_MUL, quotient, b.word))
+    return Value(INTEGER, _int(e, ops.INT_ADD, quotient, _floor_correction(e, rest, b)))
 
 
 def _negate(e: Emitter, a: Value) -> Value:
-    _keep_within(e, a.word, -INT_MAX, INT_MAX)
-    return Value(INTEGER, _int(e, "-", integer(0), a.word))
+    _require_within(e, a.word, -INT_MAX, INT_MAX)
+    return Value(INTEGER, _int(e, ops.INT_SUB, integer(0), a.word))
 
 
 def _magnitude(e: Emitter, a: Value) -> Value:
-    _keep_within(e, a.word, -INT_MAX, INT_MAX)
+    _require_within(e, a.word, -INT_MAX, INT_MAX)
     return Value(INTEGER, e.b.call(ops.INT_ABS, a.word))
 
 
@@ -168,9 +180,11 @@ def _arithmetic(integers: Emit | Callee, floats: Callee | str, exact: str) -> li
 
 
 def _by_sign(callee: str, operator: str) -> Emit:
+    """Compares by the sign of what a function of the runtime returns."""
+
     def emit(e: Emitter, a: Value, b: Value) -> Value:
         words = [*a.words, *b.words] if a.kinds == STRING else [*e.boxed(a), *e.boxed(b)]
-        return Value(BOOLEAN, _int(e, operator, e.runtime(callee, *words), 0))
+        return Value(BOOLEAN, _int(e, ops.OPERATORS[I64][operator], e.runtime(callee, *words), 0))
 
     return emit
 
@@ -194,7 +208,7 @@ def _same_text(e: Emitter, a: Value, b: Value) -> Value:
 
 
 def _same_bits(e: Emitter, a: Value, b: Value) -> Value:
-    return Value(BOOLEAN, _int(e, "=", e.boxed(a)[1], e.boxed(b)[1]))
+    return Value(BOOLEAN, _int(e, ops.INT_EQ, e.boxed(a)[1], e.boxed(b)[1]))
 
 
 def _equality() -> list[Case]:
@@ -241,7 +255,9 @@ def _general_equality(e: Emitter, a: Value, b: Value) -> Value:
 
 
 def _random(e: Emitter, limit: Value) -> Value:
-    e.b.fail_if(_int(e, "<", limit.word, 1), "chill_domain", e.string("rand"), e.string("the limit must be 1 or more"))
+    e.b.fail_if(
+        _int(e, ops.INT_LT, limit.word, 1), "chill_domain", e.string("rand"), e.string("the limit must be 1 or more")
+    )
     return Value(INTEGER, e.runtime("wide#multiply_high", e.runtime("random#random_bits"), limit.word))
 
 
@@ -312,7 +328,7 @@ CASES: dict[str, list[Case]] = {
     "%condition": [passing(BOOLEAN), Case((k.ANY,), 0, _not_a_condition)],
     "%both": [Case((BOOLEAN, BOOLEAN), BOOLEAN, ops.BOOL_AND)],
     "%integer": [passing(INTEGER)],
-    "%next": [Case((INTEGER,), INTEGER, lambda e, index: Value(INTEGER, _int(e, "+", index.word, 1)))],
+    "%next": [Case((INTEGER,), INTEGER, lambda e, index: Value(INTEGER, _int(e, ops.INT_ADD, index.word, 1)))],
     "%floored/": _arithmetic(_floor_quotient, ops.FLOAT_DIV, "divide"),
     "%stored-as-float": [
         Case((NUMBER,), FLOAT, lambda e, number: Value(FLOAT, as_float(e, number))),

@@ -1,4 +1,8 @@
-"""Sets a loop's first trip apart. A sum that starts as the integer 0 is then a float in all the others."""
+"""Loop peeling: sets a loop's first trip apart from the others.
+
+A sum that starts as the integer 0 and adds floats is then a float in all the other trips, and needs no tests there.
+Inference peels a loop when it sees an integer turn into a float.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +17,7 @@ _MOST_NODES = 600
 
 
 def peel(loop: Loop) -> bool:
-    """Turns a short innermost loop into one whose step runs a copy of it and then leaves."""
+    """Turns a short innermost loop into one whose step runs a copy of it and then leaves. Returns whether it did."""
     may_peel, loop.may_peel = loop.may_peel, False
     if not may_peel or not _is_short_and_flat(loop):
         return False
@@ -32,6 +36,7 @@ def _is_short_and_flat(loop: Loop) -> bool:
 
 
 def _copied(part: Any) -> Any:
+    """A deep copy of a node, or of a list or a tuple of nodes, without their kinds. Variables stay shared."""
     if isinstance(part, list | tuple):
         return type(part)(map(_copied, part))
     if not isinstance(part, Node) or isinstance(part, tree.Literal):

@@ -1,4 +1,10 @@
-"""Forms to the tree: checks the shape of each special form, and settles every name."""
+"""Forms to the tree: checks the shape of each special form, and resolves every name.
+
+A top-level function is resolved after the first form that names it. What has been assigned by then is certain to be
+assigned when it runs, so its reads of those globals need not allow for nil.
+
+Each special form has a method, which takes the form and its `Use`. An error is reported, and resolving goes on.
+"""
 
 from __future__ import annotations
 
@@ -17,6 +23,7 @@ from .variables import Context
 
 
 def _expect(form: Form, counts: range | tuple[int, ...], shape: str) -> list[Form]:
+    """The operands of a form, whose number must be one of `counts`. `shape` shows how it is written."""
     if len(form.items) - 1 not in counts:
         raise syntax_error(form.span, f"this form is written {shape}")
     return form.items[1:]
@@ -39,7 +46,7 @@ def resolve_waiting(context: Context) -> None:
 
 
 def define(context: Context, function: Function, outer: Scope, name: Form | None, forms: list[Form]) -> None:
-    """`forms` are the parameters, perhaps a result type, and the body."""
+    """Resolves a function inside the scope `outer`. `forms` are its parameters, perhaps a result type, and its body."""
     if not forms or forms[0].bracket != "[":
         raise syntax_error(function.span, "a function needs its parameters in brackets, as in [a b]")
     if len(forms[0].items) > MAX_PARAMETERS:
@@ -50,16 +57,22 @@ def define(context: Context, function: Function, outer: Scope, name: Form | None
     scope = Scope(outer, function)
     scope.label = outer.label
     resolver = Resolver(context, function, scope)
-    resolver.define(name, forms[0].items, forms[2] if has_type else None, forms[3 if has_type else 1 :])
+    if has_type:
+        resolver.define(name, forms[0].items, forms[2], forms[3:])
+    else:
+        resolver.define(name, forms[0].items, None, forms[1:])
 
 
 class Resolver(Calls):
+    """Resolves the forms of one function, in one scope."""
+
     def __init__(self, context: Context, function: Function, scope: Scope) -> None:
         super().__init__(context, function, scope)
         self._loops = 0
         self._result_type: Node | None = None
 
     def define(self, name: Form | None, parameters: list[Form], result: Form | None, body: list[Form]) -> None:
+        """Gives the function its parameters and its body. The body sees the function itself as `name`."""
         function, declarer = self.function, Declarer(self.context.unit, self.scope)
         written = [_parameter(form) for form in parameters]
         outside = Resolver(self.context, function, self.scope.parent or self.scope)  # A type is not a parameter.
@@ -84,21 +97,25 @@ class Resolver(Calls):
                 value = self.check(form.span, value, type, f"The parameter {variable.name} of {function.name}")
             steps.append(self.let(form.span, variable, value))
         last = body[-1].span if body else function.span
-        function.body = Sequence(function.span, [*steps, self._returned(last, self.body(last, body, self._result_use))])
+        steps.append(self._returned(last, self.body(last, body, self._result_use)))
+        function.body = Sequence(function.span, steps)
 
     def parameter(self) -> Node:
+        """Adds a parameter to the function, and returns what yields its argument."""
         variable = Variable("", self.function)
         variable.role = "temporary"
         self.function.parameters.append(variable)
         return tree.Read(self.function.span, variable)
 
     def start_statics(self, declarer: Declarer, given: list[Variable]) -> list[Node]:
-        """A static variable has its type from the start of its scope."""
+        """The steps that zero the static variables of a scope as it starts, except those `given` as parameters."""
         steps = []
         for variable, form in declarer.statics:
             try:
-                is_first, variable.static_type = not variable.static_type, self.static_type(variable, form)
-                steps += [self.reset(form.span, variable)] if is_first and variable not in given else []
+                is_first = not variable.static_type
+                variable.static_type = self.static_type(variable, form)
+                if is_first and variable not in given:
+                    steps.append(self.reset(form.span, variable))
             except Problem as problem:
                 self.context.unit.report(problem)
         return steps
@@ -129,7 +146,7 @@ class Resolver(Calls):
         return node
 
     def form(self, form: Form, use: Use = True) -> Node:
-        """An error is reported here, so that the forms around it are still checked."""
+        """Resolves any form. An error is reported here, so that the forms around it are still checked."""
         try:
             if form.kinds:
                 return Literal(form.span, form.kinds, form.value)
@@ -152,6 +169,7 @@ class Resolver(Calls):
 
     @contextmanager
     def _branching(self, loops: int = 0) -> Iterator[None]:
+        """What is resolved inside may be skipped, and is within that many more loops."""
         self.branches += 1
         self._loops += loops
         yield
@@ -191,8 +209,13 @@ class Resolver(Calls):
         return self.assign(form.span, self.assignable(items[0], form.span), self.form(items[1]))
 
     def _cpy(self, form: Form, use: Use) -> Node:
-        copy = self.apply(form.span, "%cpy", self.form(_expect(form, (1, 2), "(cpy value) or (cpy name value)")[-1]))
-        return self.let(form.span, self._named(form, "")[0], copy) if len(form.items) == 3 else copy
+        shape = "(cpy value) or (cpy name value)"
+        operands = _expect(form, (1, 2), shape)
+        copy = self.apply(form.span, "%cpy", self.form(operands[-1]))
+        if len(operands) == 1:
+            return copy
+        variable, _ = self._named(form, shape)
+        return self.let(form.span, variable, copy)
 
     def _ref(self, form: Form, use: Use) -> Node:
         variable, operand = self._named(form, "(ref name variable)")
@@ -210,7 +233,8 @@ class Resolver(Calls):
         )
 
     def _dim(self, form: Form, use: Use) -> Node:
-        return self.reset(form.span, self._named(form, "(dim name type)")[0])
+        variable, _ = self._named(form, "(dim name type)")
+        return self.reset(form.span, variable)
 
     def _define(self, form: Form, use: Use) -> Node:
         if not self.function.is_top_level or self._loops:
@@ -227,7 +251,9 @@ class Resolver(Calls):
 
     def _function(self, form: Form, use: Use) -> Node:
         items = _expect(form, _at_least(1), "(function [parameters] body)")
-        return self._closure(form, None, items) if items[0].bracket else self._closure(form, items[0], items[1:])
+        if items[0].bracket:
+            return self._closure(form, None, items)
+        return self._closure(form, items[0], items[1:])
 
     def _defunc(self, form: Form, use: Use) -> Node:
         name, *rest = _expect(form, _at_least(2), f"({form.head} name [parameters] body)")
@@ -283,42 +309,50 @@ class Resolver(Calls):
             return tree.Logical(form.span, form.head, [self.form(item) for item in form.items[1:]])
 
     def _loop(self, form: Form, use: Use) -> Node:
-        span, body = form.span, form.items[1:]
-        with self._branching(1):
-            if form.head == "loop":
-                return Loop(span, Literal(span, k.TRUE, 1), self.body(span, body, False), tree.nil(span))
-            test = self.form(body[0]) if body else None
-            loop = test and Loop(span, test, self.body(span, body[1:], False), tree.nil(span))
-        if not loop:
+        span = form.span
+        with self._branching(loops=1):
+            return Loop(span, Literal(span, k.TRUE, 1), self.body(span, form.items[1:], False), tree.nil(span))
+
+    def _while(self, form: Form, use: Use) -> Node:
+        span = form.span
+        if len(form.items) < 2:
             raise syntax_error(span, "while needs a condition")
-        return loop
+        _, test, *body = form.items
+        with self._branching(loops=1):
+            return Loop(span, self.form(test), self.body(span, body, False), tree.nil(span))
 
     def _for(self, form: Form, use: Use) -> Node:
         span, items = form.span, form.items
         is_range = len(items) > 4 and items[4].name == "to"
         if len(items) < (6 if is_range else 4) or items[2].name != "in":
-            raise syntax_error(
-                span, "this form is written (for name in first to last body) or (for name in items body)"
-            )
+            shapes = "(for name in first to last body) or (for name in items body)"
+            raise syntax_error(span, f"this form is written {shapes}")
         plain_name(items[1])
         variable = self.declared(items[1], span)
-        steps: list[Node] = []
         if is_range:
-            ends = [self.temporary(self.form(item), steps) for item in (items[3], items[5])]
-            first, last = (self.temporary(self.apply(span, "%integer", end, label="for"), steps) for end in ends)
-            steps.append(self.let(span, variable, first))
-            with self._branching(1):
-                test = self.apply(span, "<=", self.value_of(span, variable), last, label="for")
-                body = self.body(span, items[6:], False)
-                following = self.apply(span, "inc", self.value_of(span, variable), tree.integer(span, 1), label="for")
-                return Sequence(span, [*steps, Loop(span, test, body, self.let(span, variable, following))])
-        sequence = self.temporary(self.apply(span, "%sequence", self.form(items[3]), label="for"), steps)
+            return self._for_range(span, variable, (items[3], items[5]), items[6:])
+        return self._for_each(span, variable, items[3], items[4:])
+
+    def _for_range(self, span: int, variable: Variable, ends: tuple[Form, Form], forms: list[Form]) -> Node:
+        steps: list[Node] = []
+        values = [self.temporary(self.form(end), steps) for end in ends]
+        first, last = (self.temporary(self.apply(span, "%integer", value, label="for"), steps) for value in values)
+        steps.append(self.let(span, variable, first))
+        with self._branching(loops=1):
+            test = self.apply(span, "<=", self.value_of(span, variable), last, label="for")
+            body = self.body(span, forms, False)
+            following = self.apply(span, "inc", self.value_of(span, variable), tree.integer(span, 1), label="for")
+            return Sequence(span, [*steps, Loop(span, test, body, self.let(span, variable, following))])
+
+    def _for_each(self, span: int, variable: Variable, container: Form, forms: list[Form]) -> Node:
+        steps: list[Node] = []
+        sequence = self.temporary(self.apply(span, "%sequence", self.form(container), label="for"), steps)
         index = Variable("", self.function)
         steps.append(self.write(span, index, tree.integer(span, 0)))
-        with self._branching(1):
+        with self._branching(loops=1):
             test = self.apply(span, "<", self.read(span, index), self.apply(span, "size", sequence))
             fetch = self.let(span, variable, self.apply(span, "at", sequence, self.read(span, index)))
-            body = Sequence(span, [fetch, self.body(span, items[4:], False)])
+            body = Sequence(span, [fetch, self.body(span, forms, False)])
             step = self.write(span, index, self.apply(span, "%next", self.read(span, index)))
         return Sequence(span, [*steps, Loop(span, test, body, step)])
 
@@ -328,9 +362,11 @@ class Resolver(Calls):
         for item in form.items[1:]:
             symbol = None if is_member(item.name) else self.find(item)
             is_named = isinstance(symbol, Variable) and symbol.role != "constant"
-            before, after = (f"{item.name}(", ")\n") if is_named else ("", "\n")
-            pieces = [self.temporary(self.form(item), steps), tree.text(span, after)]
-            steps += self.writes(span, [tree.text(span, before), *pieces] if is_named else pieces)
+            value = self.temporary(self.form(item), steps)
+            if is_named:
+                steps += self.writes(span, [tree.text(span, f"{item.name}("), value, tree.text(span, ")\n")])
+            else:
+                steps += self.writes(span, [value, tree.text(span, "\n")])
         return Sequence(span, [*steps, tree.nil(span)])
 
 
@@ -343,20 +379,24 @@ def _parameter(form: Form) -> tuple[Form, Form | None]:
 
 
 _SPECIAL_FORMS: dict[str, Callable[[Resolver, Form, Use], Node]] = {
-    **{"let": Resolver._let, "set": Resolver._set, "cpy": Resolver._cpy, "ref": Resolver._ref},
-    **{"restrict": Resolver._restrict, "dim": Resolver._dim, "define": Resolver._define},
-    **{
-        "function": Resolver._function,
-        "defunc": Resolver._defunc,
-        "defun": Resolver._defunc,
-        "return": Resolver._return,
-    },
-    **{
-        "do": Resolver._do,
-        "?": Resolver._choice,
-        "if": Resolver._if,
-        "and": Resolver._logical,
-        "or": Resolver._logical,
-    },
-    **{"loop": Resolver._loop, "while": Resolver._loop, "for": Resolver._for, "p": Resolver._p},
+    "let": Resolver._let,
+    "set": Resolver._set,
+    "cpy": Resolver._cpy,
+    "ref": Resolver._ref,
+    "restrict": Resolver._restrict,
+    "dim": Resolver._dim,
+    "define": Resolver._define,
+    "function": Resolver._function,
+    "defunc": Resolver._defunc,
+    "defun": Resolver._defunc,
+    "return": Resolver._return,
+    "do": Resolver._do,
+    "?": Resolver._choice,
+    "if": Resolver._if,
+    "and": Resolver._logical,
+    "or": Resolver._logical,
+    "loop": Resolver._loop,
+    "while": Resolver._while,
+    "for": Resolver._for,
+    "p": Resolver._p,
 }

@@ -25,7 +25,10 @@ class KindSet:
 
 
 class Variable:
-    """It lives in registers unless a second function uses it. Then it is a global, a cell, or a closure's copy."""
+    """A variable of the program, or a hidden one.
+
+    It lives in registers unless a second function uses it. Then it is a global, a cell, or a closure's copy.
+    """
 
     def __init__(self, name: str = "", owner: Function | None = None, scope: Scope | None = None) -> None:
         self.name = name
@@ -36,30 +39,33 @@ class Variable:
         self.role = "variable"  # Or "constant", "static", "temporary"; "parameter" and "restricted" may yet change.
         self.static_type: Type | None = None
         self.link: Variable | None = None  # Of a reference: the number of the variable that it stands for, or nil.
-        self.referents: list[Form] = []
-        self.restriction: Variable | None = None
-        self.restrictions: list[Form] = []
+        self.referents: list[Form] = []  # What its `ref` forms name.
+        self.restriction: Variable | None = None  # Holds the type that `restrict` gave it, or nil.
+        self.restrictions: list[Form] = []  # What its `restrict` forms name.
         self.since = 0  # The first entry of a REPL session that sees it.
 
-        self.is_shared = False
+        self.is_shared = False  # More than one function uses it.
         self.is_assigned = False  # Certain to have been assigned, by the point that resolving has reached.
         self.is_read_early = False  # By another function, before it is settled.
         self.values: list[Node | None] = []  # What is assigned to it; None for an argument.
 
-        self.stored = KindSet()
+        self.stored = KindSet()  # All that it may hold, where inference does not follow the flow.
         self.read_kinds: Kinds = 0  # What its registers must be able to hold.
 
     @property
     def is_copied(self) -> bool:
-        """It never changes once a closure sees it."""
+        """Whether closures hold copies of it, because it never changes once one sees it."""
         return self.is_shared and not self.is_global and len(self.values) == 1 and not self.is_read_early
 
     @property
     def in_memory(self) -> bool:
+        """Whether it is a global's datum or a cell."""
         return self.is_shared and not self.is_copied
 
 
 class Function:
+    """A function of the program or of the library, or a run of top-level forms."""
+
     def __init__(self, name: str, span: Span, parent: Function | None = None) -> None:
         self.name = name
         self.span = span
@@ -74,7 +80,7 @@ class Function:
         self.is_top_level = False  # It is a run of top-level forms.
         self.since = 0
         self.is_result_used = False
-        self.tail_calls: list[Function] = []
+        self.tail_calls: list[Function] = []  # Their results are used if this one's is.
 
         self.arguments: list[KindSet] = []
         self.result = KindSet()
@@ -83,6 +89,7 @@ class Function:
 
     @property
     def takes_closure(self) -> bool:
+        """Whether it needs its own closure, as a hidden first argument."""
         return bool(self.captures or self.itself)
 
 
@@ -101,15 +108,18 @@ class Scope:
         self.label = ""  # In the prelude: the built-in that errors name.
 
     def outward(self) -> Iterator[Scope]:
+        """This scope and those around it, the innermost first."""
         scope: Scope | None = self
         while scope:
             yield scope
             scope = scope.parent
 
     def own(self, name: str) -> Symbol | None:
+        """What this scope itself declares under the name."""
         return self.names.get(name)
 
     def lookup(self, name: str, since: int) -> Symbol | None:
+        """What a name, or `Module.name`, means here in the REPL entry `since`."""
         for scope in self.outward():
             symbol = scope.own(name)
             if symbol and not (isinstance(symbol, Variable | Function) and symbol.since > since):
@@ -122,6 +132,7 @@ class Scope:
         return found.own(member) if found else None
 
     def module(self, name: str) -> Scope | None:
+        """The module that a name means here."""
         for scope in self.outward():
             for each in (scope, *(imported for imported, _ in reversed(scope.imports))):
                 if name in each.modules:
@@ -129,6 +140,7 @@ class Scope:
         return None
 
     def visible_names(self) -> list[str]:
+        """All that could be named here, for the hint of an error."""
         scopes = [each for scope in self.outward() for each in (scope, *(imported for imported, _ in scope.imports))]
         members = [
             f"{name}.{member}" for each in scopes for name, module in each.modules.items() for member in module.names
@@ -151,13 +163,19 @@ class Node:
 
 
 class Literal(Node):
+    """A constant. Its kinds are known from the start."""
+
     __slots__ = ("value",)
 
     def __init__(self, span: Span, kinds: Kinds, value: Constant) -> None:
-        self.span, self.kinds, self.value = span, kinds, value
+        self.span = span
+        self.kinds = kinds
+        self.value = value
 
 
 class Read(Node):
+    """The value of a variable. If it `is_early`, it may come before the first assignment."""
+
     __slots__ = ("is_early", "variable")
 
     def __init__(self, span: Span, variable: Variable, is_early: bool = False) -> None:
@@ -166,6 +184,8 @@ class Read(Node):
 
 
 class Assign(Node):
+    """Stores into a variable, and yields nil."""
+
     __slots__ = ("value", "variable")
 
     def __init__(self, span: Span, variable: Variable, value: Node) -> None:
@@ -177,6 +197,8 @@ class Assign(Node):
 
 
 class Sequence(Node):
+    """Evaluates its nodes in order, and yields the last."""
+
     __slots__ = ("nodes",)
 
     def __init__(self, span: Span, nodes: list[Node]) -> None:
@@ -188,6 +210,8 @@ class Sequence(Node):
 
 
 class If(Node):
+    """Yields the body of the first arm whose condition holds, or else `otherwise`."""
+
     __slots__ = ("arms", "otherwise")
 
     def __init__(self, span: Span, arms: list[tuple[Node, Node]], otherwise: Node) -> None:
@@ -212,6 +236,8 @@ class Logical(Node):
 
 
 class Is(Node):
+    """Whether the value is of a type that is known."""
+
     __slots__ = ("type", "value")
 
     def __init__(self, span: Span, value: Node, type: Type) -> None:
@@ -236,6 +262,8 @@ class Check(Node):
 
 
 class Loop(Node):
+    """While the condition holds, runs the body and then the step. `continue` goes to the step."""
+
     __slots__ = ("body", "condition", "head", "may_peel", "step")
 
     def __init__(self, span: Span, condition: Node, body: Node, step: Node) -> None:
@@ -277,7 +305,7 @@ class Apply(Node):
 
 
 class Call(Node):
-    """If it spreads, its one argument is the list of them."""
+    """A call of a function or of a value. If it spreads, its one argument is the list of them."""
 
     __slots__ = ("arguments", "arguments_assign", "head", "is_untyped", "spreads")
 
@@ -297,6 +325,8 @@ class Call(Node):
 
 
 class Closure(Node):
+    """A function or a built-in as a value."""
+
     __slots__ = ("target",)
 
     def __init__(self, span: Span, target: Function | Builtin) -> None:
@@ -327,16 +357,20 @@ def walk(root: Node) -> Iterator[Node]:
 
 
 def nil(span: Span) -> Literal:
+    """The literal nil."""
     return Literal(span, NIL, 0)
 
 
 def integer(span: Span, value: int) -> Literal:
+    """An integer literal."""
     return Literal(span, INTEGER, value)
 
 
 def text(span: Span, value: str) -> Literal:
+    """A string literal."""
     return Literal(span, STRING, value.encode())
 
 
 def type_value(span: Span, type: Type) -> Literal:
+    """A type as a value."""
     return Literal(span, TYPE, type.number)

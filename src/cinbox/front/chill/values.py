@@ -1,12 +1,14 @@
-"""Values in registers. One whose class is known takes a single register of its own type, or none if it is nil.
-Any other takes the two words of abi/dynamic.py, as every value in memory does.
+"""Values in registers, and the IR that converts, tests, loads and stores them.
+
+A value whose class is known takes a single register of its own type, or none if it is nil. Any other is dynamic: it
+takes the two words of abi/dynamic.py, as every value in memory does.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...abi.dynamic import KIND_SHIFT, PAYLOAD, VALUE_BYTES, VALUES_LAYOUT
+from ...abi.dynamic import KIND_SHIFT, PAYLOAD, VALUE_BYTES
 from ...base.source import encode
 from ...ir import ops
 from ...ir import types as ir
@@ -20,7 +22,9 @@ from .statics import Statics, word
 
 _DYNAMIC = (ir.REF, ir.I64)
 _WORDS: dict[Kinds, tuple[ir.Type, ...]] = {
-    **{0: (), k.NIL: (), k.BOOLEAN: (ir.BOOL,), k.FLOAT: (ir.F64,)},
+    **dict.fromkeys((0, k.NIL), ()),
+    k.BOOLEAN: (ir.BOOL,),
+    k.FLOAT: (ir.F64,),
     **dict.fromkeys((k.INTEGER, k.TYPE, k.HANDLE), (ir.I64,)),
     **dict.fromkeys((k.STRING, k.SYMBOL), (ir.STR,)),
     **dict.fromkeys((k.RATIONAL, k.LIST, k.MAP, k.FUNCTION), (ir.REF,)),
@@ -38,7 +42,10 @@ def is_dynamic(kinds: Kinds) -> bool:
 
 
 class Value:
-    """One of two words may also have its payload in a float register, which spares a loop the moves between them."""
+    """The operands that hold a value of these kinds.
+
+    A dynamic one may also have its payload in a float register, which spares a loop the moves between them.
+    """
 
     __slots__ = ("as_float", "kinds", "words")
 
@@ -49,6 +56,7 @@ class Value:
 
     @property
     def word(self) -> Operand:
+        """The only word, or the tag."""
         return self.words[0]
 
     @property
@@ -61,18 +69,20 @@ NIL = Value(k.NIL)
 
 
 def registers(kinds: Kinds, name: str = "") -> Value:
+    """New registers for a value of these kinds."""
     return Value(kinds, *[Reg(type, name) for type in word_types(kinds)])
 
 
 def variable_registers(kinds: Kinds, name: str = "") -> Value:
+    """The same, with a float register too if the value is dynamic and may be a float."""
     value = registers(kinds, name)
     value.as_float = Reg(ir.F64, name) if len(value.words) == 2 and kinds & k.FLOAT else None
     return value
 
 
-def values_datum(name: str, values: Sequence[Value], writable: bool) -> Datum:
-    """Static memory that holds constants."""
-    datum = Datum(name, len(values) * VALUE_BYTES, private=False, writable=writable)
+def values_datum(values: Sequence[Value]) -> Datum:
+    """Read-only memory that holds these constants as dynamic values."""
+    datum = Datum("", len(values) * VALUE_BYTES, private=False, writable=False)
     content = bytearray(datum.size)
     for position, value in enumerate(values):
         offset, tag = position * VALUE_BYTES, TAG_OF[widened(value.kinds)]
@@ -80,13 +90,13 @@ def values_datum(name: str, values: Sequence[Value], writable: bool) -> Datum:
             datum.links[offset] = (value.word, tag << KIND_SHIFT)
         elif value.words and isinstance(value.word, Const):
             number = value.word.value
-            content[offset : offset + VALUE_BYTES] = word(tag) + word(
-                float_bits(number) if isinstance(number, float) else number
-            )
-    edges = [0, *(edge for offset in datum.links for edge in (offset, offset + VALUE_BYTES)), datum.size]
-    pieces = {start: bytes(content[start:end]) for start, end in zip(edges[::2], edges[1::2], strict=True)}
-    datum.content = {start: piece for start, piece in pieces.items() if any(piece)}
-    datum.layout = VALUES_LAYOUT if writable else 0
+            payload = float_bits(number) if isinstance(number, float) else number
+            content[offset : offset + VALUE_BYTES] = word(tag) + word(payload)
+    start = 0
+    for end in (*datum.links, datum.size):  # The content lies between the links.
+        if any(content[start:end]):
+            datum.content[start] = bytes(content[start:end])
+        start = end + VALUE_BYTES
     return datum
 
 
@@ -108,9 +118,11 @@ class Emitter:
         self.repeats_key = False  # Whether it names the same map and key as the last that named any.
 
     def runtime(self, name: str, *arguments: Operand) -> Reg:
+        """Calls a function of the runtime that returns one word at most."""
         return self.b.call(self.unit.require(name), *arguments)
 
     def string(self, text: str) -> Datum:
+        """A string constant."""
         return self.unit.module.string(encode(text))
 
     def call(self, callee: Callee, arguments: Sequence[Operand], result: Kinds) -> Value:
@@ -126,16 +138,19 @@ class Emitter:
         return self.call(self.unit.require(name), arguments, result)
 
     def ret(self, value: Value) -> None:
+        """Returns from the function in hand."""
         if len(value.words) == 2:
             self.b.call(ops.SET_SECOND, value.words[1])
         self.b.ret(*value.words[:1])
 
     def stop(self) -> Unreachable:
+        """Ends a block that control never leaves. Returns the exception to raise."""
         self.b.block.end(Exit.STOP)
         self.b.block = Block()
         return Unreachable()
 
     def fail(self, fault: str, *operands: Operand) -> Unreachable:
+        """Ends the block with a fault. Returns the exception to raise."""
         self.b.fail(fault, *operands)
         return Unreachable()
 
@@ -154,6 +169,7 @@ class Emitter:
             self.fail_if(self.b.call(ops.BOOL_NOT, condition), fault, *operands)
 
     def move(self, target: Value, value: Value) -> None:
+        """Assigns a value to the registers of `target`."""
         for register, each in zip(target.words, self.convert(value, target.kinds).words, strict=True):
             assert isinstance(register, Reg)
             self.b.move(register, each)
@@ -161,26 +177,27 @@ class Emitter:
             self.b.move(target.as_float, self.convert(value, k.FLOAT).word)
 
     def copy(self, value: Value) -> Value:
-        return Value(
-            value.kinds, *map(self.b.copy, value.words), as_float=value.as_float and self.b.copy(value.as_float)
-        )
+        """The value in new registers."""
+        as_float = self.b.copy(value.as_float) if value.as_float else None
+        return Value(value.kinds, *map(self.b.copy, value.words), as_float=as_float)
 
     def convert(self, value: Value, kinds: Kinds) -> Value:
-        """Checks nothing: the value is known to be of these kinds."""
+        """The value in the registers that these kinds call for. It checks nothing: the value is known to fit."""
         types = word_types(kinds)
         if len(types) == 2:
-            return Value(kinds, *self.boxed(value), as_float=value.word if value.kinds == k.FLOAT else value.as_float)
+            as_float = value.word if value.kinds == k.FLOAT else value.as_float
+            return Value(kinds, *self.boxed(value), as_float=as_float)
         if not types or not value.kinds & widened(kinds):
-            return Value(kinds, *map(zero, types))
+            return Value(kinds, *map(zero, types))  # It is nil, or is never read as these kinds.
         if len(value.words) == 1:
             return Value(kinds, value.word)
         if kinds == k.FLOAT and value.as_float:
             return Value(kinds, value.as_float)
-        return Value(
-            kinds, self._untag(value.words[0], kinds) if kinds & k.OBJECT else self._typed(value.words[1], kinds)
-        )
+        tag, payload = value.words
+        return Value(kinds, self._untag(tag, kinds) if kinds & k.OBJECT else self._typed(payload, kinds))
 
     def narrow(self, value: Value, kinds: Kinds) -> Value:
+        """The value, which is known to be of these kinds too."""
         return self.convert(value, value.kinds & kinds)
 
     def _untag(self, tag: Operand, kinds: Kinds) -> Operand:
@@ -193,6 +210,7 @@ class Emitter:
         return self.b.call(ops.BITS_TO_FLOAT, payload) if kinds == k.FLOAT else payload
 
     def boxed(self, value: Value) -> tuple[Operand, ...]:
+        """The tag and the payload."""
         if len(value.words) != 1:
             return value.words or (zero(ir.REF), integer(0))
         b, held, tag = self.b, value.word, TAG_OF[widened(value.kinds)]
@@ -204,7 +222,7 @@ class Emitter:
         return Const(ir.REF, tag), held
 
     def tag_bits(self, value: Value) -> Operand:
-        """As `{N:t}` of a fault takes it."""
+        """The tag as an integer, as `{N:t}` of a fault takes it."""
         if len(value.words) == 2:
             return self.b.call(ops.REF_TO_INT, value.word)
         return integer(TAG_OF[widened(value.kinds) or k.NIL])
@@ -242,6 +260,7 @@ class Emitter:
         return combined
 
     def is_of(self, value: Value, type: Type) -> Operand:
+        """Whether the value is of the type: TRUE or FALSE if that is known."""
         test = self.test(value, type.kinds)
         if not type.is_ranged or test is FALSE:
             return test
@@ -249,6 +268,7 @@ class Emitter:
         return self.all_of([test, self.b.call(ops.UINT_LE, offset, integer(type.high - type.low))])
 
     def load(self, address: Operand, kinds: Kinds, offset: int = 0) -> Value:
+        """Reads a dynamic value that is known to be of these kinds."""
         b, types = self.b, word_types(kinds)
         if not types:
             return Value(kinds)
@@ -262,6 +282,7 @@ class Emitter:
         return Value(kinds, tag, b.call(ops.LOAD_DYNAMIC_INT, address, integer(offset + PAYLOAD)))
 
     def store(self, address: Operand, value: Value, offset: int = 0) -> None:
+        """Writes a dynamic value. An object needs no payload."""
         tag, payload = self.boxed(value)
         self.b.call(ops.STORE_DYNAMIC_TAG, address, integer(offset), tag)
         if value.kinds == k.FLOAT:
@@ -270,6 +291,7 @@ class Emitter:
             self.b.call(ops.STORE_DYNAMIC_INT, address, integer(offset + PAYLOAD), payload)
 
     def choose(self, condition: Operand, if_true: Value, if_false: Value) -> Value:
+        """One of two values, without a branch."""
         kinds = if_true.kinds | if_false.kinds
         pairs = zip(self.convert(if_true, kinds).words, self.convert(if_false, kinds).words, strict=True)
         return Value(kinds, *[self.b.select(condition, one, other) for one, other in pairs])

@@ -1,4 +1,9 @@
-"""Reading and assigning names. References, restrictions and static types become ordinary tests of hidden variables."""
+"""Resolves the reading and assigning of names. It is the first of three layers; calls.py and resolve.py extend it.
+
+References, restrictions and static types become ordinary tests of hidden variables. A variable's number is its span.
+A reference has a hidden link, which holds the number of the variable that it stands for. So after `(ref x y)`,
+reading x follows the links to a number, and then is `(if (= number y's) y else x)`.
+"""
 
 from __future__ import annotations
 
@@ -19,12 +24,17 @@ MAX_LINKED = 100  # Each use of a reference tests for every variable that it may
 
 _NIL = k.NAMED["Nil"]
 _ZEROS = ((k.INTEGER, 0), (k.FLOAT, 0.0), (k.FALSE, 0), (k.STRING, b""))
-_ELSEWHERE = {
+_HINTS_FOR_OTHER_LISPS = {
     **dict.fromkeys(("def", "defn", "define-function"), "a function is defined with defunc"),
     **dict.fromkeys(("lambda", "fn"), "write (function [x] ...)"),
     **dict.fromkeys(("len", "length", "count"), "write (size x)"),
-    **{"==": "write =", "%": "write mod or rem", "map": "write (foreach f list)", "null": "write nil"},
-    **{"cond": "write (if ... elsif ... else ...)", "setq": "write let or set", "append": "write push"},
+    "==": "write =",
+    "%": "write mod or rem",
+    "map": "write (foreach f list)",
+    "null": "write nil",
+    "cond": "write (if ... elsif ... else ...)",
+    "setq": "write let or set",
+    "append": "write push",
 }
 
 
@@ -33,7 +43,7 @@ class Context:
 
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
-        self.since = 0
+        self.since = 0  # The number of the REPL entry in hand.
         self.values: dict[Function | Builtin, int] = {}  # The functions that are values, each with its number.
         self.waiting: list[Function] = []  # Top-level functions that have been named, and may need resolving.
         self.newly_assigned: list[Variable] = []  # Globals that the top-level form in hand is certain to assign.
@@ -41,10 +51,13 @@ class Context:
         self.dropped = DroppedValues(unit)
 
     def number(self, target: Function | Builtin) -> int:
+        """Notes that a function is used as a value, and returns its number."""
         return self.values.setdefault(target, len(self.values))
 
 
 class Names:
+    """Builds the nodes that use names, in one scope of one function. Errors are raised as Problems."""
+
     def __init__(self, context: Context, function: Function, scope: Scope) -> None:
         self.context = context
         self.function = function
@@ -52,6 +65,7 @@ class Names:
         self.branches = 0  # How many forms around this one may skip it.
 
     def apply(self, span: Span, name: str, *arguments: Node, label: str = "") -> Node:
+        """One step of the built-in of this name. Its errors name `label`, if there is one."""
         return Apply(span, BUILTINS[name], list(arguments), self.scope.label or label or name)
 
     def temporary(self, value: Node, steps: list[Node]) -> Node:
@@ -64,6 +78,7 @@ class Names:
         return Read(value.span, variable)
 
     def find(self, form: Form, scope: Scope | None = None) -> Symbol | None:
+        """What the form names, or None if it is no name or an unknown one."""
         symbol = (scope or self.scope).lookup(form.name, self.context.since) if form.name else None
         if isinstance(symbol, HostFunction):
             self.context.unit.module.externs.setdefault(symbol.name, form.span)
@@ -71,6 +86,7 @@ class Names:
         return symbol
 
     def symbol(self, form: Form) -> Symbol:
+        """What a name means. Raises a Problem if it means nothing."""
         name = form.name
         if name in RESERVED:
             raise syntax_error(form.span, f"{name} cannot stand here", "it is a reserved word")
@@ -78,10 +94,11 @@ class Names:
             return symbol
         if self.scope.module(name):
             raise Problem(form.span, f"Undefined name: {name} is a module, not a value", f"its names are {name}.x")
-        hint = _ELSEWHERE.get(name) or did_you_mean(name, self.scope.visible_names())
+        hint = _HINTS_FOR_OTHER_LISPS.get(name) or did_you_mean(name, self.scope.visible_names())
         raise Problem(form.span, f"Undefined name: {name}", hint)
 
     def value_of(self, span: Span, symbol: Symbol) -> Node:
+        """The node that yields what a name means. It follows a reference."""
         if isinstance(symbol, Type):
             return tree.type_value(span, symbol)
         if isinstance(symbol, Variable):
@@ -95,6 +112,7 @@ class Names:
         return tree.Closure(span, symbol)
 
     def _use(self, variable: Variable) -> None:
+        """Notes that this function uses the variable, which those between it and the owner then capture."""
         function: Function | None = self.function
         if variable.is_global:
             variable.owner = variable.owner or function
@@ -107,10 +125,12 @@ class Names:
             function = function.parent
 
     def read(self, span: Span, variable: Variable) -> Read:
+        """Reads the variable itself, even if it is a reference."""
         self._use(variable)
         return Read(span, variable, not variable.is_assigned)
 
     def write(self, span: Span, variable: Variable, value: Node) -> Node:
+        """Writes the variable itself, without a check of its type."""
         self._use(variable)
         variable.values.append(value)
         if not self.branches and variable.is_global and self.function.is_top_level:
@@ -120,7 +140,9 @@ class Names:
         return Assign(span, variable, value)
 
     def assignable(self, form: Form, span: Span) -> Variable:
-        symbol = None if self.scope.module(form.name) and not self.find(form) else self.symbol(form)
+        """The variable that a `set` names."""
+        is_module = self.scope.module(form.name) and not self.find(form)
+        symbol = None if is_module else self.symbol(form)
         if not isinstance(symbol, Variable) or symbol.role == "constant":
             raise cannot_assign(span, form.name, f"it is {describe(symbol) if symbol else 'a module'}")
         if not self._owns(symbol):
@@ -140,14 +162,14 @@ class Names:
         return variable
 
     def let(self, span: Span, variable: Variable, value: Node) -> Node:
+        """Assigns the variable itself, which ends its being a reference."""
         assignment = self._checked_write(span, variable, value)
-        return (
-            Sequence(span, [assignment, self.write(span, variable.link, tree.nil(span))])
-            if variable.link
-            else assignment
-        )
+        if not variable.link:
+            return assignment
+        return Sequence(span, [assignment, self.write(span, variable.link, tree.nil(span))])
 
     def assign(self, span: Span, variable: Variable, value: Node) -> Node:
+        """Assigns the variable, or the one that it stands for."""
         if not variable.link:
             return self._checked_write(span, variable, value)
         steps: list[Node] = []
@@ -160,15 +182,14 @@ class Names:
         return self._at_end(span, variable, steps, writes)
 
     def _checked_write(self, span: Span, variable: Variable, value: Node) -> Node:
+        """Writes a value that must pass the variable's static type and its restriction."""
         if type := variable.static_type:
             converted = self.apply(span, "%stored-as-float", value) if type.kinds == k.FLOAT else value
             value = tree.Check(span, converted, type, variable.name)
         if restriction := variable.restriction:
             steps: list[Node] = []
-            held, types = (
-                self.temporary(value, steps),
-                {self.find(form, variable.scope) for form in variable.restrictions},
-            )
+            held = self.temporary(value, steps)
+            types = {self.find(form, variable.scope) for form in variable.restrictions}
             known = types.pop()
             if isinstance(known, Type) and not types:
                 checked: Node = tree.Check(span, held, known, variable.name)
@@ -179,6 +200,7 @@ class Names:
         return self.write(span, variable, value)
 
     def check(self, span: Span, value: Node, type: Node, subject: str) -> Node:
+        """Yields the value if it is of the type that `type` yields. An error calls it `subject`."""
         if isinstance(type, Literal) and type.kinds == k.TYPE and isinstance(type.value, int):
             return tree.Check(span, value, k.TYPES[type.value], subject)
         steps: list[Node] = []
@@ -188,6 +210,7 @@ class Names:
         return Sequence(span, [*steps, If(span, [(self.apply(span, "is", value, type), value)], refusal)])
 
     def static_type(self, variable: Variable, form: Form) -> Type:
+        """The type that a `dim` gives the variable."""
         type = self.symbol(form) if form.name else None
         if not isinstance(type, Type) or type.kinds & ~(k.NUMBER | k.BOOLEAN | k.STRING):
             raise syntax_error(form.span, "dim needs the name of a number type, Boolean or String")
@@ -196,11 +219,14 @@ class Names:
         return type
 
     def reset(self, span: Span, variable: Variable) -> Node:
+        """Gives a static variable the zero of its type."""
         if not (type := variable.static_type):
             raise Problem(span, "")
-        return self.write(span, variable, next(Literal(span, *zero) for zero in _ZEROS if zero[0] & type.kinds))
+        zero = next(Literal(span, kinds, value) for kinds, value in _ZEROS if kinds & type.kinds)
+        return self.write(span, variable, zero)
 
     def refer(self, span: Span, variable: Variable, referent: Variable) -> Node:
+        """Links the variable to the end of the referent's links, unless that is the variable itself."""
         assert variable.link
         steps: list[Node] = []
         end = self._end(span, referent, steps)
@@ -212,12 +238,13 @@ class Names:
 
     def _linked(self, span: Span, variable: Variable) -> list[Variable]:
         """The variable, and all that it may stand for."""
-        linked = [variable]
+        linked, seen = [variable], {variable}
         for each in linked:
-            found = dict.fromkeys(self.find(form, each.scope) for form in each.referents)
-            linked += [
-                one for one in found if isinstance(one, Variable) and one.role != "constant" and one not in linked
-            ]
+            for form in each.referents:
+                found = self.find(form, each.scope)
+                if isinstance(found, Variable) and found.role != "constant" and found not in seen:
+                    linked.append(found)
+                    seen.add(found)
             if len(linked) > MAX_LINKED:
                 raise Problem(span, f"{variable.name} may refer to too many variables: the limit is {MAX_LINKED}")
         return linked
@@ -240,6 +267,7 @@ class Names:
         return self.apply(span, "=", self.read(span, end), tree.integer(span, variable.span))
 
     def _at_end(self, span: Span, variable: Variable, steps: list[Node], choices: list[Node]) -> Node:
+        """Runs `steps`, and then the choice for the variable at the end of the links. They are in `_linked`'s order."""
         end, linked = self._end(span, variable, steps), self._linked(span, variable)
         arms = [(self._is_at(span, end, each), choice) for each, choice in zip(linked[1:], choices[1:], strict=True)]
         return Sequence(span, [*steps, If(span, arms, choices[0])])
