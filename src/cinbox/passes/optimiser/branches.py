@@ -155,7 +155,7 @@ def make_selects(function: Function) -> bool:
             continue
         choices = [(phi, phi.values[arms[0] or block], phi.values[arms[1] or block]) for phi in join.phis]
         differing = [phi for phi, first, second in choices if first is not second]
-        instrs = [instr for arm in arms if arm for instr in arm.instrs]
+        instrs = [instr for arm in dict.fromkeys(arms) if arm for instr in arm.instrs]  # Both may be one block.
         are_integers = all(phi.dst.type in (I64, BOOL) for phi in differing)
         if not are_integers or len(instrs) + len(differing) > _MOST_SPECULATED:
             continue
