@@ -125,6 +125,12 @@ class Program:
         self, options: Options, stack_bytes: int, callable: bool, on_phase: OnPhase | None = None
     ) -> Executable:
         """The machine code for an instance. A `callable` one exports the functions, and needs no `main`."""
+        variant = self._variant(options, callable)
+        executable = self._executables.executable(variant, stack_bytes, on_phase)
+        self._require(executable.compiled, options, needs_main=not callable)
+        return executable
+
+    def _variant(self, options: Options, callable: bool) -> Variant:
         variant = Variant(
             self._optimize,
             collector=options.gc,
@@ -138,9 +144,14 @@ class Program:
             from ..machine.native import processor_or_warning
 
             variant.native = processor_or_warning()
-        executable = self._executables.executable(variant, stack_bytes, on_phase)
-        self._require(executable.compiled, options, needs_main=not callable)
-        return executable
+        return variant
+
+    def _ir_after(self, pass_name: str, **options: Any) -> str:
+        """For `--dump-after`: the IR of the code that `run` would use, as this pass leaves it."""
+        from ..compiler.dumping import ir_after
+
+        variant = self._variant(checked_options(options), callable=False)
+        return self._executables.run_compiler(lambda: ir_after(self._sources, variant, pass_name))
 
     def _require(self, compiled: Compiled, options: Options, needs_main: bool) -> None:
         """Raises a CompileError if a host function is missing, or `main`."""

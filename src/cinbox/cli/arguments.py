@@ -102,6 +102,7 @@ GROUPS = {
         Option(
             "--emit", "FORMAT", ("cms", "wasm"), "write CMS, to standard output or -o; or a WASI module, PROGRAM.wasm"
         ),
+        Option("--dump-after", "PASS", str, "write the compiler's IR as this pass leaves it, to standard output or -o"),
         Option("--compile-only", "", None, "write the program to PROGRAM.bin, or to -o"),
         Option("--disasm", "", None, "list the instructions of a .bin"),
         Option("--build-exe", "[FILE]", str, "write an executable that needs no Python"),

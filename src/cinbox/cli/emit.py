@@ -1,4 +1,4 @@
-"""`--emit`: writes the program in another form."""
+"""`--emit` and `--dump-after`: write the program in another form."""
 
 from __future__ import annotations
 
@@ -11,7 +11,15 @@ from .standalone import emit_wasm
 def emit(command: Command) -> int:
     if command.values["emit"] == "wasm":
         return emit_wasm(command)
-    listing = command.program.to_cms().encode()
+    return _write_listing(command, command.program.to_cms())
+
+
+def dump_after(command: Command) -> int:
+    return _write_listing(command, command.program._ir_after(command.values["dump-after"], **command.options))
+
+
+def _write_listing(command: Command, text: str) -> int:
+    listing = text.encode()
     if path := command.values.get("output"):
         command.write(path, [listing])
     else:

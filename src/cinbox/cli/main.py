@@ -34,6 +34,7 @@ ACTIONS: dict[str, str] = {
     "compile": "binary.compile_and_go_on",
     "check": "check.check",
     "emit": "emit.emit",
+    "dump-after": "emit.dump_after",
     "build-exe": "standalone.build_executable",
 }
 

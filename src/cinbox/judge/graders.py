@@ -85,11 +85,10 @@ class Graders:
 
     def grade(self, name: str, source: bytes) -> Report:
         outcomes: list[Outcome] = []
-        is_draft = self._rules.optimize is None and not self._rules.max_instructions
         while not self._is_over(outcomes):
             worker = self._take_worker()
             try:
-                worker.send((name, source, len(outcomes), is_draft))
+                worker.send((name, source, len(outcomes)))
                 problem = worker.answer(self._rules.compile_timeout)
             except _Hung:
                 problem = self._drop(worker, f"compiling took more than {self._rules.compile_timeout:g} s")
@@ -101,7 +100,6 @@ class Graders:
                 self._idle.append(worker)
             if problem:
                 return Report(name, "CE", problem)
-            is_draft = False
         first = next((each for each in outcomes if each.verdict != "AC"), outcomes[0])
         return Report(name, first.verdict, first.message, tuple(outcomes))
 
@@ -114,9 +112,7 @@ class Graders:
         try:
             while True:
                 test = self._tests[len(outcomes)]
-                if not (outcome := worker.answer(timeout + _SECONDS_OVERDUE)):
-                    return
-                outcomes.append(Outcome(*outcome))
+                outcomes.append(Outcome(*worker.answer(timeout + _SECONDS_OVERDUE)))
                 if self._is_over(outcomes):
                     return
         except _Hung:

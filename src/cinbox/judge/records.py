@@ -26,7 +26,7 @@ class Rules(NamedTuple):
     compile_timeout: float = 20
     tolerance: float | None = None
     all_tests: bool = False
-    optimize: int | None = None  # Level 2, for a submission that needs it.
+    optimize: int = 2
     gc: str = "mark-sweep"
     seed: int = 0
     cache: bool = True

@@ -2,9 +2,6 @@
 
 It reads the tests and the rules, then one submission after another. It answers each with a compile error or "", and
 then with an outcome for each test that it runs.
-
-Optimising a submission and its collector takes far longer than most tests do. So a draft, which has neither, goes
-first. Its outcome stands only for a test that is short and small, where every build gives the same; else it is None.
 """
 
 from __future__ import annotations
@@ -28,8 +25,6 @@ from .comparison import Comparison
 from .records import Outcome, Rules, Test
 
 COMPILER_BYTES = 1 << 30
-_DRAFT_OPTIONS = {"gc": "arena", "max_instructions": 20_000_000, "stack_size": 1 << 21}
-_DRAFT_BYTES = 1 << 20
 _LONGEST_MESSAGE = 300
 _VERDICTS: dict[type, str] = {
     errors.TimeLimitError: "TLE",
@@ -50,8 +45,8 @@ def main() -> None:
     gc.freeze()
     _answer("ready", "")
     while True:  # Until the pipe closes.
-        name, source, first, is_draft = marshal.load(sys.stdin.buffer)
-        _grade(name, source, tests[first:], rules, is_draft)
+        name, source, first = marshal.load(sys.stdin.buffer)
+        _grade(name, source, tests[first:], rules)
 
 
 def _answer(kind: str, content: object) -> None:
@@ -59,14 +54,12 @@ def _answer(kind: str, content: object) -> None:
     sys.stdout.buffer.flush()
 
 
-def _grade(name: str, source: bytes, tests: list[Test], rules: Rules, is_draft: bool) -> None:
+def _grade(name: str, source: bytes, tests: list[Test], rules: Rules) -> None:
     options = {key: getattr(rules, key) for key in "timeout mem_size max_output max_instructions gc seed".split()}
-    options |= _DRAFT_OPTIONS if is_draft else {}
-    level = 0 if is_draft else 2 if rules.optimize is None else rules.optimize
     try:
         with _memory_limit(COMPILER_BYTES):
             program = compile(
-                source, language=language_of(name), name=name, optimize=level, cache=rules.cache, lazy=True
+                source, language=language_of(name), name=name, optimize=rules.optimize, cache=rules.cache, lazy=True
             )
             program.prepare(**options)
     except errors.Error as error:
@@ -76,9 +69,6 @@ def _grade(name: str, source: bytes, tests: list[Test], rules: Rules, is_draft: 
     for test in tests:
         with _open(test.input) as stdin, _open(test.expected) as expected:
             outcome = _run(program, test.name, Comparison(expected, rules.tolerance), {**options, "stdin": stdin})
-        if is_draft and (outcome.verdict in ("TLE", "MLE") or outcome.resident_bytes > _DRAFT_BYTES):
-            _answer("ran", None)
-            return
         _answer("ran", tuple(outcome))
         if outcome.verdict != "AC" and not rules.all_tests:
             return

@@ -1,0 +1,22 @@
+"""Puts the precompiled runtime and library in the wheel. A checkout builds them for itself, when they are needed."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+
+class Precompile(BuildHookInterface):
+    def initialize(self, version, build_data):
+        if version == "editable":
+            return
+        sys.path.insert(0, str(Path(self.root, "src")))
+        from cinbox.compiler.archiver import build_archive
+        from cinbox.compiler.archives import IN_WHEEL, archive_name
+
+        self.scratch = tempfile.TemporaryDirectory()
+        for counted in (False, True):
+            path = Path(self.scratch.name, archive_name(counted))
+            path.write_bytes(build_archive(counted))
+            build_data["force_include"][str(path)] = f"cinbox/guest/{IN_WHEEL}/{path.name}"

@@ -1,0 +1,36 @@
+"""What each pass makes of a few lines. The folder in expected/ names the pass, and NAME.after holds the IR after it.
+
+A first line such as `// variant: counted=true` changes the variant. To rewrite the files, set CINBOX_UPDATE_EXPECTED=1,
+and then read the diff.
+"""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from cinbox.abi.compiled import Sources, Variant, language_of
+from cinbox.compiler.dumping import ir_after
+
+EXPECTED = Path(__file__).with_name("expected")
+CASES = sorted(path for path in EXPECTED.glob("*/*") if path.suffix != ".after")
+
+
+@pytest.mark.parametrize("path", CASES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_pass(path):
+    changes = re.match(r"(?://|;) variant: (.*)", path.read_text())
+    variant = Variant(callable=True, **tomllib.loads(changes[1].replace(", ", "\n") if changes else ""))
+    sources = Sources(path.name, language_of(path.name), path.read_bytes(), None)
+    found = ir_after(sources, variant, path.parent.name)
+    if os.environ.get("CINBOX_UPDATE_EXPECTED"):
+        path.with_suffix(".after").write_text(found)
+    assert found and found == path.with_suffix(".after").read_text()
+
+
+def test_the_command_dumps_a_pass_or_lists_them(quick_command, tmp_path):
+    (tmp_path / "a.cin").write_text("function main() { int zero = arg_count()  println(7 % zero) }")
+    assert b"fail#division" not in quick_command("--dump-after", "lower", "a.cin").stdout
+    assert b"fail#division" in quick_command("--dump-after", "expand", "a.cin").stdout
+    assert b"lower, exact-division, expand" in quick_command("--dump-after", "nothing", "a.cin").stderr
