@@ -43,7 +43,7 @@ def mark_cold(function: Function) -> None:
 
 
 def _is_rare(block: Block) -> bool:
-    return block.exit is Exit.STOP or any(type(each.op) is Function and each.op.cold for each in block.instrs)
+    return block.exit is Exit.STOP or any(isinstance(each.op, Function) and each.op.cold for each in block.instrs)
 
 
 def merge_blocks(function: Function) -> None:
