@@ -33,11 +33,24 @@ SHAPES = {
 }
 
 
-def after_each_pass(source, observer):
-    run_passes(Build(translate(Sources("a.cin", "cin", source.encode(), None), Variant(2)), observer), WASMTIME)
+def moved_pointer(count):
+    head = ".func main\n .stvarb %1, cms#int64\n .stvarb %2, cms#pointer\n .stvarb %3, cms#bool\n"
+    start = " call %1, random#rand\n call %2, cms#alloc, 8\n#again\n"
+    return (
+        head
+        + start
+        + lines(" call %2, cms#pointer#+, %2 %1\n call %3, cms#bool#load, %2", count)
+        + " jumpif %3, #again"
+    )
 
 
-def cost_of_code(source):
+def after_each_pass(source, observer, language="cin"):
+    run_passes(
+        Build(translate(Sources(f"a.{language}", language, source.encode(), None), Variant(2)), observer), WASMTIME
+    )
+
+
+def cost_of_code(source, language="cin"):
     """The instructions that the optimiser leaves, each counted once more for each call that it was inlined at."""
     costs = []
 
@@ -49,7 +62,7 @@ def cost_of_code(source):
                 costs.append(1)
                 inlined = inlined.outer
 
-    after_each_pass(source, count)
+    after_each_pass(source, count, language)
     return sum(costs)
 
 
@@ -57,6 +70,11 @@ def cost_of_code(source):
 def test_code_grows_with_the_source(shape, monkeypatch):
     monkeypatch.delenv("CINBOX_VERIFY_IR")
     small, large = (cost_of_code(SHAPES[shape](count)) for count in (120, 360))
+    assert 0 < large < 4 * small
+
+
+def test_code_grows_with_a_chain_of_pointers():
+    small, large = (cost_of_code(moved_pointer(count), "cms") for count in (50, 150))
     assert 0 < large < 4 * small
 
 

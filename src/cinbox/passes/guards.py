@@ -55,7 +55,7 @@ def _hoist_guards(reach: Reach) -> None:
             to_ssa(function)
             if function.in_ssa:
                 simplify(function, aliasing)
-                hoist_from_loops(function, aliasing, Growth([function]))
+                hoist_from_loops(function, Flow.of(function).loops, aliasing, Growth([function]))
                 from_ssa(function)
 
 

@@ -27,6 +27,7 @@ _UNSIGNED: dict[Callee, Callee] = {
     ops.UNCHECKED_INT_DIV: ops.UNCHECKED_UINT_DIV,
     ops.UNCHECKED_INT_REM: ops.UNCHECKED_UINT_REM,
 }
+_MOST_TERMS = 6
 _REMAINDERS = (ops.UNCHECKED_INT_REM, ops.UNCHECKED_UINT_REM)
 _OPPOSITES = {
     op: next(other for other, theirs in COMPARISONS.items() if theirs == (kind, swapped, not negated))
@@ -149,9 +150,19 @@ def _cast(inverse: Callee | None = None) -> Rule:
 
 def _bits(s: Simplifier, instr: Instr) -> Operand | None:
     """The bits of a moved reference are a sum, whose checks a loop can hoist."""
-    if moved := s.made_by(instr.args[0], ops.REF_ADD):
+    if (moved := s.made_by(instr.args[0], ops.REF_ADD)) and not _is_moved_often(s, moved[0]):
         return s.emit(ops.INT_ADD, s.emit(instr.op, moved[0]), moved[1])
     return _cast()(s, instr)  # Not back to the integer that it came from: that would let the reference die sooner.
+
+
+def _is_moved_often(s: Simplifier, reference: Operand) -> bool:
+    """Each use of the bits repeats the whole sum, so a long chain of moves would grow with its square."""
+    for _ in range(_MOST_TERMS):
+        moved = s.made_by(reference, ops.REF_ADD)
+        if not moved:
+            return False
+        reference = moved[0]
+    return True
 
 
 def _string_size(s: Simplifier, instr: Instr) -> Operand | None:

@@ -10,7 +10,7 @@ from collections import Counter
 from math import inf
 
 from ...ir.flow import Flow, Loop
-from ...ir.model import Exit, Function
+from ...ir.model import Block, Exit, Function
 
 _TRIPS = 8  # The guess for one loop, or one recursion.
 _HOTTEST = _TRIPS**6
@@ -26,6 +26,7 @@ class Heat:
         self.calls: dict[Function, int] = dict.fromkeys(called_often, _TRIPS)  # How often each is entered.
         self.peak: dict[Function, int] = {}  # How often its hottest block runs.
         self.call_sites: Counter[Function] = Counter()
+        self.seldom: set[Block] = set()  # The blocks of loops that are known to run only a few times.
         self.recursive: set[Function] = set()
         self._most_calls: dict[Function, float] = dict.fromkeys(called_often, inf)  # A bound, not a guess.
         for group in reversed(groups):
@@ -57,6 +58,7 @@ class Heat:
         loop_of = Flow.of(function).loop_of if has_loops else {}
         most_calls = self._most_calls.get(function, 1)
         bounds = _bounds_of_loops(function, most_calls) if loop_of and most_calls <= FEW_RUNS else {}
+        self.seldom.update(block for loop in bounds for block in loop.blocks)
         for block in function.blocks:
             guess, most_runs = calls, most_calls
             if loop := loop_of.get(block):

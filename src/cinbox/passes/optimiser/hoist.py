@@ -29,10 +29,10 @@ _LARGEST_LOOP, _LARGEST_WITH_COLD_BLOCKS = 250, 1000
 _PURE_LOADS = {ops.STRING_SIZE, ops.STRING_BYTES, ops.LOAD_FIXED}
 
 
-def hoist_from_loops(function: Function, aliasing: Aliasing, growth: Growth) -> bool:
-    """Versions the loops that have something to hoist, the deepest first while the function may grow."""
+def hoist_from_loops(function: Function, loops: list[Loop], aliasing: Aliasing, growth: Growth) -> bool:
+    """Versions those of the loops that have something to hoist, the deepest first while the function may grow."""
     flow, made = Flow.of(function), definitions(function)
-    loops = sorted(filter(_is_worth_copying, flow.loops), key=lambda loop: -loop.depth)
+    loops = sorted(filter(_is_worth_copying, loops), key=lambda loop: -loop.depth)
     plans = [plan_loop(flow, loop, aliasing, made) for loop in loops]
     plans = [plan for plan in plans if plan.steps and growth.grant(function, _growth_of(plan))]
     if not plans:

@@ -79,7 +79,7 @@ class Inliner:
         calls = [
             (flow.depth(block), instr)
             for block in flow.order
-            if not block.cold and (is_hot or block in flow.loop_of)
+            if not block.cold and (is_hot or block in flow.loop_of) and block not in self._heat.seldom
             for instr in block.instrs
             if instr.op in self._bodies or (type(instr.op) is Member and instr.op.summary.inline_size)
         ]

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from ...ir.flow import Flow
+from ...ir.flow import Flow, Loop
 from ...ir.model import Block, Function
 from .aliasing import Aliasing
 from .branches import make_selects, mark_cold, merge_blocks, thread_jumps
@@ -42,17 +42,23 @@ class Stage:
         self.then = then
 
 
+def _hot_innermost_loops(function: Function, schedule: Schedule) -> list[Loop]:
+    innermost = [loop for loop in Flow.of(function).loops if not loop.children]
+    return [loop for loop in innermost if not loop.header.cold and loop.header not in schedule.heat.seldom]
+
+
 def _hoist_from_loops(function: Function, schedule: Schedule) -> bool:
-    if not Flow.of(function).loops:
+    loops = _hot_innermost_loops(function, schedule)
+    if not loops:
         return False
     from .hoist import hoist_from_loops
 
-    return hoist_from_loops(function, schedule.aliasing, schedule.growth)
+    return hoist_from_loops(function, loops, schedule.aliasing, schedule.growth)
 
 
 def _vectorise_loops(function: Function, schedule: Schedule) -> None:
-    loops = [loop for loop in Flow.of(function).loops if len(loop.blocks) == 1 and not loop.children]
-    loops = [loop for loop in loops if not loop.header.cold and schedule.vectors(loop.header)]
+    loops = _hot_innermost_loops(function, schedule)
+    loops = [loop for loop in loops if len(loop.blocks) == 1 and schedule.vectors(loop.header)]
     if loops:
         from .vectorise import vectorise_loops
 
@@ -104,6 +110,7 @@ class Schedule:
         after_pass: Callable[[Function, str], None],
     ) -> None:
         self.aliasing: Aliasing = aliasing
+        self.heat = heat
         self.growth = growth
         self.inliner: Inliner = Inliner(heat, growth)
         self.vectors = vectors
