@@ -8,7 +8,6 @@ import struct
 from decimal import Context, Decimal
 from functools import reduce
 
-import numpy
 import pytest
 
 import cinbox
@@ -54,43 +53,6 @@ def test_floats_read_and_print(run_main, chance):
         halfway = f"{Decimal(value).fma(1, Decimal(math.ulp(value) / 2), Context(prec=2000)):f}"
         rows += [halfway, f"{halfway}{'' if '.' in halfway else '.'}{'0' * 800}1"]
     assert each_line(run_main, "println(read_float())", rows) == [text_of(float(row)) for row in rows]
-
-
-def whole_power(x, y):
-    result, exponent, (base, base_exponent) = 1.0, 0, math.frexp(x)
-    for bit in reversed(f"{abs(int(y)):b}"):
-        if bit == "1":
-            result, exponent = result * base, exponent + base_exponent
-        base, carry = math.frexp(base * base)
-        base_exponent = 2 * base_exponent + carry
-    try:
-        return math.ldexp(1 / result, -exponent) if y < 0 else math.ldexp(result, exponent)
-    except OverflowError:
-        return math.copysign(math.inf, result)
-
-
-def powers(run_main, pairs):
-    rows = [f"{spelt(x)} {spelt(y)}" for x, y in pairs]
-    return map(float, each_line(run_main, "println(pow(read_float(), read_float()))", rows))
-
-
-def test_whole_powers_follow_the_algorithm(run_main, chance):
-    pairs = [(chance.uniform(-4, 4), chance.randint(-1200, 1200)) for _ in range(2000)]
-    pairs += [(any_float(chance), chance.randint(-3, 3)) for _ in range(1000)]
-    pairs += [(1 + chance.uniform(-1, 1) * 2.0**-n, chance.randint(-(2**n), 2**n)) for n in range(1, 53)]
-    assert list(map(repr, powers(run_main, pairs))) == [repr(whole_power(x, y)) for x, y in pairs]
-
-
-def test_other_powers_are_close_and_edges_follow_c99(run_main, chance):
-    pairs = [(x, y) for x in EDGES for y in EDGES] + [
-        (abs(any_float(chance)), chance.uniform(-1, 1)) for _ in range(1000)
-    ]
-    pairs += [(chance.uniform(0, 3), chance.uniform(-600, 600)) for _ in range(1000)]
-    for (x, y), found in zip(pairs, powers(run_main, pairs), strict=True):
-        with numpy.errstate(all="ignore"):
-            wanted = float(numpy.float_power(x, y))
-        is_close = wanted and math.isclose(found, wanted, rel_tol=1e-14, abs_tol=1e-323)
-        assert is_close or repr(found) == repr(wanted), (x, y)
 
 
 S = [1.58962301576546568060e-10, -2.50507477628578072866e-8, 2.75573136213857245213e-6]

@@ -227,7 +227,8 @@ class BundledFile(Namespace):
     def value(self, name: str) -> Constant | Global | None:
         if name in self.bundle.predefined:
             return self.bundle.predefined[name]
-        return next((file.values[name] for file in self._visible_files() if name in file.values), None)
+        found = next((file.values[name] for file in self._visible_files() if name in file.values), None)
+        return found or super().value(name)
 
     def type(self, name: str) -> Type | None:
         if name == "address" and self.owner == RUNTIME:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from ...base.source import Span
 from ...ir.model import Callee, Operand
 from . import syntax
-from .types import Type
+from .types import FLOAT, INT, Type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,6 +30,14 @@ class Constant:
         self.type = type
         self.value = value  # An int is exact: it wraps only where it is used.
         self.is_member = is_member  # Of an enum.
+
+
+# Every file sees these, unless it has a name of its own that hides one.
+BUILTIN_CONSTANTS = {
+    "PI": Constant(FLOAT, 3.141592653589793),
+    "INT_MAX": Constant(INT, (1 << 63) - 1),
+    "INT_MIN": Constant(INT, -(1 << 63)),
+}
 
 
 class Global:
@@ -128,7 +136,7 @@ class Namespace:
 
     def value(self, name: str) -> Constant | Global | None:
         """The constant or global of this name."""
-        return self.values.get(name)
+        return self.values.get(name) or BUILTIN_CONSTANTS.get(name)
 
     def type(self, name: str) -> Type | None:
         """The struct or enum of this name."""
