@@ -136,7 +136,12 @@ class Dispatcher(Emitter):
         self.label, self.expected = node.label, node.kinds
         cases = node.builtin.matching([argument.kinds for argument in arguments])
         general = node.builtin.general.get(len(arguments))
-        if general and len(fast := _fast_paths(general, cases, arguments, is_hot)) < len(cases):
+        fast = _fast_paths(general, cases, arguments, is_hot) if general else cases
+        arguments = list(arguments)
+        for position, value in enumerate(arguments):
+            if any(value.kinds & ~case.parameters[position] for case in fast):
+                arguments[position] = self.for_tests(value)
+        if general and len(fast) < len(cases):
             return self._try_cases(node, fast, arguments, lambda: general.emit(self, *arguments), is_last_rare=True)
         return self._try_cases(node, cases[:-1], arguments, lambda: self._last_case(node, cases, arguments))
 

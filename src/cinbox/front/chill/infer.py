@@ -128,11 +128,16 @@ class Inference:
         self._active.remove(function)
 
     def _mark_hot(self) -> None:
-        """A function is hot if it is recursive, or is called from a loop or from a hot function."""
-        for group in reversed(list(components(self.calls, self.calls.__getitem__))):
-            is_recursive = len(group) > 1 or group[0] in self.calls[group[0]]
+        """Sets `may_repeat` and `is_hot`. A function is hot if it recurses, or a loop or a hot function calls it."""
+        groups = list(components(self.calls, self.calls.__getitem__))  # Callees come first.
+        for group in groups:
             for function in group:
+                callees = self.calls[function]
+                is_recursive = len(group) > 1 or function in callees
                 function.is_hot |= is_recursive
+                function.may_repeat |= is_recursive or any(callee.may_repeat for callee in callees)
+        for group in reversed(groups):
+            for function in group:
                 for callee, is_in_loop in self.calls[function].items():
                     callee.is_hot |= is_in_loop or function.is_hot
 
@@ -362,6 +367,7 @@ class _Pass(Contents):
 
     def _loop(self, node: tree.Loop) -> Kinds:
         """The state at the head is kept from pass to pass, or nested loops would take exponential time."""
+        self.function.may_repeat = True
         head = self._join(self.state, node.head if self._follows_flow else None) or {}
         while True:
             node.head = self._copy(head)

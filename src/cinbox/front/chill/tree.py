@@ -85,6 +85,7 @@ class Function:
         self.arguments: list[KindSet] = []
         self.result = KindSet()
         self.is_hot = False  # It may be called often.
+        self.may_repeat = False  # It, or something that it calls, has a loop or recurses.
         self.is_untyped = False  # Inference gave up on it; see budget.py.
 
     @property

@@ -47,12 +47,13 @@ class Value:
     A dynamic one may also have its payload in a float register, which spares a loop the moves between them.
     """
 
-    __slots__ = ("as_float", "kinds", "words")
+    __slots__ = ("as_float", "kinds", "tag_bits", "words")
 
     def __init__(self, kinds: Kinds, *words: Operand, as_float: Operand | None = None) -> None:
         self.kinds = kinds
         self.words = words
         self.as_float = as_float
+        self.tag_bits: Operand | None = None  # See `Emitter.for_tests`.
 
     @property
     def word(self) -> Operand:
@@ -224,8 +225,14 @@ class Emitter:
     def tag_bits(self, value: Value) -> Operand:
         """The tag as an integer, as `{N:t}` of a fault takes it."""
         if len(value.words) == 2:
-            return self.b.call(ops.REF_TO_INT, value.word)
+            return value.tag_bits or self.b.call(ops.REF_TO_INT, value.word)
         return integer(TAG_OF[widened(value.kinds) or k.NIL])
+
+    def for_tests(self, value: Value) -> Value:
+        """The value with its tag converted here once, for all the tests that follow."""
+        prepared = Value(value.kinds, *value.words, as_float=value.as_float)
+        prepared.tag_bits = self.tag_bits(value)
+        return prepared
 
     def test(self, value: Value, kinds: Kinds) -> Operand:
         """Whether the value is of one of these classes: TRUE or FALSE if that is known."""
