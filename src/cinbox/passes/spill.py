@@ -18,6 +18,10 @@ from ..ir.types import VECTOR
 _LONG_LIFE = 1000  # Instructions from a register's first mention to its last.
 _MOST_LONG_LIVED = 256
 
+# In a deep nest of loops, each live register also costs the engine a value at every loop's header, so fewer may stay.
+_DEEP_NEST = 32
+_LONG_LIFE_IN_A_NEST, _MOST_LONG_LIVED_IN_A_NEST = 200, 8
+
 
 def spill_long_lived(function: Function) -> None:
     if sum(len(block.instrs) for block in function.blocks) < _LONG_LIFE + _MOST_LONG_LIVED:
@@ -39,6 +43,9 @@ def spill_long_lived(function: Function) -> None:
 
 def _least_used(function: Function) -> list[Reg]:
     flow = Flow(function)
+    long_life, most = _LONG_LIFE, _MOST_LONG_LIVED
+    if any(loop.depth > _DEEP_NEST for loop in flow.loops):
+        long_life, most = _LONG_LIFE_IN_A_NEST, _MOST_LONG_LIVED_IN_A_NEST
     first: dict[Reg, int] = {}
     uses: Counter[Reg] = Counter()
     long_lived: dict[Reg, None] = {}
@@ -48,11 +55,11 @@ def _least_used(function: Function) -> list[Reg]:
         for instr in block.instrs:
             position += 1
             for reg in (*instr.args, instr.dst):
-                if type(reg) is Reg and position - first.setdefault(reg, position) > _LONG_LIFE:
+                if type(reg) is Reg and position - first.setdefault(reg, position) > long_life:
                     long_lived[reg] = None
                     uses[reg] += weight
     movable = [reg for reg in long_lived if reg.type is not VECTOR and reg not in function.parameters]
-    return sorted(movable, key=uses.__getitem__, reverse=True)[_MOST_LONG_LIVED:]
+    return sorted(movable, key=uses.__getitem__, reverse=True)[most:]
 
 
 def _fetch(b: Builder, operand: Operand, homes: dict[Reg, Slot]) -> Operand:
