@@ -254,9 +254,10 @@ def test_fractions(r):
 
 def test_formatting(r):
     def fixed(v, width, x):
-        digits = min(width, 9)
-        units = math.floor(Fraction(abs(x) * 10**digits) + Fraction(1, 2))
-        return "-" * (x < 0) + f"{Decimal(units).scaleb(-digits):.{digits}f}"
+        if abs(x) * 10**width >= 2**52:
+            return f"{x:.{width}f}"
+        units = math.floor(Fraction(abs(x) * 10**width) + Fraction(1, 2))
+        return "-" * (x < 0) + f"{Decimal(units).scaleb(-width):.{width}f}"
 
     oracles = {
         "fmt_int_width(v, width)": lambda v, width, x: f"{v:{width}}",

@@ -41,6 +41,8 @@ FAULTS = {
     "abort_silently": Fault("Runtime abort"),
     "not_a_number": Fault('expected a number, found "{0:s}"'),
     "no_number_left": Fault("expected a number, found the end of the input"),
+    "code_point": Fault("No character has the code {0}: a code is from 1 to 0x10FFFF, and not 0xD800 to 0xDFFF"),
+    "precision": Fault("A format's precision must be 0 or more, not {0}"),
     "address": Fault(
         _OUT_OF_BOUNDS, if_negative=_OUT_OF_BOUNDS + " (negative address: stack overflow or bad pointer?)"
     ),

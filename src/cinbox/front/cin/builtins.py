@@ -13,7 +13,7 @@ from ...ir.intrinsics import INTRINSICS
 from ...ir.model import Callee
 from ..unit import Problem, Unit
 from . import typed
-from .conversions import apply, arithmetic, convert, pieces, text
+from .conversions import any_pieces, apply, arithmetic, convert, text
 from .typed import Expression
 from .types import FLOAT, INT, NUMBERS, OF_IR, OF_KIND, STRING, VOID
 
@@ -47,6 +47,8 @@ _PLAIN: dict[str, Callee | str] = {
     "ftoa": "float_text#float_text",
     "bool_to_str": "string#bool_text",
     "atoi": "digits#atoi",
+    "chr": "unicode#chr",
+    "ord": "unicode#ord",
     "strlen": ops.STRING_SIZE,
     "strcmp": "string#compare",
     "strcpy": "string#not_null",
@@ -55,6 +57,8 @@ _PLAIN: dict[str, Callee | str] = {
 }
 # Here a number will do for a string.
 _OF_TEXT = {name: f"text#{name}" for name in ("substr", "indexof", "upper", "lower", "trim", "ltrim", "rtrim")}
+# Each has a function that fails, and one that takes a fallback.
+_PARSERS = {"parse_int": ("parsing#int_of", "parsing#int_or"), "parse_float": ("parsing#float_of", "parsing#float_or")}
 
 _ALIASES = {row.alias: row for row in INTRINSICS.values() if row.alias}
 
@@ -101,13 +105,13 @@ def names() -> list[str]:
     """Every builtin that a user's program can call."""
     from . import channels
 
-    return ["print", "println", *_PLAIN, *_OF_TEXT, *_GENERIC, *HOST_CALLS, *channels.ARGUMENT_COUNTS]
+    return ["print", "println", *_PLAIN, *_OF_TEXT, *_PARSERS, *_GENERIC, *HOST_CALLS, *channels.ARGUMENT_COUNTS]
 
 
 def call_builtin(unit: Unit, owner: str, span: Span, name: str, arguments: list[Expression]) -> Expression | None:
     """The call of a builtin with checked arguments; None if a file of this owner has no builtin of that name."""
     if name in ("print", "println"):
-        groups = [pieces(unit, argument) for argument in arguments]
+        groups = [any_pieces(unit, argument) for argument in arguments]
         if name == "println" or not arguments:
             groups.append([typed.Literal(span, STRING, b"\n")])
         return typed.Print(span, VOID, groups)
@@ -126,7 +130,11 @@ def call_builtin(unit: Unit, owner: str, span: Span, name: str, arguments: list[
         types = [OF_KIND[kind.name] for kind in host_call.signature.parameters]
         check_count(span, name, len(types), len(arguments), host_call.declaration)
         return apply(span, unit.require(f"host#{name}"), *map(convert, arguments, types))
-    callee = _plain_callee(unit, owner, name)
+    if name in _PARSERS:
+        failing, with_fallback = _PARSERS[name]
+        callee: Callee | None = unit.require(with_fallback if len(arguments) > 1 else failing)
+    else:
+        callee = _plain_callee(unit, owner, name)
     if not callee:
         return None
     check_count(span, name, len(callee.parameter_types), len(arguments))

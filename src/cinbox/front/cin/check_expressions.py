@@ -75,6 +75,10 @@ class ExpressionChecker:
                 return self._unary(node)
             case syntax.Conditional():
                 return self._conditional(node)
+            case syntax.Interpolation():
+                from .text import interpolation
+
+                return interpolation(self.unit, node, self.expression)
             case syntax.New():
                 type = named_type(self.home, node.element)
                 for _ in node.sizes:
@@ -116,6 +120,8 @@ class ExpressionChecker:
 
     def _member(self, node: syntax.Member) -> Expression:
         owner, name = self.expression(node.owner), node.field.name
+        if name == "length" and owner.type is STRING:
+            return apply(node.span, ops.STRING_SIZE, owner)
         if isinstance(owner.type, Sequence) and name == "length":
             return typed.Length(node.span, INT, owner)
         if not isinstance(owner.type, Struct):

@@ -166,6 +166,16 @@ def pieces(unit: Unit, value: Expression) -> list[Expression]:
     return [value if value.type is INT else text(unit, value)]
 
 
+def any_text(unit: Unit, value: Expression) -> Expression:
+    """The text of a value of any type."""
+    return text(unit, value)
+
+
+def any_pieces(unit: Unit, value: Expression) -> list[Expression]:
+    """`pieces` for a value of any type."""
+    return pieces(unit, value if value.type in NUMBERS else any_text(unit, value))
+
+
 def unwrapped_float(piece: Expression) -> Expression:
     """A float is written without making a string of it."""
     if isinstance(piece, typed.Apply) and piece.callee.name == _TO_TEXT[FLOAT]:

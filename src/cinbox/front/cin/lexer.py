@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 NAME = "a name"
 NUMBER = "a number"
 STRING = "a string"
+FORMATTED = "a formatted string"
 NEWLINE = "the end of the line"
 END = "the end of the file"
 BROKEN = ""  # Its error is reported, so the parser gives up on the statement without a second one.
@@ -60,7 +61,7 @@ class Token:
         self.span = span
 
     def __str__(self) -> str:
-        return self.kind if self.kind in (NUMBER, STRING, NEWLINE, END) else f"'{self.value}'"
+        return self.kind if self.kind in (NUMBER, STRING, FORMATTED, NEWLINE, END) else f"'{self.value}'"
 
 
 def tokens(unit: Unit, source: Source, start: int = 0, stop: int | None = None) -> Iterator[Token]:
@@ -128,6 +129,8 @@ class _Scanner:
                 kind = value if value in RESERVED else NAME
                 if text[end] == "#":
                     kind, value, end = self._qualified_name(start, end)
+                elif value == "f" and text[end] == '"':
+                    kind, value, end = self._formatted(start)
             elif first == "/" and (comment_end := self._comment_end(start)):
                 end = comment_end
                 continue
@@ -211,10 +214,19 @@ class _Scanner:
             return self._stray(start)
         end = closing + 1
         try:
-            value = _string_value(self.text[start + 1 : closing], make_span(self.base + start, self.base + end))
+            value = string_value(self.text[start + 1 : closing], make_span(self.base + start, self.base + end))
         except Problem as problem:
             return self._broken(problem, end)
         return STRING, value, end
+
+    def _formatted(self, start: int) -> tuple[str, Any, int]:
+        from .parse_interpolation import scan
+
+        try:
+            return FORMATTED, *scan(self.text, start, self.base)
+        except Problem as problem:  # The last quote of the line is the likeliest end.
+            line_end = self.text.find("\n", start)
+            return self._broken(problem, self.text.rindex('"', start, line_end if line_end >= 0 else self.size) + 1)
 
     def _is_escaped(self, position: int) -> bool:
         backslashes = 0
@@ -277,7 +289,7 @@ def _number_value(word: str, span: Span) -> int | float:
     return float(wrap64(value)) if marked_float else value
 
 
-def _string_value(body: str, span: Span) -> bytes:
+def string_value(body: str, span: Span) -> bytes:
     """The bytes that the text between the quotes stands for, up to the first zero byte."""
     value = bytearray()
     position = 0

@@ -17,7 +17,7 @@ from .conversions import unwrapped_float
 from .lower_memory import Memory, Place, Words, static_data
 from .symbols import Function, Global, Local
 from .typed import Expression
-from .types import DEFAULT_VIEW_LENGTH, INT, STRING, Array, Sequence, Type, View, in_memory
+from .types import DEFAULT_VIEW_LENGTH, INT, STRING, VOID, Array, Sequence, Type, View, in_memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,6 +26,11 @@ if TYPE_CHECKING:
 _TEMPLATE_ITEMS = 16  # From here on, the constant items of an initialiser are copied from static data.
 _TEMPLATE_BYTES_PER_ITEM = 256
 _MOST_PIECES = 32  # Of a text, that are held in registers at once.
+
+
+def _uses_buffer(pieces: list[Expression]) -> bool:
+    """Whether a text has a piece with a format spec."""
+    return any(piece.type is VOID for piece in pieces)
 
 
 class ExpressionLowerer(Memory):
@@ -286,6 +291,11 @@ class ExpressionLowerer(Memory):
         for group in node.groups:
             if len(group) > _MOST_PIECES:
                 group = [typed.Join(node.span, STRING, group)]
+            if _uses_buffer(group):
+                self._fill_buffer(group)
+                self.b.span = node.span
+                self.runtime("builder#write")
+                continue
             group = [unwrapped_float(piece) for piece in group]
             values = [self.one(piece) for piece in group]
             self.b.span = node.span
@@ -299,10 +309,31 @@ class ExpressionLowerer(Memory):
     def _join(self, node: typed.Join) -> Operand:
         so_far: Words = []
         for start in range(0, len(node.pieces), _MOST_PIECES):
-            values = [self.one(piece) for piece in node.pieces[start : start + _MOST_PIECES]]
+            pieces = node.pieces[start : start + _MOST_PIECES]
+            if not _uses_buffer(pieces):
+                values = [self.one(piece) for piece in pieces]
+                self.b.span = node.span
+                so_far = [self._joined(so_far + values)]
+                continue
+            if not so_far:  # A first string stays out of the buffer, so that appending to a long one does not copy it.
+                so_far = [self.one(pieces.pop(0)) if pieces[0].type is STRING else zero(ir.STR)]
+            self._fill_buffer(pieces)
             self.b.span = node.span
-            so_far = [self._joined(so_far + values)]
+            so_far = [self.runtime("builder#finish_after", *so_far)]
         return so_far[0]
+
+    def _fill_buffer(self, pieces: list[Expression]) -> None:
+        """Puts a text together in the runtime's buffer. All values come first, for their code may use it too."""
+        calls: list[tuple[Expression, Callee, Words]] = []
+        for piece in map(unwrapped_float, pieces):
+            if isinstance(piece, typed.Apply) and piece.type is VOID:
+                calls.append((piece, piece.callee, [self.one(argument) for argument in piece.arguments]))
+            else:
+                calls.append((piece, self.unit.require(f"builder#add_{piece.type}"), [self.one(piece)]))
+        self.runtime("builder#begin")
+        for piece, callee, words in calls:
+            self.b.span = piece.span
+            self.b.call(callee, *words)
 
     def _joined(self, values: Words) -> Operand:
         """Makes room for the whole text after the first string, then fills it."""

@@ -12,7 +12,7 @@ from ...base.errors import Location
 from ...base.source import MAX_NESTING, Span, join_spans, span_end, span_start
 from ..unit import Problem, Unit
 from . import habits, syntax
-from .lexer import ASSIGNMENTS, NAME, NEWLINE, NUMBER, PRECEDENCE, RESERVED, STRING, Token
+from .lexer import ASSIGNMENTS, FORMATTED, NAME, NEWLINE, NUMBER, PRECEDENCE, RESERVED, STRING, Token
 from .syntax import Node
 
 TYPE_CHECKING = False
@@ -38,6 +38,12 @@ class ExpressionParser:
         self.token = next(tokens)
         self.last_span = self.token.span  # Of the token last taken.
         self.depth = 0
+
+    def over(self, tokens: Iterator[Token]) -> ExpressionParser:
+        """A parser of other tokens, which are nested at this point."""
+        inner = type(self)(self.unit, tokens)
+        inner.depth = self.depth
+        return inner
 
     def take(self) -> Token:
         """Returns the next token, and moves past it."""
@@ -224,6 +230,10 @@ class ExpressionParser:
             return syntax.Literal(self.take().span, token.kind == "true")
         if token.kind == "(":
             return self._parenthesised()
+        if token.kind == FORMATTED:
+            from . import parse_interpolation
+
+            return parse_interpolation.parse(self)
         hint = habits.IN_PLACE_OF_A_VALUE.get(token.kind)
         raise self.refuse(f"Unexpected token: expected a value, found {token}", hint)
 

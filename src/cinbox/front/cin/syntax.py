@@ -26,6 +26,28 @@ class Literal(Node):
         self.value = value
 
 
+class Interpolation(Node):
+    """`f"..."`."""
+
+    __slots__ = ("parts",)
+
+    def __init__(self, span: Span, parts: list[Node]) -> None:
+        self.span = span
+        self.parts = parts  # Each is a Literal or a Formatted.
+
+
+class Formatted(Node):
+    """`{value:spec}` in `f"..."`."""
+
+    __slots__ = ("sizes", "spec", "value")
+
+    def __init__(self, span: Span, value: Node, spec: str, sizes: list[Node]) -> None:
+        self.span = span
+        self.value = value
+        self.spec = spec
+        self.sizes = sizes  # The expressions that are nested in the spec.
+
+
 class Name(Node):
     __slots__ = ("name",)
 

@@ -206,7 +206,7 @@ class Join(Expression):
     def __init__(self, span: Span, type: Type, pieces: list[Expression]) -> None:
         self.span = span
         self.type = type
-        self.pieces = pieces  # Strings and ints.
+        self.pieces = pieces  # Strings, ints, and void calls that add to the runtime's text buffer.
 
 
 class Print(Expression):

@@ -1,0 +1,89 @@
+"""Checks `f"..."` and the methods of strings.
+
+A formatted string becomes a `typed.Join`, as a chain of `+` does. A field with a spec is a piece of the type void:
+a call that adds to the runtime's text buffer, so that it needs no string of its own.
+"""
+
+from __future__ import annotations
+
+from ...base.source import Span
+from ..unit import Problem, Unit, did_you_mean
+from . import syntax, typed
+from .builtins import check_count
+from .conversions import any_pieces, any_text, apply, convert, number
+from .typed import Expression
+from .types import BOOL, FLOAT, INT, NUMBERS, OF_IR, STRING
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+# These take their signature from the runtime's function, whose first parameter is the string.
+_METHODS = {
+    "contains": "text#contains",
+    "starts_with": "text#starts_with",
+    "ends_with": "text#ends_with",
+    "replace": "edits#replace",
+    "repeat": "edits#repeat",
+}
+
+
+def interpolation(unit: Unit, node: syntax.Interpolation, check: Callable[[syntax.Node], Expression]) -> Expression:
+    """The string of `f"..."`. `check` gives the typed form of an expression inside it."""
+    pieces: list[Expression] = []
+    for part in node.parts:
+        if not isinstance(part, syntax.Formatted):
+            pieces.append(check(part))
+        elif part.spec:
+            pieces.append(_formatted(unit, part, check(part.value), [check(size) for size in part.sizes]))
+        else:
+            pieces += any_pieces(unit, check(part.value))
+    if not pieces:
+        return typed.Literal(node.span, STRING, b"")
+    if len(pieces) == 1 and isinstance(node.parts[0], syntax.Literal):
+        return pieces[0]
+    return typed.Join(node.span, STRING, pieces)
+
+
+def _formatted(unit: Unit, field: syntax.Formatted, value: Expression, sizes: list[Expression]) -> Expression:
+    """The call that adds a value's text by its spec. `sizes` are the spec's nested expressions."""
+    from .format_specs import FLOAT_TYPES, INT_TYPES, Spec
+    from .parse_interpolation import COMPUTED
+
+    span = field.span
+    spec = Spec(field.spec, span)
+    if value.type is FLOAT or (value.type in NUMBERS and spec.type in FLOAT_TYPES):
+        shown_as = "float"
+    elif value.type is INT or (value.type is BOOL and spec.type in INT_TYPES):
+        shown_as = "int"
+    else:
+        shown_as = "string" if value.type is STRING else "text"
+    if objection := spec.objection(shown_as):
+        raise Problem(span, f"The format spec '{spec.shown}' does not suit {value.type}", objection)
+
+    def size(written: str, default: int, checker: str) -> Expression:
+        if written == COMPUTED:
+            return apply(span, unit.require(checker), convert(sizes.pop(0), INT))
+        return number(span, int(written or default))
+
+    style = number(span, spec.style(is_number=value.type in NUMBERS))
+    width = size(spec.width, 0, "format#given_width")
+    precision = size(spec.precision, -1, "format#given_precision")
+    if shown_as == "int":
+        return apply(span, unit.require("format#add_int"), convert(value, INT), style, width)
+    if shown_as != "float":
+        return apply(span, unit.require("format#add_string"), any_text(unit, value), style, width, precision)
+    if spec.type or spec.precision:
+        return apply(span, unit.require("format#add_float"), convert(value, FLOAT), style, width, precision)
+    return apply(span, unit.require("format#add_usual_float"), value, style, width)
+
+
+def call_method(unit: Unit, span: Span, string: Expression, name: syntax.Name, given: list[Expression]) -> Expression:
+    """`string.name(given)`."""
+    if name.name not in _METHODS:
+        hint = did_you_mean(name.name, _METHODS) or f"its methods are: {', '.join(_METHODS)}"
+        raise Problem(name.span, f"A string has no method '{name.name}'", hint)
+    callee = unit.require(_METHODS[name.name])
+    types = [OF_IR[word] for word in callee.parameter_types[1:]]
+    check_count(span, name.name, len(types), len(given))
+    return apply(span, callee, string, *map(convert, given, types))
