@@ -38,7 +38,7 @@ def place_data(
     compiled_end = max(compiled_end, min(ORIGIN + sum(size for size, _ in module.globals), _BEYOND_ANY_MEMORY))
     compiled.data_end = compiled_end - ORIGIN
 
-    traced = [datum for datum in (*reach.data, *archived) if datum.layout]
+    traced = [datum for datum in (*reached, *archived) if datum.layout]
     roots = _root_table(list(dict.fromkeys(traced)))
     private = [datum for datum in others if datum.private]
     if roots.size < WORD * 1024:
