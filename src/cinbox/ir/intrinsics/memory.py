@@ -40,6 +40,12 @@ def _header_load(name: str, type: Type, primitive: str, width: int) -> Intrinsic
     return load
 
 
+def _extent_load_and_store() -> _Pair:
+    load, store = _of_one_kind("cin", "extent", I64, "extent", "a count in the header of a collection", "load_extent")
+    store.alias = "store_extent"
+    return load, store
+
+
 def _cast(name: str, source: Type, result: Type, alias: str) -> Intrinsic:
     return Intrinsic(name, (source,), result, PURE, "cast", "The same bits.", alias=alias)
 
@@ -77,6 +83,7 @@ ROWS = [
     *_of_one_kind("dynamic", "tag", REF, "tag", "the tag of a dynamic value", "load_tag"),
     *_of_one_kind("dynamic", "int64", I64, "payload", "the payload of a dynamic value"),
     *_of_one_kind("dynamic", "float64", F64, "payload", "the payload of a dynamic value"),
+    *_extent_load_and_store(),
     _header_load("items", REF, "i64.load", WORD),
     _header_load("count", I64, "i64.load32_u", 4),
 ]
