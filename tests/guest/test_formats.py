@@ -73,6 +73,22 @@ def test_specs_agree_with_python(kind):
             assert list(zip(specs, vm.call("show", x, w, p).split("|"), strict=True)) == wanted, (x, w, p)
 
 
+def test_chill_agrees_with_python_and_refuses_what_it_does():
+    chance = random.Random(5)
+    with cinbox.VM(cinbox.compile("(defunc show [v spec] (format v spec))", language="chill", cache=False)) as vm:
+        for _ in range(4000):
+            value = any_value(chance.choice(["int", "float", "string"]), chance)
+            spec = any_spec(chance).format(w=chance.randint(1, 30), p=chance.randint(0, 20))
+            try:
+                wanted = format(value, spec)
+                wanted.encode()  # A surrogate is no character.
+            except (ValueError, OverflowError):
+                with pytest.raises(cinbox.RunError, match=r"the spec|No character"):
+                    vm.call("show", value, spec)
+            else:
+                assert vm.call("show", value, spec) == wanted, (value, spec)
+
+
 def test_specs_that_python_refuses_are_compile_errors():
     chance = random.Random(3)
     for _ in range(300):

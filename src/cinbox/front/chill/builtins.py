@@ -71,6 +71,10 @@ def _join(e: Emitter, items: Value, separator: Value) -> Value:
     return Value(STRING, e.runtime("chill#printing#join", _names(e, items), items.word, separator.word))
 
 
+def _format(e: Emitter, value: Value, spec: Value) -> Value:
+    return Value(STRING, e.runtime("chill#format#formatted", _names(e, value), *e.boxed(value), spec.word))
+
+
 # Errors and settings
 
 
@@ -109,14 +113,15 @@ _CASES: dict[str, list[Case]] = {
         Case((FLOAT,), STRING, "float_text#float_repr"),
         Case((ANY,), STRING),
     ],
-    "%begin": [Case((), NIL, "chill#strings#begin")],
+    "%begin": [Case((), NIL, "builder#begin")],
     "%add": [
-        Case((STRING,), NIL, "chill#strings#add"),
-        Case((INTEGER,), NIL, "chill#strings#add_integer"),
+        Case((STRING,), NIL, "builder#add_string"),
+        Case((INTEGER,), NIL, "builder#add_int"),
         Case((ANY,), NIL),
     ],
-    "%finish": [Case((), STRING, "chill#strings#finish")],
+    "%finish": [Case((), STRING, "builder#finish")],
     "join": [Case((LIST, STRING), STRING, _join)],
+    "format": [Case((ANY, STRING), STRING, _format)],
     "gets": [Case((), STRING | NIL, "chill#strings#next_line")],
     "type": [Case((ANY,), TYPE, _type_of)],
     "is": [Case((ANY, TYPE), BOOLEAN, _is)],

@@ -310,6 +310,7 @@ CASES: dict[str, list[Case]] = {
     "->Number": _READ_NUMBER,
     "string->number": _READ_NUMBER,
     "split": [Case((STRING, STRING), LIST, _cutting("split", LIST), _strings)],
+    "chars": [Case((STRING,), LIST, _cutting("chars", LIST), _strings)],
     "replace": [Case((STRING, STRING, STRING), STRING, "chill#strings#replace")],
     "upper": [Case((STRING,), STRING, "text#upper")],
     "lower": [Case((STRING,), STRING, "text#lower")],

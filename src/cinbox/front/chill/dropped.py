@@ -21,6 +21,7 @@ _PURE_NAMES = """
     + - * / mod rem iadd isub imul idiv inc ++ dec -- abs gcd min max floor sqrt pow numerator denominator
     = != < <= > >= not xor type is ->Integer ->Float ->List ->Symbol ->Number ->String string->number
     list size at sub find has keys values capacity split join replace upper lower trim ord chr
+    round exp log log2 log10 sin cos tan asin acos atan atan2 hypot format chars
 """
 _PURE = frozenset(BUILTINS[name] for name in _PURE_NAMES.split())
 # The private steps that pure forms, such as (->String a b) or a `for` loop, are made of.

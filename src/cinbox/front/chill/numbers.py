@@ -160,6 +160,10 @@ def _truncate(e: Emitter, number: Value) -> Value:
     return Value(INTEGER, e.b.call(ops.FLOAT_TO_INT, number.word))
 
 
+def _round(e: Emitter, number: Value) -> Value:
+    return _truncate(e, Value(FLOAT, e.b.call(ops.FLOAT_ROUND, number.word)))
+
+
 def _floor(e: Emitter, number: Value) -> Value:
     return _truncate(e, Value(FLOAT, e.b.call(ops.FLOAT_FLOOR, number.word)))
 
@@ -269,6 +273,11 @@ def _integer(value: int) -> Emit:
     return lambda e: Value(INTEGER, integer(value))
 
 
+def _mathematical(function: str, count: int) -> list[Case]:
+    """The case of a function of the runtime that takes `count` floats and gives one."""
+    return [Case((NUMBER,) * count, FLOAT, _in_floats(function, FLOAT))]
+
+
 _SUMS = _arithmetic(_add, ops.FLOAT_ADD, "add")
 _DIFFERENCES = _arithmetic(_subtract, ops.FLOAT_SUB, "subtract")
 _POWER = _in_floats("power#pow", FLOAT)
@@ -310,6 +319,11 @@ CASES: dict[str, list[Case]] = {
         passing(INTEGER),
         Case((RATIONAL,), INTEGER, "chill#rational#floored"),
     ],
+    "round": [
+        Case((FLOAT,), INTEGER, _round),
+        passing(INTEGER),
+        Case((RATIONAL,), INTEGER, "chill#rational#rounded"),
+    ],
     "->Integer": [
         Case((FLOAT,), INTEGER, _truncate),
         passing(INTEGER),
@@ -317,6 +331,10 @@ CASES: dict[str, list[Case]] = {
     ],
     "->Float": [Case((NUMBER,), FLOAT, lambda e, number: Value(FLOAT, as_float(e, number)))],
     "sqrt": [Case((NUMBER,), FLOAT, _in_floats(ops.FLOAT_SQRT, FLOAT))],
+    **{name: _mathematical(f"power#{name}", 1) for name in ("exp", "log", "log2", "log10")},
+    **{name: _mathematical(f"trigonometry#{name}", 1) for name in ("sin", "cos", "tan")},
+    **{name: _mathematical(f"angles#{name}", 1) for name in ("asin", "acos", "atan")},
+    **{name: _mathematical(f"angles#{name}", 2) for name in ("atan2", "hypot")},
     "pow": [
         Case((EXACT, INTEGER), EXACT, "chill#rational#pow"),
         Case((FLOAT, NUMBER), FLOAT, _POWER),
