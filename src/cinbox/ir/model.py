@@ -149,11 +149,12 @@ class Callee:
 class Import(Callee):
     """A function of the host: `system#NAME`, `host#NAME` for a host builtin, or `extern#NAME`."""
 
-    __slots__ = ("signature",)
+    __slots__ = ("is_system", "signature")
 
     def __init__(self, name: str, signature: Signature) -> None:
         super().__init__(name, *machine_signature(signature), ANYTHING)
         self.signature = signature
+        self.is_system = name.startswith("system#")  # It serves the runtime, and never calls back.
 
 
 def machine_signature(signature: Signature) -> tuple[list[Type], Type]:

@@ -72,13 +72,14 @@ class Aliasing:
                 continue
             if op.access or op in _BULK:
                 written.add(self.region(instr, definitions))
-            elif op is ops.HOST or (type(op) is Import and op.name.startswith("system#")):
+            elif op is ops.HOST or (type(op) is Import and op.is_system):
                 written |= {(ANYWHERE, ""), (_CONTROL, "")}
             elif op is ops.CALL or isinstance(op, Function | Import):
                 written |= self.written_by_call(op)
         return written
 
     def written_by_call(self, callee: Callee) -> set[Region]:
+        """What a function's summary says that it may write; without one, everything."""
         if type(callee) is Member and callee not in self._written:
             self._written[callee] = set(callee.written_regions())
         return self._written.get(callee, {(EVERYTHING, "")})
