@@ -57,7 +57,11 @@ def ratio_to_peer(path, scratch, peer, flags):
 
 def by_the_command(scratch, peer):
     heading("After an edit", "Programs", "Mean, ms", "Times Code CIN's hello world", "Worst")
-    for title, suffix, flags in (("CIN", ".cin", []), ("Chill", ".chl", []), ("CIN, `--no-cache`", ".cin", ["--no-cache"])):
+    for title, suffix, flags in (
+        ("CIN", ".cin", []),
+        ("Chill", ".chl", []),
+        ("CIN, `--no-cache`", ".cin", ["--no-cache"]),
+    ):
         found = [ratio_to_peer(path, scratch, peer, flags) for path in ordinary_programs(suffix)]
         times, ratios = zip(*found, strict=True)
         row(title, str(len(found)), 1000 * geometric_mean(times), geometric_mean(ratios), max(ratios))

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from cinbox.abi.compiled import Sources, Variant, language_of
-from cinbox.compiler.dumping import ir_after
+from cinbox.compiler.dumping import ir_after, pass_names
 
 EXPECTED = Path(__file__).with_name("expected")
 CASES = sorted(path for path in EXPECTED.glob("*/*") if path.suffix != ".after")
@@ -27,6 +27,13 @@ def test_pass(path):
     if os.environ.get("CINBOX_UPDATE_EXPECTED"):
         path.with_suffix(".after").write_text(found)
     assert found and found == path.with_suffix(".after").read_text()
+
+
+def test_every_pass_that_changes_the_ir_has_a_case():
+    passes = {*pass_names(Variant()), *pass_names(Variant(native="this processor"))}
+    only_for_huge_functions = {"spill", "limit-hoisting"}  # They have tests of their own.
+    tested = {path.parent.name.replace("_", "-") for path in CASES}
+    assert passes - tested - only_for_huge_functions == {"optimise", "place-data"}
 
 
 def test_the_command_dumps_a_pass_or_lists_them(quick_command, tmp_path):

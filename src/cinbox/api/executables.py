@@ -61,6 +61,9 @@ class Executables:
                 executable = self._by_variant[key] = self._with_own_runtime(executable, variant, stack_bytes)
         return executable
 
+    def is_cached(self, variant: Variant) -> bool:
+        return self.uses_cache and Entry(self._sources, variant).exists()
+
     def run_compiler(self, work: Callable[[], T]) -> T:
         """Runs `work` under the program's time limit. It may run on another thread, and be stopped half way."""
         from .compiler_thread import run_compiler

@@ -146,6 +146,14 @@ class Program:
             variant.native = processor_or_warning()
         return variant
 
+    def _at_level(self, level: int) -> Program:
+        """The same program, to be optimised at another level."""
+        return Program(self._sources, level, self._executables.uses_cache, self._executables.compile_timeout)
+
+    def _is_cached(self, **options: Any) -> bool:
+        """Whether the cache has an entry for the code that `run` needs with these options. It may be stale."""
+        return self._executables.is_cached(self._variant(checked_options(options), callable=False))
+
     def _ir_after(self, pass_name: str, **options: Any) -> str:
         """For `--dump-after`: the IR of the code that `run` would use, as this pass leaves it."""
         from ..compiler.dumping import ir_after

@@ -11,6 +11,13 @@ from ..base.errors import Location, RunError, TimeLimitError
 from .background import Overdue, in_background
 from .command import Command
 from .streams import process_console
+from .trial import Trial
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from ..machine.system import Console
 
 # A program notices its own time limit, and names the line, unless it is blocked where it cannot look at the clock.
 _SECONDS_OVERDUE = 0.25
@@ -26,7 +33,12 @@ def run(command: Command) -> int:
     log, phases = command.log, _Phases(command)
     for word in command.stray:
         log.warning(f"cinbox has no option {word}, so it goes to the program; put it after -- to say so")
-    process = in_background(lambda: _start(command, phases))
+    trial = Trial(command, process_console(command.positional[1:]))
+    if trial.is_worth_making() and (outcome := in_background(trial.run)):
+        status, output = outcome
+        _write_in_time(command, lambda: trial.console.write(memoryview(output)))
+        return status
+    process = in_background(lambda: _start(command, trial.console, phases))
     if log.wants_detail:
         log.debug(process.usage().describe_layout())
     log.info(f"Running {command.path}")
@@ -40,9 +52,20 @@ def run(command: Command) -> int:
     return status
 
 
-def _start(command: Command, phases: _Phases) -> Process:
+def _write_in_time(command: Command, write: Callable[[], object]) -> None:
+    try:
+        in_background(write, command.values.get("timeout", float("inf")))
+    except Overdue:
+        raise _overdue(command) from None
+
+
+def _overdue(command: Command) -> TimeLimitError:
+    return TimeLimitError(f"time limit reached ({command.values['timeout']:g} s)", Location(command.path))
+
+
+def _start(command: Command, console: Console, phases: _Phases) -> Process:
     command.program.prepare(phases.end, **command.options)
-    process = Process(command.program, console=process_console(command.positional[1:]), **command.options)
+    process = Process(command.program, console=console, **command.options)
     if command.image:
         process.load_image(command.image)
         command.log.info(f"Loaded the memory from {command.image}")
@@ -75,7 +98,7 @@ def _execute(command: Command, process: Process) -> int:
         raise
     except Overdue:
         _keep_output(process)
-        raise TimeLimitError(f"time limit reached ({timeout:g} s)", Location(command.path)) from None
+        raise _overdue(command) from None
 
 
 def _keep_output(process: Process) -> None:

@@ -9,8 +9,7 @@ from ..abi.compiled import MAIN, START
 from ..abi.signatures import NO_VALUES
 from ..ir.graphs import Reach
 from ..ir.model import Block, Function, Import
-from ..passes import boundary, expand, frames, optimise, reducible, spill, stack_depth
-from ..passes.optimiser.exact_division import divide_exactly
+from ..passes import boundary, expand, frames, reducible, spill, stack_depth
 from ..wasm.split_ranges import split_live_ranges
 from . import data, exports
 from .build import Build
@@ -79,6 +78,8 @@ def lower(build: Build, function: Function) -> None:
 
 def find_exact_divisions(build: Build, function: Function) -> None:
     if build.variant.optimize:
+        from ..passes.optimiser.exact_division import divide_exactly
+
         divide_exactly(function)
 
 
@@ -110,6 +111,9 @@ def make_reducible(build: Build, function: Function) -> None:
 
 def optimise_hot_functions(build: Build) -> None:
     variant = build.variant
+    if not variant.optimize:
+        return
+    from ..passes import optimise
 
     def vectorises(header: Block) -> bool:
         """LLVM's vectors are wider, but it cannot vectorise a loop once that tests the limits."""

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from ..abi.compiled import Compiled, Variant
 
 _NO_VALUES = byref((c_uint64 * 2)())
-_WORTH_THREADS = 1 << 15  # Bytes of WebAssembly.
+_WORTH_THREADS = 1 << 12  # Bytes of WebAssembly.
 _HOST_IMPORTS = 3
 _STATE = [name.encode() for name in ("memory", *CELLS)]  # What a program imports last from the shared runtime.
 

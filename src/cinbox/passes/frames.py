@@ -2,17 +2,21 @@
 
 A function with slots pushes a frame on entry. Around a call that may collect, the references that are needed afterwards
 are pushed and popped again; objects never move, so nothing is reloaded. `guest/runtime/stack.cin` gives the format.
+
+    s = concat(a, b); use(t)   →   push(t); s = concat(a, b); pop(); use(t)
+
+A push checks that the stack has room. A function with several pushes checks once instead, on entry, for the largest.
 """
 
 from __future__ import annotations
 
 from collections import Counter
 
-from ..abi.layout import WORD, round_up
+from ..abi.layout import CONTROL, WORD, round_up
 from ..ir import ops
 from ..ir.archive import Member
 from ..ir.builder import Builder
-from ..ir.control import read_word, store_bits, write_word
+from ..ir.control import read_word, store_bits, to_bits, write_word
 from ..ir.flow import live_in, reverse_postorder
 from ..ir.graphs import callees, components
 from ..ir.intrinsics import CALL
@@ -22,7 +26,10 @@ from ..ir.types import I64, REF, wrap64
 
 # A reference that outlives more calls than this gets a slot, or a long function would grow quadratically.
 _MOST_PUSHES = 48
+# The heap may grow after the check on entry, but it leaves more than this free: STACK_RESERVE in stack.cin.
+_MOST_RESERVED_BYTES = 512
 _BEYOND_ANY_STACK = 1 << 62
+_STACK_POINTER, _NO_OFFSET = Const(REF, CONTROL["stack_pointer"] * WORD), integer(0)
 
 
 def collecting(functions: list[Function], members: list[Member]) -> set[Callee]:
@@ -73,7 +80,13 @@ def _roots(function: Function, collects: set[Callee]) -> tuple[dict[Instr, list[
     return {instr: regs for instr, regs in kept.items() if regs}, homes
 
 
+def _record_size(roots: list[Reg]) -> int:
+    return WORD * (len(roots) + 1)
+
+
 class _Framer:
+    """Rewrites one function. Its frame has a record for the slots that may hold references, and one for the rest."""
+
     def __init__(
         self,
         function: Function,
@@ -93,6 +106,8 @@ class _Framer:
             if group := [slot for slot in (*spilled.values(), *slots) if slot.traced is traced]:
                 self._place(group, 1 if traced else -1)
         self.frame = Reg(REF, "frame")
+        sizes = [_record_size(regs) for regs in roots.values() if _record_size(regs) <= _MOST_RESERVED_BYTES]
+        self.reserved = max(sizes) if len(sizes) > 1 else 0  # The check on entry covers a push of this many bytes.
 
     def _place(self, slots: list[Slot], sign: int) -> None:
         header = self.size
@@ -110,6 +125,8 @@ class _Framer:
             b = Builder(self.function, block)
             if block is entry and self.size:
                 self._enter(b)
+            if block is entry and self.reserved:
+                self._check_room(b, self._below_stack_pointer(b, self.reserved), self.reserved)
             for instr in instrs:
                 b.span, b.inlined = instr.span, instr.inlined
                 self._instruction(b, instr)
@@ -118,13 +135,20 @@ class _Framer:
                 write_word(b, "stack_pointer", b.call(ops.REF_ADD, self.frame, integer(self.size)))
             b.block.end(exit, value, targets)
 
-    def _push(self, b: Builder, size: int) -> Reg:
-        """The check comes before the stack pointer moves."""
-        bottom = b.call(ops.INT_SUB, read_word(b, "stack_pointer"), integer(size))
-        with b.when(b.call(ops.INT_LT, bottom, read_word(b, "stack_floor")), cold=True):
+    def _below_stack_pointer(self, b: Builder, size: int) -> Reg:
+        return b.call(ops.REF_ADD, read_word(b, "stack_pointer", REF), integer(-size))
+
+    def _check_room(self, b: Builder, bottom: Reg, size: int) -> None:
+        with b.when(b.call(ops.INT_LT, to_bits(b, bottom), read_word(b, "stack_floor")), cold=True):
             b.call(self.deepen, integer(size))
-        write_word(b, "stack_pointer", bottom)
-        return b.call(ops.INT_TO_REF, bottom)
+
+    def _push(self, b: Builder, size: int, is_reserved: bool = False) -> Reg:
+        """The check comes before the stack pointer moves."""
+        bottom = self._below_stack_pointer(b, size)
+        if not is_reserved:
+            self._check_room(b, bottom, size)
+        b.call(ops.STORE_REF, _STACK_POINTER, _NO_OFFSET, bottom)
+        return bottom
 
     def _enter(self, b: Builder) -> None:
         b.move(self.frame, self._push(b, self.size))
@@ -142,10 +166,10 @@ class _Framer:
                 instr.args = [self.frame, integer(wrap64(self.offsets[slot] + int(offset.value))), *instr.args[2:]]
             instr.args = [self._address(b, arg) for arg in instr.args]
         if roots := self.roots.get(instr):
-            size = WORD * (len(roots) + 1)
-            record = self._push(b, size)
+            size = _record_size(roots)
+            record = self._push(b, size, is_reserved=size <= self.reserved)
             for position, value in enumerate([integer(size - WORD), *roots]):
-                store_bits(b, record, position * WORD, value)
+                b.call(ops.STORE[value.type], record, integer(position * WORD), value)  # The barriers are in already.
         b.block.instrs.append(instr)
         if roots:
             write_word(b, "stack_pointer", b.call(ops.INT_ADD, read_word(b, "stack_pointer"), integer(size)))

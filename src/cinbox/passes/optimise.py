@@ -33,8 +33,6 @@ def optimise(
     times. `after_pass` gets each function with the name of each pass that has run on it. `vectors` says, by its header,
     whether to vectorise a loop.
     """
-    if level == 0:
-        return
     groups = list(components(reach.functions, callees))
     heat = Heat(groups, [*called_often, *reach.numbered])
     if all(peak == 1 for peak in heat.peak.values()):

@@ -7,11 +7,13 @@ from collections.abc import Iterable
 from ..ir.types import Type
 
 VALUE_TYPES = {"i32": b"\x7f", "i64": b"\x7e", "f64": b"\x7c", "v128": b"\x7b", "": b""}
+_ONE_BYTE = [bytes((value,)) for value in range(0x80)]
 
 
 def unsigned(value: int) -> bytes:
+    """In LEB128."""
     if value < 0x80:
-        return bytes((value,))
+        return _ONE_BYTE[value]
     encoded = bytearray()
     while value >= 0x80:
         encoded.append(value & 0x7F | 0x80)
@@ -21,6 +23,9 @@ def unsigned(value: int) -> bytes:
 
 
 def signed(value: int) -> bytes:
+    """In LEB128."""
+    if -0x40 <= value < 0x40:
+        return _ONE_BYTE[value & 0x7F]
     encoded = bytearray()
     while not -0x40 <= value < 0x40:
         encoded.append(value & 0x7F | 0x80)

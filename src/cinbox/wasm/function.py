@@ -1,4 +1,8 @@
-"""Selects the instructions for one function."""
+"""Selects the instructions for one function.
+
+Each register is a local, and most operations are one opcode. A result that only the next instruction reads stays on
+WebAssembly's stack. structure.py nests the blocks, and locals.py numbers the locals.
+"""
 
 from __future__ import annotations
 
@@ -20,10 +24,15 @@ if TYPE_CHECKING:
 _GET, _SET, _END, _WRAP = (OPCODES[name] for name in ("local.get", "local.set", "end", "i32.wrap_i64"))
 IMPORTS = ("host", "stop", "mark_stack")
 _NO_RESULT = b"\x40"
+# The engine checks no bounds while an instruction's own offset stays inside its guard region.
 _LONGEST_OFFSET = 1 << 24
+_CALL, _DROP = OPCODES["call"], OPCODES["drop"]
+_CONSTANT_OF = {machine: OPCODES[f"{machine}.const"] for machine in ("i32", "i64")}
 
 
 class FunctionEncoder:
+    """Making one encodes the function into `code`. The offsets of `sites` and `hints` count from its start."""
+
     def __init__(self, module: ModuleEncoder, function: Function) -> None:
         self.module = module
         self.function = function
@@ -61,7 +70,7 @@ class FunctionEncoder:
             assert isinstance(operand, Const)
             self.code += OPCODES["f64.const"] + struct.pack("<d", operand.value)
         else:
-            self.code += OPCODES[f"{operand.type.machine}.const"] + signed(self._constant(operand))
+            self.code += _CONSTANT_OF[operand.type.machine] + signed(self._constant(operand))
 
     def _constant(self, operand: Operand) -> int:
         if isinstance(operand, Const):
@@ -102,20 +111,22 @@ class FunctionEncoder:
         op = instr.op
         if type(op) is not Intrinsic:
             self._push_all(instr)
-            self._call(instr, OPCODES["call"] + self.module.function_number(op))
+            self._call(instr, _CALL + self.module.function_number(op))
         elif special := _SPECIAL.get(op.primitive):
             special(self, instr)
         elif op.width:
             self._access(op.primitive, *instr.args)
         else:
-            self._push_all(instr)
-            self.code += b"".join([OPCODES[part] for part in op.primitive.split()])
-        if instr.dst and not self.locals.is_unread(instr.dst):
+            for arg in instr.args:
+                self._push(arg)
+            self.code += OPCODES.get(op.primitive) or b"".join([OPCODES[part] for part in op.primitive.split()])
+        dst = instr.dst
+        if dst and not self.locals.is_unread(dst):
             start = len(self.code)
-            self.code += _SET + self.locals.write(instr.dst)
-            self._just_set = (instr.dst, start, len(self.code))
-        elif instr.dst or op.result is not VOID:
-            self.code += OPCODES["drop"]
+            self.code += _SET + self.locals.write(dst)
+            self._just_set = (dst, start, len(self.code))
+        elif dst or op.result is not VOID:
+            self.code += _DROP
 
     def _push_all(self, instr: Instr) -> None:
         for arg in instr.args:

@@ -1,0 +1,79 @@
+"""Gives a short program its result before the optimiser would have finished with it.
+
+Optimising an ordinary program takes longer than most of its runs do. So unless its optimised code is cached, the
+command first tries it at level 0, for about two milliseconds' worth of steps. Nothing of that run shows until it has
+ended well: its output is held, and it has no capability. If it fails in any way, needs more steps, or would have to
+wait for input, it is thrown away. The real run then reads the same input, and it alone reports errors and limits.
+"""
+
+from __future__ import annotations
+
+import os
+
+from ..api.process import Process
+from ..base.errors import RunError
+from ..machine.system import Console
+from .command import Command
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..machine.limits import Limits
+
+_MOST_STEPS = 5_000_000
+_MOST_OUTPUT_BYTES = 1 << 20
+_STACK_BYTES = 1 << 21
+_LONGEST_SOURCE = 1 << 14  # Bytes. The front end runs twice after a failed trial.
+
+# The options that leave a run's result the same at every level, and show nothing of how it was reached.
+_PLAIN_OPTIONS = {"sandbox", "allow", "timeout", "seed", "no-cache", "no-warnings", "bounds-check"}
+
+
+class Trial:
+    """One attempt. Its `console` is the one for the real run, and gives that the input that the attempt has taken."""
+
+    def __init__(self, command: Command, console: Console) -> None:
+        self._command = command
+        self._read = console.read
+        self._taken = bytearray()
+        self.console = console
+        console.read = self._read_again
+
+    def is_worth_making(self) -> bool:
+        command, program = self._command, self._command.program
+        if os.name != "posix" or not command.values.keys() <= _PLAIN_OPTIONS:  # Elsewhere, input cannot be polled.
+            return False
+        is_short = program.language in ("cin", "chill") and len(program._sources.data) <= _LONGEST_SOURCE
+        return is_short and not program._is_cached(**command.options)
+
+    def run(self) -> tuple[int, bytes] | None:
+        """The exit status and the output, or None if the program needs a real run."""
+        output = bytearray()
+        console = Console(self._read_at_once, output.extend, self.console.arguments, write_error=_give_up)
+        limits = {"max_instructions": _MOST_STEPS, "max_output": _MOST_OUTPUT_BYTES, "stack_size": _STACK_BYTES}
+        options = self._command.options | limits | {"allow": (), "console": console}
+        try:
+            with Process(self._command.program._at_level(0), **options) as process:
+                return process.execute(), bytes(output)
+        except RunError:
+            return None
+
+    def _read_at_once(self, buffer: memoryview, limits: Limits) -> int:
+        import select
+
+        if os.isatty(0) or not select.select([0], [], [], 0)[0]:  # Whoever writes it may be waiting for the output.
+            _give_up()
+        count = self._read(buffer, limits)
+        self._taken += buffer[:count]
+        return count
+
+    def _read_again(self, buffer: memoryview, limits: Limits) -> int:
+        if not self._taken:
+            return self._read(buffer, limits)
+        count = min(len(buffer), len(self._taken))
+        buffer[:count] = self._taken[:count]
+        del self._taken[:count]
+        return count
+
+
+def _give_up(*_: object) -> None:
+    raise RunError("The trial cannot do this unseen")
