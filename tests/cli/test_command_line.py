@@ -95,5 +95,7 @@ def test_an_internal_error_has_a_traceback_only_under_debug(debug, monkeypatch, 
 
 @pytest.mark.parametrize("megabytes", [80, 1000, 4500])
 def test_a_small_address_space_is_named(megabytes, command):
-    done = command("echo.cin", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20,) * 2))
+    done = command(
+        "--optimize", "2", "echo.cin", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20,) * 2)
+    )
     assert done.returncode == 1 and b"raise `ulimit -v`" in done.stderr and b"Traceback" not in done.stderr

@@ -11,12 +11,9 @@ from ..base.errors import Location, RunError, TimeLimitError
 from .background import Overdue, in_background
 from .command import Command
 from .streams import process_console
-from .trial import Trial
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from ..machine.system import Console
 
 # A program notices its own time limit, and names the line, unless it is blocked where it cannot look at the clock.
@@ -33,12 +30,10 @@ def run(command: Command) -> int:
     log, phases = command.log, _Phases(command)
     for word in command.stray:
         log.warning(f"cinbox has no option {word}, so it goes to the program; put it after -- to say so")
-    trial = Trial(command, process_console(command.positional[1:]))
-    if trial.is_worth_making() and (outcome := in_background(trial.run)):
-        status, output = outcome
-        _write_in_time(command, lambda: trial.console.write(memoryview(output)))
+    console = process_console(command.positional[1:])
+    if not command.program._is_cached(**command.options) and (status := _try_first(command, console)) is not None:
         return status
-    process = in_background(lambda: _start(command, trial.console, phases))
+    process = in_background(lambda: _start(command, console, phases))
     if log.wants_detail:
         log.debug(process.usage().describe_layout())
     log.info(f"Running {command.path}")
@@ -52,11 +47,19 @@ def run(command: Command) -> int:
     return status
 
 
-def _write_in_time(command: Command, write: Callable[[], object]) -> None:
+def _try_first(command: Command, console: Console) -> int | None:
+    """The exit status, if a trial without the optimiser has given the result."""
+    from .trial import try_unoptimised
+
+    outcome = in_background(lambda: try_unoptimised(command, console))
+    if outcome is None:
+        return None
+    status, output = outcome
     try:
-        in_background(write, command.values.get("timeout", float("inf")))
+        in_background(lambda: console.write(memoryview(output)), command.values.get("timeout", float("inf")))
     except Overdue:
         raise _overdue(command) from None
+    return status
 
 
 def _overdue(command: Command) -> TimeLimitError:

@@ -28,27 +28,26 @@ _LONGEST_SOURCE = 1 << 14  # Bytes. The front end runs twice after a failed tria
 _PLAIN_OPTIONS = {"sandbox", "allow", "timeout", "seed", "no-cache", "no-warnings", "bounds-check"}
 
 
-class Trial:
-    """One attempt. Its `console` is the one for the real run, and gives that the input that the attempt has taken."""
+def try_unoptimised(command: Command, console: Console) -> tuple[int, bytes] | None:
+    """The exit status and the output; or None, after which `console` gives again the input that the trial has taken."""
+    program = command.program
+    is_short = program.language in ("cin", "chill") and len(program._sources.data) <= _LONGEST_SOURCE
+    if is_short and command.values.keys() <= _PLAIN_OPTIONS and os.name == "posix":  # Elsewhere input cannot be polled.
+        return _Trial(command, console).run()
+    return None
 
+
+class _Trial:
     def __init__(self, command: Command, console: Console) -> None:
         self._command = command
         self._read = console.read
         self._taken = bytearray()
-        self.console = console
+        self._arguments = console.arguments
         console.read = self._read_again
 
-    def is_worth_making(self) -> bool:
-        command, program = self._command, self._command.program
-        if os.name != "posix" or not command.values.keys() <= _PLAIN_OPTIONS:  # Elsewhere, input cannot be polled.
-            return False
-        is_short = program.language in ("cin", "chill") and len(program._sources.data) <= _LONGEST_SOURCE
-        return is_short and not program._is_cached(**command.options)
-
     def run(self) -> tuple[int, bytes] | None:
-        """The exit status and the output, or None if the program needs a real run."""
         output = bytearray()
-        console = Console(self._read_at_once, output.extend, self.console.arguments, write_error=_give_up)
+        console = Console(self._read_at_once, output.extend, self._arguments, write_error=_give_up)
         limits = {"max_instructions": _MOST_STEPS, "max_output": _MOST_OUTPUT_BYTES, "stack_size": _STACK_BYTES}
         options = self._command.options | limits | {"allow": (), "console": console}
         try:
