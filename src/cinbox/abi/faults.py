@@ -29,6 +29,7 @@ FAULTS = {
         "Runtime abort: bounds-check: index >= length ({1}): the index is {0}",
         if_negative="Runtime abort: bounds-check: negative array index: {0}",
     ),
+    "null": Fault("Null reference: {0:s}"),
     "assert": Fault("Runtime abort: {@}: assertion failed"),
     "assert_message": Fault("Runtime abort: [assert {@}] {0:s}"),
     "array_size": Fault("array size must be 0 or more, not {0}"),

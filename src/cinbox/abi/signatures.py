@@ -7,7 +7,7 @@
     DYNAMIC                      two words: the tag and the payload of abi/dynamic.py
     ArrayKind                    in place; only inside a struct or another array
     StructKind                   passed by reference; a result is written through a hidden first argument
-    OpaqueKind                   a struct that is known only by name, and cannot cross
+    OpaqueKind                   known only by name, and cannot cross; as a parameter or a result, one reference
 
 There is one object for each kind in capitals, so `is` compares those. The others compare with `==`.
 
@@ -141,7 +141,7 @@ class StructKind(Kind):
 
 
 class OpaqueKind(Kind):
-    """A struct whose fields are left out, because they may lead back to it."""
+    """An object, a function value, or a struct whose fields are left out because they may lead back to it."""
 
     __slots__ = ()
 

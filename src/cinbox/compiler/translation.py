@@ -41,6 +41,7 @@ class Translation:
         unit.counts_steps = variant.counted
         unit.is_callable = variant.callable
         unit.runtime_export = self.find_in_runtime
+        unit.runtime_from_source = self.runtime_from_source
         unit.translate_import = lambda source: self._translate(source, language_of(source.name), is_main=False)
         unit.module.exports = self._translate(unit.open_main(), sources.language, is_main=True)
         # The archive's collector has none.

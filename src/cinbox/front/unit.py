@@ -44,8 +44,9 @@ def did_you_mean(name: str, names: Iterable[str]) -> str | None:
 class Unit:
     """A front end is a function `translate(unit, source, is_main)` that adds to `module` and returns its exports."""
 
-    # The compiler supplies these two, which keeps the languages apart.
+    # The compiler supplies these three, which keeps the languages apart.
     runtime_export: Callable[[str], Function | None]
+    runtime_from_source: Callable[[], Any]  # The `Runtime` of CIN's front end.
     translate_import: Callable[[Source], dict[str, Function]]
 
     def __init__(self, program: Sources) -> None:

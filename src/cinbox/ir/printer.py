@@ -260,7 +260,7 @@ class _FunctionPrinter:
         if name != function.name:
             yield _statement(f".name {_text(function.name)}")
         yield _statement(position.form, position.comment)
-        if function.signature:
+        if function.signature and not function.is_of_runtime:
             yield _statement(f".signature {_signature(function.signature)}")
         if function.inline:
             yield _statement(".inline")

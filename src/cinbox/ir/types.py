@@ -40,6 +40,7 @@ KIND_WORDS = {
     "view": (REF, I64),
     "dynamic": (REF, I64),
     "struct": (REF,),
+    "opaque": (REF,),
 }
 
 

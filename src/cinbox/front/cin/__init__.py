@@ -1,10 +1,10 @@
 """The front end for CIN. `translate.py` runs the stages:
 
     text → tokens          lexer, strays
-    tokens → syntax tree   parse, parse_expressions, imports, bundled
-    top-level names        declarations, constants, initialisers
-    bodies → typed tree    check, check_expressions, conversions, builtins, channels, escapes
-    typed tree → IR        lower, lower_expressions, lower_memory
+    tokens → syntax tree   parse, parse_expressions, guesses, imports, bundled
+    top-level names        declarations, constants, initialisers, generics
+    bodies → typed tree    check, check_expressions, calls, closures, conversions, builtins, channels, escapes, effects
+    typed tree → IR        lower, lower_expressions, lower_closures, lower_memory
 
 They share the data of `syntax`, `symbols`, `types` and `typed`, and the hints of `habits`.
 

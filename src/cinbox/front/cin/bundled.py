@@ -5,7 +5,7 @@ marked `export`.
 
 A program uses few of a file's functions, so little is parsed. Declarations start in column 0, which lets `_Outline`
 find them from the lines alone. A function's header is parsed when something first names it, and its body when it is
-first checked.
+first checked. So it is with methods, which must come after the fields, and be indented by four spaces.
 """
 
 from __future__ import annotations
@@ -18,20 +18,21 @@ from ...ir.model import Const
 from ...ir.types import REF
 from ..unit import GUEST, Unit
 from . import syntax
-from .declarations import Declarer, signature
+from .declarations import Declarer, declare_function
 from .lexer import tokens
 from .parse import Parser
-from .symbols import FOREVER, Constant, Function, Global, Namespace
+from .symbols import FOREVER, Constant, Definition, Function, Global, Namespace
 from .types import ADDRESS, INT, Type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable, Iterator, Mapping
 
     from ...ir.archive import Member
 
 _FOLDERS = {LIBRARY: "lib", RUNTIME: "runtime"}
 _MODIFIERS = ("export ", "inline ", "cold ")
+_INDENT = "    "
 _LONGEST_STEM = 100
 
 # Nothing changes an outline or a syntax tree, so a process that compiles many programs makes each once.
@@ -43,6 +44,13 @@ _MOST_PARSED = 4000
 MODULES_NOT_PROVIDED = ("gui.cin", "key.cin", "termux.cin")
 
 
+def runtime_file(unit: Unit, stem: str) -> BundledFile:
+    """The namespace of a file of the runtime, such as "collections/list", in which to find a generic."""
+    file: BundledFile | None = unit.runtime_from_source().bundle.file(stem)
+    assert file, stem
+    return file
+
+
 def library_modules() -> dict[str, str]:
     """The path of each file that programs can import, by its name."""
     folder = os.path.join(GUEST, _FOLDERS[LIBRARY])
@@ -52,12 +60,13 @@ def library_modules() -> dict[str, str]:
 class _Declaration:
     """Where a declaration lies in its file: from after its modifiers to the start of the next one."""
 
-    __slots__ = ("modifiers", "start", "stop")
+    __slots__ = ("has_methods", "modifiers", "start", "stop")
 
     def __init__(self, modifiers: list[str], start: int, stop: int) -> None:
         self.modifiers = modifiers
         self.start = start
         self.stop = stop
+        self.has_methods = False  # Then it stops before the first of them.
 
 
 class _Outline:
@@ -67,7 +76,8 @@ class _Outline:
         self.text = text
         self.imports: list[str] = []  # Without their suffix.
         self.functions: dict[str, _Declaration] = {}
-        self.data: list[_Declaration] = []  # Constants, globals, structs and enums.
+        self.data: list[_Declaration] = []  # Constants, globals, structs, classes and enums.
+        self.methods: dict[str, dict[str, _Declaration]] = {}  # By the name of the struct or class.
         starts = []
         offset = 0
         for line in text.split("\n"):
@@ -80,18 +90,44 @@ class _Outline:
         self.exported_functions = [name for name, each in self.functions.items() if "export" in each.modifiers]
 
     def _add(self, line: str, start: int, stop: int) -> None:
-        modifiers = []
-        while line.startswith(_MODIFIERS):
-            modifier, _, line = line.partition(" ")
-            modifiers.append(modifier)
-            start += len(modifier) + 1
+        line, declaration = _without_modifiers(line, start, stop)
         if line.startswith(("function ", "extern function ")):
-            name = line.partition("(")[0].split()[-1]
-            self.functions[name] = _Declaration(modifiers, start, stop)
+            self.functions[_declared_name(line)] = declaration
         elif line.startswith("import "):
             self.imports.append(line.split('"')[1].removesuffix(".cin"))
         else:
-            self.data.append(_Declaration(modifiers, start, stop))
+            self.data.append(declaration)
+            if line.startswith(("struct ", "class ")):
+                self.methods[_declared_name(line)] = self._split_methods(declaration)
+
+    def _split_methods(self, struct: _Declaration) -> dict[str, _Declaration]:
+        """Finds the methods of a struct or class, and makes its own declaration stop before them."""
+        methods: dict[str, _Declaration] = {}
+        previous, offset, stop = struct, struct.start, struct.stop
+        for line in self.text[offset:stop].split("\n"):
+            if line.startswith(_INDENT) and line[len(_INDENT) :][:1].isalpha():
+                rest, method = _without_modifiers(line.removeprefix(_INDENT), offset + len(_INDENT), stop)
+                if rest.startswith("function "):
+                    previous.stop = offset
+                    previous = methods[_declared_name(rest)] = method
+                assert previous is method or not methods, f"a field after a method: {line}"
+            offset += len(line) + 1
+        struct.has_methods = bool(methods)
+        return methods
+
+
+def _without_modifiers(line: str, start: int, stop: int) -> tuple[str, _Declaration]:
+    """The rest of a declaration's first line, and where the declaration lies."""
+    modifiers = []
+    while line.startswith(_MODIFIERS):
+        modifier, _, line = line.partition(" ")
+        modifiers.append(modifier)
+        start += len(modifier) + 1
+    return line, _Declaration(modifiers, start, stop)
+
+
+def _declared_name(line: str) -> str:
+    return line.partition("(")[0].partition("<")[0].partition("{")[0].split()[-1]
 
 
 def _outline(name: str) -> _Outline | None:
@@ -135,11 +171,11 @@ class Bundle:
 
     def file(self, stem: str) -> BundledFile | None:
         """The file of this name, without its suffix. It joins the compilation's sources when first asked for."""
-        stem = self.choices.get(stem, stem)
+        asked, stem = stem, self.choices.get(stem, stem)
         if stem not in self._files:
             name = f"{_FOLDERS[self.owner]}/{stem}.cin"
             outline = _outline(name) if _is_plain_stem(stem) else None
-            file = self._files[stem] = BundledFile(self, name, outline) if outline else None
+            file = self._files[stem] = BundledFile(self, asked, name, outline) if outline else None
             if file:
                 file.declare_data()  # Only now: it may name a file that imports this one.
         return self._files[stem]
@@ -148,9 +184,10 @@ class Bundle:
 class BundledFile(Namespace):
     """The namespace of one bundled file. A name that it lacks is looked up in the files that it imports."""
 
-    def __init__(self, bundle: Bundle, name: str, outline: _Outline) -> None:
-        super().__init__(bundle.owner)
+    def __init__(self, bundle: Bundle, stem: str, name: str, outline: _Outline) -> None:
+        super().__init__(bundle.unit, bundle.owner)
         self.bundle = bundle
+        self.stem = stem
         self.source = bundle.unit.sources.add(name, os.path.join(GUEST, name), outline.text, bundle.owner)
         self.imports = outline.imports
         self.functions = dict.fromkeys(outline.functions, self._declare_function)
@@ -163,11 +200,15 @@ class BundledFile(Namespace):
         if not self._outline.data:
             return
         declarer = Declarer(self.bundle.unit, self)
+        nodes = []
         for declaration in self._outline.data:
-            node = self._parse(Parser.declaration, declaration.start, declaration.stop)
+            rule = Parser.struct_up_to_methods if declaration.has_methods else Parser.declaration
+            node = self._parse(rule, declaration.start, declaration.stop)
             if "export" in declaration.modifiers:
                 self.exported_data.append(node)
             declarer.announce(node)
+            nodes.append(node)
+        for node in nodes:
             declarer.declare(node)
         declarer.finish()
         if self.bundle.archive and self.owner == RUNTIME:  # Code from source shares the precompiled code's globals.
@@ -184,8 +225,14 @@ class BundledFile(Namespace):
             node = _parsed[key] = rule(Parser(unit, tokens(unit, self.source, start, stop)))
         return node
 
-    def _declare_function(self, name: str) -> Function:
-        text, declaration = self._outline.text, self._outline.functions[name]
+    def methods_of(self, node: syntax.Struct) -> Mapping[str, Callable[[], Definition]]:
+        def defining(declaration: _Declaration) -> Callable[[], Definition]:
+            return lambda: self._definition(declaration)
+
+        return {name: defining(declaration) for name, declaration in self._outline.methods[node.name].items()}
+
+    def _definition(self, declaration: _Declaration) -> Definition:
+        text = self._outline.text
         is_extern = text.startswith("extern", declaration.start)
         body_start = declaration.stop if is_extern else text.index("{", declaration.start)
         header = self._parse(Parser.declaration if is_extern else Parser.header, declaration.start, body_start)
@@ -196,10 +243,10 @@ class BundledFile(Namespace):
             assert isinstance(body, syntax.Block)
             return body
 
-        function = signature(self, header)
-        function.modifiers = declaration.modifiers
-        function.is_extern = is_extern
-        function.source = None if is_extern else parse_body
+        return Definition(header, None if is_extern else parse_body, declaration.modifiers)
+
+    def _declare_function(self, name: str) -> Function:
+        function = declare_function(self, self._definition(self._outline.functions[name]))
         if self.bundle.archive and (member := self.bundle.archive.find_member(self.source.name, name)):
             self._use_precompiled(function, member)
         return function

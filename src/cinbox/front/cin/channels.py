@@ -42,6 +42,6 @@ def call_channel(unit: Unit, span: Span, name: str, channel: Expression, value: 
         carried, result_kind = value.type, value.type.kind
         arguments.insert(0, value)
     suffix = "#" + str(carried).replace("[", "_array").replace("]", "") if carried else ""
-    function = Function(name, span, [Local("", each.type, 0) for each in arguments], result, Namespace(USER))
+    function = Function(name, span, [Local("", each.type, 0) for each in arguments], result, Namespace(unit, USER))
     function.callee = unit.share(Import(f"extern#channel#{name.split('_')[1]}{suffix}", Signature(kinds, result_kind)))
     return typed.Call(span, result, function, arguments, None)

@@ -9,58 +9,59 @@ from __future__ import annotations
 from ...base.source import USER
 from ...ir import ops
 from ...ir.types import wrap64
-from ..unit import Problem, Unit
+from ..unit import Problem
 from . import constants, declarations, syntax, typed
 from .check_expressions import BROKEN, ExpressionChecker
-from .conversions import apply, condition, convert, number, text
+from .conversions import apply, condition, convert, mismatch, number, text
 from .escapes import bind, propagate_reach
 from .symbols import Constant, Function, Local
 from .typed import Expression, Statement
-from .types import BOOL, DEFAULT_VIEW_LENGTH, INT, VOID, Array, Sequence, Struct, Type, View
+from .types import BOOL, DEFAULT_VIEW_LENGTH, INT, NULL, STRING, VOID, Array, Sequence, Struct, View
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
 
-def check_functions(unit: Unit, functions: Iterable[Function]) -> None:
-    """Gives each function its typed body, unless it has one. Errors are reported to `unit`.
+def check_functions(functions: Iterable[Function]) -> None:
+    """Gives each function its typed body, unless it has one, and reports its errors.
 
     A callee that is lent a local array or struct is checked too, since its body says whether that outlives the call.
+    So is each instance of a generic. Those go depth first, so that an expansion without end soon meets its limit.
     """
-    waiting = list(functions)
-    for function in waiting:
+    waiting = list(functions)[::-1]
+    while waiting:
+        function = waiting.pop()
         source, function.source = function.source, None
         if source:
-            checker = _Checker(unit, function)
+            checker = Checker(function)
             block = source() if callable(source) else source
             function.body = checker.statements(block.statements)
             propagate_reach(checker.variables)
-            waiting += checker.borrowers
+            function.home.shared.finish()
+            waiting += reversed(checker.needed)
 
 
-class _Checker(ExpressionChecker):
+class Checker(ExpressionChecker):
     """Checks the body of one function."""
 
-    def __init__(self, unit: Unit, function: Function) -> None:
-        super().__init__(unit, function.home)
+    def __init__(self, function: Function, outer: ExpressionChecker | None = None) -> None:
+        super().__init__(function, outer)
         self.result = function.result
-        self.locals = {parameter.name: parameter for parameter in function.parameters}
-        self.variables = [*function.parameters]  # All that it has declared, in any scope.
         self._hidden: list[dict[str, Local | Constant | None]] = [{}]  # What each open scope's names meant outside.
         self._exits: tuple[str, ...] = ()  # Which of "break" and "continue" have somewhere to go.
 
     def statements(self, nodes: list[syntax.Node]) -> list[Statement]:
         """Checks a list of statements, and reports their errors. A user's list is left empty."""
         checked = []
-        if self.home.owner != USER:
-            nodes = [*nodes]  # Compilations share the bundled files' syntax.
+        if self.home.owner != USER or self.home.is_generic:
+            nodes = [*nodes]  # Compilations share the bundled files' syntax, and instances share a generic's.
         nodes.reverse()
         while nodes:  # Popping frees the syntax of a long function as it is checked.
             try:
                 checked += self._statement(nodes.pop())
             except Problem as problem:
-                self.unit.report(problem)
+                self.home.report(problem)
         return checked
 
     def _open_scope(self) -> None:
@@ -95,13 +96,15 @@ class _Checker(ExpressionChecker):
         try:
             return condition(self.expression(node))
         except Problem as problem:
-            self.unit.report(problem)
+            self.home.report(problem)
             return typed.Literal(node.span, BOOL, 0)
 
     def _statement(self, node: syntax.Node) -> list[Statement]:
         match node:
             case syntax.Assignment() | syntax.Call():  # The commonest need no further test.
                 pass
+            case syntax.Variables() if self._is_comparison(node):
+                return self._last_operand(node)
             case syntax.Variables():
                 declared = []
                 for declarator in node.declarators:
@@ -119,7 +122,28 @@ class _Checker(ExpressionChecker):
             case syntax.Assert():
                 message = text(self.unit, self.expression(node.message)) if node.message else None
                 return [typed.Assert(node.span, self._condition(node.condition), message)]
+            case syntax.Unary() | syntax.Binary() | syntax.Conditional():
+                from .effects import refuse_if_idle
+
+                refuse_if_idle(self.home, node)
         return [self.expression(node, is_statement=True)]
+
+    def _is_comparison(self, node: syntax.Variables) -> bool:
+        """Whether what was parsed as the declaration `a<b> c` compares three values."""
+        first = node.declarators[0]
+        written = first.type
+        if len(written.arguments) != 1 or len(node.declarators) != 1 or first.value or None in first.dimensions:
+            return False
+        second = written.arguments[0].name
+        return all(map(self.lookup, (written.name, second, first.name))) and not self.home.type(second)
+
+    def _last_operand(self, node: syntax.Variables) -> list[Statement]:
+        """Of such a comparison, only an index in the last operand can have an effect."""
+        declarator = node.declarators[0]
+        operand: syntax.Node = syntax.Name(declarator.span, declarator.name)
+        for index in filter(None, declarator.dimensions):
+            operand = syntax.Index(declarator.span, operand, index)
+        return [self.expression(operand)]
 
     def _declare(self, node: syntax.Declarator, keyword: str) -> list[Statement]:
         symbol: Local | Constant = BROKEN
@@ -129,40 +153,42 @@ class _Checker(ExpressionChecker):
                     raise Problem(node.span, f"Duplicate const: {node.name}")
                 symbol = declarations.constant(self.home, self.lookup, node)
                 return []
-            symbol = self._new_variable(node)
+            if self._is_inferred(node):
+                if not node.value:
+                    raise Problem(node.span, f"var {node.name} needs a value", f"or name its type: int {node.name}")
+                value = self.expression(node.value)
+                symbol = self.new_variable(node, value)
+                return [initialise(node, symbol, value)]
+            symbol = self.new_variable(node)
             if node.value is None:
                 return [_default(node, symbol)]
             if isinstance(node.value, syntax.Braces):
-                return [typed.Declare(node.span, symbol, self._braced_items(symbol.type, node.value))]
-            return [_initialise(node, symbol, self.expression(node.value))]
+                return [typed.Declare(node.span, symbol, self.braced_items(symbol.type, node.value))]
+            return [initialise(node, symbol, self.expecting(node.value, symbol.type))]
         finally:
             self._define(node.name, symbol)
 
-    def _new_variable(self, node: syntax.Declarator) -> Local:
-        return Local(node.name, declarations.declared_type(self.home, self.lookup, node), self.depth)
+    def _is_inferred(self, node: syntax.Declarator) -> bool:
+        return node.type.name == "var" and not self.home.type("var")
 
-    def _braced_items(self, type: Type, braces: syntax.Braces) -> typed.Items:
-        from .initialisers import Initialiser
-
-        checked: dict[syntax.Node, Expression] = {}  # The items whose type was asked for: each is checked only once.
-
-        def type_of(item: syntax.Node) -> Type:
-            if item not in checked:
-                checked[item] = self.expression(item)
-            return checked[item].type
-
-        def value(item: syntax.Node, wanted: Type) -> Expression:
-            given = checked.pop(item, None) or self.expression(item)
-            return bind(None, convert(given, wanted))
-
-        return Initialiser(type_of, value).items(type, braces)
+    def new_variable(self, node: syntax.Declarator, value: Expression | None = None) -> Local:
+        """The local that a declarator makes, not yet in scope. One that is declared `var` takes the type of `value`."""
+        if not (value and self._is_inferred(node)):
+            return Local(node.name, declarations.declared_type(self.home, self.lookup, node), self.depth)
+        if node.dimensions or node.type.views or node.type.arguments:
+            raise Problem(node.span, "var stands for the whole type", f"write var {node.name}, or name the type")
+        if value.type is VOID:
+            raise mismatch(value, "a value")
+        if value.type is NULL:
+            raise Problem(value.span, f"Cannot infer the type of {node.name} from null", "name the type instead of var")
+        return Local(node.name, value.type.element.view if isinstance(value.type, Array) else value.type, self.depth)
 
     def _leave(self, node: syntax.Leave) -> list[Statement]:
         if node.keyword != "return":
             if node.keyword not in self._exits:
                 raise Problem(node.span, f"{node.keyword} outside loop")
         elif node.value:
-            value = self.expression(node.value)
+            value = self.expecting(node.value, self.result)
             if self.result is VOID:
                 return [value, typed.Leave(node.span, "return", None)]
             return [typed.Leave(node.span, "return", bind(None, convert(value, self.result)))]
@@ -188,28 +214,30 @@ class _Checker(ExpressionChecker):
         return [*start, typed.Loop(node.span, test, self._scoped(node.body), step, node.tests_first)]
 
     def _range_for(self, node: syntax.RangeFor) -> list[Statement]:
-        """Rewrites the loop with a hidden view of the array, and a hidden index."""
+        """Rewrites the loop with a hidden copy of the view or string, and a hidden index."""
         span, array = node.span, self.expression(node.array)
-        count = array.type.length if isinstance(array.type, Array) else 0
-        if not count and (local := typed.local_of(array)):
-            count = local.declared_length
-        if not count or not isinstance(array.type, Sequence):
-            hint = "loop over the indexes: for (int i = 0; i < a.length; i++)"
-            raise Problem(array.span, f"range-for requires a fixed-size array, not {array.type}", hint)
-        element = array.type.element
-        if isinstance(element, Array):
-            raise Problem(array.span, "range-for over multi-dimensional arrays is not supported", "take one row: m[i]")
-        view, index = Local("", element.view, self.depth), Local("", INT, self.depth)
-        self.variables.append(view)
-        variable = self._new_variable(node.variable)
-        position = typed.Read(span, INT, index)
-        current = typed.Element(span, element, typed.Read(span, view.type, view), position)
-        fetch = _initialise(node.variable, variable, current)
+        if not isinstance(array.type, Sequence) and array.type is not STRING:
+            hint = "to count, write for (int i = 0; i < n; i++)" if array.type is INT else None
+            raise Problem(array.span, f"range-for needs an array, a collection or a string, not {array.type}", hint)
+        if node.second:
+            raise Problem(node.second.span, f"Only a loop over a map has two variables, not one over {array.type}")
+        element = array.type.element if isinstance(array.type, Sequence) else INT
+        held = Local("", STRING if array.type is STRING else element.view, self.depth)
+        index = Local("", INT, self.depth)
+        self.variables.append(held)
+        items, position = typed.Read(span, held.type, held), typed.Read(span, INT, index)
+        current = typed.Element(span, element, items, position)
+        variable = self.new_variable(node.variable, current)
+        if isinstance(element, Array) and not isinstance(variable.type, Sequence):
+            hint = f"take each row in turn: for (var row : ...) for ({variable.type} {variable.name} : row)"
+            raise Problem(array.span, "range-for over a multi-dimensional array gives its rows", hint)
+        fetch = initialise(node.variable, variable, current)
         self._define(variable.name, variable)
         step = typed.Assign(span, INT, position, apply(span, ops.INT_ADD, position, number(span, 1)))
-        test = apply(span, ops.INT_LT, position, number(span, count))
-        loop = typed.Loop(span, test, [fetch, *self._scoped(node.body)], [step], tests_first=False)
-        return [_initialise(node, view, array), typed.Declare(span, index, []), loop]
+        count = _written_length(array)
+        test = apply(span, ops.INT_LT, position, number(span, count) if count else typed.Length(span, INT, items))
+        loop = typed.Loop(span, test, [fetch, *self._scoped(node.body)], [step], tests_first=not count)
+        return [initialise(node, held, array), typed.Declare(span, index, []), loop]
 
     def _switch(self, node: syntax.Switch) -> list[Statement]:
         subject = self.expression(node.subject)
@@ -220,7 +248,7 @@ class _Checker(ExpressionChecker):
         for position, group in enumerate(node.groups):
             if not group.labels:
                 if switch.default < position:
-                    self.unit.report(Problem(group.span, "Duplicate default"))
+                    self.home.report(Problem(group.span, "Duplicate default"))
                 switch.default = position
             for first, last in group.labels:
                 low, high = self._label(first), self._label(last)
@@ -231,8 +259,10 @@ class _Checker(ExpressionChecker):
             variables = [each.variable for each in switch.groups[-1] if isinstance(each, typed.Declare)]
             declared += [(variable, variable.uses) for variable in variables]
         # A jump may pass the declaration of a variable that a later group uses.
-        defaults = [_default(node, variable) for variable, uses in declared if variable.uses > uses]
-        return [*defaults, switch]
+        passed = [variable for variable, uses in declared if variable.uses > uses]
+        for variable in passed:
+            variable.is_assigned = True
+        return [*(_default(node, variable) for variable in passed), switch]
 
     def _label(self, node: syntax.Node) -> int:
         try:
@@ -243,6 +273,14 @@ class _Checker(ExpressionChecker):
         raise Problem(node.span, "A case value must be an integer constant")
 
 
+def _written_length(array: Expression) -> int:
+    """The length of a fixed array, or the size that a parameter is written with; else 0."""
+    if isinstance(array.type, Array):
+        return array.type.length
+    local = typed.local_of(array)
+    return local.declared_length if local else 0
+
+
 def _default(node: syntax.Node, variable: Local) -> Statement:
     """Declares a variable without a value: it is zero, except that a view gets a new array."""
     if isinstance(variable.type, View):
@@ -251,7 +289,8 @@ def _default(node: syntax.Node, variable: Local) -> Statement:
     return typed.Declare(node.span, variable, [])
 
 
-def _initialise(node: syntax.Node, variable: Local, value: Expression) -> Statement:
+def initialise(node: syntax.Node, variable: Local, value: Expression) -> Statement:
+    """Declares a variable with a value, which is converted to its type."""
     if isinstance(variable.type, Struct) and value.type is not variable.type:
         raise Problem(value.span, f"Cannot initialize struct {variable.type} from {value.type}")
     return typed.Declare(node.span, variable, [(0, bind(variable, convert(value, variable.type)))])

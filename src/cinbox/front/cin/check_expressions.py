@@ -1,23 +1,41 @@
 """Checks expressions: it resolves their names, and gives each its type.
 
-Types flow only upwards, from operands to results. `conversions.py` says what an operator means for given types, and
-`builtins.py` handles a call of a name that nothing declares. An error is raised as `Problem`.
+Types flow upwards, from operands to results. Only braces and the names of generic functions take theirs from the place
+where they stand, through `expecting`. `conversions.py` says what an operator means for given types, `calls.py` checks
+calls, and `builtins.py` handles a call of a name that nothing declares. An error is raised as `Problem`.
 """
 
 from __future__ import annotations
 
 from ...abi.host_calls import NOT_PROVIDED
-from ...base.source import USER
+from ...base.source import RUNTIME, Span
 from ...ir import ops
 from ...ir.types import wrap64
-from ..unit import Problem, Unit, did_you_mean
-from . import builtins, constants, habits, syntax, typed
+from ..unit import Problem, did_you_mean
+from . import builtins, calls, constants, habits, syntax, typed
 from .conversions import apply, arithmetic, binary, condition, convert, mismatch, number
 from .declarations import check_element, named_type, within_limits
-from .escapes import bind, lend
-from .symbols import Constant, Function, Global, Local, Namespace
+from .escapes import bind
+from .symbols import FOREVER, Constant, Function, GenericFunction, Global, Local
 from .typed import Expression
-from .types import ADDRESS, FLOAT, INT, NUMBERS, STRING, Sequence, Struct, Type, in_memory
+from .types import (
+    ADDRESS,
+    BOOL,
+    FLOAT,
+    INT,
+    NULL,
+    NUMBERS,
+    STRING,
+    Class,
+    Field,
+    FunctionType,
+    Record,
+    Sequence,
+    Struct,
+    Type,
+    View,
+    in_memory,
+)
 
 # A local whose declaration was in error: its uses report nothing further.
 BROKEN = Local("", INT, 0)
@@ -26,17 +44,76 @@ BROKEN = Local("", INT, 0)
 class ExpressionChecker:
     """Checks the expressions of one function. Its subclass in `check.py` keeps the scopes up to date."""
 
-    def __init__(self, unit: Unit, home: Namespace) -> None:
-        self.unit = unit
-        self.home = home
+    def __init__(self, function: Function, outer: ExpressionChecker | None = None) -> None:
+        """`outer` is checking the function around this one, if this one is anonymous."""
+        self.function = function
+        self.home = function.home
+        self.unit = function.home.unit
+        self.outer = outer
         self.depth = 0  # How many scopes are open.
-        self.locals: dict[str, Local | Constant] = {}  # What each name means here, if it is not of the top level.
+        self.receiver: Record | None = outer.receiver if outer else function.receiver
+        self.this: Local | None = outer.this if outer else function.parameters[0] if function.receiver else None
+        # What each name means here, if it is of this function.
+        self.locals: dict[str, Local | Constant] = {parameter.name: parameter for parameter in function.parameters}
+        self.variables = [*function.parameters]  # All that it has declared, in any scope.
         self.ended: set[str] = set()  # Names whose scopes have closed.
-        self.borrowers: list[Function] = []  # The callees that were lent a local array or struct.
+        self.needed: list[Function] = []  # The callees to check before anything is lowered.
 
-    def lookup(self, name: str) -> Local | Constant | Global | None:
-        """What the name of a value means here."""
-        return self.locals.get(name) or self.home.value(name)
+    def lookup(self, name: str) -> Local | Constant | Global | Field | None:
+        """What the name of a value means here: a local, else a field of `this`, else a name of the top level."""
+        if name in self.locals:
+            return self.locals[name]
+        if self.outer:
+            return self.outer.lookup(name)
+        return (self.receiver and self.receiver.fields.get(name)) or self.home.value(name)
+
+    def temporary(self, type: Type) -> Local:
+        """Room for a value. It outlasts its expression only on the heap: a loop's step would overwrite the frame."""
+        return Local("", type, self.depth + 1)
+
+    def needs_a_type(self, node: syntax.Node) -> bool:
+        """Whether an expression has no type but the one that it is expected to have."""
+        if isinstance(node, syntax.Conditional):
+            return self.needs_a_type(node.if_true) or self.needs_a_type(node.if_false)
+        if isinstance(node, syntax.Name) and not self.lookup(node.name):
+            return isinstance(self.home.function(node.name), GenericFunction)
+        return isinstance(node, syntax.Braces)
+
+    def expecting(self, node: syntax.Node, wanted: Type) -> Expression:
+        """The typed form of an expression that is about to be converted to the `wanted` type."""
+        if isinstance(node, syntax.Braces):
+            return self._braces(node, wanted)
+        if isinstance(node, syntax.Name):
+            return self._name(node, wanted)
+        if isinstance(node, syntax.Conditional):
+            return self._conditional(node, wanted)
+        return self.expression(node)
+
+    def _braces(self, node: syntax.Braces, type: Type) -> Expression:
+        if in_memory(type):
+            return typed.Compound(node.span, type, self.temporary(type), self.braced_items(type, node))
+        if isinstance(type, View):
+            [(_, array)] = self.braced_items(type, node)
+            return array
+        hint = f"write new {type}{{...}}" if isinstance(type, Class) else None
+        raise Problem(node.span, f"Type mismatch: braces cannot give a value of type {type}", hint)
+
+    def braced_items(self, type: Type, braces: syntax.Braces) -> typed.Items:
+        """The values that braces give to the parts of an object of this type."""
+        from .initialisers import Initialiser
+
+        checked: dict[syntax.Node, Expression] = {}  # The items whose type was asked for: each is checked only once.
+
+        def type_of(item: syntax.Node) -> Type | None:
+            if item not in checked and not self.needs_a_type(item):
+                checked[item] = self.expression(item)
+            return checked[item].type if item in checked else None
+
+        def value(item: syntax.Node, wanted: Type) -> Expression:
+            given = checked.pop(item, None) or self.expecting(item, wanted)
+            return bind(None, convert(given, wanted))
+
+        return Initialiser(type_of, value).items(type, braces)
 
     def expression(self, node: syntax.Node, is_statement: bool = False) -> Expression:
         """The typed form of an expression. `is_statement` says that its value is not used."""
@@ -58,10 +135,9 @@ class ExpressionChecker:
                 return self._index(node)
             case syntax.Assignment():
                 target = self._target(node.target, is_statement)
-                value = self.expression(node.value)
                 if node.operator:
-                    return self._update(node, node.operator, target, value, yields_old=False)
-                return self._assign(node, target, value)
+                    return self._update(node, node.operator, target, self.expression(node.value), yields_old=False)
+                return self._assign(node, target, self.expecting(node.value, target.type))
             case syntax.Call():
                 return self._call(node)
             case syntax.Member():
@@ -85,15 +161,39 @@ class ExpressionChecker:
                     type = within_limits(node, type.view)
                 sizes = [convert(self.expression(size), INT) for size in node.sizes]
                 return typed.New(node.span, check_element(node, type), sizes, [])
-        raise Problem(node.span, "Unexpected token: braces give values only to variables")
+            case syntax.MethodCall():
+                owner = self.expression(node.owner)
+                return calls.call_method(self, node.span, owner, node.method, node.arguments, node.type_arguments)
+            case syntax.ValueCall():
+                return calls.call_value(self, node.span, self.expression(node.callee), "the function", node.arguments)
+            case syntax.NewObject():
+                return self._new_object(node)
+            case syntax.Function():
+                from .closures import anonymous_function
 
-    def _name(self, node: syntax.Name) -> Expression:
+                return anonymous_function(self, node)
+        hint = "they give a value in a declaration with a type, an assignment, an argument or a return"
+        raise Problem(node.span, "The type of these braces is not known here", hint)
+
+    def _new_object(self, node: syntax.NewObject) -> Expression:
+        type = named_type(self.home, node.type)
+        if not isinstance(type, Class):
+            hint = f"an array is new {type}[n]"
+            if isinstance(type, Struct):
+                hint = f"a struct needs no new: write {type} x = {{...}}, or declare {node.type.name} as a class"
+            raise Problem(node.span, f"Type mismatch: new needs a class, not {type}", hint)
+        if node.arguments:
+            raise Problem(node.span, "CIN has no constructors", f"new {type}{{...}} fills the fields in order")
+        return typed.NewObject(node.span, type, self.braced_items(type.body, node.braces) if node.braces else [])
+
+    def _name(self, node: syntax.Name, wanted: Type | None = None) -> Expression:
         symbol = self.lookup(node.name)
         if isinstance(symbol, Local) and symbol is not BROKEN:
-            symbol.uses += 1
-            return typed.Read(node.span, symbol.type, symbol)
+            return self._read(node.span, symbol)
         if symbol is None:
-            raise Problem(node.span, f"Undefined variable: {node.name}", self._variable_hint(node.name))
+            return self._name_of_no_variable(node, wanted)
+        if isinstance(symbol, Field):
+            return self.field(node.span, self._read_this(node.span), node)
         if symbol is BROKEN:
             raise Problem(node.span, "")
         if isinstance(symbol, Constant):
@@ -102,14 +202,48 @@ class ExpressionChecker:
             raise Problem(node.span, f"Undefined label: {node.name}", "it is declared extern, but never defined")
         return typed.Read(node.span, symbol.type, symbol)
 
+    def _read(self, span: Span, local: Local) -> Expression:
+        local.uses += 1
+        checker = self
+        while checker.outer and checker.locals.get(local.name) is not local:
+            captures = checker.function.captures
+            assert captures is not None
+            if local not in captures:
+                captures.append(local)
+                local.is_captured = True
+                local.outlive(FOREVER)
+            checker = checker.outer
+        return typed.Read(span, local.type, local)
+
+    def _read_this(self, span: Span) -> Expression:
+        assert self.this
+        return self._read(span, self.this)
+
+    def _name_of_no_variable(self, node: syntax.Name, wanted: Type | None) -> Expression:
+        name = node.name
+        if self.receiver and name in self.receiver.definitions:
+            raise _method_as_value(node)
+        if function := self.home.function(name):
+            from .closures import named_function
+
+            return named_function(self, node.span, function, wanted)
+        if name == "null":
+            return typed.Zero(node.span, NULL, None)
+        raise Problem(node.span, f"Undefined variable: {name}", self._variable_hint(name))
+
     def _variable_hint(self, name: str) -> str | None:
         if name in self.ended:
             return f"the {name} declared earlier is visible only inside its own block or loop"
-        if name in self.home.functions:
-            return f"{name} is a function: call it as {name}(...)"
         if name in self.home.types:
             return f"{name} is a type: declare a variable as {name} x. A member of an enum needs no prefix"
-        return habits.VARIABLES.get(name) or did_you_mean(name, [*self.locals, *self.home.values])
+        if name in builtins.names():
+            return f"{name} is a builtin: call it as {name}(...). To pass it, wrap it in a function of your own"
+        return habits.VARIABLES.get(name) or did_you_mean(name, self._names_in_sight())
+
+    def _names_in_sight(self) -> list[str]:
+        if self.outer:
+            return [*self.locals, *self.outer._names_in_sight()]
+        return [*self.locals, *(self.receiver.fields if self.receiver else ()), *self.home.values]
 
     def _index(self, node: syntax.Index) -> Expression:
         array = self.expression(node.array)
@@ -124,13 +258,30 @@ class ExpressionChecker:
             return apply(node.span, ops.STRING_SIZE, owner)
         if isinstance(owner.type, Sequence) and name == "length":
             return typed.Length(node.span, INT, owner)
-        if not isinstance(owner.type, Struct):
-            raise Problem(node.span, f"Member access on non-struct type {owner.type}", habits.FIELDS.get(name))
-        if name not in owner.type.fields:
-            hint = did_you_mean(name, owner.type.fields) or f"its fields are: {', '.join([*owner.type.fields][:20])}"
-            raise Problem(node.field.span, f"Struct {owner.type} has no field '{name}'", hint)
-        field = owner.type.fields[name]
-        return typed.Member(node.span, field.type, owner, field.offset)
+        return self.field(node.span, owner, node.field)
+
+    def field(self, span: Span, owner: Expression, name: syntax.Name) -> Expression:
+        """A field of a struct, or of the object that a reference leads to."""
+        record = owner.type
+        if not isinstance(record, Record):
+            raise Problem(span, f"Member access on non-struct type {record}", habits.FIELDS.get(name.name))
+        if name.name in record.definitions:
+            raise _method_as_value(name)
+        if name.name not in record.fields:
+            hint = did_you_mean(name.name, record.fields) or f"its fields are: {', '.join([*record.fields][:20])}"
+            noun = "Class" if isinstance(record, Class) else "Struct"
+            raise Problem(name.span, f"{noun} {record} has no field '{name.name}'", hint)
+        if isinstance(record, Class):
+            owner = self.dereference(
+                span, owner, record.body, f"cannot reach the field '{name.name}' of a null {record}"
+            )
+        field = record.fields[name.name]
+        return typed.Member(span, field.type, owner, field.offset)
+
+    def dereference(self, span: Span, reference: Expression, type: Type, failure: str) -> Expression:
+        """The object behind a reference. It is tested for null, except in the runtime and where it is `this`."""
+        is_this = self.this is not None and typed.local_of(reference) is self.this
+        return typed.Dereference(span, type, reference, "" if is_this or self.home.owner == RUNTIME else failure)
 
     def _unary(self, node: syntax.Unary) -> Expression:
         value = self.expression(node.operand)
@@ -142,12 +293,23 @@ class ExpressionChecker:
             raise Problem(node.span, f"Bitwise NOT needs an integer, not {value.type}")
         return arithmetic(node.span, "xor", value, number(node.span, -1))
 
-    def _conditional(self, node: syntax.Conditional) -> Expression:
+    def _conditional(self, node: syntax.Conditional, wanted: Type | None = None) -> Expression:
         test = condition(self.expression(node.condition))
-        first, second = self.expression(node.if_true), self.expression(node.if_false)
+        if wanted:
+            first, second = self.expecting(node.if_true, wanted), self.expecting(node.if_false, wanted)
+        else:
+            first, second = self.expression(node.if_true), self.expression(node.if_false)
         types = (first.type, second.type)
-        if first.type in NUMBERS and second.type in NUMBERS:
+        if first.type is BOOL is second.type:
+            type = BOOL
+        elif first.type in NUMBERS and second.type in NUMBERS:
             type = FLOAT if FLOAT in types else INT
+        elif NULL in types:
+            type = second.type if first.type is NULL else first.type
+            if isinstance(type, Sequence):
+                type = type.element.view
+            elif type is NULL and wanted:
+                type = wanted
         elif STRING in types and (first.type in NUMBERS or second.type in NUMBERS):
             raise Problem(node.span, "Cannot mix string and numeric values in '?:'")
         elif isinstance(first.type, Sequence) and isinstance(second.type, Sequence):
@@ -169,11 +331,14 @@ class ExpressionChecker:
         while isinstance(place, typed.Member):
             place = place.struct
         is_place = isinstance(node, (syntax.Name, syntax.Index, syntax.Member))
-        if not is_place or not isinstance(place, (typed.Read, typed.Element, typed.Choice)):
+        if not is_place or not isinstance(place, (typed.Read, typed.Element, typed.Choice, typed.Dereference)):
             hint = None if is_statement else "a comparison is written =="
             raise Problem(node.span, "Invalid assignment target", hint)
-        if not is_statement and (local := typed.local_of(target)):
-            local.assigned_in_expression = True
+        if local := typed.local_of(target):
+            if local is self.this and isinstance(local.type, Class):
+                raise Problem(node.span, "Cannot assign to this", "assign to its fields")
+            local.is_assigned = True
+            local.assigned_in_expression |= not is_statement
         return target
 
     def _assign(self, node: syntax.Assignment, target: Expression, value: Expression) -> Expression:
@@ -213,21 +378,21 @@ class ExpressionChecker:
         return typed.Update(span, type, target, operand, given, old, convert(combined, type), yields_old)
 
     def _call(self, node: syntax.Call) -> Expression:
+        """A call by a plain name: of a variable that holds a function, else a method, else a function or builtin."""
         name = node.function.name
-        function = self.home.function(name)
-        if not function:
-            return self._call_builtin(node)
-        arguments = [self.expression(argument) for argument in node.arguments]
-        builtins.check_count(node.span, name, len(function.parameters), len(arguments), function)
-        for position, parameter in enumerate(function.parameters):
-            arguments[position] = convert(arguments[position], parameter.type)
-            if lend(parameter, arguments[position]):
-                self.borrowers.append(function)
-        if function.is_extern and self.home.owner == USER:
-            self.unit.module.externs.setdefault(name, node.function.span)
-        # A result outlasts its expression only on the heap: a loop's step would overwrite one in the frame.
-        result = Local("", function.result, self.depth + 1) if in_memory(function.result) else None
-        return typed.Call(node.span, function.result, function, arguments, result)
+        variable = self.lookup(name)
+        is_method = self.receiver is not None and name in self.receiver.definitions
+        if variable is BROKEN and not (is_method or self.home.function(name)):
+            raise Problem(node.span, "")
+        holds_function = variable is not None and isinstance(variable.type, FunctionType)
+        if holds_function and not node.type_arguments and not (is_method and isinstance(variable, Global)):
+            return calls.call_value(self, node.span, self._name(node.function), name, node.arguments)
+        if is_method:
+            this = self._read_this(node.function.span)
+            return calls.call_method(self, node.span, this, node.function, node.arguments, node.type_arguments)
+        if function := self.home.function(name):
+            return calls.call_function(self, node.span, function, node.arguments, node.type_arguments)
+        return self._call_builtin(node)
 
     def _call_builtin(self, node: syntax.Call) -> Expression:
         name, name_span = node.function.name, node.function.span
@@ -236,11 +401,18 @@ class ExpressionChecker:
         if name in NOT_PROVIDED:
             hint = "Code CIN's builtins for windows, keys, sound, the desktop and Android are absent"
             raise Problem(name_span, f"Unknown function: {name}: cinbox does not provide it", hint)
+        if node.type_arguments:
+            raise Problem(name_span, f"Unknown generic function: {name}", did_you_mean(name, self.home.functions))
         arguments = [self.expression(argument) for argument in node.arguments]
         if call := builtins.call_builtin(self.unit, self.home.owner, node.span, name, arguments):
             return call
         known = [*self.home.functions, *builtins.names()]
         raise Problem(name_span, f"Unknown function: {name}", did_you_mean(name, known))
+
+
+def _method_as_value(name: syntax.Name) -> Problem:
+    hint = f"call it as {name.name}(...). To pass it, wrap the call in an anonymous function"
+    return Problem(name.span, f"{name.name} is a method, not a value", hint)
 
 
 def _literal(node: syntax.Node, type: Type, value: constants.Value) -> Expression:

@@ -23,11 +23,14 @@ from .types import (
     BYTES,
     FLOAT,
     INT,
+    NULL,
     NUMBERS,
     OF_IR,
     STRING,
     VOID,
     Array,
+    Class,
+    FunctionType,
     Sequence,
     Struct,
     Type,
@@ -68,8 +71,13 @@ def number(span: Span, value: int) -> Expression:
 
 
 def is_null(value: Expression) -> bool:
-    """Whether the value is a written 0, which may stand for the null string or view."""
+    """Whether the value is `null`, or a written 0, which may stand for the null string or view."""
     return isinstance(value, typed.Zero)
+
+
+def is_reference(type: Type) -> bool:
+    """Whether the type's values are objects or functions, which are compared by identity and may be null."""
+    return isinstance(type, (Class, FunctionType))
 
 
 def mismatch(value: Expression, wanted: object) -> Problem:
@@ -81,6 +89,8 @@ def mismatch(value: Expression, wanted: object) -> Problem:
         hint = 'write "" + x for the text of a number'
     elif value.type is STRING and isinstance(wanted, Sequence):
         hint = "text is held in a string, not in an array of char"
+    elif is_null(value) and value.type is INT and isinstance(wanted, Type) and is_reference(wanted):
+        hint = "write null"
     elif value.type is VOID:
         hint = "a function gives a value only if it is declared with -> and a type"
     elif wanted == _PRINTABLE:
@@ -90,6 +100,8 @@ def mismatch(value: Expression, wanted: object) -> Problem:
 
 def convert(value: Expression, target: Type) -> Expression:
     """The value as one of the type `target`, by an implicit conversion."""
+    if isinstance(value, typed.Quotient) and value.type is FLOAT:
+        value = _settled(value, target)
     source = value.type
     if source is target:
         return value
@@ -99,6 +111,8 @@ def convert(value: Expression, target: Type) -> Expression:
         return value
     if is_null(value) and (target in (STRING, BUFFER, BYTES) or isinstance(target, View)):
         return typed.Literal(value.span, target, None)
+    if source is NULL and (target is ADDRESS or is_reference(target)):
+        return typed.Literal(value.span, target, None)
     if isinstance(source, Sequence):
         if target is ADDRESS:
             return typed.Address(value.span, ADDRESS, value)
@@ -107,6 +121,20 @@ def convert(value: Expression, target: Type) -> Expression:
     if source is STRING and target is BYTES:
         return typed.Recast(value.span, target, value, 1)
     raise mismatch(value, "an array of numbers" if target in (BUFFER, BYTES) else target)
+
+
+def _settled(quotient: typed.Quotient, target: Type) -> Expression:
+    """The division that suits the type which the quotient goes into."""
+    span, dividend, divisor = quotient.span, quotient.dividend, quotient.divisor
+    if target is not INT:
+        return _float_division(span, dividend, divisor)
+    if isinstance(divisor, typed.Literal) and divisor.value:
+        return apply(span, ops.INT_DIV, dividend, divisor)
+    return typed.Quotient(span, INT, dividend, divisor)
+
+
+def _float_division(span: Span, dividend: Expression, divisor: Expression) -> Expression:
+    return apply(span, ops.CHECKED_FLOAT_DIV, convert(dividend, FLOAT), convert(divisor, FLOAT))
 
 
 def _as_view(array: Expression, source: Sequence, target: Type) -> Expression | None:
@@ -129,10 +157,16 @@ def _as_view(array: Expression, source: Sequence, target: Type) -> Expression | 
 
 
 def _bits(value: Expression) -> Expression:
-    """The address that a string or an array holds."""
+    """The address that a string, an array or a reference holds."""
+    if is_reference(value.type):
+        return value
     if value.type is STRING:
         value = apply(value.span, ops.STRING_TO_REF, value)
     return convert(value, ADDRESS)
+
+
+def _may_be_null(type: Type) -> bool:
+    return type in (STRING, ADDRESS, NULL) or isinstance(type, Sequence) or is_reference(type)
 
 
 def _negate(value: Expression) -> Expression:
@@ -143,7 +177,7 @@ def condition(value: Expression) -> Expression:
     """The value as a bool: whether it is neither zero nor null."""
     if value.type in NUMBERS:
         return convert(value, BOOL)
-    if value.type in (STRING, ADDRESS) or isinstance(value.type, Sequence):
+    if _may_be_null(value.type):
         return _negate(apply(value.span, ops.REF_EQ, _bits(value), typed.Literal(value.span, ADDRESS, None)))
     raise mismatch(value, "a condition")
 
@@ -224,8 +258,9 @@ def binary(unit: Unit, node: syntax.Node, operator: str, left: Expression, right
     if operator == "+" and left.type is ADDRESS:
         return apply(span, ops.REF_ADD, left, convert(right, INT))
     if operator == "/":
-        common_number(left, right)
-        return apply(span, ops.CHECKED_FLOAT_DIV, convert(left, FLOAT), convert(right, FLOAT))
+        if common_number(left, right) is INT:
+            return typed.Quotient(span, FLOAT, convert(left, INT), convert(right, INT))
+        return _float_division(span, left, right)
     return arithmetic(span, operator, left, right)
 
 
@@ -262,7 +297,7 @@ def _compare(unit: Unit, span: Span, operator: str, left: Expression, right: Exp
 def _have_addresses(one: Expression, other: Expression) -> bool:
     """Whether `==` may compare the two by their addresses."""
     if is_null(other):
-        return one.type in (STRING, ADDRESS) or isinstance(one.type, Sequence)
+        return _may_be_null(one.type) and (other.type is NULL or not is_reference(one.type))
     if isinstance(one.type, Sequence) and isinstance(other.type, Sequence):
         return _as_view(one, one.type, other.type.element.view) is not None
-    return one.type is ADDRESS is other.type
+    return one.type is other.type and (one.type is ADDRESS or is_reference(one.type))

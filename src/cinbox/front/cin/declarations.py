@@ -11,9 +11,25 @@ from ...base.source import MAX_SOURCE_BYTES, RUNTIME, Span
 from ...ir.types import wrap64
 from ..unit import Problem, Unit, did_you_mean
 from . import constants, habits, syntax, typed
-from .conversions import mismatch
-from .symbols import Constant, Function, Global, Local, Namespace
-from .types import FLOAT, INT, NAMED, NUMBERS, STRING, VOID, Array, Sequence, Struct, Type, View, innermost
+from .conversions import convert, mismatch
+from .symbols import Constant, Definition, Function, GenericFunction, Global, Local, Namespace
+from .types import (
+    FLOAT,
+    INT,
+    NAMED,
+    NULL,
+    NUMBERS,
+    STRING,
+    VOID,
+    Array,
+    Class,
+    Record,
+    Struct,
+    Type,
+    View,
+    cell_of,
+    innermost,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,12 +46,42 @@ MAX_TYPE_DEPTH = 100
 
 def named_type(home: Namespace, written: syntax.TypeName) -> Type:
     """The type that is written before a name."""
-    type = NAMED.get(written.name) or home.type(written.name)
-    if not type:
-        raise Problem(written.span, f"Unknown type: {written.name}", _type_hint(home, written.name))
+    type = _function_type(home, written) if written.name == "function" else _base_type(home, written)
     for _ in range(written.views):
         type = within_limits(written, type.view)
     return type
+
+
+def _base_type(home: Namespace, written: syntax.TypeName) -> Type:
+    type = NAMED.get(written.name) or home.type(written.name)
+    if not type:
+        raise Problem(written.span, f"Unknown type: {written.name}", _type_hint(home, written.name))
+    if type.is_template or written.arguments:
+        from .generics import Template
+
+        if not isinstance(type, Template):
+            raise Problem(written.span, f"{written.name} is not generic, and takes no type arguments")
+        return type.instance(tuple(named_type(home, each) for each in written.arguments), home, written.span)
+    return type
+
+
+def _function_type(home: Namespace, written: syntax.TypeName) -> Type:
+    *parameters, result = written.arguments
+    _check_parameter_count(written, len(parameters))
+    types = [check_element(each, named_type(home, each)) for each in parameters]
+    return home.function_type(types, _result_type(home, result))
+
+
+def _result_type(home: Namespace, written: syntax.TypeName | None) -> Type:
+    if not written:
+        return VOID
+    type = named_type(home, written)
+    return type if type is VOID else check_element(written, type)
+
+
+def _check_parameter_count(node: syntax.Node, count: int) -> None:
+    if count > MAX_PARAMETERS:
+        raise Problem(node.span, f"Too many parameters: the limit is {MAX_PARAMETERS}")
 
 
 def _type_hint(home: Namespace, name: str) -> str | None:
@@ -56,8 +102,6 @@ def check_element(node: syntax.Node, type: Type) -> Type:
     """Returns the type, or raises at `node` if no variable can have it."""
     if innermost(type) is VOID:
         raise Problem(node.span, "Type mismatch: void is only a return type")
-    if isinstance(innermost(type), Struct) and isinstance(type, Sequence) and isinstance(type.element, Sequence):
-        raise Problem(node.span, "A multi-dimensional struct array is not supported", "index one array by y * w + x")
     return type
 
 
@@ -94,9 +138,36 @@ def _counted(home: Namespace, node: syntax.Node, value: constants.Value) -> cons
     return value
 
 
-def signature(home: Namespace, node: syntax.Function) -> Function:
-    """The symbol for a function, with its body not yet checked."""
-    parameters: dict[str, Local] = {}
+def declare_function(home: Namespace, definition: Definition, receiver: Record | None = None) -> Function:
+    """The symbol for a function, or for a method of `receiver`. It may be generic."""
+    header = definition.header
+    if not header.type_parameters:
+        return signature(home, definition, receiver)
+    if not definition.source:
+        raise Problem(header.span, "An extern function cannot be generic")
+    generic = GenericFunction(definition, home, receiver)
+    generic.modifiers = definition.modifiers
+    return generic
+
+
+def method(record: Record, name: str, asker: Namespace, span: Span) -> Function | None:
+    """The method of this name, which is declared now if code in `asker` is the first to use it, at `span`."""
+    if name in record.definitions and name not in record.methods:
+        definition = record.definitions[name]()
+        if record.home.is_generic and not definition.header.type_parameters:
+            from .generics import Bindings, Request, instance_signature
+
+            home = Bindings(record.home, {}, f"{record}.{name}", Request(asker, span))
+            record.methods[name] = instance_signature(home, definition, record)
+        else:
+            record.methods[name] = declare_function(record.home, definition, record)
+    return record.methods.get(name)
+
+
+def signature(home: Namespace, definition: Definition, receiver: Record | None = None) -> Function:
+    """The symbol for a function whose type parameters, if any, `home` binds. Its body is not yet checked."""
+    node = definition.header
+    parameters = {"this": Local("this", receiver, 0)} if receiver else {}
     for declarator in node.parameters:
         if declarator.name in parameters:
             raise Problem(declarator.span, f"Duplicate parameter: {declarator.name}")
@@ -105,15 +176,42 @@ def signature(home: Namespace, node: syntax.Function) -> Function:
         if isinstance(type, Array):
             local.type = type.element.view
             local.declared_length = type.length
-    if len(parameters) > MAX_PARAMETERS:
-        raise Problem(node.span, f"Too many parameters: the limit is {MAX_PARAMETERS}")
-    result = named_type(home, node.result) if node.result else VOID
-    if node.result and result is not VOID:
-        check_element(node.result, result)
-    function = Function(node.name, node.span, list(parameters.values()), result, home)
-    function.source = node.body
-    function.is_extern = node.body is None
+    _check_parameter_count(node, len(parameters))
+    name = f"{receiver}.{node.name}" if receiver else node.name
+    function = Function(name, node.span, list(parameters.values()), _result_type(home, node.result), home)
+    function.source, function.modifiers = definition.source, definition.modifiers
+    function.is_extern = definition.source is None
+    function.receiver = receiver
     return function
+
+
+def declare_fields(record: Record, node: syntax.Struct) -> None:
+    """Gives a struct or class its fields, and reports their errors."""
+    struct = record.body
+    try:
+        for field in node.fields:
+            type = _field_type(record.home, field)
+            if field.name in struct.fields or field.name in record.definitions:
+                raise Problem(field.span, f"Duplicate field: {field.name}")
+            struct.add_field(field.name, type)
+            within_limits(field, struct)
+    except Problem as problem:
+        record.home.report(problem)
+        if struct.depth > MAX_TYPE_DEPTH or struct.size > MAX_OBJECT_BYTES:
+            record.home.unit.stop_if_failed()  # Every struct that holds it would be refused too.
+    struct.complete = True
+
+
+def _field_type(home: Namespace, field: syntax.Declarator) -> Type:
+    written = field.type
+    message = f"Struct field of unknown type: {written.name}"
+    if not (written.arguments or written.name in NAMED or home.type(written.name)):
+        raise Problem(written.span, message, _type_hint(home, written.name) or "no struct has that name")
+    type = declared_type(home, home.value, field)
+    held = cell_of(type)
+    if isinstance(held, Struct) and not held.laid_out().complete:
+        raise Problem(written.span, message, f"define it first, or hold a view: {held}[] {field.name}")
+    return type
 
 
 class Imported(syntax.Node):
@@ -137,12 +235,13 @@ class Declarer:
         self.unit = unit
         self.home = home
         self.functions: list[Function] = []  # Replaced ones too: they are still checked.
+        self._classes: list[Class] = []
         self._globals: list[tuple[Global, syntax.Declarator]] = []
 
     def announce(self, node: syntax.Node) -> None:
-        """Enters the name of a struct or enum, so that declarations before it can use the type."""
+        """Enters the name of a struct, class or enum, so that declarations before it can use the type."""
         if isinstance(node, syntax.Struct):
-            self._add_type(node, Struct(node.name))
+            self._add_type(node, self._new_record(node))
         elif isinstance(node, syntax.Enum):
             self._add_type(node, INT)
         elif isinstance(node, Imported):
@@ -169,7 +268,9 @@ class Declarer:
             self.unit.report(problem)
 
     def finish(self) -> None:
-        """Gives the globals their initial values."""
+        """Gives the classes their fields, and the globals their initial values."""
+        for each in self._classes:
+            each.body.laid_out()
         for variable, declarator in self._globals:
             try:
                 within_limits(declarator, variable.type)  # Its struct may have been defined after it.
@@ -182,10 +283,22 @@ class Declarer:
         """Those defined here, and not only adopted from a library module."""
         return list(dict.fromkeys(variable for variable, _ in self._globals if variable.defined))
 
+    def _new_record(self, node: syntax.Struct) -> Type:
+        if node.type_parameters:
+            from .generics import Template
+
+            return Template(self.home, node)
+        record = Class(node.name) if node.is_class else Struct(node.name)
+        record.home, record.definitions = self.home, self.home.methods_of(node)
+        if isinstance(record, Class):
+            record.body.declare_fields = lambda: declare_fields(record, node)
+            self._classes.append(record)
+        return record
+
     def _add_type(self, node: syntax.Struct | syntax.Enum, type: Type) -> None:
         if node.name in self.home.types:
             if isinstance(node, syntax.Struct):
-                self.unit.report(Problem(node.span, f"Duplicate struct: {node.name}"))
+                self.unit.report(Problem(node.span, f"Duplicate {'class' if node.is_class else 'struct'}: {node.name}"))
             else:
                 self.unit.report(Problem(node.span, f"Invalid enum name: {node.name} is already a type"))
             self.unit.stop_if_failed()
@@ -219,37 +332,22 @@ class Declarer:
         raise Problem(node.span, _describe_clash(name, old, symbol))
 
     def _function(self, node: syntax.Function) -> None:
-        function = signature(self.home, node)
+        function = declare_function(self.home, Definition(node, node.body, []))
         self.functions.append(function)
         if node.body or node.name not in self.home.functions:
             self.home.functions[node.name] = function
 
     def _struct(self, node: syntax.Struct) -> None:
-        struct = self.home.types[node.name]
-        assert isinstance(struct, Struct)
-        try:
-            self._fields(struct, node.fields)
-        except Problem as problem:
-            self.unit.report(problem)
-            if struct.depth > MAX_TYPE_DEPTH or struct.size > MAX_OBJECT_BYTES:
-                self.unit.stop_if_failed()  # Every struct that holds it would be refused too.
-        struct.complete = True
-
-    def _fields(self, struct: Struct, fields: list[syntax.Declarator]) -> None:
-        for field in fields:
-            base = NAMED.get(field.type.name) or self.home.type(field.type.name)
-            type = declared_type(self.home, self.home.value, field) if base else None
-            if not type or (isinstance(type, Struct) and not type.complete):
-                hint = f"define it first, or hold a view: {field.type.name}[] {field.name}"
-                if not base:
-                    hint = _type_hint(self.home, field.type.name) or "no struct has that name"
-                raise Problem(field.type.span, f"Struct field of unknown type: {field.type.name}", hint)
-            if isinstance(type, Array) and isinstance(type.element, Struct):
-                raise Problem(field.span, "A struct array field is not supported", f"hold a view: {type.element}[]")
-            if field.name in struct.fields:
-                raise Problem(field.span, f"Duplicate field: {field.name}")
-            struct.add_field(field.name, type)
-            within_limits(field, struct)
+        record = self.home.types[node.name]
+        if isinstance(record, Struct):
+            declare_fields(record, node)
+        names = set()
+        for each in node.methods:
+            if each.name in names:
+                raise Problem(each.span, f"Duplicate method: {each.name}", "CIN has no overloading")
+            names.add(each.name)
+        if isinstance(record, Record):
+            self.functions += filter(None, [method(record, each.name, self.home, each.span) for each in node.methods])
 
     def _enum(self, node: syntax.Enum) -> None:
         number = -1
@@ -285,6 +383,8 @@ class Declarer:
         return Initialiser(lambda item: None, self._static_value).items(type, written)
 
     def _static_value(self, item: syntax.Node, type: Type) -> typed.Expression:
+        if isinstance(item, syntax.Name) and item.name == "null" and not self.home.value("null"):
+            return convert(typed.Zero(item.span, NULL, None), type)
         try:
             exact = constants.evaluate(item, self.home.value, type is FLOAT)
         except constants.NotConstant as problem:

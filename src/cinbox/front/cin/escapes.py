@@ -4,13 +4,15 @@ As the checker goes, it notes here each place where a view of a local is stored 
 with an edge from each holder to what it may view. A local's `reach` is the outermost scope of any holder that leads to
 it. A view that is stored in memory or returned reaches FOREVER.
 
-An edge from a parameter to a caller's local carries only FOREVER, since scopes are counted within one call.
+An edge from a parameter to a caller's local carries only FOREVER, since scopes are counted within one call. A call
+of a function value lends to the parameters of its type's prototype, which lend in turn to those of every function that
+is ever made a value of that type. What an anonymous function captures reaches FOREVER.
 """
 
 from __future__ import annotations
 
 from . import typed
-from .symbols import FOREVER, Local
+from .symbols import FOREVER, Function, Local
 from .typed import Expression
 from .types import Sequence, Struct, View, in_memory
 
@@ -32,8 +34,10 @@ def origins(value: Expression) -> list[Local]:
             return origins(value.if_true) + origins(value.if_false)
         case typed.Assign():
             return origins(value.target)
-        case typed.Call(result=Local() as result):
+        case typed.Call(result=Local() as result) | typed.ValueCall(result=Local() as result):
             return [result]
+        case typed.Compound():
+            return [value.temporary]
     return []
 
 
@@ -60,6 +64,14 @@ def lend(parameter: Local, argument: Expression) -> bool:
     if parameter.reach == FOREVER:
         escape(argument)
     return bool(lent)
+
+
+def stand_behind(prototype: Function, function: Function) -> None:
+    """Notes that a call through a value of the prototype's type may reach this function."""
+    for general, parameter in zip(prototype.parameters, function.parameters, strict=True):
+        parameter.borrowed.append(general)
+        if parameter.reach == FOREVER:
+            general.outlive(FOREVER)
 
 
 def propagate_reach(variables: list[Local]) -> None:

@@ -4,7 +4,6 @@ _READING = "use read_int(), read_float() or read_word()"
 _PRINTING = 'write println("x = ", x)'
 _LENGTH = "a.length is the length of an array, and strlen(s) that of a string"
 _TO_INT, _TO_FLOAT = "CIN has no casts: write to_int(x)", "CIN has no casts: write to_float(x)"
-_NAME_THE_TYPE = "a variable is declared with its type: int x = 1"
 
 POINTERS = "CIN has no pointers: structs and arrays are passed by reference, and text is a string"
 FUNCTION_WORDS = ("def", "fn", "fun", "func", "Function")
@@ -30,7 +29,6 @@ OPENERS = _table(
         "typedef": "CIN has no typedef: struct Point { ... } makes Point a type",
         "using": "CIN has no namespaces: delete this line",
         "static": "CIN has no static: leave it out, or use a global variable",
-        "class": "CIN has no classes: use a struct and functions",
         "main": "it is written function main() -> int { ... }",
         "}": "no '{' is open here: is there a '}' too many?",
         "signed": "every int is signed: write int",
@@ -49,7 +47,6 @@ IN_PLACE_OF_A_VALUE = _table(
         "&": POINTERS,
         "*": "CIN has no pointers, and a power is pow(x, y); to continue a line, end it with the operator",
         "+ / && || . ?": "to continue a line, end it with the operator",
-        "{": "braces give values only in a declaration",
         "[": "an array's values go in braces: int a[] = {1, 2}",
         "struct": "a struct is declared at the top level, and its variables by its name alone: Point p",
         "else": "no 'if' ends just before it: several statements need braces around them",
@@ -60,7 +57,9 @@ IN_PLACE_OF_A_VALUE = _table(
 
 VARIABLES = CASTS | _table(
     {
-        "NULL null nullptr None nil": "the null string or view is written 0",
+        "NULL nullptr None nil": "write null",
+        "this": "only a method has a this",
+        "self": "in a method, write this",
         "cout endl std": _PRINTING,
         "cin": _READING,
         "True False": "write true or false",
@@ -87,7 +86,9 @@ TYPES = _table(
     {
         "double": "float is already 64 bits wide",
         "boolean": "write bool",
-        "auto var let": _NAME_THE_TYPE,
+        "auto let": "write var x = 1, or name the type: int x = 1",
+        "var": "var declares only a local variable that has a value: name the type here",
+        "class": "a class is declared at the top level",
         "size_t int32_t int64_t uint32_t uint64_t": "write int, which is 64 bits wide",
         "goto": "CIN has no goto",
     }

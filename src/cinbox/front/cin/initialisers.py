@@ -9,7 +9,7 @@ from __future__ import annotations
 from ..unit import Problem
 from . import syntax, typed
 from .conversions import number
-from .types import Array, Struct, Type, View, in_memory
+from .types import Array, Class, Struct, Type, View, in_memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Initialiser:
     def _take(self, type: Type, offset: int, waiting: list[syntax.Node], found: typed.Items) -> None:
         """Fills one object from the end of `waiting`."""
         item = waiting[-1]
-        if isinstance(item, syntax.Braces):
+        if isinstance(item, syntax.Braces) and not isinstance(type, Class):
             waiting.pop()
             inner = item.items[::-1]
             if isinstance(type, View):

@@ -1,7 +1,8 @@
 """CIN source to tokens, one at a time.
 
 There are two steps. `_Scanner` cuts the text into tokens, and `tokens` drops the newlines that end no statement: those
-in brackets or initialisers, and those after an operator.
+in brackets or in the braces of a value, and those after an operator. A newline after `>` is left to the parser, since
+that may close type arguments.
 
 The scanner uses no regular expression, because compiling one takes longer (1.2 ms) than scanning 300 lines. Text that
 starts no token is explained by `strays.py`, which a correct program never imports.
@@ -35,10 +36,11 @@ _LOOSEST_FIRST = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -
 PRECEDENCE = {operator: level for level, group in enumerate(_LOOSEST_FIRST, 1) for operator in group.split()}
 
 _STEPS = ("++", "--")
-_BRACKETS = frozenset("()[]{}")
+_NESTING = frozenset({*"()[]{};", "function"})
 _PUNCTUATION = frozenset("()[]{},;?:~")  # Each is a whole token, whatever follows it.
 _OPERATORS = frozenset({*ASSIGNMENTS, *PRECEDENCE, *_STEPS, "!", ".", "..", "->"})
-_CONTINUES_LINE = frozenset({*ASSIGNMENTS, *PRECEDENCE, "~", "?", ":", ",", ".", "..", "->", NEWLINE})
+_CONTINUES_LINE = frozenset({*ASSIGNMENTS, *PRECEDENCE, "~", "?", ":", ",", ".", "..", "->", NEWLINE}) - {">", ">>"}
+_BEFORE_A_VALUE = frozenset({*ASSIGNMENTS, "(", "[", ",", "?", "return"})  # A brace after one opens no block.
 
 _BLANKS = " \t\r\ufeff"
 _DIGITS = "0123456789"
@@ -67,26 +69,22 @@ class Token:
 def tokens(unit: Unit, source: Source, start: int = 0, stop: int | None = None) -> Iterator[Token]:
     """The tokens of `source.text[start:stop]`, and then END for ever. Bad tokens are reported to `unit`."""
     text = (source.text or "")[start:stop]
-    brackets = initialisers = 0  # How many are open.
+    nesting = _Nesting()
     previous = NEWLINE
     held: Token | None = None  # A newline after ++ or --, which counts only if another of them follows.
     for token in _Scanner(unit, text, source.base + start, source.owner).scan():
         kind = token.kind
         if kind is NEWLINE:
-            if brackets or initialisers or previous in _CONTINUES_LINE:
+            if nesting.brackets or previous in _CONTINUES_LINE:
                 continue
+            nesting.in_new = False
             if previous in _STEPS:
                 held = token
                 continue
-        elif kind in _BRACKETS:
-            if kind in "{}":
-                brackets = 0  # No brace is legal in brackets, so one left open ends here.
-                if initialisers or (previous == "=" and kind == "{"):
-                    initialisers += 1 if kind == "{" else -1
-            elif kind in "([":
-                brackets += 1
-            elif brackets:
-                brackets -= 1
+        elif kind in _NESTING:
+            nesting.follow(kind, previous)
+        elif kind is NAME and token.value == "new":
+            nesting.in_new = True
         if held and kind in _STEPS:
             yield held
         held, previous = None, kind
@@ -94,6 +92,44 @@ def tokens(unit: Unit, source: Source, start: int = 0, stop: int | None = None) 
     end = start + len(text.rstrip())
     while True:
         yield Token(END, "", source.span(end, end + 1))
+
+
+class _Nesting:
+    """Counts the open brackets, inside which a newline ends nothing.
+
+    The braces of a value count as brackets. Those of a block start the count again, so newlines matter in the body of
+    an anonymous function even if that is an argument.
+    """
+
+    def __init__(self) -> None:
+        self.brackets = 0
+        self.in_new = False  # Whether the tokens since a `new` may all belong to its type.
+        self._after_braces: list[int] = []  # For each open brace, the count to go on with when it closes.
+        self._around_function = 0  # The count at the latest `function`.
+
+    def follow(self, kind: str, previous: str) -> None:
+        """Takes account of a token of _NESTING."""
+        if kind in "([":
+            self.brackets += 1
+        elif kind in ")]":
+            self.brackets = max(self.brackets - 1, 0)
+        elif kind == "function":
+            self._around_function = self.brackets
+        elif kind == "{":
+            self._open_brace(previous)
+        elif kind == "}":
+            self.brackets = self._after_braces.pop() if self._after_braces else 0
+        if kind in "){};":
+            self.in_new = False
+
+    def _open_brace(self, previous: str) -> None:
+        follows_new = self.in_new and previous in (NAME, ">", ">>")
+        if follows_new or previous in _BEFORE_A_VALUE or (self.brackets and previous in ("{", ":")):
+            self._after_braces.append(self.brackets)
+            self.brackets += 1
+        else:  # Only a function's body may lie in brackets. Any other that is open was left so by mistake.
+            self._after_braces.append(min(self.brackets, self._around_function))
+            self.brackets = self._around_function = 0
 
 
 class _Scanner:

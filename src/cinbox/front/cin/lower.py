@@ -2,22 +2,29 @@
 
 A function first gets only its parameters, and its body is built when something reaches it. A struct is returned
 through a hidden first parameter, and the length of a returned view through the second word of the result.
+
+An instance of a generic is part of the program, even if the generic is the runtime's. When it is passed a function that
+is known, it gets a copy that calls the function directly, and that the optimiser may inline it into.
 """
 
 from __future__ import annotations
 
 from ...abi.signatures import Signature
-from ...base.source import RUNTIME
+from ...base.source import RUNTIME, USER
 from ...ir import model, ops
 from ...ir import types as ir
 from ...ir.builder import Builder
-from ...ir.model import Block, Callee, Import, Module, Reg, Slot, integer, zero
+from ...ir.model import Block, Callee, Import, Module, Reg, integer, zero
 from ..unit import Unit
 from . import typed
 from .check import check_functions
 from .lower_expressions import ExpressionLowerer
 from .symbols import FOREVER, Function, Local
 from .types import FLOAT, INT, NUMBERS, VOID, Type, View, in_memory
+
+_MOST_COPIES = 8  # Of one instance of a generic, for the known functions that it is passed.
+
+Known = tuple[Function | None, ...]  # For each parameter, the function that it is known to be.
 
 
 class Lowering:
@@ -26,16 +33,30 @@ class Lowering:
     def __init__(self, unit: Unit, module: Module) -> None:
         self.unit = unit
         self.module = module
+        self._copies: dict[Function, dict[Known, Callee]] = {}
 
     def callee(self, function: Function) -> Callee:
+        """What a call of the function calls."""
+        if function.home.owner == RUNTIME and not (function.home.is_generic or self.module.private):
+            callee: Callee = self.unit.runtime_from_source().callee(function)
+            return callee
         if not function.callee:
             function.callee = self._import(function) if function.is_extern else self._define(function)
         return function.callee
 
+    def specialised(self, function: Function, known: Known) -> Callee:
+        """What a call of an instance of a generic calls, given the functions among its arguments."""
+        if not any(known):
+            return self.callee(function)
+        copies = self._copies.setdefault(function, {})
+        if known not in copies and len(copies) < _MOST_COPIES:
+            copies[known] = self._define(function, known)
+        return copies.get(known) or self.callee(function)
+
     def entry(self, main: Function) -> model.Function:
         """Calls `main` with default arguments, and returns its result as an exit status."""
         entry = model.Function("<main>", [], ir.I64, main.span)
-        lowerer = _Lowerer(self, entry, INT)
+        lowerer = _Lowerer(self, entry, INT, USER)
         variables = [Local("", parameter.type, 0) for parameter in main.parameters]
         for variable in variables:
             variable.outlive(FOREVER)
@@ -59,23 +80,37 @@ class Lowering:
             imported.parameter_types = (ir.REF, *imported.parameter_types)
         return imported
 
-    def _define(self, function: Function) -> model.Function:
+    def _define(self, function: Function, known: Known = ()) -> model.Function:
         parameters = [[Reg(word, local.name) for word in local.type.words] for local in function.parameters]
         hidden = [Reg(ir.REF, "result")] if in_memory(function.result) else []
         result = ir.VOID if hidden or function.result is VOID else function.result.words[0]
+        if function.captures is not None:
+            hidden.append(Reg(ir.REF, "closure"))
         target = model.Function(function.name, [*hidden, *(w for ws in parameters for w in ws)], result, function.span)
         target.runtime = self.module.private
         target.inline, target.cold = "inline" in function.modifiers, "cold" in function.modifiers
-        target.signature = _signature(function)
+        if function.captures is None and not function.receiver and not function.home.is_generic:
+            target.signature = _signature(function)
 
         def build() -> None:
-            check_functions(self.unit, [function])
+            check_functions([function])
             self.unit.stop_if_failed()
-            lowerer = _Lowerer(self, target, function.result)
-            lowerer.storage.update(
-                {local: [*words] for local, words in zip(function.parameters, parameters, strict=True)}
-            )
-            body, function.body = function.body, []
+            lowerer = _Lowerer(self, target, function.result, function.home.owner)
+            lowerer.known_functions = {
+                local: each for local, each in zip(function.parameters, known, strict=False) if each
+            }
+            if function.captures:
+                from .lower_closures import open_closure
+
+                open_closure(lowerer, function.captures, hidden[-1])
+            for local, words in zip(function.parameters, parameters, strict=True):
+                if local.is_boxed:
+                    lowerer.box(local, [*words])
+                else:
+                    lowerer.storage[local] = [*words]
+            body = function.body
+            if not function.home.is_generic:  # Nothing will lower it again.
+                function.body = []
             lowerer.statements(body)
             lowerer.leave_function(None)
 
@@ -90,8 +125,8 @@ def _signature(function: Function) -> Signature:
 class _Lowerer(ExpressionLowerer):
     """Builds the body of one function."""
 
-    def __init__(self, lowering: Lowering, target: model.Function, result: Type) -> None:
-        super().__init__(lowering.unit, Builder(target), lowering.module, lowering.callee)
+    def __init__(self, lowering: Lowering, target: model.Function, result: Type, owner: str) -> None:
+        super().__init__(lowering, Builder(target), owner)
         self.result = result
         self._exits: dict[str, list[Block]] = {"break": [], "continue": []}  # Where each goes; the innermost is last.
 
@@ -119,17 +154,18 @@ class _Lowerer(ExpressionLowerer):
 
     def _declare(self, local: Local, items: typed.Items) -> None:
         if in_memory(local.type):
-            address = self.allocate(local)
-            is_whole_copy = any(item.type is local.type for _, item in items[:1])
-            if isinstance(address, Slot) and not is_whole_copy:
-                self.clear(local.type, address)
-            self.fill(local.type, address, items)
+            self.build(local, items)
             return
         if items:
             [(_, value)] = items
             words = self.words(value)
+            if function := self.known_function(value):
+                self.known_functions[local] = function
         else:
             words = [zero(word) for word in local.type.words]
+        if local.is_boxed:
+            self.box(local, words)
+            return
         if local not in self.storage:
             self.storage[local] = [Reg(word, local.name or "_") for word in local.type.words]
         self.set_registers(self.storage[local], words)

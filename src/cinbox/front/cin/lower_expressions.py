@@ -2,26 +2,29 @@
 
 A value is a list of words: one for a number or a string, two for a view, and for a struct or a fixed array its address.
 Locals of the first kinds live in registers. Structs and fixed arrays live in the frame, or on the heap if they escape.
+A local that is boxed, for an anonymous function to share, lives in a cell on the heap.
 """
 
 from __future__ import annotations
 
+from ...base.source import RUNTIME, encode
 from ...ir import ops
 from ...ir import types as ir
 from ...ir.builder import Builder
 from ...ir.intrinsics import Intrinsic
-from ...ir.model import FALSE, TRUE, Block, Callee, Const, Module, Operand, Reg, Slot, integer, zero
-from ..unit import Unit
+from ...ir.model import FALSE, TRUE, Block, Callee, Const, Operand, Reg, Slot, integer, zero
 from . import typed
 from .conversions import unwrapped_float
 from .lower_memory import Memory, Place, Words, static_data
 from .symbols import Function, Global, Local
 from .typed import Expression
-from .types import DEFAULT_VIEW_LENGTH, INT, STRING, VOID, Array, Sequence, Type, View, in_memory
+from .types import DEFAULT_VIEW_LENGTH, INT, STRING, VOID, Array, Class, Sequence, Type, View, in_memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+    from .lower import Lowering
 
 _TEMPLATE_ITEMS = 16  # From here on, the constant items of an initialiser are copied from static data.
 _TEMPLATE_BYTES_PER_ITEM = 256
@@ -34,14 +37,15 @@ def _uses_buffer(pieces: list[Expression]) -> bool:
 
 
 class ExpressionLowerer(Memory):
-    """Appends the code of expressions to one function. `callee_of` gives the IR function for a CIN one."""
+    """Appends the code of expressions to one function, whose source belongs to `owner`."""
 
-    def __init__(self, unit: Unit, b: Builder, module: Module, callee_of: Callable[[Function], Callee]) -> None:
-        super().__init__(unit, b)
-        self.module = module
-        self.callee_of = callee_of
-        self.checks_indexes = unit.program.bounds_check and not module.private
-        self.storage: dict[Local, Words] = {}  # A local's registers, or the address of its struct or array.
+    def __init__(self, lowering: Lowering, b: Builder, owner: str) -> None:
+        super().__init__(lowering.unit, b)
+        self.lowering = lowering
+        self.module = lowering.module
+        self.checks_indexes = self.unit.program.bounds_check and owner != RUNTIME
+        self.storage: dict[Local, Words] = {}  # A local's registers, or the address of its struct, array or cell.
+        self.known_functions: dict[Local, Function] = {}  # What some locals of a function type are known to hold.
 
     def one(self, node: Expression) -> Operand:
         """Evaluates an expression whose value is one word."""
@@ -51,6 +55,8 @@ class ExpressionLowerer(Memory):
         """Evaluates an expression. The list may be a local's own registers, so it must not be changed."""
         match node:
             case typed.Read(variable=Local() as local):
+                if local.is_boxed:
+                    return self.load(node.type, self._place(node))
                 if local.assigned_in_expression and not in_memory(node.type):
                     return [self.b.copy(word) for word in self.storage[local]]
                 return self.storage[local]
@@ -90,6 +96,22 @@ class ExpressionLowerer(Memory):
                 return self._new(node)
             case typed.Table():
                 return self._table(node)
+            case typed.Dereference():
+                return [self._dereference(node)]
+            case typed.NewObject():
+                return [self._new_object(node)]
+            case typed.Compound():
+                return [self.build(node.temporary, node.items)]
+            case typed.Quotient():
+                return [self._quotient(node)]
+            case typed.ValueCall():
+                from .lower_closures import call_value
+
+                return call_value(self, node)
+            case typed.Closure():
+                from .lower_closures import make_closure
+
+                return [make_closure(self, node)]
         assert isinstance(node, typed.SameFields)
         return [self.same_fields(node.left.type, self.one(node.left), self.one(node.right))]
 
@@ -132,16 +154,69 @@ class ExpressionLowerer(Memory):
             words = [self.b.call(each.callee, *words)]
         return words[0]
 
+    def _quotient(self, node: typed.Quotient) -> Operand:
+        b = self.b
+        dividend, divisor = self.one(node.dividend), self.one(node.divisor)
+        b.span = node.span
+        if node.type is not INT:
+            return b.call(ops.CHECKED_FLOAT_DIV, b.call(ops.INT_TO_FLOAT, dividend), b.call(ops.INT_TO_FLOAT, divisor))
+        b.fail_if(b.call(ops.INT_EQ, divisor, integer(0)), "float_division")
+        return b.call(ops.INT_DIV, dividend, divisor)
+
     def _call(self, node: typed.Call) -> Words:
         words = [word for argument in node.arguments for word in self.words(argument)]
         self.b.span = node.span
-        callee = self.callee_of(node.function)
+        if node.function.home.is_generic:
+            callee = self.lowering.specialised(node.function, tuple(map(self.known_function, node.arguments)))
+        else:
+            callee = self.lowering.callee(node.function)
+        return self.finish_call(node, lambda *destination: self.b.call(callee, *destination, *words))
+
+    def finish_call(self, node: typed.Call | typed.ValueCall, call: Callable[..., Operand]) -> Words:
+        """The result of a call that `call` appends. It is given the address for a struct result, if there is one."""
         if node.result:
             destination = self.allocate(node.result)
-            self.b.call(callee, destination, *words)
+            call(destination)
             return [destination]
-        first = self.b.call(callee, *words)
+        first = call()
         return [first, self.b.call(ops.GET_SECOND)] if isinstance(node.type, View) else [first]
+
+    def known_function(self, node: Expression) -> Function | None:
+        """The function that an expression is sure to give, if there is one."""
+        if isinstance(node, typed.Closure):
+            return node.function
+        local = typed.local_of(node)
+        return self.known_functions.get(local) if local and not local.is_assigned else None
+
+    def _dereference(self, node: typed.Dereference) -> Operand:
+        reference = self.one(node.reference)
+        if node.failure:
+            self.b.span = node.span
+            is_null = self.b.call(ops.REF_EQ, reference, zero(ir.REF))
+            self.b.fail_if(is_null, "null", self.module.string(encode(node.failure)))
+        return reference
+
+    def _new_object(self, node: typed.NewObject) -> Operand:
+        assert isinstance(node.type, Class)
+        self.b.span = node.span
+        address = self.new_object(node.type.body)
+        self.fill(node.type.body, address, node.items)
+        return address
+
+    def build(self, local: Local, items: typed.Items) -> Operand:
+        """Makes a local's struct or fixed array from the items, with the rest default. Returns its address."""
+        address = self.allocate(local)
+        is_whole_copy = any(item.type is local.type for _, item in items[:1])
+        if isinstance(address, Slot) and not is_whole_copy:
+            self.clear(local.type, address)
+        self.fill(local.type, address, items)
+        return address
+
+    def box(self, local: Local, words: Words) -> None:
+        """Gives a boxed local a new cell that holds the value."""
+        cell = self.new_object(local.type)
+        self.store(local.type, (cell, integer(0)), words)
+        self.set_registers(self.storage.setdefault(local, [Reg(ir.REF, local.name)]), [cell])
 
     def allocate(self, local: Local) -> Operand:
         """Room for a struct or fixed array: cleared if it is on the heap, else not."""
@@ -152,7 +227,7 @@ class ExpressionLowerer(Memory):
                 self.storage[local] = [Slot(local.name, local.type.size, local.type.traced)]
         home = self.storage[local][0]
         if isinstance(home, Reg):
-            self.b.move(home, self.new(local.type, integer(1)))
+            self.b.move(home, self.new_object(local.type))
         return home
 
     def fill(self, type: Type, address: Operand, items: typed.Items) -> None:
@@ -184,7 +259,7 @@ class ExpressionLowerer(Memory):
         return [words[0], integer(node.type.length)] if isinstance(node.type, Array) else words
 
     def _place(self, node: Expression) -> Place:
-        """Where an element, a field or a global lies. Any index is checked here."""
+        """Where an element, a field, a global or a boxed local lies. Any index is checked here."""
         if isinstance(node, typed.Element):
             address, length = self._sequence(node.array)
             index = self.one(node.index)
@@ -197,6 +272,8 @@ class ExpressionLowerer(Memory):
             return self.further(self._place(node.struct), node.offset)
         if isinstance(node, typed.Read) and isinstance(node.variable, Global):
             return self._global(node.variable), integer(0)
+        if (local := typed.local_of(node)) and local.is_boxed:
+            return self.storage[local][0], integer(0)
         return self.one(node), integer(0)
 
     def _global(self, variable: Global) -> Operand:
@@ -242,7 +319,7 @@ class ExpressionLowerer(Memory):
     def _registers(self, target: Expression) -> Words | None:
         """None for a target that lives in memory."""
         local = typed.local_of(target)
-        return self.storage[local] if local and not in_memory(local.type) else None
+        return self.storage[local] if local and not (in_memory(local.type) or local.is_boxed) else None
 
     def _assign(self, node: typed.Assign) -> Words:
         words = self.words(node.value)

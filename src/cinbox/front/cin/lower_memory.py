@@ -126,6 +126,10 @@ class Memory:
         """A cleared array on the heap."""
         return self.runtime("heap#new_array", length, integer(element.size), integer(element.layout))
 
+    def new_object(self, type: Type) -> Reg:
+        """One cleared value on the heap."""
+        return self.runtime("heap#new_object", integer(type.size), integer(type.layout))
+
     def same_fields(self, type: Type, left: Operand, right: Operand) -> Reg:
         """Whether the structs at two addresses are equal, field by field."""
         b, same = self.b, Reg(ir.BOOL)

@@ -10,7 +10,7 @@ from ...base.errors import Location
 from ...base.source import Source, Span
 from ..unit import Problem, Unit
 from . import habits, syntax
-from .lexer import END, NAME, NEWLINE, NUMBER, RESERVED, STRING, Token, tokens
+from .lexer import END, NAME, NEWLINE, NUMBER, PRECEDENCE, RESERVED, STRING, Token, tokens
 from .parse_expressions import TYPE_WORDS, ExpressionParser
 from .syntax import Node
 
@@ -22,6 +22,9 @@ _MOST_PAIRS_COMPARED = 200
 _OTHER_KEYWORDS = {"const", "enum", "extern", "import", "assert"}
 _CPU_OPERATORS = {"set": "", "add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
 _CPU_STEPS = {"increment": "+", "decrement": "-"}
+_AFTER_AN_OPERAND = {*PRECEDENCE, "?", ".", "(", "++", "--"}
+
+GUESSES = "CIN's guesses"  # In `unit.shared`: for a declaration, its extent and the names that were taken for generics.
 
 
 def parse_file(unit: Unit, source: Source) -> list[Node]:
@@ -35,13 +38,20 @@ class Parser(ExpressionParser):
     def __init__(self, unit: Unit, tokens: Iterator[Token]) -> None:
         super().__init__(unit, tokens)
         self.has_failed = False
-        self.open_lists = 0  # The braces of enums and initialisers, which recovery from an error must get out of.
         self._open_braces: list[Span] = []
         self._brace_pairs: list[tuple[Span, Span]] = []  # Those closed so far in this declaration.
 
     def program(self) -> list[Node]:
         """Every declaration up to the end of the file."""
-        return self._sequence(self.declaration, (END,))
+        return self._sequence(self._noting_guesses, (END,))
+
+    def _noting_guesses(self) -> Node:
+        start = self.token.span
+        self.guessed_generic = set()
+        node = self.declaration()
+        if self.guessed_generic:
+            self.unit.shared.setdefault(GUESSES, {})[node] = (self.since(start), self.guessed_generic)
+        return node
 
     def _sequence(self, item: Callable[[], Node], ends: tuple[str, ...]) -> list[Node]:
         """Items up to a token of one of the kinds `ends`. One that has an error is reported and left out."""
@@ -61,7 +71,7 @@ class Parser(ExpressionParser):
 
     def _skip_statement(self, ends: tuple[str, ...]) -> None:
         """Recovers from an error by skipping to the end of its statement, with any braces that this opens."""
-        if self.token.kind in (END, "function") and ends != (END,):
+        if (self.token.kind == END or self._starts_function()) and ends != (END,):
             self.unit.stop_if_failed()  # A brace is missing, so whatever follows would be misread.
         braces, self.open_lists = self.open_lists, 0
         while self.token.kind != END and (braces > 0 or self.token.kind not in (NEWLINE, *ends)):
@@ -74,16 +84,12 @@ class Parser(ExpressionParser):
                 self.take()
 
     def declaration(self) -> Node:
-        """One function, struct, enum, import or list of variables."""
+        """One function, struct, class, enum, import or list of variables."""
         token = self.token
         self._brace_pairs.clear()
-        if token.kind == "function":
-            function = self.header()
-            if self.token.kind in (":", NAME) and not function.result:
-                raise self.expected("'->' or '{'", "the result's type follows '->'")
-            function.body = self.block()
-            return function
-        if token.kind == "struct":
+        if token.kind == "function" and not self._starts_variables():
+            return self._with_body(self.header())
+        if token.kind == "struct" or self._starts_class():
             return self._struct()
         if token.kind == NAME and token.value == "enum":
             return self._enum()
@@ -99,15 +105,57 @@ class Parser(ExpressionParser):
         hint = habits.OPENERS.get(token.value, "statements belong inside a function, such as main")
         raise self.expected("a declaration", hint)
 
+    def _starts_function(self) -> bool:
+        """Whether a function with a name comes next, and not a function's type or an anonymous one."""
+        return self.token.kind == "function" and self.peek().kind != "("
+
+    def _starts_class(self) -> bool:
+        if self.token.value != "class" or self.peek().kind != NAME:
+            return False
+        following = self.peek(2).kind
+        return following in ("{", "<") or (following == NEWLINE and self.peek(3).kind == "{")
+
     def header(self) -> syntax.Function:
         """A function from its keyword up to its body."""
         self.take()
         name = self.name()
+        type_parameters = self._type_parameters()
         if self.token.kind != "(":
             raise self.expected("'('", "a function is written function NAME(int x) -> int { ... }")
+        return self._signature(name, type_parameters)
+
+    def _signature(self, name: syntax.Name, type_parameters: list[str]) -> syntax.Function:
         parameters = self.listed(self._parameter, ")")
         result = self.type() if self.accept("->") else None
-        return syntax.Function(name.span, name.name, parameters, result, None)
+        return syntax.Function(name.span, name.name, type_parameters, parameters, result)
+
+    def _with_body(self, function: syntax.Function) -> syntax.Function:
+        if self.token.kind in (":", NAME) and not function.result:
+            raise self.expected("'->' or '{'", "the result's type follows '->'")
+        function.body = self.block()
+        return function
+
+    def anonymous_function(self) -> Node:
+        start = self.take().span
+        function = self._signature(syntax.Name(start, ""), [])
+        open_lists, self.open_lists = self.open_lists, 0  # Recovery from an error in the body stays in the body.
+        try:
+            self._with_body(function)
+        finally:
+            self.open_lists = open_lists
+        function.span = self.since(start)
+        return function
+
+    def _type_parameters(self) -> list[str]:
+        names: list[str] = []
+        if not self.accept("<"):
+            return names
+        while not names or self.accept(","):
+            if self.token.value in TYPE_WORDS or self.token.value in names:
+                raise self.expected("a new name for a type", "type parameters are written <T> or <K, V>")
+            names.append(self.name().name)
+        self.expect(">")
+        return names
 
     def _parameter(self) -> syntax.Declarator:
         if self.token.kind == NAME and self.peek().kind in (",", ")", ":"):
@@ -116,15 +164,28 @@ class Parser(ExpressionParser):
         return self._declarator(self.type())
 
     def _struct(self) -> Node:
-        self.take()
-        name = self.name()
+        struct = self._struct_header()
         if self.token.kind == NAME:
-            raise self.expected("'{'", f"a variable is declared without 'struct': {name.name} {self.token.value}")
-        fields = self._braced(self._field)
-        return syntax.Struct(name.span, name.name, [field for field in fields if isinstance(field, syntax.Declarator)])
+            raise self.expected("'{'", f"a variable is declared without 'struct': {struct.name} {self.token.value}")
+        return _with_members(struct, self._braced(self._struct_member))
 
-    def _field(self) -> Node:
+    def struct_up_to_methods(self) -> Node:
+        """A struct or class of a bundled file, whose tokens end before its first method."""
+        struct = self._struct_header()
+        self.expect("{")
+        return _with_members(struct, self._sequence(self._struct_member, (END,)))
+
+    def _struct_header(self) -> syntax.Struct:
+        is_class = self.take().value == "class"
+        name = self.name()
+        return syntax.Struct(name.span, name.name, is_class, self._type_parameters())
+
+    def _struct_member(self) -> Node:
+        if self._starts_function():
+            return self._with_body(self.header())
         field = self._declarator(self.type(), is_field=True)
+        if self.token.kind == "(":
+            raise self.expected("the end of the field", f"a method is written function {field.name}(...) {{ ... }}")
         if self.token.kind in (",", "="):
             raise self.expected("the end of the field", "each field has its own type and no value: int x; int y")
         return field
@@ -154,14 +215,21 @@ class Parser(ExpressionParser):
 
     def _starts_variables(self) -> bool:
         token = self.token
+        if token.kind == "function":
+            return self.peek().kind == "(" and self.peek(self.type_length()).kind == NAME
         if token.kind != NAME:
             return token.kind == "unsigned"
         following = self.peek().kind
+        if following == "<":
+            length = self.type_length()
+            if not length or self.peek(length).kind != NAME:
+                return False
+            return self.peek(2).value in TYPE_WORDS or self.peek(length + 1).kind not in _AFTER_AN_OPERAND
         if token.value in TYPE_WORDS or token.value == "const":
             return following != "("
         return following == NAME or (following == "[" and self.peek(2).kind == "]")
 
-    def _variables(self) -> syntax.Variables:
+    def _variables(self, in_for: bool = False) -> syntax.Variables:
         start = self.token.span
         keyword = self.take().value if self.token.value in ("const", "extern") else ""
         type = self.type()
@@ -169,6 +237,8 @@ class Parser(ExpressionParser):
             raise Problem(type.span, f"Expected a type, found '{type.name}'", habits.OPENERS[type.name])
         declarators: list[syntax.Declarator] = []
         while not declarators or self.accept(","):
+            if in_for and declarators and self._starts_second_variable():
+                type = self.type()
             declarator = self._declarator(type)
             if self.token.kind == "(":
                 result = "" if type.name in habits.FUNCTION_WORDS else f" -> {type.name}"
@@ -177,9 +247,14 @@ class Parser(ExpressionParser):
             if keyword == "const" and self.token.kind != "=":
                 raise self.expected("'=' and the constant's value")
             if keyword != "extern" and self.accept("="):
-                declarator.value = self._initialiser()
+                declarator.value = self.expression()
             declarators.append(declarator)
         return syntax.Variables(start, declarators, keyword)
+
+    def _starts_second_variable(self) -> bool:
+        """Whether the `V v :` of `for (K k, V v : map)` comes next."""
+        length = self.type_length()
+        return length > 0 and self.peek(length).kind == NAME and self.peek(length + 1).kind == ":"
 
     def _declarator(self, type: syntax.TypeName, is_field: bool = False) -> syntax.Declarator:
         if self.token.kind in ("*", "&", "["):
@@ -191,17 +266,6 @@ class Parser(ExpressionParser):
             dimensions.append(None if self.token.kind == "]" else self.expression())
             self.expect("]")
         return syntax.Declarator(name.span, type, name.name, dimensions, None)
-
-    def _initialiser(self) -> Node:
-        if self.token.kind != "{":
-            return self.expression()
-        start = self.token.span
-        self.descend()
-        self.open_lists += 1
-        items = self.listed(self._initialiser, "}")
-        self.open_lists -= 1
-        self.depth -= 1
-        return syntax.Braces(self.since(start), items)
 
     def _braced(self, item: Callable[[], Node]) -> list[Node]:
         self.skip_newlines()
@@ -256,7 +320,7 @@ class Parser(ExpressionParser):
             return syntax.Leave(token.span, token.kind, self.expression() if has_value else None)
         elif token.kind == "do":
             return self._do()
-        elif token.kind == "function":
+        elif self._starts_function():
             hint = self._unclosed_brace()
             raise self.refuse("Unexpected token 'function': functions do not nest", hint)
         return self._variables() if self._starts_variables() else self.expression()
@@ -318,13 +382,13 @@ class Parser(ExpressionParser):
         self.expect("(")
         start: Node | None = None
         if self._starts_variables():
-            start = self._variables()
-            variable = start.declarators[0]
-            if self.token.kind == ":" and len(start.declarators) == 1 and not variable.value:
+            start = self._variables(in_for=True)
+            variable, *others = start.declarators
+            if self.token.kind == ":" and len(others) <= 1 and not any(each.value for each in start.declarators):
                 self.take()
                 array = self.expression()
                 self.expect(")")
-                return syntax.RangeFor(span, variable, array, self._body())
+                return syntax.RangeFor(span, variable, others[0] if others else None, array, self._body())
         elif self.token.kind != ";":
             start = self.expression()
         if not self.accept(";"):
@@ -356,6 +420,12 @@ class Parser(ExpressionParser):
             labels.append((low, self.expression() if self.accept("..") else low))
         self.expect(":")
         return syntax.Group(keyword.span, labels, self._sequence(self._statement, ("case", "default", "}")))
+
+
+def _with_members(struct: syntax.Struct, members: list[Node]) -> syntax.Struct:
+    struct.fields = [each for each in members if isinstance(each, syntax.Declarator)]
+    struct.methods = [each for each in members if isinstance(each, syntax.Function)]
+    return struct
 
 
 def _indent(place: Location) -> int:

@@ -2,6 +2,9 @@
 
 Binary operators are parsed by precedence climbing, so a long chain takes a loop and no recursion. Everything that does
 nest goes through `descend`, which bounds how deep the later stages must recurse.
+
+`f<T>(x)` is a call only if `f` is generic, which a later line or another file may decide. The parser guesses that it
+is, and `guesses.py` has the declaration parsed again if the guess was wrong.
 """
 
 from __future__ import annotations
@@ -9,7 +12,7 @@ from __future__ import annotations
 import sys
 
 from ...base.errors import Location
-from ...base.source import MAX_NESTING, Span, join_spans, span_end, span_start
+from ...base.source import MAX_NESTING, Span, join_spans, make_span, span_end, span_start
 from ..unit import Problem, Unit
 from . import habits, syntax
 from .lexer import ASSIGNMENTS, FORMATTED, NAME, NEWLINE, NUMBER, PRECEDENCE, RESERVED, STRING, Token
@@ -23,7 +26,8 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 
 _PREFIXES = frozenset({"-", "!", "~", "++", "--"})
-_SUFFIXES = frozenset({"[", ".", "++", "--"})
+_SUFFIXES = frozenset({"[", ".", "(", "++", "--"})
+_MOST_OPEN_ANGLES = 200  # Bounds the search for a type in `a < b < c < ...`.
 INT_NAMES = frozenset({"int", "char", "short", "long"})
 TYPE_WORDS = INT_NAMES | {"unsigned", "float", "bool", "string", "void"}
 
@@ -38,6 +42,9 @@ class ExpressionParser:
         self.token = next(tokens)
         self.last_span = self.token.span  # Of the token last taken.
         self.depth = 0
+        self.open_lists = 0  # The braces of enums and values, which recovery from an error must get out of.
+        self.guessed_generic: set[str] = set()
+        self.not_generic: set[str] = set()  # Names after which `<` is known to compare.
 
     def over(self, tokens: Iterator[Token]) -> ExpressionParser:
         """A parser of other tokens, which are nested at this point."""
@@ -53,10 +60,10 @@ class ExpressionParser:
         return token
 
     def peek(self, distance: int = 1) -> Token:
-        """A token after the next one."""
+        """A token after the next one, or at the distance 0 the next one itself."""
         while len(self._ahead) < distance:
             self._ahead.append(next(self._tokens))
-        return self._ahead[distance - 1]
+        return self._ahead[distance - 1] if distance else self.token
 
     def accept(self, kind: str) -> bool:
         """Takes the next token if it is of this kind, and says whether it was."""
@@ -136,12 +143,91 @@ class ExpressionParser:
         start = self.token.span
         if self.accept("unsigned") and self.token.value not in INT_NAMES:
             return syntax.TypeName(start, "int", 0)
+        if self.token.kind == "function" and self.peek().kind == "(":
+            return self._function_type()
         if self.token.kind != NAME:
             raise self.expected("a type", "a struct's type is its name alone" if self.token.kind == "struct" else None)
         name = self.take().value
         if name in INT_NAMES and self.token.value in INT_NAMES and self.peek().kind == NAME:
             raise self.expected("a name", "int is already 64 bits wide: write int")
+        if self.token.kind == "<":
+            arguments = self._type_arguments()
+            return syntax.TypeName(self.since(start), name, 0, arguments)
         return syntax.TypeName(start, "int" if name in INT_NAMES else name, 0)
+
+    def _function_type(self) -> syntax.TypeName:
+        start = self.take().span
+        self.descend()
+        parameters = self.listed(self._parameter_type, ")")
+        result = self.type() if self.accept("->") else syntax.TypeName(start, "void", 0)
+        self.depth -= 1
+        return syntax.TypeName(self.since(start), "function", 0, (*parameters, result))
+
+    def _parameter_type(self) -> syntax.TypeName:
+        type = self.type()
+        if self.token.kind == NAME:
+            raise self.expected("',' or ')'", "a function's type names no parameters: function(int, int) -> bool")
+        return type
+
+    def _type_arguments(self) -> tuple[syntax.TypeName, ...]:
+        self.take()
+        self.descend()
+        arguments = [self.type()]
+        while self.accept(","):
+            arguments.append(self.type())
+        self.depth -= 1
+        token = self.token
+        if token.kind == ">>":  # It closes two lists. This one takes its first half.
+            start = span_start(token.span)
+            self.last_span = make_span(start, start + 1)
+            self.token = Token(">", ">", make_span(start + 1, start + 2))
+        elif not self.accept(">"):
+            raise self.expected("',' or '>'")
+        return tuple(arguments)
+
+    def type_length(self) -> int:
+        """How many tokens a type that starts here would have; 0 if none can start here. It takes nothing."""
+        length = angles = parentheses = 0
+        needs_type = True
+        while angles < _MOST_OPEN_ANGLES:
+            kind = self.peek(length).kind
+            length += 1
+            if needs_type:
+                following = self.peek(length)
+                if kind == NAME and following.kind == "<":
+                    angles += 1
+                    length += 1
+                elif kind == "function" and following.kind == "(":
+                    parentheses += 1
+                    length += 1
+                    needs_type = self.peek(length).kind != ")"
+                elif kind == NAME or kind == "unsigned":
+                    needs_type = kind == "unsigned" and following.value in INT_NAMES
+                else:
+                    return 0
+            elif kind == "[" and self.peek(length).kind == "]":
+                length += 1
+            elif kind == "," and (angles or parentheses):
+                needs_type = True
+            elif kind == ")" and parentheses:
+                parentheses -= 1
+                if self.peek(length).kind == "->":
+                    needs_type = True
+                    length += 1
+            elif kind in (">", ">>") and angles >= len(kind):
+                angles -= len(kind)
+            else:
+                return 0 if angles or parentheses else length - 1
+        return 0
+
+    def _starts_generic_call(self) -> bool:
+        """Whether `name<types>(` comes next."""
+        name = self.token.value
+        if self.peek().kind != "<" or name in self.not_generic or self.peek(self.type_length()).kind != "(":
+            return False
+        if self.peek(2).value not in ("int", "float", "bool", "string", "function"):
+            self.guessed_generic.add(name)
+        return True
 
     def type(self) -> syntax.TypeName:
         """A type with any `[]` after it."""
@@ -175,6 +261,8 @@ class ExpressionParser:
         """Extends `left` by the operators whose precedence is at least `loosest`."""
         while (level := PRECEDENCE.get(self.token.kind, 0)) >= loosest:
             operator = self.take().kind
+            if self.token.kind == NEWLINE:  # The lexer leaves those after `>` and `>>`.
+                self.skip_newlines()
             right = self._operand()
             if PRECEDENCE.get(self.token.kind, 0) > level:
                 right = self._binary(right, level + 1)
@@ -199,31 +287,43 @@ class ExpressionParser:
     def _postfix(self, node: Node) -> Node:
         depth = self.depth
         while (kind := self.token.kind) in _SUFFIXES:
-            opening = self.take().span
             self.descend()
+            if kind == "(":
+                if isinstance(node, (syntax.Literal, syntax.Step, syntax.New)):
+                    break  # Another statement starts here.
+                arguments = self.listed(self.expression, ")")
+                node = syntax.ValueCall(self.since(node.span), node, arguments)
+                continue
+            opening = self.take().span
             if kind == "[":
                 index = self.expression()
                 self.close("]", opening)
                 node = syntax.Index(self.since(node.span), node, index)
             elif kind == ".":
-                field = self.field_name()
-                node = syntax.Member(self.since(node.span), node, field)
-                if self.token.kind == "(" and self.peek().kind == ")":
-                    hint = habits.FIELDS.get(field.name, f"write {field.name}(x)")
-                    raise self.refuse("Unexpected token '(': CIN has no methods", hint)
+                node = self._member(node)
             else:
                 node = syntax.Step(self.since(node.span), kind[0], node, postfix=True)
         self.depth = depth
         return node
 
+    def _member(self, owner: Node) -> Node:
+        is_generic = self._starts_generic_call()
+        name = self.field_name()
+        type_arguments = self._type_arguments() if is_generic else ()
+        if self.token.kind != "(":
+            return syntax.Member(self.since(owner.span), owner, name)
+        arguments = self.listed(self.expression, ")")
+        return syntax.MethodCall(self.since(owner.span), owner, name, arguments, type_arguments)
+
     def primary(self) -> Node:
-        """A name, a call, a literal, a `new` or an expression in parentheses."""
+        """A name, a call, a literal, a `new`, braces, an anonymous function or an expression in parentheses."""
         token = self.token
         if token.kind == NAME:
             if token.value == "new" and self._starts_new():
                 return self._new()
+            is_generic = self._starts_generic_call()
             name = syntax.Name(self.take().span, sys.intern(token.value))
-            return self._call(name) if self.token.kind == "(" else name
+            return self._call(name) if is_generic or self.token.kind == "(" else name
         if token.kind in (NUMBER, STRING):
             return syntax.Literal(self.take().span, token.value)
         if token.kind in ("true", "false"):
@@ -234,8 +334,23 @@ class ExpressionParser:
             from . import parse_interpolation
 
             return parse_interpolation.parse(self)
+        if token.kind == "{":
+            return self._braces()
+        if token.kind == "function" and self.peek().kind == "(":
+            return self.anonymous_function()
         hint = habits.IN_PLACE_OF_A_VALUE.get(token.kind)
         raise self.refuse(f"Unexpected token: expected a value, found {token}", hint)
+
+    def anonymous_function(self) -> Node:
+        """Its body holds statements, so the rule is in `parse.py`."""
+        raise NotImplementedError
+
+    def _braces(self) -> syntax.Braces:
+        start = self.token.span
+        self.open_lists += 1
+        items = self.listed(self.expression, "}")
+        self.open_lists -= 1
+        return syntax.Braces(self.since(start), items)
 
     def _parenthesised(self) -> Node:
         start = self.take().span
@@ -249,29 +364,35 @@ class ExpressionParser:
         return inner
 
     def _call(self, function: syntax.Name) -> Node:
+        type_arguments = self._type_arguments() if self.token.kind == "<" else ()
         arguments = self.listed(self.expression, ")")
-        return syntax.Call(self.since(function.span), function, arguments)
+        return syntax.Call(self.since(function.span), function, arguments, type_arguments)
 
     def listed(self, item: Callable[[], T], closing: str) -> list[T]:
         """From an opening bracket to `closing`. A comma may follow the last item."""
         opening = self.take().span
         items = []
+        self.skip_newlines()  # The lexer cannot tell every value's braces from a block's.
         while self.token.kind != closing:
             items.append(item())
+            self.skip_newlines()
             if not self.accept(","):
                 break
         self.close(closing, opening, in_list=True)
         return items
 
     def _starts_new(self) -> bool:
-        return self.peek().kind == "unsigned" or (self.peek().kind == NAME and self.peek(2).kind == "[")
+        return self.peek().kind in (NAME, "unsigned") or (self.peek().kind == "function" and self.peek(2).kind == "(")
 
     def _new(self) -> Node:
         start = self.take().span
         element = self.base_type()
+        if self.token.kind != "[":
+            arguments = self.listed(self.expression, ")") if self.token.kind == "(" else []
+            braces = self._braces() if self.token.kind == "{" else None
+            return syntax.NewObject(self.since(start), element, braces, arguments)
         sizes: list[Node] = []
-        while not sizes or self.token.kind == "[":
-            self.expect("[")
+        while self.accept("["):
             sizes.append(self.expression())
             self.expect("]")
         return syntax.New(self.since(start), element, sizes)

@@ -11,7 +11,7 @@ from ...ir.archive import member_key
 from ..unit import GUEST
 from .bundled import Bundle, BundledFile
 from .lower import Lowering
-from .symbols import FOREVER
+from .symbols import FOREVER, GenericFunction
 from .translate import Runtime
 
 # Each of these folders holds alternatives, of which a program gets one file under this name.
@@ -45,7 +45,10 @@ def _functions(bundle: Bundle, lowering: Lowering, folder: str) -> Iterator[Bund
         file = bundle.file(stem)
         assert file, stem
         for name in list(file.functions):
-            callee = lowering.callee(file.own_function(name))
+            function = file.own_function(name)
+            if isinstance(function, GenericFunction):  # Each program compiles its own instances.
+                continue
+            callee = lowering.callee(function)
             if isinstance(callee, model.Function):
                 yield BundledFunction(file, name, callee)
 

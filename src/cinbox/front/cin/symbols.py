@@ -5,14 +5,15 @@ A symbol is one object from its declaration on. The typed tree refers to it, and
 
 from __future__ import annotations
 
-from ...base.source import Span
-from ...ir.model import Callee, Operand
+from ...base.source import NO_SPAN, Span
+from ...ir.model import Callee, Datum, Operand
+from ..unit import Problem, Unit
 from . import syntax
-from .types import FLOAT, INT, Type
+from .types import FLOAT, INT, VOID, FunctionType, Record, Struct, Type, in_memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Mapping
     from typing import TypeAlias
 
     from . import typed
@@ -65,6 +66,8 @@ class Local:
         "borrowed",
         "declared_length",
         "depth",
+        "is_assigned",
+        "is_captured",
         "name",
         "reach",
         "type",
@@ -81,6 +84,13 @@ class Local:
         self.declared_length = 0  # Of an array parameter, which is a view whatever length it was given.
         self.uses = 0
         self.assigned_in_expression = False  # Then a read must take a copy, which a later operand cannot change.
+        self.is_assigned = False  # After its declaration.
+        self.is_captured = False  # By an anonymous function.
+
+    @property
+    def is_boxed(self) -> bool:
+        """Whether it lives in a cell on the heap, so that the functions that share it see each other's stores."""
+        return self.is_captured and self.is_assigned and not in_memory(self.type)
 
     @property
     def on_heap(self) -> bool:
@@ -113,9 +123,13 @@ class Function:
         self.source: syntax.Block | Callable[[], syntax.Block] | None = None
         self.body: list[typed.Statement] = []  # Until it is lowered.
         self.callee: Callee | None = None  # Lowering gives it one.
+        self.receiver: Record | None = None  # Of a method, whose first parameter is then `this`.
+        self.captures: list[Local] | None = None  # Of an anonymous function: the outer locals that it names.
+        self.closure: Datum | None = None  # Lowering gives it one, if it is used as a value and captures nothing.
 
     def __str__(self) -> str:
-        parameters = ", ".join(f"{parameter.type} {parameter.name}".rstrip() for parameter in self.parameters)
+        written = self.parameters[1:] if self.receiver else self.parameters
+        parameters = ", ".join(f"{parameter.type} {parameter.name}".rstrip() for parameter in written)
         return f"{self.name}({parameters}) -> {self.result}"
 
     def has_signature_of(self, other: Function) -> bool:
@@ -124,11 +138,53 @@ class Function:
         return self.result is other.result and types[0] == types[1]
 
 
+class Definition:
+    """A function as it is written. `source` is its body, or in a bundled file the means to parse that."""
+
+    def __init__(
+        self, header: syntax.Function, source: syntax.Block | Callable[[], syntax.Block] | None, modifiers: list[str]
+    ) -> None:
+        self.header = header
+        self.source = source  # None for an extern.
+        self.modifiers = modifiers
+
+
+class GenericFunction(Function):
+    """A function or method with type parameters. Only its instances, which `generics.py` makes, have types."""
+
+    def __init__(self, definition: Definition, home: Namespace, receiver: Record | None) -> None:
+        super().__init__(definition.header.name, definition.header.span, [], VOID, home)
+        self.definition = definition
+        self.receiver = receiver
+        self.instances: dict[tuple[Type, ...], Function] = {}
+
+    def has_signature_of(self, other: Function) -> bool:
+        return False
+
+
+class SharedTypes:
+    """What all the namespaces of one compilation know of the types that are made on demand."""
+
+    def __init__(self) -> None:
+        self.function_types: dict[tuple[Type, ...], FunctionType] = {}  # By parameters and result.
+        self.unfinished: list[Struct] = []  # Instances of generics whose fields nothing may have asked for yet.
+        self.instance_count = 0
+
+    def finish(self) -> None:
+        """Declares those fields, to find their errors. The newest go first, so an endless expansion shows at once."""
+        while self.unfinished:
+            self.unfinished.pop().laid_out()
+
+
 class Namespace:
     """The top level of the user's program, or of one bundled file."""
 
-    def __init__(self, owner: str) -> None:
+    is_generic = False  # Whether it binds type parameters: see `generics.py`.
+
+    def __init__(self, unit: Unit, owner: str) -> None:
+        self.unit = unit
         self.owner = owner
+        self.shared: SharedTypes = unit.shared.setdefault("CIN's types", SharedTypes())
         self.values: dict[str, Constant | Global] = {}
         self.types: dict[str, Type] = {}
         self.string_bytes = 0  # In all its constants and initialisers.
@@ -139,7 +195,7 @@ class Namespace:
         return self.values.get(name) or BUILTIN_CONSTANTS.get(name)
 
     def type(self, name: str) -> Type | None:
-        """The struct or enum of this name."""
+        """The struct, class, enum or generic of this name."""
         return self.types.get(name)
 
     def function(self, name: str) -> Function | None:
@@ -148,3 +204,23 @@ class Namespace:
         if callable(found):
             found = self.functions[name] = found(name)
         return found
+
+    def function_type(self, parameters: list[Type], result: Type) -> FunctionType:
+        """The type of the function values that take and give these types."""
+        key = (*parameters, result)
+        if key not in self.shared.function_types:
+            type = self.shared.function_types[key] = FunctionType(tuple(parameters), result)
+            type.prototype = Function("function", NO_SPAN, [Local("", each, 0) for each in parameters], result, self)
+        return self.shared.function_types[key]
+
+    def methods_of(self, node: syntax.Struct) -> Mapping[str, Callable[[], Definition]]:
+        """For each method of a struct or class of this file, what gives its definition."""
+
+        def defining(method: syntax.Function) -> Callable[[], Definition]:
+            return lambda: Definition(method, method.body, [])
+
+        return {method.name: defining(method) for method in node.methods}
+
+    def report(self, problem: Problem) -> None:
+        """Reports an error in code whose names are looked up here."""
+        self.unit.report(problem)

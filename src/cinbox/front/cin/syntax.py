@@ -126,23 +126,70 @@ class Member(Node):
 
 
 class Call(Node):
-    __slots__ = ("arguments", "function")
+    """`name(arguments)`, or `name<type_arguments>(arguments)`."""
 
-    def __init__(self, span: Span, function: Name, arguments: list[Node]) -> None:
+    __slots__ = ("arguments", "function", "type_arguments")
+
+    def __init__(
+        self, span: Span, function: Name, arguments: list[Node], type_arguments: tuple[TypeName, ...] = ()
+    ) -> None:
         self.span = span
         self.function = function
+        self.arguments = arguments
+        self.type_arguments = type_arguments
+
+
+class MethodCall(Node):
+    """`owner.name(arguments)`: a call of a method, or of a field that holds a function."""
+
+    __slots__ = ("arguments", "method", "owner", "type_arguments")
+
+    def __init__(
+        self, span: Span, owner: Node, method: Name, arguments: list[Node], type_arguments: tuple[TypeName, ...] = ()
+    ) -> None:
+        self.span = span
+        self.owner = owner
+        self.method = method
+        self.arguments = arguments
+        self.type_arguments = type_arguments
+
+
+class ValueCall(Node):
+    """A call of what an expression gives, such as `steps[i](x)`."""
+
+    __slots__ = ("arguments", "callee")
+
+    def __init__(self, span: Span, callee: Node, arguments: list[Node]) -> None:
+        self.span = span
+        self.callee = callee
         self.arguments = arguments
 
 
 class TypeName(Node):
-    """A type as it is written before a name."""
+    """A type as it is written before a name.
 
-    __slots__ = ("name", "views")
+    A function type has the name "function". Its `arguments` are the types of its parameters, and then its result's.
+    """
 
-    def __init__(self, span: Span, name: str, views: int) -> None:
+    __slots__ = ("arguments", "name", "views")
+
+    def __init__(self, span: Span, name: str, views: int, arguments: tuple[TypeName, ...] = ()) -> None:
         self.span = span
         self.name = name
         self.views = views  # How many [] follow it.
+        self.arguments = arguments  # Those in <>.
+
+
+class NewObject(Node):
+    """`new T`, `new T{items}` or `new T(arguments)`."""
+
+    __slots__ = ("arguments", "braces", "type")
+
+    def __init__(self, span: Span, type: TypeName, braces: Braces | None, arguments: list[Node]) -> None:
+        self.span = span
+        self.type = type
+        self.braces = braces
+        self.arguments = arguments
 
 
 class New(Node):
@@ -157,7 +204,7 @@ class New(Node):
 
 
 class Braces(Node):
-    """An initialiser, such as `{1, 2}`."""
+    """Items in braces, such as `{1, 2}`. They take their type from the place where they stand."""
 
     __slots__ = ("items",)
 
@@ -226,13 +273,14 @@ class Loop(Node):
 
 
 class RangeFor(Node):
-    """`for (T x : array)`."""
+    """`for (T x : array)`, or with a `second` variable `for (K k, V v : map)`."""
 
-    __slots__ = ("array", "body", "variable")
+    __slots__ = ("array", "body", "second", "variable")
 
-    def __init__(self, span: Span, variable: Declarator, array: Node, body: Node) -> None:
+    def __init__(self, span: Span, variable: Declarator, second: Declarator | None, array: Node, body: Node) -> None:
         self.span = span
         self.variable = variable
+        self.second = second
         self.array = array
         self.body = body
 
@@ -276,25 +324,33 @@ class Assert(Node):
 
 
 class Function(Node):
-    __slots__ = ("body", "name", "parameters", "result")
+    """A function or a method. In an expression it is anonymous, and its name is empty."""
+
+    __slots__ = ("body", "name", "parameters", "result", "type_parameters")
 
     def __init__(
-        self, span: Span, name: str, parameters: list[Declarator], result: TypeName | None, body: Block | None
+        self, span: Span, name: str, type_parameters: list[str], parameters: list[Declarator], result: TypeName | None
     ) -> None:
         self.span = span
         self.name = name
+        self.type_parameters = type_parameters
         self.parameters = parameters
         self.result = result
-        self.body = body  # None for an extern.
+        self.body: Block | None = None  # An extern has none.
 
 
 class Struct(Node):
-    __slots__ = ("fields", "name")
+    """A struct or a class."""
 
-    def __init__(self, span: Span, name: str, fields: list[Declarator]) -> None:
+    __slots__ = ("fields", "is_class", "methods", "name", "type_parameters")
+
+    def __init__(self, span: Span, name: str, is_class: bool, type_parameters: list[str]) -> None:
         self.span = span
         self.name = name
-        self.fields = fields
+        self.is_class = is_class
+        self.type_parameters = type_parameters
+        self.fields: list[Declarator] = []
+        self.methods: list[Function] = []
 
 
 class Enum(Node):

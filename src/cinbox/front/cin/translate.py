@@ -4,26 +4,29 @@ from __future__ import annotations
 
 from ...base.source import RUNTIME, USER, Source
 from ...ir import model
-from ..unit import Unit
+from ..unit import Problem, Unit
 from . import syntax
-from .bundled import Bundle
+from .bundled import Bundle, BundledFile
 from .check import check_functions
 from .declarations import Declarer
 from .lower import Lowering
-from .parse import parse_file
-from .symbols import Function, Namespace
+from .parse import GUESSES, parse_file
+from .symbols import Function, GenericFunction, Namespace
 
 
 def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, model.Function]:
     """Adds a CIN file to the unit, and returns its functions by name. Raises CompileError if it has errors."""
-    program = Namespace(USER)
+    program = Namespace(unit, USER)
     functions = _declare(unit, program, _read(unit, program, source))
-    check_functions(unit, functions)
+    check_functions(functions)
     unit.stop_if_failed()
     lowering = Lowering(unit, unit.module)
     if is_main and (main := program.function("main")) and not main.is_extern:
+        if isinstance(main, GenericFunction):
+            raise Problem(main.span, "main cannot be generic")
         unit.module.main = lowering.entry(main)
-    callees = {each.name: lowering.callee(each) for each in functions if program.functions[each.name] is each}
+    current = [each for each in functions if program.functions.get(each.name) is each]
+    callees = {each.name: lowering.callee(each) for each in current if not isinstance(each, GenericFunction)}
     return {name: callee for name, callee in callees.items() if isinstance(callee, model.Function)}
 
 
@@ -38,9 +41,19 @@ class Runtime:
         file = self.bundle.file(stem.replace("#", "/"))
         if not file or member not in (file.exported_functions if exported_only else file.functions):
             return None
-        callee = self.lowering.callee(file.own_function(member))
+        function = file.own_function(member)
+        if isinstance(function, GenericFunction):
+            return None
+        callee = self.lowering.callee(function)
         assert isinstance(callee, model.Function)
         callee.name = name
+        return callee
+
+    def callee(self, function: Function) -> model.Callee:
+        """For an instance of one of the runtime's generics, which is part of the program: a function that it calls."""
+        callee = self.lowering.callee(function)
+        if "export" in function.modifiers and isinstance(function.home, BundledFile) and not function.receiver:
+            callee.name = f"{function.home.stem.replace('/', '#')}#{function.name}"
         return callee
 
 
@@ -52,17 +65,23 @@ def _read(unit: Unit, program: Namespace, source: Source) -> list[syntax.Node]:
 
         nodes = expand_imports(unit, program, source, nodes)
     unit.stop_if_failed()
+    if GUESSES in unit.shared:
+        from .guesses import correct_guesses
+
+        correct_guesses(unit, nodes)
+        unit.stop_if_failed()
     return nodes
 
 
 def _declare(unit: Unit, program: Namespace, nodes: list[syntax.Node]) -> list[Function]:
-    """Enters the declarations in `program`, and returns its own functions."""
+    """Enters the declarations in `program`, and returns its own functions and methods."""
     declarer = Declarer(unit, program)
     for node in nodes:
         declarer.announce(node)
     for node in nodes:
         declarer.declare(node)
     declarer.finish()
+    program.shared.finish()
     unit.stop_if_failed()
     unit.module.globals += [(each.type.size, each.span) for each in declarer.own_globals()]
     return declarer.functions

@@ -44,7 +44,7 @@ class Literal(Expression):
 
 
 class Zero(Literal):
-    """The integer 0 as written, which is also the null string and the null view."""
+    """`null`, or the integer 0 as written, which is also the null string and the null view."""
 
     __slots__ = ()
 
@@ -105,6 +105,79 @@ class Call(Expression):
         self.function = function
         self.arguments = arguments
         self.result = result  # Where a struct result goes.
+
+
+class ValueCall(Expression):
+    """A call of a function value."""
+
+    __slots__ = ("arguments", "callee", "result")
+
+    def __init__(
+        self, span: Span, type: Type, callee: Expression, arguments: list[Expression], result: Local | None
+    ) -> None:
+        self.span = span
+        self.type = type
+        self.callee = callee
+        self.arguments = arguments
+        self.result = result  # Where a struct result goes.
+
+
+class Closure(Expression):
+    """A function as a value, with the variables that it captures."""
+
+    __slots__ = ("function",)
+
+    def __init__(self, span: Span, type: Type, function: Function) -> None:
+        self.span = span
+        self.type = type
+        self.function = function
+
+
+class Dereference(Expression):
+    """The object behind a reference. Its type is the class's `body`, or for a method's receiver the class itself."""
+
+    __slots__ = ("failure", "reference")
+
+    def __init__(self, span: Span, type: Type, reference: Expression, failure: str) -> None:
+        self.span = span
+        self.type = type
+        self.reference = reference
+        self.failure = failure  # What the error says if the reference is null. Empty if it cannot be.
+
+
+class NewObject(Expression):
+    """An object of a class."""
+
+    __slots__ = ("items",)
+
+    def __init__(self, span: Span, type: Type, items: Items) -> None:
+        self.span = span
+        self.type = type
+        self.items = items
+
+
+class Compound(Expression):
+    """A struct or fixed array that braces make in a temporary."""
+
+    __slots__ = ("items", "temporary")
+
+    def __init__(self, span: Span, type: Type, temporary: Local, items: Items) -> None:
+        self.span = span
+        self.type = type
+        self.temporary = temporary
+        self.items = items
+
+
+class Quotient(Expression):
+    """`/` on two ints. Its type is float, unless it goes straight into an int: then it is exact, and truncated."""
+
+    __slots__ = ("dividend", "divisor")
+
+    def __init__(self, span: Span, type: Type, dividend: Expression, divisor: Expression) -> None:
+        self.span = span
+        self.type = type
+        self.dividend = dividend
+        self.divisor = divisor
 
 
 class Address(Expression):

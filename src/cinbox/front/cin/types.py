@@ -2,6 +2,9 @@
 
 Every number, string and reference takes one word. A view, `T[]`, takes two: the address of its elements and their
 count. A fixed array, `T[n]`, and a struct hold their parts in place, and code handles them by their address.
+
+A value of a class is a reference to an object, whose fields lie as a struct's do. A function value is a reference to a
+closure, which `lower_closures.py` describes.
 """
 
 from __future__ import annotations
@@ -13,21 +16,27 @@ from ...ir import types as ir
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator, Mapping
 
     from ...ir.model import Function
+    from . import symbols
+    from .generics import Template
 
 
 DEFAULT_VIEW_LENGTH = 64  # Of a view that is declared without a value, and of a row that is read before it is set.
+_LONGEST_NAMES = 200
 
 
 class Type:
     """A number, a string or another basic type, and the base of the rest. Types are interned, so `is` compares them."""
 
+    is_template = False
+
     def __init__(self, name: str, *words: ir.Type) -> None:
         self.name = name
         self.words = words  # The registers that hold a value; for a struct or fixed array, its address.
         self.depth = 0  # How many arrays and structs nest in it.
+        self.expansion = 0  # How many type arguments and dimensions nest in its name.
         self._arrays: dict[int, Array] = {}
         self._views: list[View] = []  # Threads share the basic types: if two race, the first view stands.
 
@@ -99,12 +108,14 @@ class View(Sequence):
         super().__init__("", ir.REF, ir.I64)
         self.element = element
         self.depth = 1 if isinstance(element, Struct) else element.depth + 1
+        self.expansion = element.expansion + 1
 
     @property
     def kind(self) -> Kind:
         # A struct that holds a view of itself would have no finite description.
-        if isinstance(self.element, Struct) and self.element.traced_views:
-            return ViewKind(OpaqueKind(self.element.name))
+        inner = innermost(self)
+        if isinstance(inner, Struct) and inner.laid_out().traced_views:
+            return ViewKind(OpaqueKind(str(self.element)))
         return ViewKind(self.element.kind)
 
 
@@ -116,17 +127,18 @@ class Array(Sequence):
         self.element = element
         self.length = length
         self.depth = element.depth + 1
+        self.expansion = element.expansion + 1
         # With all its dimensions laid end to end. The size must wait: a struct may be defined after an array of it.
-        self._cell: Type = element._cell if isinstance(element, Array) else element
+        self.cell: Type = element.cell if isinstance(element, Array) else element
         self._cell_count: int = length * element._cell_count if isinstance(element, Array) else length
 
     @property
     def size(self) -> int:
-        return self._cell_count * self._cell.size
+        return self._cell_count * self.cell.size
 
     @property
     def traced(self) -> bool:
-        return self._cell.traced
+        return self.cell.traced
 
     @property
     def kind(self) -> Kind:
@@ -134,14 +146,14 @@ class Array(Sequence):
 
     @property
     def layout(self) -> int:
-        return self._cell.layout
+        return self.cell.layout
 
     def leaves(self, offset: int = 0) -> Iterator[tuple[int, Type]]:
         for index in range(self._cell_count):
-            yield from self._cell.leaves(offset + index * self._cell.size)
+            yield from self.cell.leaves(offset + index * self.cell.size)
 
     def has_field_at(self, offset: int) -> bool:
-        return self._cell.has_field_at(offset)
+        return self.cell.has_field_at(offset)
 
 
 class Field:
@@ -154,12 +166,33 @@ class Field:
         self.type = type
 
 
-class Struct(Type):
-    """Fields in place, in the order of their declaration."""
+class Record(Type):
+    """A struct or a class: a type with fields and methods."""
+
+    body: Struct  # How its fields lie in memory.
+    home: symbols.Namespace  # Where the names in its declaration are looked up.
 
     def __init__(self, name: str) -> None:
         super().__init__(name, ir.REF)
-        self.fields: dict[str, Field] = {}
+        self.template: Template | None = None  # The generic that it is an instance of,
+        self.arguments: tuple[Type, ...] = ()  # and for which types.
+        self.definitions: Mapping[str, Callable[[], symbols.Definition]] = {}  # Of its methods.
+        self.methods: dict[str, symbols.Function] = {}  # Those that `declarations.method` has declared so far.
+
+    @property
+    def fields(self) -> dict[str, Field]:
+        return self.body.laid_out()._fields
+
+
+class Struct(Record):
+    """Fields in place, in the order of their declaration."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.body = self
+        # The fields of a class or of a generic are declared when first needed, so they may name any type.
+        self.declare_fields: Callable[[], None] | None = None
+        self._fields: dict[str, Field] = {}
         self.complete = False  # Whether all its fields are declared.
         self.traced_views = False  # Whether a view of structs is somewhere inside.
         self.comparer: Function | None = None  # Lowering gives a large struct one.
@@ -169,24 +202,31 @@ class Struct(Type):
         self._holds_array = False
         self._kind: Kind | None = None
 
+    def laid_out(self) -> Struct:
+        """Declares its fields now, if that was put off. Returns the struct."""
+        if self.declare_fields:
+            declare, self.declare_fields = self.declare_fields, None
+            declare()
+        return self
+
     def add_field(self, name: str, type: Type) -> None:
         """Appends a field. If its type is a struct, that must be complete."""
-        self.fields[name] = Field(self._size, type)
-        self._in_order.append(self.fields[name])
+        self._fields[name] = Field(self._size, type)
+        self._in_order.append(self._fields[name])
         self._size += type.size
         self._traced |= type.traced
         self._holds_array |= isinstance(type, Array) or (isinstance(type, Struct) and type._holds_array)
         self.depth = max(self.depth, type.depth + 1)
         inner = innermost(type)
-        self.traced_views |= isinstance(inner, Struct) and (inner is not type or inner.traced_views)
+        self.traced_views |= isinstance(inner, Struct) and (inner is not cell_of(type) or inner.traced_views)
 
     @property
     def size(self) -> int:
-        return self._size or WORD  # Each element of an array needs an address of its own.
+        return self.laid_out()._size or WORD  # Each element of an array needs an address of its own.
 
     @property
     def traced(self) -> bool:
-        return self._traced
+        return self.laid_out()._traced
 
     @property
     def kind(self) -> Kind:
@@ -200,13 +240,53 @@ class Struct(Type):
             yield from field.type.leaves(offset + field.offset)
 
     def has_field_at(self, offset: int) -> bool:
-        if not self._holds_array:
+        if not self.laid_out()._holds_array:
             return True
         from bisect import bisect
 
         offset %= self.size
         field = self._in_order[bisect(self._in_order, offset, key=lambda each: each.offset) - 1]
         return not in_memory(field.type) or field.type.has_field_at(offset - field.offset)
+
+
+class Class(Record):
+    """A reference to an object on the heap, or null."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.body = Struct(name)
+
+    @property
+    def kind(self) -> Kind:
+        return OpaqueKind(self.name)
+
+
+class FunctionType(Type):
+    """`function(A, B) -> R`. Make one with `Namespace.function_type`, which interns it."""
+
+    prototype: symbols.Function  # Stands for every function that a value of the type may be.
+
+    def __init__(self, parameters: tuple[Type, ...], result: Type) -> None:
+        name = f"function({shortened(parameters)})"
+        super().__init__(name if result is VOID else f"{name} -> {shortened((result,))}", ir.REF)
+        self.parameters = parameters
+        self.result = result
+        self.expansion = max(each.expansion for each in (*parameters, result)) + 1
+
+    @property
+    def kind(self) -> Kind:
+        return OpaqueKind(self.name)
+
+
+def shortened(types: tuple[Type, ...]) -> str:
+    """A list of types for a name. It is cut short, because each level of `Pair<T, T>` would double its length."""
+    names = ", ".join(map(str, types))
+    return names if len(names) <= _LONGEST_NAMES else names[:_LONGEST_NAMES] + "..."
+
+
+def cell_of(type: Type) -> Type:
+    """The type without the fixed dimensions around it."""
+    return type.cell if isinstance(type, Array) else type
 
 
 def innermost(type: Type) -> Type:
@@ -226,6 +306,7 @@ FLOAT = Type("float", ir.F64)
 BOOL = Type("bool", ir.BOOL)
 STRING = Type("string", ir.STR)
 VOID = Type("void")
+NULL = Type("null", ir.REF)  # Of `null` itself, until it is converted.
 ADDRESS = Type("address", ir.REF)  # Only the runtime can name it.
 BUFFER = Type("buffer", ir.REF, ir.I64)  # What host builtins take: an array's raw bytes.
 BYTES = Type("bytes", ir.REF, ir.I64)  # A buffer that is only read, so a string will do.
