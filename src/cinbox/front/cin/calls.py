@@ -13,7 +13,7 @@ from .conversions import convert
 from .escapes import lend
 from .symbols import Function, GenericFunction, Local
 from .typed import Expression
-from .types import Class, FunctionType, Record, in_memory
+from .types import STRING, Class, FunctionType, Record, in_memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -59,6 +59,10 @@ def call_method(
 ) -> Expression:
     """`owner.name(arguments)`, where the name is that of a method, or of a field that holds a function."""
     record = owner.type
+    if record is STRING and not type_arguments:
+        from .text import call_string_method
+
+        return call_string_method(checker, span, owner, name, arguments)
     if not isinstance(record, Record):
         raise Problem(name.span, f"{record} has no method '{name.name}'", habits.FIELDS.get(name.name))
     if name.name in record.fields and not type_arguments:

@@ -94,7 +94,7 @@ def mismatch(value: Expression, wanted: object) -> Problem:
     elif value.type is VOID:
         hint = "a function gives a value only if it is declared with -> and a type"
     elif wanted == _PRINTABLE:
-        hint = "print its elements or fields one by one"
+        hint = 'f"{x}" gives the text of any value'
     return Problem(value.span, f"Type mismatch: expected {wanted}, found {value.type}", hint)
 
 
@@ -202,7 +202,11 @@ def pieces(unit: Unit, value: Expression) -> list[Expression]:
 
 def any_text(unit: Unit, value: Expression) -> Expression:
     """The text of a value of any type."""
-    return text(unit, value)
+    if value.type is STRING or value.type in NUMBERS:
+        return text(unit, value)
+    from .value_text import shown
+
+    return shown(unit, value)
 
 
 def any_pieces(unit: Unit, value: Expression) -> list[Expression]:

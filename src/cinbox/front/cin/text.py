@@ -9,7 +9,7 @@ from __future__ import annotations
 from ...base.source import Span
 from ..unit import Problem, Unit, did_you_mean
 from . import syntax, typed
-from .builtins import check_count
+from .builtins import check_count, names
 from .conversions import any_pieces, any_text, apply, convert, number
 from .typed import Expression
 from .types import BOOL, FLOAT, INT, NUMBERS, OF_IR, STRING
@@ -17,6 +17,9 @@ from .types import BOOL, FLOAT, INT, NUMBERS, OF_IR, STRING
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+    from .calls import Arguments
+    from .check_expressions import ExpressionChecker
 
 # These take their signature from the runtime's function, whose first parameter is the string.
 _METHODS = {
@@ -78,12 +81,22 @@ def _formatted(unit: Unit, field: syntax.Formatted, value: Expression, sizes: li
     return apply(span, unit.require("format#add_usual_float"), value, style, width)
 
 
-def call_method(unit: Unit, span: Span, string: Expression, name: syntax.Name, given: list[Expression]) -> Expression:
-    """`string.name(given)`."""
+def call_string_method(
+    checker: ExpressionChecker, span: Span, string: Expression, name: syntax.Name, arguments: Arguments
+) -> Expression:
+    """`string.name(arguments)`."""
     if name.name not in _METHODS:
-        hint = did_you_mean(name.name, _METHODS) or f"its methods are: {', '.join(_METHODS)}"
-        raise Problem(name.span, f"A string has no method '{name.name}'", hint)
-    callee = unit.require(_METHODS[name.name])
+        raise Problem(name.span, f"string has no method '{name.name}'", _method_hint(name.name))
+    callee = checker.unit.require(_METHODS[name.name])
     types = [OF_IR[word] for word in callee.parameter_types[1:]]
-    check_count(span, name.name, len(types), len(given))
+    check_count(span, name.name, len(types), len(arguments))
+    given = [each if isinstance(each, Expression) else checker.expression(each) for each in arguments]
     return apply(span, callee, string, *map(convert, given, types))
+
+
+def _method_hint(name: str) -> str:
+    if name in ("length", "size", "len"):
+        return "s.length, without brackets, is its length in bytes"
+    if name in names():
+        return f"{name} is a function: write {name}(s)"
+    return did_you_mean(name, _METHODS) or f"its methods are: {', '.join(_METHODS)}"
