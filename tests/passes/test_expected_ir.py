@@ -40,4 +40,4 @@ def test_the_command_dumps_a_pass_or_lists_them(quick_command, tmp_path):
     (tmp_path / "a.cin").write_text("function main() { int zero = arg_count()  println(7 % zero) }")
     assert b"fail#division" not in quick_command("--dump-after", "lower", "a.cin").stdout
     assert b"fail#division" in quick_command("--dump-after", "expand", "a.cin").stdout
-    assert b"lower, exact-division, expand" in quick_command("--dump-after", "nothing", "a.cin").stderr
+    assert b"lower, expand" in quick_command("--dump-after", "nothing", "a.cin").stderr

@@ -17,7 +17,6 @@ Pipeline = dict[str, Callable[[Build], None]]
 # For each function that is reached, in turn.
 PREPARATION: dict[str, Callable[[Build, Function], None]] = {
     "lower": stages.lower,
-    "exact-division": stages.find_exact_divisions,
     "expand": stages.expand_intrinsics,
     "protect": stages.add_protection,
     "barriers": stages.add_barriers,

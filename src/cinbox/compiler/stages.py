@@ -76,13 +76,6 @@ def lower(build: Build, function: Function) -> None:
     function.complete()
 
 
-def find_exact_divisions(build: Build, function: Function) -> None:
-    if build.variant.optimize:
-        from ..passes.optimiser.exact_division import divide_exactly
-
-        divide_exactly(function)
-
-
 def expand_intrinsics(build: Build, function: Function) -> None:
     expand.expand(function)
 
