@@ -36,7 +36,7 @@ _TOUCHING = {
 
 def add_guards(reach: Reach, forges: bool) -> None:
     """`forges` says that the program can make up a reference. Adds the functions that it makes to `reach`."""
-    reach.functions += _dispatch_calls_by_number(reach)
+    reach.functions += _dispatch_calls_by_number(reach, forges)
     _guard_depth(reach.functions)
     if forges:
         for function in reach.functions:
@@ -59,27 +59,30 @@ def _hoist_guards(reach: Reach) -> None:
                 from_ssa(function)
 
 
-def _dispatch_calls_by_number(reach: Reach) -> list[Function]:
-    dispatchers: dict[tuple[str, ...], Function] = {}
+def _dispatch_calls_by_number(reach: Reach, forges: bool) -> list[Function]:
+    dispatchers: dict[tuple[Type, ...], Function] = {}
     for function in reach.functions:
         for instr in function.instrs():
             if instr.op is CALL:
                 types, result = [arg.type for arg in instr.args], instr.dst.type if instr.dst else VOID
-                shape = _shape(*types, result)
-                instr.op = dispatchers[shape] = dispatchers.get(shape) or _dispatcher(types, result, reach.numbered)
+                key = (*types, result)
+                if key not in dispatchers:
+                    dispatchers[key] = _dispatcher(types, result, reach.numbered, forges)
+                instr.op = dispatchers[key]
     return list(dispatchers.values())
 
 
-def _shape(*types: Type) -> tuple[str, ...]:
-    return tuple(type.machine for type in types)
+def _shape(types: list[Type], forges: bool) -> list[str]:
+    """What a callee must have in common with the call. A forged number may lead to any that WebAssembly would call."""
+    return [type.machine if forges else type.name for type in types]
 
 
-def _dispatcher(types: list[Type], result: Type, numbered: dict[Function, int]) -> Function:
+def _dispatcher(types: list[Type], result: Type, numbered: dict[Function, int], forges: bool) -> Function:
     dispatcher = glue("<dispatch>", types, result)
     b = Builder(dispatcher)
     refused = b.new_block(cold=True)
-    shape = _shape(*types[1:], result)
-    cases = {each: b.new_block() for each in numbered if _shape(*each.parameter_types, each.result) == shape}
+    shape = _shape([*types[1:], result], forges)
+    cases = {each: b.new_block() for each in numbered if _shape([*each.parameter_types, each.result], forges) == shape}
     b.switch(dispatcher.parameters[0], [refused, *(cases.get(each, refused) for each in numbered)], refused)
     for function, block in cases.items():
         b.block = block

@@ -406,7 +406,9 @@ class ExpressionChecker:
         arguments = [self.expression(argument) for argument in node.arguments]
         if call := builtins.call_builtin(self.unit, self.home.owner, node.span, name, arguments):
             return call
-        known = [*self.home.functions, *builtins.names()]
+        if variable := self.lookup(name):
+            raise Problem(name_span, f"Unknown function: {name}", f"{name} is a variable of type {variable.type}")
+        known = [*self.home.functions, *(self.receiver.definitions if self.receiver else ()), *builtins.names()]
         raise Problem(name_span, f"Unknown function: {name}", did_you_mean(name, known))
 
 

@@ -12,10 +12,11 @@ from . import syntax, typed
 from .calls import use
 from .check import Checker
 from .check_expressions import ExpressionChecker
+from .conversions import convert
 from .declarations import signature
-from .escapes import stand_behind
-from .symbols import Definition, Function, GenericFunction
-from .types import FunctionType, Type
+from .escapes import propagate_reach, stand_behind
+from .symbols import Definition, Function, GenericFunction, Namespace
+from .types import VOID, FunctionType, Type
 
 
 def anonymous_function(outer: ExpressionChecker, node: syntax.Function) -> typed.Expression:
@@ -37,6 +38,15 @@ def named_function(checker: ExpressionChecker, span: Span, function: Function, w
     use(checker, function, span)
     checker.needed.append(function)  # Its body says whether what is lent to it outlives the call.
     return _value(checker, span, function)
+
+
+def constant_function(home: Namespace, node: syntax.Node, wanted: FunctionType) -> typed.Expression:
+    """The function value that initialises a global. It has no local in sight, so it captures nothing."""
+    checker = Checker(Function("", node.span, [], VOID, home))
+    value = convert(checker.expecting(node, wanted), wanted)
+    propagate_reach(checker.variables)
+    home.shared.unchecked += checker.needed
+    return value
 
 
 def _instance(checker: ExpressionChecker, span: Span, generic: GenericFunction, wanted: Type | None) -> Function:

@@ -91,6 +91,8 @@ def mismatch(value: Expression, wanted: object) -> Problem:
         hint = "text is held in a string, not in an array of char"
     elif is_null(value) and value.type is INT and isinstance(wanted, Type) and is_reference(wanted):
         hint = "write null"
+    elif isinstance(value, typed.Closure) and value.function.captures is None and not isinstance(wanted, FunctionType):
+        hint = f"{value.function.name} is a function: call it as {value.function.name}(...)"
     elif value.type is VOID:
         hint = "a function gives a value only if it is declared with -> and a type"
     elif wanted == _PRINTABLE:
@@ -177,7 +179,7 @@ def condition(value: Expression) -> Expression:
     """The value as a bool: whether it is neither zero nor null."""
     if value.type in NUMBERS:
         return convert(value, BOOL)
-    if _may_be_null(value.type):
+    if _may_be_null(value.type) and not isinstance(value, typed.Closure):  # That is a call without its brackets.
         return _negate(apply(value.span, ops.REF_EQ, _bits(value), typed.Literal(value.span, ADDRESS, None)))
     raise mismatch(value, "a condition")
 

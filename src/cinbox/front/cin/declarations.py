@@ -23,6 +23,7 @@ from .types import (
     VOID,
     Array,
     Class,
+    FunctionType,
     Record,
     Struct,
     Type,
@@ -385,6 +386,11 @@ class Declarer:
     def _static_value(self, item: syntax.Node, type: Type) -> typed.Expression:
         if isinstance(item, syntax.Name) and item.name == "null" and not self.home.value("null"):
             return convert(typed.Zero(item.span, NULL, None), type)
+        names_function = isinstance(item, syntax.Name) and not self.home.value(item.name)
+        if isinstance(type, FunctionType) and (names_function or isinstance(item, syntax.Function)):
+            from .closures import constant_function
+
+            return constant_function(self.home, item, type)
         try:
             exact = constants.evaluate(item, self.home.value, type is FLOAT)
         except constants.NotConstant as problem:

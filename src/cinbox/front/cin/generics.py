@@ -38,7 +38,6 @@ class Request:
 
     def __init__(self, asker: Namespace, span: Span) -> None:
         outer = asker.request if isinstance(asker, Bindings) else None
-        self.span = span
         self.first: Span = outer.first if outer else span  # Outside every generic.
         self.last_of_user: Span = outer.last_of_user if outer and asker.owner != USER else span
 
@@ -137,7 +136,10 @@ def _bind(
 
 def _give_up(asker: Namespace, span: Span, message: str) -> None:
     """Ends the compilation, since every other branch of the expansion would fail too."""
-    asker.report(Problem(span, message, "a generic must not use itself with ever larger types"))
+    request, hint = Request(asker, span), "a generic must not use itself with ever larger types"
+    if place := asker.unit.sources.locate(request.first):
+        hint += f" (the expansion starts at {place.file}:{place.line})"
+    asker.unit.report(Problem(request.last_of_user, message, hint))
     asker.unit.stop_if_failed()
 
 

@@ -50,10 +50,15 @@ class Initialiser:
                 self._take(type, offset, inner, found)
             if inner:
                 raise Problem(inner[-1].span, f"Too many initializers for {type}")
-        elif _has_parts(type) and self.type_of(item) is not type:  # The braces around its parts were left out.
+        elif _has_parts(type) and not self._is_whole(item, type):  # The braces around its parts were left out.
             self._flow(type, offset, waiting, found)
         else:
             found.append((offset, self.value(waiting.pop(), type)))
+
+    def _is_whole(self, item: syntax.Node, type: Type) -> bool:
+        """Whether an item is a value of this type, and not its first part. A choice between braces has no own type."""
+        own = self.type_of(item)
+        return own is type or (own is None and isinstance(item, syntax.Conditional))
 
     def _flow(self, type: Type, offset: int, waiting: list[syntax.Node], found: typed.Items) -> None:
         for part_offset, part in _parts(type):

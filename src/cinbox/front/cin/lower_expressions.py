@@ -247,7 +247,7 @@ class ExpressionLowerer(Memory):
         if last_offset >= len(constant) * _TEMPLATE_BYTES_PER_ITEM:
             return items
         size = last_offset + last.type.size
-        template = static_data(self.module, "", INT, size, constant, self.module.private)
+        template = static_data(self.lowering, "", INT, size, constant, self.module.private)
         self.runtime("bytes#copy", address, template, integer(size))
         return [(offset, item) for offset, item in items if not isinstance(item, typed.Literal)]
 
@@ -278,8 +278,8 @@ class ExpressionLowerer(Memory):
 
     def _global(self, variable: Global) -> Operand:
         if not variable.address:
-            type, module = variable.type, self.module
-            datum = static_data(module, variable.name, type, type.size, variable.initial, variable.private)
+            type = variable.type
+            datum = static_data(self.lowering, variable.name, type, type.size, variable.initial, variable.private)
             variable.address, datum.span = datum, variable.span
         return variable.address
 

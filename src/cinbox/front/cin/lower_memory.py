@@ -13,10 +13,14 @@ from ...ir import types as ir
 from ...ir.builder import Builder
 from ...ir.intrinsics import Intrinsic
 from ...ir.intrinsics.memory import OF_KIND
-from ...ir.model import FALSE, TRUE, Block, Const, Datum, Function, Module, Operand, Reg, integer, zero
+from ...ir.model import FALSE, TRUE, Block, Const, Datum, Function, Operand, Reg, integer, zero
 from ..unit import Unit
 from . import typed
 from .types import BOOL, FLOAT, STRING, Array, Struct, Type, View, in_memory
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .lower import Lowering
 
 Words = list[Operand]
 Place = tuple[Operand, Operand]  # A reference and an offset from it.
@@ -24,18 +28,22 @@ Place = tuple[Operand, Operand]  # A reference and an offset from it.
 _UNROLLED_BYTES = 16 * WORD  # Up to here an object is handled field by field, which lets it live in registers.
 
 
-def static_data(module: Module, name: str, type: Type, size: int, items: typed.Items, private: bool) -> Datum:
+def static_data(lowering: Lowering, name: str, type: Type, size: int, items: typed.Items, private: bool) -> Datum:
     """`size` bytes of static memory that hold objects of this type, with constant `items` as their values."""
     datum = Datum(name, max(size, WORD), private)
     datum.layout = type.layout
     for offset, item in items:
         if isinstance(item, typed.New) and isinstance(item.type, View):
             element, length = item.type.element, item.written_length
-            elements = static_data(module, "", element, length * element.size, item.items, private)
+            elements = static_data(lowering, "", element, length * element.size, item.items, private)
             datum.links[offset] = (elements, 0)
             datum.content[offset + WORD] = struct.pack("<q", length)
+        elif isinstance(item, typed.Closure):
+            from .lower_closures import static_closure
+
+            datum.links[offset] = (static_closure(lowering, item.function), 0)
         elif isinstance(item, typed.Literal) and isinstance(item.value, bytes):
-            datum.links[offset] = (module.string(item.value), 0)
+            datum.links[offset] = (lowering.module.string(item.value), 0)
         elif isinstance(item, typed.Literal) and item.value is not None:
             datum.content[offset] = struct.pack("<d" if item.type is FLOAT else "<q", item.value)
     return datum

@@ -112,8 +112,10 @@ class Parser(ExpressionParser):
     def _starts_class(self) -> bool:
         if self.token.value != "class" or self.peek().kind != NAME:
             return False
-        following = self.peek(2).kind
-        return following in ("{", "<") or (following == NEWLINE and self.peek(3).kind == "{")
+        following = self.peek(2)
+        if following.kind == NEWLINE:
+            return self.peek(3).kind == "{"
+        return following.value in ("{", "<", ":", "extends")
 
     def header(self) -> syntax.Function:
         """A function from its keyword up to its body."""
@@ -165,6 +167,8 @@ class Parser(ExpressionParser):
 
     def _struct(self) -> Node:
         struct = self._struct_header()
+        if self.token.value in (":", "extends"):
+            raise self.expected("'{'", "CIN has no inheritance: hold the other type in a field")
         if self.token.kind == NAME:
             raise self.expected("'{'", f"a variable is declared without 'struct': {struct.name} {self.token.value}")
         return _with_members(struct, self._braced(self._struct_member))
@@ -183,6 +187,9 @@ class Parser(ExpressionParser):
     def _struct_member(self) -> Node:
         if self._starts_function():
             return self._with_body(self.header())
+        if self.token.kind == NAME and self.peek().kind == "(":
+            hint = "a method starts with 'function'. There are no constructors: new T{...} fills the fields in order"
+            raise self.expected("a field or a method", hint)
         field = self._declarator(self.type(), is_field=True)
         if self.token.kind == "(":
             raise self.expected("the end of the field", f"a method is written function {field.name}(...) {{ ... }}")
@@ -221,6 +228,8 @@ class Parser(ExpressionParser):
             return token.kind == "unsigned"
         following = self.peek().kind
         if following == "<":
+            if self.peek(2).value in ("int", "float", "bool") and self.peek(3).kind == "[":
+                return True  # Even with a size in it, which is an error that the type's rule explains.
             length = self.type_length()
             if not length or self.peek(length).kind != NAME:
                 return False

@@ -182,7 +182,8 @@ class ExpressionParser:
             self.last_span = make_span(start, start + 1)
             self.token = Token(">", ">", make_span(start + 1, start + 2))
         elif not self.accept(">"):
-            raise self.expected("',' or '>'")
+            hint = "a type argument cannot be a fixed array: use a view, T[]" if token.kind == "[" else None
+            raise self.expected("',' or '>'", hint)
         return tuple(arguments)
 
     def type_length(self) -> int:

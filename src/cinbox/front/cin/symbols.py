@@ -162,12 +162,13 @@ class GenericFunction(Function):
         return False
 
 
-class SharedTypes:
-    """What all the namespaces of one compilation know of the types that are made on demand."""
+class Shared:
+    """What all the namespaces of one compilation know of the types and functions that are made on demand."""
 
     def __init__(self) -> None:
         self.function_types: dict[tuple[Type, ...], FunctionType] = {}  # By parameters and result.
         self.unfinished: list[Struct] = []  # Instances of generics whose fields nothing may have asked for yet.
+        self.unchecked: list[Function] = []  # Those that the initialisers of globals need.
         self.instance_count = 0
 
     def finish(self) -> None:
@@ -184,7 +185,7 @@ class Namespace:
     def __init__(self, unit: Unit, owner: str) -> None:
         self.unit = unit
         self.owner = owner
-        self.shared: SharedTypes = unit.shared.setdefault("CIN's types", SharedTypes())
+        self.shared: Shared = unit.shared.setdefault("CIN's namespaces", Shared())
         self.values: dict[str, Constant | Global] = {}
         self.types: dict[str, Type] = {}
         self.string_bytes = 0  # In all its constants and initialisers.

@@ -18,7 +18,7 @@ def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, model.Func
     """Adds a CIN file to the unit, and returns its functions by name. Raises CompileError if it has errors."""
     program = Namespace(unit, USER)
     functions = _declare(unit, program, _read(unit, program, source))
-    check_functions(functions)
+    check_functions([*functions, *program.shared.unchecked])
     unit.stop_if_failed()
     lowering = Lowering(unit, unit.module)
     if is_main and (main := program.function("main")) and not main.is_extern:
