@@ -209,7 +209,7 @@ class ExpressionChecker:
             captures = checker.function.captures
             assert captures is not None
             if local not in captures:
-                captures.append(local)
+                captures[local] = None
                 local.is_captured = True
                 local.outlive(FOREVER)
             checker = checker.outer

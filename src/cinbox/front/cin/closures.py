@@ -23,7 +23,7 @@ def anonymous_function(outer: ExpressionChecker, node: syntax.Function) -> typed
     """The value of `function(...) { ... }`."""
     assert node.body
     function = signature(outer.home, Definition(node, node.body, []))
-    function.name, function.source, function.captures = "function", None, []
+    function.name, function.source, function.captures = "function", None, {}
     checker = Checker(function, outer)
     function.body = checker.statements(node.body.statements)
     outer.variables += checker.variables

@@ -130,7 +130,7 @@ def _settled(quotient: typed.Quotient, target: Type) -> Expression:
     span, dividend, divisor = quotient.span, quotient.dividend, quotient.divisor
     if target is not INT:
         return _float_division(span, dividend, divisor)
-    if isinstance(divisor, typed.Literal) and divisor.value:
+    if isinstance(dividend, typed.Literal) and isinstance(divisor, typed.Literal) and divisor.value:
         return apply(span, ops.INT_DIV, dividend, divisor)
     return typed.Quotient(span, INT, dividend, divisor)
 

@@ -48,7 +48,7 @@ def static_closure(lowering: Lowering, function: Function) -> Datum:
     return function.closure
 
 
-def open_closure(lowerer: ExpressionLowerer, captures: list[Local], closure: Operand) -> None:
+def open_closure(lowerer: ExpressionLowerer, captures: dict[Local, None], closure: Operand) -> None:
     """At the start of an anonymous function, loads what it has captured."""
     _, fields = _layout(captures)
     for local, field in zip(captures, fields, strict=True):
@@ -78,7 +78,7 @@ def call_value(lowerer: ExpressionLowerer, node: typed.ValueCall) -> Words:
     return lowerer.finish_call(node, call)
 
 
-def _layout(captures: list[Local]) -> tuple[Struct, list[Field]]:
+def _layout(captures: dict[Local, None]) -> tuple[Struct, list[Field]]:
     """How a closure lies in memory, and the field for each capture."""
     struct = Struct("closure")
     struct.add_field("code", INT)
@@ -97,7 +97,7 @@ def _adapter(function: Function) -> Function:
     """An anonymous function that calls a named one. It has no place in the source, so no call stack shows it."""
     parameters = [Local(parameter.name, parameter.type, 0) for parameter in function.parameters]
     adapter = Function(f"<{function.name}>", NO_SPAN, parameters, function.result, function.home)
-    adapter.captures = []
+    adapter.captures = {}
     arguments: list[typed.Expression] = [typed.Read(NO_SPAN, each.type, each) for each in parameters]
     result = Local("", function.result, 0) if in_memory(function.result) else None
     call = typed.Call(NO_SPAN, function.result, function, arguments, result)

@@ -160,8 +160,14 @@ class ExpressionLowerer(Memory):
         b.span = node.span
         if node.type is not INT:
             return b.call(ops.CHECKED_FLOAT_DIV, b.call(ops.INT_TO_FLOAT, dividend), b.call(ops.INT_TO_FLOAT, divisor))
-        b.fail_if(b.call(ops.INT_EQ, divisor, integer(0)), "float_division")
-        return b.call(ops.INT_DIV, dividend, divisor)
+        if not (isinstance(divisor, Const) and divisor.value > 0):
+            b.fail_if(b.call(ops.INT_EQ, divisor, integer(0)), "float_division")
+            return b.call(ops.INT_DIV, dividend, divisor)
+        # The dividend is seldom negative, and without a sign `(low + high) / 2` is one shift.
+        quotient = b.call(ops.UINT_DIV, dividend, divisor)
+        with b.when(b.call(ops.INT_LT, dividend, integer(0)), cold=True):
+            b.call_into(quotient, ops.INT_DIV, dividend, divisor)
+        return quotient
 
     def _call(self, node: typed.Call) -> Words:
         words = [word for argument in node.arguments for word in self.words(argument)]

@@ -124,7 +124,7 @@ class Function:
         self.body: list[typed.Statement] = []  # Until it is lowered.
         self.callee: Callee | None = None  # Lowering gives it one.
         self.receiver: Record | None = None  # Of a method, whose first parameter is then `this`.
-        self.captures: list[Local] | None = None  # Of an anonymous function: the outer locals that it names.
+        self.captures: dict[Local, None] | None = None  # Of an anonymous function: the outer locals that it names.
         self.closure: Datum | None = None  # Lowering gives it one, if it is used as a value and captures nothing.
 
     def __str__(self) -> str:

@@ -26,7 +26,7 @@ from .text import Mistake, Words, expect, illegal, shown
 from .types import ANY, BOOL, FUNCTION, INT64, OF_IR, POINTER, REF, STRING, Integer, Type, Value
 from .values import mismatch
 
-_MOST_VALUES_BY_NUMBER = 256
+_MOST_VALUES_BY_NUMBER = 513  # CIN's 255 parameters of two words, a closure, a result's address, and the number.
 _LABEL = re.compile(r"#[^\W\d]\w*")
 
 
