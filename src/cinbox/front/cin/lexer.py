@@ -36,7 +36,7 @@ _LOOSEST_FIRST = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -
 PRECEDENCE = {operator: level for level, group in enumerate(_LOOSEST_FIRST, 1) for operator in group.split()}
 
 _STEPS = ("++", "--")
-_NESTING = frozenset({*"()[]{};", "function"})
+_NESTING = frozenset({*"()[]{};?:", "function"})
 _PUNCTUATION = frozenset("()[]{},;?:~")  # Each is a whole token, whatever follows it.
 _OPERATORS = frozenset({*ASSIGNMENTS, *PRECEDENCE, *_STEPS, "!", ".", "..", "->"})
 _CONTINUES_LINE = frozenset({*ASSIGNMENTS, *PRECEDENCE, "~", "?", ":", ",", ".", "..", "->", NEWLINE}) - {">", ">>"}
@@ -70,7 +70,7 @@ def tokens(unit: Unit, source: Source, start: int = 0, stop: int | None = None) 
     """The tokens of `source.text[start:stop]`, and then END for ever. Bad tokens are reported to `unit`."""
     text = (source.text or "")[start:stop]
     nesting = _Nesting()
-    previous = NEWLINE
+    previous, follows_new = NEWLINE, False
     held: Token | None = None  # A newline after ++ or --, which counts only if another of them follows.
     for token in _Scanner(unit, text, source.base + start, source.owner).scan():
         kind = token.kind
@@ -83,8 +83,9 @@ def tokens(unit: Unit, source: Source, start: int = 0, stop: int | None = None) 
                 continue
         elif kind in _NESTING:
             nesting.follow(kind, previous)
-        elif kind is NAME and token.value == "new":
+        elif kind is NAME and follows_new:
             nesting.in_new = True
+        follows_new = token.value == "new"
         if held and kind in _STEPS:
             yield held
         held, previous = None, kind
@@ -104,6 +105,8 @@ class _Nesting:
     def __init__(self) -> None:
         self.brackets = 0
         self.in_new = False  # Whether the tokens since a `new` may all belong to its type.
+        self._open_choices = 0  # How many `?` still lack their `:`.
+        self._colon_chooses = False  # Whether the latest `:` was one of those.
         self._after_braces: list[int] = []  # For each open brace, the count to go on with when it closes.
         self._around_function = 0  # The count at the latest `function`.
 
@@ -115,6 +118,11 @@ class _Nesting:
             self.brackets = max(self.brackets - 1, 0)
         elif kind == "function":
             self._around_function = self.brackets
+        elif kind == "?":
+            self._open_choices += 1
+        elif kind == ":":
+            self._colon_chooses = self._open_choices > 0
+            self._open_choices = max(self._open_choices - 1, 0)
         elif kind == "{":
             self._open_brace(previous)
         elif kind == "}":
@@ -123,13 +131,19 @@ class _Nesting:
             self.in_new = False
 
     def _open_brace(self, previous: str) -> None:
-        follows_new = self.in_new and previous in (NAME, ">", ">>")
-        if follows_new or previous in _BEFORE_A_VALUE or (self.brackets and previous in ("{", ":")):
+        if self._value_follows(previous):
             self._after_braces.append(self.brackets)
             self.brackets += 1
         else:  # Only a function's body may lie in brackets. Any other that is open was left so by mistake.
             self._after_braces.append(min(self.brackets, self._around_function))
             self.brackets = self._around_function = 0
+
+    def _value_follows(self, previous: str) -> bool:
+        if previous in (NAME, ">", ">>"):
+            return self.in_new
+        if previous == ":":
+            return self._colon_chooses or self.brackets > 0
+        return previous in _BEFORE_A_VALUE or (previous == "{" and self.brackets > 0)
 
 
 class _Scanner:

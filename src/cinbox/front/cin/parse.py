@@ -227,6 +227,8 @@ class Parser(ExpressionParser):
         if token.kind != NAME:
             return token.kind == "unsigned"
         following = self.peek().kind
+        if token.value == "new" and following == NAME and self.peek(2).kind in ("{", "<", "."):
+            return False  # Otherwise it may be a struct that is called `new`.
         if following == "<":
             if self.peek(2).value in ("int", "float", "bool") and self.peek(3).kind == "[":
                 return True  # Even with a size in it, which is an error that the type's rule explains.

@@ -50,6 +50,7 @@ class ExpressionParser:
         """A parser of other tokens, which are nested at this point."""
         inner = type(self)(self.unit, tokens)
         inner.depth = self.depth
+        inner.guessed_generic, inner.not_generic = self.guessed_generic, self.not_generic
         return inner
 
     def take(self) -> Token:
