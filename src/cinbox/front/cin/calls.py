@@ -13,7 +13,8 @@ from .conversions import convert
 from .escapes import lend
 from .symbols import Function, GenericFunction, Local
 from .typed import Expression
-from .types import STRING, Class, FunctionType, Record, in_memory
+from .types import STRING, Class, Collection, FunctionType, Record, in_memory
+from .types import Sequence as ArrayOrView
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,6 +64,10 @@ def call_method(
         from .text import call_string_method
 
         return call_string_method(checker, span, owner, name, arguments)
+    if isinstance(record, (Collection, ArrayOrView)) and not type_arguments:
+        from . import check_collections
+
+        return check_collections.call_method(checker, span, owner, name, arguments)
     if not isinstance(record, Record):
         raise Problem(name.span, f"{record} has no method '{name.name}'", habits.FIELDS.get(name.name))
     if name.name in record.fields and not type_arguments:
@@ -75,7 +80,10 @@ def call_method(
         raise Problem(name.span, f"{record} has no method '{name.name}'", hint)
     if isinstance(record, Class):
         owner = checker.dereference(span, owner, record, f"cannot call the method '{name.name}' of a null {record}")
-    return call_function(checker, span, method, [owner, *arguments], type_arguments)
+    call = call_function(checker, span, method, [owner, *arguments], type_arguments)
+    assert isinstance(call, typed.Call)
+    checker.note_change(owner, call.function)
+    return call
 
 
 def call_value(

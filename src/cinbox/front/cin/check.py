@@ -16,7 +16,7 @@ from .conversions import apply, condition, convert, mismatch, number, text
 from .escapes import bind, propagate_reach
 from .symbols import Constant, Function, Local
 from .typed import Expression, Statement
-from .types import BOOL, DEFAULT_VIEW_LENGTH, INT, NULL, STRING, VOID, Array, Sequence, Struct, View
+from .types import BOOL, DEFAULT_VIEW_LENGTH, INT, NULL, STRING, VOID, Array, Collection, Sequence, Struct, View
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -77,13 +77,15 @@ class Checker(ExpressionChecker):
                 del self.locals[name]
                 self.ended.add(name)
 
-    def _define(self, name: str, symbol: Local | Constant) -> None:
+    def define(self, name: str, symbol: Local | Constant) -> None:
+        """Enters a name in the innermost scope."""
         self._hidden[-1].setdefault(name, self.locals.get(name))
         self.locals[name] = symbol
         if isinstance(symbol, Local):
             self.variables.append(symbol)
 
-    def _scoped(self, node: syntax.Node | None) -> list[Statement]:
+    def scoped(self, node: syntax.Node | None) -> list[Statement]:
+        """Checks a body in a scope of its own."""
         if not node:
             return []
         self._open_scope()
@@ -111,12 +113,12 @@ class Checker(ExpressionChecker):
                     declared += self._declare(declarator, node.keyword)
                 return declared
             case syntax.If():
-                arms = [(self._condition(test), self._scoped(body)) for test, body in node.arms]
-                return [typed.If(node.span, arms, self._scoped(node.otherwise))]
+                arms = [(self._condition(test), self.scoped(body)) for test, body in node.arms]
+                return [typed.If(node.span, arms, self.scoped(node.otherwise))]
             case syntax.Leave():
                 return self._leave(node)
             case syntax.Block():
-                return self._scoped(node)
+                return self.scoped(node)
             case syntax.Loop() | syntax.RangeFor() | syntax.Switch():
                 return self._breakable(node)
             case syntax.Assert():
@@ -166,7 +168,7 @@ class Checker(ExpressionChecker):
                 return [typed.Declare(node.span, symbol, self.braced_items(symbol.type, node.value))]
             return [initialise(node, symbol, self.expecting(node.value, symbol.type))]
         finally:
-            self._define(node.name, symbol)
+            self.define(node.name, symbol)
 
     def _is_inferred(self, node: syntax.Declarator) -> bool:
         return node.type.name == "var" and not self.home.type("var")
@@ -211,11 +213,15 @@ class Checker(ExpressionChecker):
         start = self.statements([node.start] if node.start else [])
         test = self._condition(node.condition) if node.condition else typed.Literal(node.span, BOOL, 1)
         step = self.statements([node.step] if node.step else [])
-        return [*start, typed.Loop(node.span, test, self._scoped(node.body), step, node.tests_first)]
+        return [*start, typed.Loop(node.span, test, self.scoped(node.body), step, node.tests_first)]
 
     def _range_for(self, node: syntax.RangeFor) -> list[Statement]:
         """Rewrites the loop with a hidden copy of the view or string, and a hidden index."""
         span, array = node.span, self.expression(node.array)
+        if isinstance(array.type, Collection):
+            from .check_collections import loop_over
+
+            return loop_over(self, node, array)
         if not isinstance(array.type, Sequence) and array.type is not STRING:
             hint = "to count, write for (int i = 0; i < n; i++)" if array.type is INT else None
             raise Problem(array.span, f"range-for needs an array, a collection or a string, not {array.type}", hint)
@@ -232,11 +238,11 @@ class Checker(ExpressionChecker):
             hint = f"take each row in turn: for (var row : ...) for ({variable.type} {variable.name} : row)"
             raise Problem(array.span, "range-for over a multi-dimensional array gives its rows", hint)
         fetch = initialise(node.variable, variable, current)
-        self._define(variable.name, variable)
+        self.define(variable.name, variable)
         step = typed.Assign(span, INT, position, apply(span, ops.INT_ADD, position, number(span, 1)))
         count = _written_length(array)
         test = apply(span, ops.INT_LT, position, number(span, count) if count else typed.Length(span, INT, items))
-        loop = typed.Loop(span, test, [fetch, *self._scoped(node.body)], [step], tests_first=not count)
+        loop = typed.Loop(span, test, [fetch, *self.scoped(node.body)], [step], tests_first=not count)
         return [initialise(node, held, array), typed.Declare(span, index, []), loop]
 
     def _switch(self, node: syntax.Switch) -> list[Statement]:

@@ -13,10 +13,10 @@ from ...ir import ops
 from ...ir.types import wrap64
 from ..unit import Problem, did_you_mean
 from . import builtins, calls, constants, habits, syntax, typed
-from .conversions import apply, arithmetic, binary, condition, convert, mismatch, number
+from .conversions import apply, arithmetic, binary, condition, convert, mismatch, number, text
 from .declarations import check_element, named_type, within_limits
 from .escapes import bind
-from .symbols import FOREVER, Constant, Function, GenericFunction, Global, Local
+from .symbols import FOREVER, Change, Constant, Function, GenericFunction, Global, Local
 from .typed import Expression
 from .types import (
     ADDRESS,
@@ -27,6 +27,7 @@ from .types import (
     NUMBERS,
     STRING,
     Class,
+    Collection,
     Field,
     FunctionType,
     Record,
@@ -39,6 +40,8 @@ from .types import (
 
 # A local whose declaration was in error: its uses report nothing further.
 BROKEN = Local("", INT, 0)
+
+_PLACES = (typed.Read, typed.Element, typed.Choice, typed.Dereference, typed.MapValue)
 
 
 class ExpressionChecker:
@@ -92,9 +95,9 @@ class ExpressionChecker:
     def _braces(self, node: syntax.Braces, type: Type) -> Expression:
         if in_memory(type):
             return typed.Compound(node.span, type, self.temporary(type), self.braced_items(type, node))
-        if isinstance(type, View):
-            [(_, array)] = self.braced_items(type, node)
-            return array
+        if isinstance(type, (View, Collection)):
+            [(_, made)] = self.braced_items(type, node)
+            return made
         hint = f"write new {type}{{...}}" if isinstance(type, Class) else None
         raise Problem(node.span, f"Type mismatch: braces cannot give a value of type {type}", hint)
 
@@ -177,6 +180,10 @@ class ExpressionChecker:
 
     def _new_object(self, node: syntax.NewObject) -> Expression:
         type = named_type(self.home, node.type)
+        if isinstance(type, Collection):
+            from .check_collections import new_collection
+
+            return new_collection(self, node, type)
         if not isinstance(type, Class):
             hint = f"an array is new {type}[n]"
             if isinstance(type, Struct):
@@ -247,6 +254,10 @@ class ExpressionChecker:
 
     def _index(self, node: syntax.Index) -> Expression:
         array = self.expression(node.array)
+        if isinstance(array.type, Collection):
+            from .check_collections import index
+
+            return index(self, node, array)
         if array.type is not STRING and not isinstance(array.type, Sequence):
             raise Problem(node.array.span, f"Indexing non-array type {array.type}")
         element = array.type.element if isinstance(array.type, Sequence) else INT
@@ -258,6 +269,10 @@ class ExpressionChecker:
             return apply(node.span, ops.STRING_SIZE, owner)
         if isinstance(owner.type, Sequence) and name == "length":
             return typed.Length(node.span, INT, owner)
+        if isinstance(owner.type, Collection):
+            from .check_collections import member
+
+            return member(node, owner)
         return self.field(node.span, owner, node.field)
 
     def field(self, span: Span, owner: Expression, name: syntax.Name) -> Expression:
@@ -331,7 +346,7 @@ class ExpressionChecker:
         while isinstance(place, typed.Member):
             place = place.struct
         is_place = isinstance(node, (syntax.Name, syntax.Index, syntax.Member))
-        if not is_place or not isinstance(place, (typed.Read, typed.Element, typed.Choice, typed.Dereference)):
+        if not (isinstance(place, typed.Stored) or (is_place and isinstance(place, _PLACES))):
             hint = None if is_statement else "a comparison is written =="
             raise Problem(node.span, "Invalid assignment target", hint)
         if local := typed.local_of(target):
@@ -339,7 +354,30 @@ class ExpressionChecker:
                 raise Problem(node.span, "Cannot assign to this", "assign to its fields")
             local.is_assigned = True
             local.assigned_in_expression |= not is_statement
+        self.note_change(target)
         return target
+
+    def note_change(self, place: Expression, method: Function | None = None) -> None:
+        """Notes that a place is changed, or that a `method` is called on it, and so all that it is a part of.
+
+        This is how `m[k].items.push(v)` comes to add a missing key.
+        """
+        changes: list[Change] = []
+        part: Expression | None = place
+        while part:
+            if isinstance(part, typed.MapValue):
+                changes.append(part.change)
+            elif self.this and typed.local_of(part) is self.this:
+                changes.append(self._outermost_function().receiver_change)
+            part = typed.holder_of(part)
+        for change in changes:
+            if method:
+                change.methods.append(method)
+            else:
+                change.is_certain = True
+
+    def _outermost_function(self) -> Function:
+        return self.outer._outermost_function() if self.outer else self.function
 
     def _assign(self, node: syntax.Assignment, target: Expression, value: Expression) -> Expression:
         if value.type is not target.type and isinstance(value.type, Struct):
@@ -347,6 +385,8 @@ class ExpressionChecker:
         if value.type is not target.type and isinstance(target.type, Struct):
             raise Problem(node.span, f"Cannot assign value of type {value.type} to struct {target.type}")
         value = bind(typed.local_of(target), convert(value, target.type))
+        if isinstance(target, typed.MapValue):
+            target.is_replaced = True
         return typed.Assign(node.span, target.type, target, value)
 
     def _update(
@@ -356,6 +396,10 @@ class ExpressionChecker:
         type, span = target.type, node.span
         old = Local("", type, self.depth)
         before = typed.Read(span, type, old)
+        if type is STRING and operator == "+" and typed.may_move(target):  # The value must come before the place.
+            suffix = Local("", STRING, self.depth)
+            joined = binary(self.unit, node, "+", before, typed.Read(span, STRING, suffix))
+            return typed.Update(span, type, target, text(self.unit, value), suffix, old, joined, yields_old=False)
         if type in (STRING, ADDRESS) and operator == "+":
             joined = binary(self.unit, node, "+", before, value)
             return typed.Update(span, type, target, None, None, old, joined, yields_old=False)
@@ -404,6 +448,11 @@ class ExpressionChecker:
         if node.type_arguments:
             raise Problem(name_span, f"Unknown generic function: {name}", did_you_mean(name, self.home.functions))
         arguments = [self.expression(argument) for argument in node.arguments]
+        if self.home.owner == RUNTIME and self.home.is_generic:
+            from .collection_intrinsics import INTRINSICS
+
+            if name in INTRINSICS:
+                return INTRINSICS[name](self, node.span, *arguments)
         if call := builtins.call_builtin(self.unit, self.home.owner, node.span, name, arguments):
             return call
         if variable := self.lookup(name):

@@ -30,6 +30,7 @@ from .types import (
     VOID,
     Array,
     Class,
+    Collection,
     FunctionType,
     Sequence,
     Struct,
@@ -93,6 +94,12 @@ def mismatch(value: Expression, wanted: object) -> Problem:
         hint = "write null"
     elif isinstance(value, typed.Closure) and value.function.captures is None and not isinstance(wanted, FunctionType):
         hint = f"{value.function.name} is a function: call it as {value.function.name}(...)"
+    elif is_null(value) and isinstance(wanted, Collection):
+        hint = f"a {wanted.noun} is never null: {{}} is an empty one"
+    elif isinstance(value.type, Sequence) and isinstance(wanted, Collection) and wanted.noun == "list":
+        hint = "a.slice(0, a.length) copies an array into a list"
+    elif isinstance(value.type, Collection) and wanted == "a condition":
+        hint = f"a {value.type.noun} is never null: test its length"
     elif value.type is VOID:
         hint = "a function gives a value only if it is declared with -> and a type"
     elif wanted == _PRINTABLE:
@@ -115,6 +122,12 @@ def convert(value: Expression, target: Type) -> Expression:
         return typed.Literal(value.span, target, None)
     if source is NULL and (target is ADDRESS or is_reference(target)):
         return typed.Literal(value.span, target, None)
+    if ADDRESS in (source, target) and (isinstance(source, Collection) or isinstance(target, Collection)):
+        return typed.Dereference(value.span, target, value, "")  # Only the runtime has addresses.
+    if isinstance(source, Collection) and source.noun == "list":
+        elements = typed.Elements(value.span, source.element.view, value)
+        if view := elements if target is elements.type else _as_view(elements, source.element.view, target):
+            return view
     if isinstance(source, Sequence):
         if target is ADDRESS:
             return typed.Address(value.span, ADDRESS, value)
@@ -253,7 +266,7 @@ def binary(unit: Unit, node: syntax.Node, operator: str, left: Expression, right
         left.span = span
         return left
     if operator in _COMPARISONS:
-        return _compare(unit, span, operator, left, right)
+        return compare(unit, span, operator, left, right)
     if operator in _INTEGER_OPERATORS:
         for side in (left, right):
             if side.type is FLOAT or (side.type is STRING and operator != "%"):
@@ -279,11 +292,16 @@ def _concatenated(first: list[Expression], second: list[Expression]) -> list[Exp
     return second
 
 
-def _compare(unit: Unit, span: Span, operator: str, left: Expression, right: Expression) -> Expression:
+def compare(unit: Unit, span: Span, operator: str, left: Expression, right: Expression) -> Expression:
+    """`left OPERATOR right`, for one of the six comparisons."""
     if left.type in NUMBERS and right.type in NUMBERS:
         return arithmetic(span, _COMPARISONS[operator], left, right)
     both_strings = left.type is STRING is right.type
     if operator not in ("==", "!="):
+        if isinstance(left.type, Struct) and left.type is right.type:
+            from .ordering import compare_by_order
+
+            return compare_by_order(unit, span, operator, left, right)
         if not both_strings:
             raise Problem(span, f"Type mismatch: '{operator}' cannot compare {left.type} with {right.type}")
         difference = apply(span, unit.require("string#compare"), left, right)
@@ -292,6 +310,8 @@ def _compare(unit: Unit, span: Span, operator: str, left: Expression, right: Exp
         same = apply(span, unit.require("string#equal"), left, right)
     elif isinstance(left.type, Struct) and left.type is right.type:
         same = typed.SameFields(span, BOOL, left, right)
+    elif isinstance(left.type, Collection) and left.type is right.type:
+        same = typed.SameElements(span, BOOL, left, right)
     elif _have_addresses(left, right) or _have_addresses(right, left):
         same = apply(span, ops.REF_EQ, _bits(left), _bits(right))
     else:

@@ -14,6 +14,7 @@ from . import constants, habits, syntax, typed
 from .conversions import convert, mismatch
 from .symbols import Constant, Definition, Function, GenericFunction, Global, Local, Namespace
 from .types import (
+    COLLECTION_NOUNS,
     FLOAT,
     INT,
     NAMED,
@@ -55,6 +56,11 @@ def named_type(home: Namespace, written: syntax.TypeName) -> Type:
 
 def _base_type(home: Namespace, written: syntax.TypeName) -> Type:
     type = NAMED.get(written.name) or home.type(written.name)
+    if not type and written.name in COLLECTION_NOUNS:
+        from .collection_types import collection_type
+
+        arguments = tuple(named_type(home, each) for each in written.arguments)
+        return collection_type(home, written.span, written.name, arguments)
     if not type:
         raise Problem(written.span, f"Unknown type: {written.name}", _type_hint(home, written.name))
     if type.is_template or written.arguments:
@@ -276,7 +282,9 @@ class Declarer:
             try:
                 within_limits(declarator, variable.type)  # Its struct may have been defined after it.
                 if declarator.value:
-                    variable.initial = self._static_items(variable.type, declarator.value)
+                    variable.initial, variable.computed = self._static_items(variable.type, declarator.value), None
+                if not _is_static(variable.type, variable.initial) and variable.computed is None:
+                    variable.initial, variable.computed = [], variable.initial
             except Problem as problem:
                 self.unit.report(problem)
 
@@ -402,6 +410,14 @@ class Declarer:
         if value is None and not (is_null and (type is STRING or isinstance(type, View))):
             raise mismatch(typed.Literal(item.span, constants.type_of(exact), exact), type)
         return typed.Literal(item.span, type, wrap64(value) if isinstance(value, int) else value)
+
+
+def _is_static(type: Type, items: typed.Items) -> bool:
+    """Whether a global's value can be data, which it cannot if there is a collection anywhere in it."""
+    arrays = [item for _, item in items if isinstance(item, typed.New)]
+    return not type.holds_collections and all(
+        isinstance(array.type, View) and _is_static(array.type.element, array.items) for array in arrays
+    )
 
 
 def _describe_clash(name: str, old: Constant | Global, new: Constant | Global) -> str:

@@ -19,6 +19,7 @@ from .types import (
     VOID,
     Array,
     Class,
+    Collection,
     FunctionType,
     Record,
     Sequence,
@@ -117,19 +118,26 @@ def instance_signature(home: Bindings, definition: Definition, receiver: Record 
         raise Problem(problem.span, "") from None
 
 
-def _bind(
-    outer: Namespace, name: str, parameters: list[str], arguments: tuple[Type, ...], asker: Namespace, span: Span
-) -> Bindings:
+def check_type_arguments(
+    name: str, parameters: list[str], arguments: tuple[Type, ...], asker: Namespace, span: Span
+) -> None:
+    """Counts a new instance of a generic, and raises if it cannot have these arguments."""
     if len(arguments) != len(parameters):
         message = f"{name} expects {len(parameters)} type argument{'s' * (len(parameters) != 1)}, got {len(arguments)}"
         raise Problem(span, message, f"it is declared as {name}<{', '.join(parameters)}>")
     if any(innermost(argument) is VOID for argument in arguments):
         raise Problem(span, "Type mismatch: void is only a return type")
-    outer.shared.instance_count += 1
+    asker.shared.instance_count += 1
     if max(argument.expansion for argument in arguments) >= MAX_EXPANSION:
         _give_up(asker, span, f"The generic {name} expands without end: its types nest {MAX_EXPANSION} levels deep")
-    if outer.shared.instance_count > MAX_INSTANCES:
+    if asker.shared.instance_count > MAX_INSTANCES:
         _give_up(asker, span, f"The generic {name} expands without end: the limit is {MAX_INSTANCES} instances")
+
+
+def _bind(
+    outer: Namespace, name: str, parameters: list[str], arguments: tuple[Type, ...], asker: Namespace, span: Span
+) -> Bindings:
+    check_type_arguments(name, parameters, arguments, asker, span)
     types = dict(zip(parameters, arguments, strict=True))
     return Bindings(outer, types, f"{name}<{shortened(arguments)}>", Request(asker, span))
 
@@ -167,14 +175,21 @@ class Inference:
     def match(self, written: syntax.TypeName, given: Type, dimensions: int) -> None:
         """Learns from a type that `written`, with that many dimensions, must be. A mismatch shows in the call."""
         for _ in range(dimensions):
-            if not isinstance(given, Sequence):
+            if not (isinstance(given, Sequence) or (isinstance(given, Collection) and given.noun == "list")):
                 return
             given = given.element
         given = cell_of(given)  # A fixed array of any depth converts to a flat view.
         parts: tuple[Type, ...] = ()
         if isinstance(given, FunctionType) and written.name == "function":
             parts = (*given.parameters, given.result)
-        elif isinstance(given, Record) and written.arguments and given.template is self._home.type(written.name):
+        elif (
+            isinstance(given, Record)
+            and written.arguments
+            and given.template is self._home.type(written.name)
+            or isinstance(given, Collection)
+            and written.arguments
+            and given.noun == written.name
+        ):
             parts = given.arguments
         elif not written.arguments:
             self._exact.setdefault(written.name, given)

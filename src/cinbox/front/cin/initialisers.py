@@ -9,7 +9,7 @@ from __future__ import annotations
 from ..unit import Problem
 from . import syntax, typed
 from .conversions import number
-from .types import Array, Class, Struct, Type, View, in_memory
+from .types import Array, Class, Collection, Struct, Type, View, in_memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,6 +44,9 @@ class Initialiser:
             inner = item.items[::-1]
             if isinstance(type, View):
                 found.append((offset, self._new_array(item, type, inner)))
+            elif isinstance(type, Collection):
+                found.append((offset, self._new_collection(item, type)))
+                return
             elif in_memory(type):
                 self._flow(type, offset, inner, found)
             elif inner:
@@ -77,6 +80,36 @@ class Initialiser:
             rows = [row for (_, row), braced in zip(found, written_as_rows, strict=True) if braced]
             _pad([row for row in rows if isinstance(row, typed.New)])
         return typed.New(braces.span, type, [number(braces.span, length)], found)
+
+    def _new_collection(self, braces: syntax.Braces, type: Collection) -> typed.NewCollection:
+        """The items go into an array first. Each is one item, whose own braces are never left out."""
+        element = _pair(type) if type.noun == "map" else type.arguments[0]
+        found: typed.Items = []
+        for position, item in enumerate(braces.items):
+            if type.noun != "map":
+                self._take_whole(element, position * element.size, item, found)
+                continue
+            if not isinstance(item, syntax.Braces) or len(item.items) != 2:
+                raise Problem(item.span, f"An item of {type} must be {{key, value}}")
+            for (offset, part), written in zip(_parts(element), item.items, strict=True):
+                self._take_whole(part, position * element.size + offset, written, found)
+        array = typed.New(braces.span, element.view, [number(braces.span, len(braces.items))], found)
+        return typed.NewCollection(braces.span, type, array if braces.items else None)
+
+    def _take_whole(self, type: Type, offset: int, item: syntax.Node, found: typed.Items) -> None:
+        if isinstance(item, syntax.Braces):
+            self._take(type, offset, [item], found)
+        else:
+            found.append((offset, self.value(item, type)))
+
+
+def _pair(type: Collection) -> Struct:
+    """An item of a map."""
+    if not type.pair:
+        type.pair = Struct("pair")
+        type.pair.add_field("key", type.arguments[0])
+        type.pair.add_field("value", type.arguments[1])
+    return type.pair
 
 
 def _has_parts(type: Type) -> bool:

@@ -14,7 +14,7 @@ from ...base.source import RUNTIME, USER
 from ...ir import model, ops
 from ...ir import types as ir
 from ...ir.builder import Builder
-from ...ir.model import Block, Callee, Import, Module, Reg, integer, zero
+from ...ir.model import Block, Callee, Import, Module, Reg, integer
 from ..unit import Unit
 from . import typed
 from .check import check_functions
@@ -162,7 +162,7 @@ class _Lowerer(ExpressionLowerer):
             if function := self.known_function(value):
                 self.known_functions[local] = function
         else:
-            words = [zero(word) for word in local.type.words]
+            words = self.default(local.type)
         if local.is_boxed:
             self.box(local, words)
             return
@@ -181,7 +181,7 @@ class _Lowerer(ExpressionLowerer):
             self.store(type, (b.function.parameters[0], integer(0)), self.words(value))
             b.ret()
             return
-        words = self.words(value) if value else [zero(word) for word in type.words]
+        words = self.words(value) if value else self.default(type)
         if isinstance(type, View):
             b.call(ops.SET_SECOND, words[1])
         b.ret(*words[:1])

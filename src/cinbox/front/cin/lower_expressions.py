@@ -18,7 +18,7 @@ from .conversions import unwrapped_float
 from .lower_memory import Memory, Place, Words, static_data
 from .symbols import Function, Global, Local
 from .typed import Expression
-from .types import DEFAULT_VIEW_LENGTH, INT, STRING, VOID, Array, Class, Sequence, Type, View, in_memory
+from .types import DEFAULT_VIEW_LENGTH, INT, STRING, VOID, Array, Class, Collection, Sequence, Type, View, in_memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class ExpressionLowerer(Memory):
                 return [self._apply(node)]
             case typed.Element() if node.array.type is STRING:
                 return [self._byte(node)]
-            case typed.Read() | typed.Member() | typed.Element():
+            case typed.Read() | typed.Member() | typed.Element() | typed.Stored() | typed.MapValue():
                 return self._read(node)
             case typed.Assign():
                 return self._assign(node)
@@ -108,6 +108,10 @@ class ExpressionLowerer(Memory):
                 from .lower_closures import call_value
 
                 return call_value(self, node)
+            case typed.OfCollection():
+                from . import lower_collections
+
+                return lower_collections.words(self, node)
             case typed.Closure():
                 from .lower_closures import make_closure
 
@@ -170,13 +174,19 @@ class ExpressionLowerer(Memory):
         return quotient
 
     def _call(self, node: typed.Call) -> Words:
-        words = [word for argument in node.arguments for word in self.words(argument)]
+        words = self._arguments(node.arguments)
         self.b.span = node.span
         if node.function.home.is_generic:
             callee = self.lowering.specialised(node.function, tuple(map(self.known_function, node.arguments)))
         else:
             callee = self.lowering.callee(node.function)
         return self.finish_call(node, lambda *destination: self.b.call(callee, *destination, *words))
+
+    def _arguments(self, arguments: list[Expression]) -> Words:
+        if arguments and isinstance(receiver := arguments[0], typed.Elements) and receiver.is_taken_last:
+            collection, others = self.one(receiver.collection), self._arguments(arguments[1:])
+            return [*self.elements(collection), *others]
+        return [word for argument in arguments for word in self.words(argument)]
 
     def finish_call(self, node: typed.Call | typed.ValueCall, call: Callable[..., Operand]) -> Words:
         """The result of a call that `call` appends. It is given the address for a struct result, if there is one."""
@@ -191,6 +201,8 @@ class ExpressionLowerer(Memory):
         """The function that an expression is sure to give, if there is one."""
         if isinstance(node, typed.Closure):
             return node.function
+        if isinstance(node, typed.HeapOrder) and isinstance(node.heap.type, Collection):
+            return node.heap.type.only_order
         local = typed.local_of(node)
         return self.known_functions.get(local) if local and not local.is_assigned else None
 
@@ -206,7 +218,7 @@ class ExpressionLowerer(Memory):
         assert isinstance(node.type, Class)
         self.b.span = node.span
         address = self.new_object(node.type.body)
-        self.fill(node.type.body, address, node.items)
+        self.fill_value(node.type.body, address, node.items)
         return address
 
     def build(self, local: Local, items: typed.Items) -> Operand:
@@ -215,7 +227,7 @@ class ExpressionLowerer(Memory):
         is_whole_copy = any(item.type is local.type for _, item in items[:1])
         if isinstance(address, Slot) and not is_whole_copy:
             self.clear(local.type, address)
-        self.fill(local.type, address, items)
+        self.fill_value(local.type, address, items)
         return address
 
     def box(self, local: Local, words: Words) -> None:
@@ -235,6 +247,28 @@ class ExpressionLowerer(Memory):
         if isinstance(home, Reg):
             self.b.move(home, self.new_object(local.type))
         return home
+
+    def fill_value(self, type: Type, address: Operand, items: typed.Items) -> None:
+        """Makes one cleared object a value: the items, and defaults for the rest."""
+        self.fill(type, address, items)
+        if type.holds_collections:
+            from .lower_collections import give_to_value
+
+            give_to_value(self, type, address, items)
+
+    def _give_collections(self, element: Type, first: Operand, count: Operand) -> None:
+        if element.holds_collections:
+            from .lower_collections import give_to_array
+
+            give_to_array(self, element, first, count)
+
+    def default(self, type: Type) -> Words:
+        """The default of a type whose values live in registers."""
+        if isinstance(type, Collection):
+            from .lower_collections import new_empty
+
+            return [new_empty(self, type)]
+        return [zero(word) for word in type.words]
 
     def fill(self, type: Type, address: Operand, items: typed.Items) -> None:
         """Stores the items of an initialiser in a cleared object, or array of objects, of this type."""
@@ -267,8 +301,12 @@ class ExpressionLowerer(Memory):
     def _place(self, node: Expression) -> Place:
         """Where an element, a field, a global or a boxed local lies. Any index is checked here."""
         if isinstance(node, typed.Element):
-            address, length = self._sequence(node.array)
-            index = self.one(node.index)
+            if isinstance(node.array, typed.Elements):  # The index may change the list.
+                collection, index = self.one(node.array.collection), self.one(node.index)
+                address, length = self.elements(collection)
+            else:
+                address, length = self._sequence(node.array)
+                index = self.one(node.index)
             self.b.span = node.span
             known = isinstance(index, Const) and isinstance(length, Const) and 0 <= index.value < length.value
             if self.checks_indexes and not known:
@@ -276,13 +314,20 @@ class ExpressionLowerer(Memory):
             return address, self.scale(index, node.type.size)
         if isinstance(node, typed.Member):
             return self.further(self._place(node.struct), node.offset)
+        if isinstance(node, typed.Stored):
+            return self.one(node.address), integer(node.offset)
+        if isinstance(node, typed.MapValue):
+            from .lower_collections import map_value
+
+            return map_value(self, node)
         if isinstance(node, typed.Read) and isinstance(node.variable, Global):
-            return self._global(node.variable), integer(0)
+            return self.global_address(node.variable), integer(0)
         if (local := typed.local_of(node)) and local.is_boxed:
             return self.storage[local][0], integer(0)
         return self.one(node), integer(0)
 
-    def _global(self, variable: Global) -> Operand:
+    def global_address(self, variable: Global) -> Operand:
+        """Where a global lies. It gets its data when it is first asked for."""
         if not variable.address:
             type = variable.type
             datum = static_data(self.lowering, variable.name, type, type.size, variable.initial, variable.private)
@@ -296,6 +341,7 @@ class ExpressionLowerer(Memory):
             with self.b.when(self.b.call(ops.REF_EQ, words[0], zero(ir.REF)), cold=True):
                 length = integer(DEFAULT_VIEW_LENGTH)
                 self.set_registers(words, [self.new(node.type.element, length), length])
+                self._give_collections(node.type.element, words[0], length)
                 self.store(node.type, place, words)
         return words
 
@@ -339,9 +385,12 @@ class ExpressionLowerer(Memory):
 
     def _update(self, node: typed.Update) -> Words:
         registers = self._registers(node.target)
-        place = None if registers else self._place(node.target)
+        is_found_last = typed.may_move(node.target)
+        place = None if registers or is_found_last else self._place(node.target)
         if node.operand and node.given:
             self.storage[node.given] = self.words(node.operand)
+        if is_found_last:
+            place = self._place(node.target)
         is_field = isinstance(node.target, typed.Member)
         old = self.load(node.type, place, is_field) if place else self.words(node.target)
         self.storage[node.old] = old
@@ -443,6 +492,8 @@ class ExpressionLowerer(Memory):
         view = self._new_rows(node.type, sizes)
         assert isinstance(node.type, View)
         self.fill(node.type.element, view[0], node.items)
+        if len(sizes) == 1:
+            self._give_collections(node.type.element, *view)
         return view
 
     def _new_rows(self, type: Type, sizes: Words) -> Words:
@@ -451,6 +502,8 @@ class ExpressionLowerer(Memory):
         if sizes[1:]:
             with self.b.count(sizes[0]) as index:
                 row = self._new_rows(type.element, sizes[1:])
+                if len(sizes) == 2 and isinstance(type.element, View):
+                    self._give_collections(type.element.element, *row)
                 self.store(type.element, (address, self.scale(index, type.element.size)), row)
         return [address, sizes[0]]
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import struct
 
+from ...abi.collections import COLLECTION_ITEMS, COLLECTION_LENGTH
 from ...abi.layout import WORD
 from ...ir import ops
 from ...ir import types as ir
@@ -16,7 +17,7 @@ from ...ir.intrinsics.memory import OF_KIND
 from ...ir.model import FALSE, TRUE, Block, Const, Datum, Function, Operand, Reg, integer, zero
 from ..unit import Unit
 from . import typed
-from .types import BOOL, FLOAT, STRING, Array, Struct, Type, View, in_memory
+from .types import BOOL, FLOAT, STRING, Array, Collection, Struct, Type, View, in_memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -138,6 +139,11 @@ class Memory:
         """One cleared value on the heap."""
         return self.runtime("heap#new_object", integer(type.size), integer(type.layout))
 
+    def elements(self, collection: Operand) -> Words:
+        """A view of the elements of a list or a heap, as they lie now."""
+        first = self.b.call(ops.LOAD_DYNAMIC_ITEMS, collection, integer(COLLECTION_ITEMS))
+        return [first, self.b.call(ops.LOAD_EXTENT, collection, integer(COLLECTION_LENGTH))]
+
     def same_fields(self, type: Type, left: Operand, right: Operand) -> Reg:
         """Whether the structs at two addresses are equal, field by field."""
         b, same = self.b, Reg(ir.BOOL)
@@ -169,6 +175,10 @@ class Memory:
             for field in type.fields.values():
                 left_field, right_field = self.further(left, field.offset), self.further(right, field.offset)
                 self._branch_if_different(field.type, left_field, right_field, different, is_field=True)
+        elif isinstance(type, Collection):
+            from .lower_collections import same_elements
+
+            b.guard(same_elements(self, type, self.load(type, left)[0], self.load(type, right)[0]), different)
         elif isinstance(type, Array):
             one, other = self.address(left), self.address(right)
             with b.count(integer(type.length)) as index:

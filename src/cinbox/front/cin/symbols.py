@@ -9,7 +9,7 @@ from ...base.source import NO_SPAN, Span
 from ...ir.model import Callee, Datum, Operand
 from ..unit import Problem, Unit
 from . import syntax
-from .types import FLOAT, INT, VOID, FunctionType, Record, Struct, Type, in_memory
+from .types import FLOAT, INT, VOID, Collection, FunctionType, Record, Struct, Type, in_memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,6 +51,7 @@ class Global:
         self.private = private  # The runtime's: outside the program's memory.
         self.defined = True  # False while it is only declared extern.
         self.initial: typed.Items = []
+        self.computed: typed.Items | None = None  # Its value instead, if collections must be made at the start.
         self.address: Operand | None = None  # Lowering gives it one.
 
 
@@ -108,6 +109,23 @@ class Local:
                     waiting += local.borrowed
 
 
+class Change:
+    """Whether a place is changed: for certain, or if one of the methods that are called on it changes its receiver."""
+
+    def __init__(self) -> None:
+        self.is_certain = False
+        self.methods: list[Function] = []
+
+    def happens(self) -> bool:
+        """The answer, once the methods have been checked."""
+        reached = [self]
+        for change in reached:
+            if change.is_certain:
+                return True
+            reached += [each.receiver_change for each in change.methods if each.receiver_change not in reached]
+        return False
+
+
 class Function:
     """A function of the program, of a bundled file or of the host. `home` is where its body's names are looked up."""
 
@@ -123,6 +141,7 @@ class Function:
         self.source: syntax.Block | Callable[[], syntax.Block] | None = None
         self.body: list[typed.Statement] = []  # Until it is lowered.
         self.callee: Callee | None = None  # Lowering gives it one.
+        self.receiver_change = Change()  # What a method does to `this`.
         self.receiver: Record | None = None  # Of a method, whose first parameter is then `this`.
         self.captures: dict[Local, None] | None = None  # Of an anonymous function: the outer locals that it names.
         self.closure: Datum | None = None  # Lowering gives it one, if it is used as a value and captures nothing.
@@ -170,6 +189,7 @@ class Shared:
         self.unfinished: list[Struct] = []  # Instances of generics whose fields nothing may have asked for yet.
         self.unchecked: list[Function] = []  # Those that the initialisers of globals need.
         self.instance_count = 0
+        self.collections: dict[tuple[str | Type, ...], Collection] = {}  # By noun and type arguments.
 
     def finish(self) -> None:
         """Declares those fields, to find their errors. The newest go first, so an endless expansion shows at once."""

@@ -84,4 +84,8 @@ def _declare(unit: Unit, program: Namespace, nodes: list[syntax.Node]) -> list[F
     program.shared.finish()
     unit.stop_if_failed()
     unit.module.globals += [(each.type.size, each.span) for each in declarer.own_globals()]
+    if computed := [each for each in declarer.own_globals() if each.computed is not None]:
+        from .lower_collections import global_initialiser
+
+        unit.module.start.append(global_initialiser(Lowering(unit, unit.module), computed))
     return declarer.functions

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from ...base.source import Span
 from ...ir.model import Callee
-from .symbols import Function, Global, Local
+from .symbols import Change, Function, Global, Local
 from .types import Type
 
 
@@ -303,6 +303,142 @@ class SameFields(Expression):
         self.right = right
 
 
+class Stored(Expression):
+    """The place at an address and an offset, inside a collection."""
+
+    __slots__ = ("address", "offset")
+
+    def __init__(self, span: Span, type: Type, address: Expression, offset: int) -> None:
+        self.span = span
+        self.type = type
+        self.address = address
+        self.offset = offset
+
+
+class MapValue(Expression):
+    """`table[key]`, as a value or as a place."""
+
+    __slots__ = ("change", "is_replaced", "key", "key_text", "sought", "table")
+
+    def __init__(
+        self, span: Span, type: Type, table: Expression, key: Expression, sought: Local, key_text: Expression
+    ) -> None:
+        self.span = span
+        self.type = type
+        self.table = table
+        self.key = key
+        self.sought = sought  # Holds the key for `key_text`,
+        self.key_text = key_text  # which the error for a missing key shows.
+        self.change = Change()  # If the value changes, a missing key is added.
+        self.is_replaced = False  # As a whole, so that it needs no default.
+
+
+class OfCollection(Expression):
+    """The base of the nodes that `lower_collections.py` evaluates."""
+
+    __slots__ = ()
+
+
+class Elements(OfCollection):
+    """A view of a list's elements, as they lie now."""
+
+    __slots__ = ("collection", "is_taken_last")
+
+    def __init__(self, span: Span, type: Type, collection: Expression) -> None:
+        self.span = span
+        self.type = type
+        self.collection = collection
+        self.is_taken_last = False  # As a receiver: after the arguments, which may change the list.
+
+
+class ViewAt(OfCollection):
+    """A view of `count` elements from an address on."""
+
+    __slots__ = ("count", "first")
+
+    def __init__(self, span: Span, type: Type, first: Expression, count: Expression) -> None:
+        self.span = span
+        self.type = type
+        self.first = first
+        self.count = count
+
+
+class NewCollection(OfCollection):
+    """A new collection, with the items of an array that braces have made."""
+
+    __slots__ = ("items", "order")
+
+    def __init__(self, span: Span, type: Type, items: New | None) -> None:
+        self.span = span
+        self.type = type
+        self.items = items
+        self.order: Expression | None = None  # Of a heap.
+
+
+class Search(OfCollection):
+    """The address of a key's entry in a map or a set. A missing key gives null, unless the search `adds` it."""
+
+    __slots__ = ("adds", "key", "table")
+
+    def __init__(self, span: Span, type: Type, table: Expression, key: Expression, adds: bool) -> None:
+        self.span = span
+        self.type = type
+        self.table = table
+        self.key = key
+        self.adds = adds
+
+
+class SameElements(OfCollection):
+    """`==` on two collections."""
+
+    __slots__ = ("left", "right")
+
+    def __init__(self, span: Span, type: Type, left: Expression, right: Expression) -> None:
+        self.span = span
+        self.type = type
+        self.left = left
+        self.right = right
+
+
+class GiveCollections(OfCollection):
+    """Gives each collection in some cleared elements a new, empty one."""
+
+    __slots__ = ("count", "element", "first")
+
+    def __init__(self, span: Span, type: Type, element: Type, first: Expression, count: Expression) -> None:
+        self.span = span
+        self.type = type
+        self.element = element
+        self.first = first
+        self.count = count
+
+
+class HeapOrder(OfCollection):
+    """The function that orders a heap, or null."""
+
+    __slots__ = ("heap",)
+
+    def __init__(self, span: Span, type: Type, heap: Expression) -> None:
+        self.span = span
+        self.type = type
+        self.heap = heap
+
+
+class ByOrder(OfCollection):
+    """One of two calls, by whether a heap has an order of its own."""
+
+    __slots__ = ("heap", "natural", "ordered")
+
+    def __init__(
+        self, span: Span, type: Type, heap: Expression, ordered: Expression, natural: Expression | None
+    ) -> None:
+        self.span = span
+        self.type = type
+        self.heap = heap
+        self.ordered = ordered
+        self.natural = natural  # None if its elements have no `<`.
+
+
 class Assign(Expression):
     __slots__ = ("target", "value")
 
@@ -314,7 +450,10 @@ class Assign(Expression):
 
 
 class Update(Expression):
-    """Locates `target`, evaluates `operand` into `given`, reads the target into `old`, and stores `combined`."""
+    """Locates `target`, evaluates `operand` into `given`, reads the target into `old`, and stores `combined`.
+
+    A target that may move is located after the operand.
+    """
 
     __slots__ = ("combined", "given", "old", "operand", "target", "yields_old")
 
@@ -409,3 +548,26 @@ class Assert(Statement):
 def local_of(value: Expression) -> Local | None:
     """The local that an expression names, if it is nothing more than that."""
     return value.variable if isinstance(value, Read) and isinstance(value.variable, Local) else None
+
+
+def holder_of(place: Expression) -> Expression | None:
+    """What a field or an element is a part of, or what leads to it."""
+    match place:
+        case Member():
+            return place.struct
+        case Element():
+            return place.array
+        case Dereference():
+            return place.reference
+        case Elements():
+            return place.collection
+        case MapValue():
+            return place.table
+    return None
+
+
+def may_move(place: Expression) -> bool:
+    """Whether a place lies inside a collection, so that a change of the collection may move it."""
+    while isinstance(place, (Member, Element)):
+        place = place.struct if isinstance(place, Member) else place.array
+    return isinstance(place, (Elements, MapValue))

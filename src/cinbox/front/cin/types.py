@@ -18,12 +18,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Mapping
 
+    from ...base.source import Span
     from ...ir.model import Function
     from . import symbols
     from .generics import Template
 
 
 DEFAULT_VIEW_LENGTH = 64  # Of a view that is declared without a value, and of a row that is read before it is set.
+COLLECTION_NOUNS = ("list", "map", "set", "heap")
 _LONGEST_NAMES = 200
 
 
@@ -52,6 +54,11 @@ class Type:
     def traced(self) -> bool:
         """Whether a value holds references, which the collector must follow."""
         return self.words[0].traced
+
+    @property
+    def holds_collections(self) -> bool:
+        """Whether a value is or contains a collection, so that zeros are not its default."""
+        return False
 
     @property
     def kind(self) -> Kind:
@@ -141,6 +148,10 @@ class Array(Sequence):
         return self.cell.traced
 
     @property
+    def holds_collections(self) -> bool:
+        return self.cell.holds_collections
+
+    @property
     def kind(self) -> Kind:
         return ArrayKind(self.element.kind, self.length)
 
@@ -196,6 +207,10 @@ class Struct(Record):
         self.complete = False  # Whether all its fields are declared.
         self.traced_views = False  # Whether a view of structs is somewhere inside.
         self.comparer: Function | None = None  # Lowering gives a large struct one.
+        self.giver: Function | None = None  # Lowering gives it one if it holds collections.
+        self.is_ordered = True  # Whether `<` compares all its fields.
+        self.orderings: dict[str, symbols.Function] = {}  # By operator: see `ordering.py`.
+        self._holds_collections = False
         self._in_order: list[Field] = []  # The values of `fields`, for a binary search.
         self._size = 0
         self._traced = False
@@ -215,6 +230,8 @@ class Struct(Record):
         self._in_order.append(self._fields[name])
         self._size += type.size
         self._traced |= type.traced
+        self._holds_collections |= type.holds_collections
+        self.is_ordered &= type in (INT, FLOAT, BOOL, STRING) or (isinstance(type, Struct) and type.is_ordered)
         self._holds_array |= isinstance(type, Array) or (isinstance(type, Struct) and type._holds_array)
         self.depth = max(self.depth, type.depth + 1)
         inner = innermost(type)
@@ -227,6 +244,10 @@ class Struct(Record):
     @property
     def traced(self) -> bool:
         return self.laid_out()._traced
+
+    @property
+    def holds_collections(self) -> bool:
+        return self.laid_out()._holds_collections
 
     @property
     def kind(self) -> Kind:
@@ -276,6 +297,43 @@ class FunctionType(Type):
     @property
     def kind(self) -> Kind:
         return OpaqueKind(self.name)
+
+
+class Collection(Type):
+    """A reference to a list, a map, a set or a heap, which is never null. `collection_types.py` interns it."""
+
+    def __init__(
+        self, noun: str, arguments: tuple[Type, ...], element: Type, home: symbols.Namespace, span: Span
+    ) -> None:
+        super().__init__(f"{noun}<{shortened(arguments)}>", ir.REF)
+        self.noun = noun  # One of COLLECTION_NOUNS.
+        self.arguments = arguments
+        self.element = element  # For a map or a set, the struct of an entry.
+        self.pair: Struct | None = None  # For a map, the struct of an item in braces, once there has been one.
+        self.home = home  # Where it is first named,
+        self.span = span  # and at which place.
+        self.expansion = max(each.expansion for each in arguments) + 1
+        # What the program gives heaps of this type as their order; None stands for any function that is not known.
+        self.orders: set[symbols.Function | None] = set()
+        self.orders_are_final = False  # Lowering has relied on them.
+
+    @property
+    def holds_collections(self) -> bool:
+        return True
+
+    @property
+    def kind(self) -> Kind:
+        return OpaqueKind(self.name)
+
+    @property
+    def value_offset(self) -> int:
+        """Where the value lies in an entry of a map."""
+        return self.element.size - self.arguments[1].size
+
+    @property
+    def only_order(self) -> symbols.Function | None:
+        """The function that orders each heap of this type that has an order, if it is always the same."""
+        return next(iter(self.orders)) if len(self.orders) == 1 else None
 
 
 def shortened(types: tuple[Type, ...]) -> str:
