@@ -26,7 +26,7 @@ def test_pass(path):
     found = ir_after(sources, variant, path.parent.name)
     if os.environ.get("CINBOX_UPDATE_EXPECTED"):
         path.with_suffix(".after").write_text(found)
-    assert found and found == path.with_suffix(".after").read_text()
+    assert found.startswith("function") and found == path.with_suffix(".after").read_text()
 
 
 def test_every_pass_that_changes_the_ir_has_a_case():

@@ -105,6 +105,15 @@ def _execute(command: Command, process: Process) -> int:
 
 
 def _keep_output(process: Process) -> None:
+    """It takes a moment at most, so another Ctrl-C does not cut it short: `timeout`, for one, sends two."""
+    while True:
+        try:
+            return _stop_and_flush(process)
+        except KeyboardInterrupt:
+            pass
+
+
+def _stop_and_flush(process: Process) -> None:
     """A program that prints stops by itself and flushes. For one that is silent, or blocked, we do what we can."""
     process.stop_at_next_output()
     sleep(_SECONDS_TO_STOP)

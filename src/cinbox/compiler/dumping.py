@@ -36,7 +36,7 @@ def ir_after(sources: Sources, variant: Variant, pass_name: str) -> str:
 
     with compiling():
         run_passes(Build(translate(sources, variant), observe), pipeline_for(variant))
-    return "\n".join(texts.values())
+    return "\n".join(texts.values()) or f"; No function went through {pass_name}: only hot ones are optimised.\n"
 
 
 def _spelt(name: str) -> str:

@@ -55,7 +55,8 @@ class Snapshot:
     def _apply(self, instance: Instance) -> None:
         """Puts an instance that is at rest into this state. Raises ValueError if the snapshot does not fit it."""
         if self._made_for != (instance.executable.identity, instance.map.mem_size):
-            raise ValueError("The snapshot is of another Program, or of a VM with another gc, mem_size or protect")
+            options = "gc, mem_size, protect, trusted or interruptible"
+            raise ValueError(f"The snapshot is of another Program object, or of a VM with another {options}")
         if instance.pins is None:
             instance.pins = Pins(instance)
         instance.pins.restore({})  # An array that is dropped meanwhile must not write to its slot.
