@@ -113,6 +113,7 @@ class Declarer:
             self.statics.append((variable, operand))
         elif head == "ref":
             variable.link = variable.link or self.variable()
+            variable.accessor = variable.accessor or self.variable()
             variable.referents.append(operand)
         elif head == "restrict":
             variable.restriction = variable.restriction or self.variable()

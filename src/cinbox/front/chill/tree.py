@@ -39,6 +39,7 @@ class Variable:
         self.role = "variable"  # Or "constant", "static", "temporary"; "parameter" and "restricted" may yet change.
         self.static_type: Type | None = None
         self.link: Variable | None = None  # Of a reference: the number of the variable that it stands for, or nil.
+        self.accessor: Variable | None = None  # Of an indirect reference: the closure that reaches that variable.
         self.referents: list[Form] = []  # What its `ref` forms name.
         self.restriction: Variable | None = None  # Holds the type that `restrict` gave it, or nil.
         self.restrictions: list[Form] = []  # What its `restrict` forms name.

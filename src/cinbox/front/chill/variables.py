@@ -3,11 +3,15 @@
 References, restrictions and static types become ordinary tests of hidden variables. A variable's number is its span.
 A reference has a hidden link, which holds the number of the variable that it stands for. So after `(ref x y)`,
 reading x follows the links to a number, and then is `(if (= number y's) y else x)`.
+
+That repeats the tests at each use, so a reference that may stand for many variables is *indirect*. Each of its `ref`
+forms makes a closure, the *accessor*, which reads and assigns that form's referent. A use only calls the latest one.
 """
 
 from __future__ import annotations
 
-from ...base.source import Span
+from ...abi.compiled import SESSION
+from ...base.source import NO_SPAN, Span
 from ..unit import Problem, Unit, did_you_mean
 from . import kinds as k
 from . import tree
@@ -20,7 +24,11 @@ from .kinds import Type
 from .reader import Form, syntax_error
 from .tree import Apply, Assign, Function, If, Is, Literal, Logical, Node, Read, Scope, Sequence, Symbol, Variable
 
-MAX_LINKED = 100  # Each use of a reference tests for every variable that it may stand for.
+MAX_LINKED = 100
+_MOST_TESTED = 5  # A reference that may stand for more variables, itself included, is indirect.
+
+# What an accessor is asked about the variable at the end of the links. The last two yield what a link to it needs.
+_READ, _ASSIGN, _NUMBER, _ACCESSOR = range(4)
 
 _NIL = k.NAMED["Nil"]
 _ZEROS = ((k.INTEGER, 0), (k.FLOAT, 0.0), (k.FALSE, 0), (k.STRING, b""))
@@ -49,6 +57,7 @@ class Context:
         self.newly_assigned: list[Variable] = []  # Globals that the top-level form in hand is certain to assign.
         self.literals: dict[tuple[str, int], Builtin] = {}
         self.dropped = DroppedValues(unit)
+        self.linked: dict[tuple[Variable, int], list[Variable]] = {}  # What a reference may stand for, by REPL entry.
 
     def number(self, target: Function | Builtin) -> int:
         """Notes that a function is used as a value, and returns its number."""
@@ -104,6 +113,8 @@ class Names:
         if isinstance(symbol, Variable):
             if not symbol.link:
                 return self.read(span, symbol)
+            if self._is_indirect(span, symbol):
+                return self._ask_if_linked(span, symbol, tree.integer(span, _READ), self.read(span, symbol))
             return self._at_end(span, symbol, [], [self.read(span, each) for each in self._linked(span, symbol)])
         if isinstance(symbol, Function):
             symbol.is_result_used = True
@@ -176,10 +187,18 @@ class Names:
         value, linked = self.temporary(value, steps), self._linked(span, variable)
         if foreign := [each.name for each in linked if not self._owns(each)]:
             raise cannot_assign(span, variable.name, f"it may stand for {foreign[0]}, which another module owns")
+        if self._is_indirect(span, variable):
+            (write,) = self._conditional_writes(span, [variable], value)
+            request = tree.integer(span, _ASSIGN)
+            return Sequence(span, [*steps, self._ask_if_linked(span, variable, request, write, value)])
+        return self._at_end(span, variable, steps, self._conditional_writes(span, linked, value))
+
+    def _conditional_writes(self, span: Span, variables: list[Variable], value: Node) -> list[Node]:
+        """A checked write of each variable, none of which is certain to run."""
         self.branches += 1
-        writes = [self._checked_write(span, each, value) for each in linked]
+        writes = [self._checked_write(span, each, value) for each in variables]
         self.branches -= 1
-        return self._at_end(span, variable, steps, writes)
+        return writes
 
     def _checked_write(self, span: Span, variable: Variable, value: Node) -> Node:
         """Writes a value that must pass the variable's static type and its restriction."""
@@ -229,15 +248,78 @@ class Names:
         """Links the variable to the end of the referent's links, unless that is the variable itself."""
         assert variable.link
         steps: list[Node] = []
-        end = self._end(span, referent, steps)
-        is_itself = self.apply(span, "=", self.read(span, end), tree.integer(span, variable.span))
+        end = Variable("", self.function)
+        steps.append(self.write(span, end, tree.integer(span, referent.span)))
+        links: dict[Variable, Node] = {variable.link: self.read(span, end)}
+        if self._is_indirect(span, variable):
+            assert variable.accessor
+            accessor = self.temporary(self._new_accessor(span, referent), steps)
+            last_accessor = self._ask(span, accessor, tree.integer(span, _ACCESSOR), end)
+            links[variable.accessor] = self.temporary(last_accessor, steps)
+            steps.append(self.write(span, end, self._ask(span, accessor, tree.integer(span, _NUMBER), end)))
+        else:
+            steps.append(self._follow(span, end, self._linked(span, referent)))
         self.branches += 1
-        link = self.write(span, variable.link, self.read(span, end))
+        link = Sequence(span, [self.write(span, hidden, value) for hidden, value in reversed(links.items())])
         self.branches -= 1
-        return Sequence(span, [*steps, If(span, [(is_itself, tree.nil(span))], link)])
+        return Sequence(span, [*steps, If(span, [(self._is_at(span, end, variable), tree.nil(span))], link)])
+
+    def _is_indirect(self, span: Span, variable: Variable) -> bool:
+        """Never in a REPL session, where a later entry may add referents to a link that is already set."""
+        return self.context.unit.program.language != SESSION and len(self._linked(span, variable)) > _MOST_TESTED
+
+    def _ask(self, span: Span, accessor: Node, request: Node, number: Variable, value: Node | None = None) -> Node:
+        """Calls an accessor, which starts at the variable whose number `number` holds."""
+        return tree.Call(span, accessor, [request, self.read(span, number), value or tree.nil(span)])
+
+    def _ask_if_linked(
+        self, span: Span, variable: Variable, request: Node, otherwise: Node, value: Node | None = None
+    ) -> Node:
+        """Passes a request on to the accessor of an indirect reference, or runs `otherwise` if it has no link now."""
+        assert variable.link and variable.accessor
+        call = self._ask(span, self.read(span, variable.accessor), request, variable.link, value)
+        return If(span, [(Is(span, self.read(span, variable.link), _NIL), otherwise)], call)
+
+    def _new_accessor(self, span: Span, referent: Variable) -> Node:
+        """A closure of (request, number, value). It has no place in the source, so its errors are its caller's."""
+        function = Function("<reference>", NO_SPAN, self.function)
+        function.is_result_used = True
+        self.context.number(function)
+        function.body = Names(self.context, function, self.scope)._accessor_body(span, referent)
+        return tree.Closure(span, function)
+
+    def _accessor_body(self, span: Span, referent: Variable) -> Node:
+        function, is_indirect = self.function, self._is_indirect(span, referent)
+        request, number, value = function.parameters = [Variable("", function) for _ in range(3)]
+        for parameter in function.parameters:
+            parameter.role, parameter.is_assigned = "temporary", True
+        itself = function.itself = Variable("", function)
+        itself.values, itself.is_assigned = [None], True
+
+        end = Variable("", function)
+        steps = [self.write(NO_SPAN, end, self.read(NO_SPAN, number))]
+        served = [referent] if is_indirect else self._linked(span, referent)
+        reads: list[Node] = [self.read(NO_SPAN, each) for each in served]
+        writes = self._conditional_writes(NO_SPAN, served, self.read(NO_SPAN, value))
+        answers = {
+            _READ: self._choose(NO_SPAN, end, served, reads),
+            _ASSIGN: self._choose(NO_SPAN, end, served, writes),
+            _NUMBER: self.read(NO_SPAN, end),
+        }
+        arms = [(self._holds(NO_SPAN, request, code), answer) for code, answer in answers.items()]
+        answer = If(NO_SPAN, arms, self.read(NO_SPAN, itself))
+        if is_indirect:
+            passed_on = self._ask_if_linked(
+                NO_SPAN, referent, self.read(NO_SPAN, request), answer, self.read(NO_SPAN, value)
+            )
+            return Sequence(NO_SPAN, [*steps, passed_on])
+        return Sequence(NO_SPAN, [*steps, self._follow(NO_SPAN, end, served), answer])
 
     def _linked(self, span: Span, variable: Variable) -> list[Variable]:
         """The variable, and all that it may stand for."""
+        key = (variable, self.context.since)
+        if key in self.context.linked:
+            return self.context.linked[key]
         linked, seen = [variable], {variable}
         for each in linked:
             for form in each.referents:
@@ -247,27 +329,35 @@ class Names:
                     seen.add(found)
             if len(linked) > MAX_LINKED:
                 raise Problem(span, f"{variable.name} may refer to too many variables: the limit is {MAX_LINKED}")
+        self.context.linked[key] = linked
         return linked
 
-    def _end(self, span: Span, variable: Variable, steps: list[Node]) -> Variable:
-        """Follows the links from a variable. The result holds the number of the last, which is its span."""
-        end = Variable("", self.function)
-        steps.append(self.write(span, end, tree.integer(span, variable.span)))
+    def _follow(self, span: Span, end: Variable, linked: list[Variable]) -> Node:
+        """Follows the links among these variables. `end` holds the number of the first, and then that of the last."""
         arms: list[tuple[Node, Node]] = []
-        for each in self._linked(span, variable):
+        for each in linked:
             if each.link:
                 is_linked = Logical(span, "not", [Is(span, self.read(span, each.link), _NIL)])
                 follow = self.write(span, end, self.apply(span, "%integer", self.read(span, each.link)))
                 arms.append((Logical(span, "and", [self._is_at(span, end, each), is_linked]), follow))
         body = If(span, arms, tree.Leave(span, "break", tree.nil(span)))
-        steps.append(tree.Loop(span, Literal(span, k.TRUE, 1), body, tree.nil(span)))
-        return end
+        return tree.Loop(span, Literal(span, k.TRUE, 1), body, tree.nil(span))
+
+    def _holds(self, span: Span, variable: Variable, number: int) -> Node:
+        return self.apply(span, "=", self.read(span, variable), tree.integer(span, number))
 
     def _is_at(self, span: Span, end: Variable, variable: Variable) -> Node:
-        return self.apply(span, "=", self.read(span, end), tree.integer(span, variable.span))
+        return self._holds(span, end, variable.span)
+
+    def _choose(self, span: Span, end: Variable, variables: list[Variable], choices: list[Node]) -> Node:
+        """Runs the choice for the variable whose number `end` holds."""
+        arms = [(self._is_at(span, end, each), choice) for each, choice in zip(variables[1:], choices[1:], strict=True)]
+        return If(span, arms, choices[0])
 
     def _at_end(self, span: Span, variable: Variable, steps: list[Node], choices: list[Node]) -> Node:
         """Runs `steps`, and then the choice for the variable at the end of the links. They are in `_linked`'s order."""
-        end, linked = self._end(span, variable, steps), self._linked(span, variable)
-        arms = [(self._is_at(span, end, each), choice) for each, choice in zip(linked[1:], choices[1:], strict=True)]
-        return Sequence(span, [*steps, If(span, arms, choices[0])])
+        end, linked = Variable("", self.function), self._linked(span, variable)
+        start = self.write(span, end, tree.integer(span, variable.span))
+        return Sequence(
+            span, [*steps, start, self._follow(span, end, linked), self._choose(span, end, linked, choices)]
+        )
