@@ -44,3 +44,11 @@ def test_a_prompt_comes_before_its_answer_is_awaited(tmp_path):
     with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         assert child.stdout.readline() == b"number?\n"
         assert child.communicate(b"21\n")[0] == b"42\n"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="closes a descriptor")
+def test_a_closed_input_is_an_empty_one(tmp_path):
+    (tmp_path / "a.cin").write_text('function main() { println("<" + input_str() + ">") }')
+    line = [sys.executable, "-m", "cinbox", tmp_path / "a.cin"]
+    done = subprocess.run(line, capture_output=True, preexec_fn=lambda: os.close(0))
+    assert (done.stdout, done.returncode) == (b"<>\n", 0)

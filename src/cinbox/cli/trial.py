@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ..machine.limits import Limits
 
 _MOST_STEPS = 5_000_000
+_MOST_SECONDS = 0.05  # A call of the host, such as reading the clock, is slow for its few steps.
 _MOST_OUTPUT_BYTES = 1 << 20
 _STACK_BYTES = 1 << 21
 _LONGEST_SOURCE = 1 << 14  # Bytes. The front end runs twice after a failed trial.
@@ -49,7 +50,8 @@ class _Trial:
         output = bytearray()
         console = Console(self._read_at_once, output.extend, self._arguments, write_error=_give_up)
         limits = {"max_instructions": _MOST_STEPS, "max_output": _MOST_OUTPUT_BYTES, "stack_size": _STACK_BYTES}
-        options = self._command.options | limits | {"allow": (), "console": console}
+        timeout = min(_MOST_SECONDS, self._command.values.get("timeout", _MOST_SECONDS))
+        options = self._command.options | limits | {"timeout": timeout, "allow": (), "console": console}
         try:
             with Process(self._command.program._at_level(0), **options) as process:
                 return process.execute(), bytes(output)
@@ -59,7 +61,11 @@ class _Trial:
     def _read_at_once(self, buffer: memoryview, limits: Limits) -> int:
         import select
 
-        if os.isatty(0) or not select.select([0], [], [], 0)[0]:  # Whoever writes it may be waiting for the output.
+        try:
+            is_ready = bool(select.select([0], [], [], 0)[0])
+        except OSError:  # It is closed.
+            is_ready = False
+        if os.isatty(0) or not is_ready:  # Whoever writes it may be waiting for the output.
             _give_up()
         count = self._read(buffer, limits)
         self._taken += buffer[:count]
