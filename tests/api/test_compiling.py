@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import cinbox
+from cinbox.api import interruption
 from cinbox.compiler.interpreter_settings import compiling
 from cinbox.machine.engine import Code
 
@@ -133,3 +134,12 @@ def test_the_limit_is_not_lowered_under_a_thread_that_has_passed_it():
         assert "returned" in task.result()
     compile(SMALL)
     assert sys.getrecursionlimit() == limit
+
+
+def test_a_finaliser_that_runs_on_the_compilers_thread_is_not_interrupted():
+    def frame_of(name):
+        scope = {"__name__": "cinbox.api.sandbox", "sys": sys}
+        exec(f"def {name}(): return sys._getframe()", scope)
+        return scope[name]()
+
+    assert interruption._may_interrupt(frame_of("work")) and not interruption._may_interrupt(frame_of("__del__"))

@@ -87,12 +87,15 @@ class Interruptible:
 
     def _is_safe(self, frame: FrameType | None) -> bool:
         """Whether the thread is inside the work, and all of its calls from there on may be interrupted."""
-        while frame and _may_interrupt(frame.f_globals.get("__name__", "")):
+        while frame and _may_interrupt(frame):
             frame = frame.f_back
             if frame and frame.f_code is Interruptible._run.__code__:
                 return True
         return False
 
 
-def _may_interrupt(module: str) -> bool:
+def _may_interrupt(frame: FrameType) -> bool:
+    if frame.f_code.co_name == "__del__":  # Python's collector runs it here, but its object is not the work's.
+        return False
+    module: str = frame.f_globals.get("__name__", "")
     return module.startswith(_INTERRUPTED) and not module.startswith(_NEVER_INTERRUPTED)
