@@ -9,6 +9,7 @@ from cinbox.abi.compiled import Sources, Variant
 from cinbox.compiler.build import Build
 from cinbox.compiler.hosted import translate
 from cinbox.compiler.pipeline import WASMTIME, run_passes
+from cinbox.ir.tape import Tape
 
 CMS_HEAD = """.type Odd
     .size 3
@@ -169,3 +170,13 @@ def test_a_stretch_that_is_set_aside_keeps_the_lines_that_it_is_given():
     with pytest.raises(cinbox.RunError, match="Division by zero") as raised:
         run(f"{head}{body}#last\n    call %1, cms#int64#/, %1 0\n", "cms")
     assert [frame.location.line for frame in raised.value.stack] == [1199]
+
+
+def test_forms_that_are_seldom_used_do_not_all_become_shapes(monkeypatch):
+    shapes, add_shape = [], Tape.add_shape
+    monkeypatch.setattr(Tape, "add_shape", lambda tape, shape: shapes.append(shape) or add_shape(tape, shape))
+    head = ".func main\n .stvarb %1, cms#int64\n .stvarb %2, cms#pointer\n call %2, cms#alloc, 8000\n"
+    lines = "".join(f" call %0, cms#int64#store, %2[{8 * number}] {number}\n" * 2 for number in range(1000))
+    tail = " call %1, cms#int64#load, %2[7992]\n call %0, print_int64, %1\n"
+    assert cinbox.compile(head + lines + tail, language="cms", cache=False).run().stdout == b"999\n"
+    assert 0 < len(shapes) < 100

@@ -5,6 +5,7 @@ is lowered. Then its loops are known: a stretch inside one is lowered too, and a
 
 Lines that differ only in their registers' numbers and their literals' values have one *form*. The first line of a form
 is lowered as usual, which checks it. The second is lowered with holes, as a shape. Any more are only looked up.
+The engine's time grows faster than the number of shapes, so the more there are, the more lines a form needs to get one.
 """
 
 from __future__ import annotations
@@ -42,7 +43,7 @@ _FEW_NAMES = 4
 # It is a bare tuple because `zip` takes a whole line's apart at once, and making a named one doubles a line's cost.
 _Part = tuple[object, int, tuple[Constant] | None]
 _NOT_TAPED = object()  # In a form: its lines are always lowered.
-_SEEN_ONCE = 0  # In place of a shape's number.
+_SHAPES_PER_FURTHER_LINE = 32
 
 
 def lower_bodies(
@@ -192,6 +193,7 @@ class _StreamedBody(Body):
         super().__init__(definition)
         self._parts = _Parts(self)
         self._shapes: dict[object, int] = {}  # By form.
+        self._lowered_lines: Counter[object] = Counter()  # By form, of those that could have a shape.
         self._tape: Tape | None = None
         # It lowers the lines that become shapes. There is one, so that they share their scratch memory.
         self._shaper = Instructions(definition, Builder(self.b.function, Block()), self.register_dump)
@@ -247,9 +249,9 @@ class _StreamedBody(Body):
                     form += literals
             shape = shapes.get(form)
             if shape is None:
-                self._lower_first_of_form(tape, words, form)
-                continue
-            if shape == _SEEN_ONCE:
+                if self._lowered_lines[form] <= len(shapes) // _SHAPES_PER_FURTHER_LINE:
+                    self._lower_line(tape, words, form)
+                    continue
                 shape = shapes[form] = tape.add_shape(self._shape_of(words, literals_vary=bool(constants)))
             if self.position.span is None:
                 position = base + text.offset + text.line.find(words[0])
@@ -258,7 +260,7 @@ class _StreamedBody(Body):
             tape.add(self.b, shape, position, filter(None, homes), constants)
         tape.end_run()
 
-    def _lower_first_of_form(self, tape: Tape, words: Words, form: tuple[object, ...]) -> None:
+    def _lower_line(self, tape: Tape, words: Words, form: tuple[object, ...]) -> None:
         is_instruction = words[0][0] not in ".#"
         if is_instruction:
             tape.end_run()
@@ -268,7 +270,7 @@ class _StreamedBody(Body):
             self.file.text.report(mistake)
             return
         if is_instruction and words[0] not in _NEVER_TAPED and _NOT_TAPED not in form:
-            self._shapes[form] = _SEEN_ONCE
+            self._lowered_lines[form] += 1
 
     def _shape_of(self, words: Words, literals_vary: bool) -> Shape:
         """A hole is named by a word with a space in it, which no line can hold."""
