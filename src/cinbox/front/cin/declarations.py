@@ -119,8 +119,14 @@ def declared_type(home: Namespace, lookup: Lookup, declarator: syntax.Declarator
         length = constants.evaluate(dimension, lookup) if dimension else 0
         if not isinstance(length, int) or length < 0:
             raise Problem((dimension or declarator).span, "An array size must be an integer of 0 or more")
-        type = within_limits(declarator, type.array(length) if length else type.view)
+        type = within_limits(declarator, _array_of(home.unit, type, length) if length else type.view)
     return check_element(declarator, type)
+
+
+def _array_of(unit: Unit, element: Type, length: int) -> Array:
+    """The type of a fixed array. It is interned for one compilation only, since there is no end to the lengths."""
+    arrays: dict[tuple[Type, int], Array] = unit.shared.setdefault("array types", {})
+    return arrays.get((element, length)) or arrays.setdefault((element, length), Array(element, length))
 
 
 def constant(home: Namespace, lookup: Lookup, declarator: syntax.Declarator) -> Constant:

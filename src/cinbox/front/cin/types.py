@@ -39,7 +39,6 @@ class Type:
         self.words = words  # The registers that hold a value; for a struct or fixed array, its address.
         self.depth = 0  # How many arrays and structs nest in it.
         self.expansion = 0  # How many type arguments and dimensions nest in its name.
-        self._arrays: dict[int, Array] = {}
         self._views: list[View] = []  # Threads share the basic types: if two race, the first view stands.
 
     def __str__(self) -> str:
@@ -71,10 +70,6 @@ class Type:
         if not self._views:
             self._views.append(View(self))
         return self._views[0]
-
-    def array(self, length: int) -> Array:
-        """The type of a fixed array of these."""
-        return self._arrays.get(length) or self._arrays.setdefault(length, Array(self, length))
 
     def leaves(self, offset: int = 0) -> Iterator[tuple[int, Type]]:
         """Each number, string and view inside, with its offset."""
