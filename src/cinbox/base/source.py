@@ -8,6 +8,12 @@ from __future__ import annotations
 
 from .errors import CompileError, InstructionLocation, Location
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from ..abi.tables import SourceFile
+
 Span = int
 NO_SPAN = 0
 _LENGTH_BITS = 12
@@ -91,6 +97,13 @@ class Source:
         )
 
 
+def file_number(files: Sequence[Source] | Sequence[SourceFile], span: Span) -> int:
+    """The position of the file that holds the span, among files in the order of their offsets. -1 if none does."""
+    from bisect import bisect_right  # A run that ends well never needs it.
+
+    return bisect_right(files, span_start(span), key=lambda file: file.base) - 1
+
+
 class SourceMap:
     """The files of one compilation, in the order of their offsets."""
 
@@ -113,7 +126,8 @@ class SourceMap:
 
     def source_of(self, span: Span) -> Source | None:
         """The file that holds the span, or None for NO_SPAN."""
-        return next((source for source in reversed(self.sources) if source.base <= span_start(span)), None)
+        number = file_number(self.sources, span)
+        return self.sources[number] if number >= 0 else None
 
     def locate(self, span: Span) -> Location | None:
         """The file, line and column of the span, or None for NO_SPAN."""

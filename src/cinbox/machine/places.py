@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..abi.compiled import Compiled, Sources
 from ..base.errors import Location
 from ..base.files import read_source
-from ..base.source import RUNTIME, USER, Source, decode, span_start
+from ..base.source import RUNTIME, USER, Source, decode, file_number
 
 
 class Places:
@@ -17,7 +17,7 @@ class Places:
         self._opened: dict[int, Source] = {}
 
     def source(self, span: int) -> Source | None:
-        number = sum(file.base <= span_start(span) for file in self._files) - 1
+        number = file_number(self._files, span)
         if number < 0:
             return None
         if number not in self._opened:

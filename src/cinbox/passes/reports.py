@@ -12,7 +12,7 @@ from itertools import accumulate
 from ..abi.dynamic import CLOSURE, type_name
 from ..abi.faults import FAULTS
 from ..abi.layout import FAULT_OPERANDS, WORD
-from ..base.source import USER, Source, Span, encode, span_start
+from ..base.source import USER, Source, Span, encode, file_number, span_start
 from ..ir import ops
 from ..ir.builder import Builder
 from ..ir.control import read_word, write_word
@@ -29,7 +29,6 @@ _FILE_BITS = 24
 class Reports:
     def __init__(self, sources: list[Source], report: Function, finish: Function) -> None:
         self._sources = sources
-        self._bases = [source.base for source in sources]
         self._line_starts: dict[Source, list[int]] = {}
         self._report = report
         self._finish = finish
@@ -61,7 +60,7 @@ class Reports:
         return place
 
     def _place_of(self, span: Span) -> int | None:
-        number = bisect_right(self._bases, span_start(span)) - 1
+        number = file_number(self._sources, span)
         source = self._sources[number]
         if number < 0 or source.owner != USER:
             return None
