@@ -1,10 +1,12 @@
 """The precompiled runtime and library: a program behaves the same however it gets them."""
 
 import itertools
+import threading
 
 import pytest
 
 import cinbox
+from cinbox.abi.compiled import Sources, Variant
 from cinbox.api import executables, shared_runtime
 from cinbox.compiler import archives
 
@@ -85,3 +87,26 @@ def test_a_checkout_rebuilds_a_stale_archive(monkeypatch, tmp_path):
     monkeypatch.setattr(archives, "_stamp_of_compiler", lambda: "edited")
     archives._of_checkout(counted=True)
     assert built == ["edited"]
+
+
+def test_building_an_archive_does_not_count_against_compile_timeout(monkeypatch):
+    archive, threads = archives.archive_for(Sources("a", "cin", b"", None), Variant(counted=True)), []
+    monkeypatch.setattr(archives, "_opened", {})
+    monkeypatch.setattr(archives, "_open", lambda *_: threads.append(threading.get_ident()) or archive)
+    cinbox.compile(SOURCE, cache=False, compile_timeout=60)
+    assert threads == [threading.get_ident()]  # What has a limit runs on another thread.
+
+
+@pytest.mark.parametrize("shares", [True, False])
+def test_a_precompiled_function_can_be_called_by_number(monkeypatch, shares):
+    source = """.func main
+    .stvarb %1 %2, cms#int64
+    .stvarb %3, cms#string
+    call %1, cms#function#number, string#concat
+    call %3, cms#call, %1 "a" "b"
+    call %1, cms#function#number, string#compare
+    call %2, cms#call, %1 %3 "b"
+    call %0, print_int64, %2
+"""
+    monkeypatch.setattr(shared_runtime.SharedRuntime, "is_worth_loading", lambda *_: shares)
+    assert cinbox.compile(source, language="cms", cache=False).run().stdout == b"-1\n"

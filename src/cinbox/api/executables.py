@@ -76,7 +76,9 @@ class Executables:
             return compiled
         from ..compiler.hosted import outline, translate
 
-        translation = self.run_compiler(lambda: translate(self._sources, Variant(counted=True, callable=True)))
+        variant = Variant(counted=True, callable=True)
+        self._open_archive(variant)
+        translation = self.run_compiler(lambda: translate(self._sources, variant))
         compiled = outline(translation)
         if len(self._sources.data) <= _LONGEST_KEPT_TRANSLATION:
             self._unused_translations.append(translation)
@@ -118,6 +120,7 @@ class Executables:
             on_phase("compile")
             return compiled, _engine_of(variant).generate(compiled, variant, stack_bytes)
 
+        self._open_archive(variant)
         compiled, code = self.run_compiler(compile_and_generate)
         if entry:
             entry.write(compiled, code.serialize())
@@ -131,8 +134,16 @@ class Executables:
         try:
             kept = self._unused_translations.pop()  # Only one thread gets it.
         except IndexError:
-            return translate(self._sources, variant)
-        return kept if kept.adopt(variant) else translate(self._sources, variant)
+            kept = None
+        return kept if kept and kept.adopt(variant) else translate(self._sources, variant)
+
+    def _open_archive(self, variant: Variant) -> None:
+        """A checkout may have to build it first. That is not the program's time, so it must not meet the limit."""
+        if self.compile_timeout is not None:
+            from ..compiler.archives import archive_for
+            from .compiler_thread import run_compiler
+
+            run_compiler(lambda: archive_for(self._sources, variant), self._sources.name, None)
 
     def _from_cache(self, entry: Entry, variant: Variant, stack_bytes: int) -> Executable | None:
         from ..machine.deep_stack import with_room

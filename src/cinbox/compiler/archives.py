@@ -17,7 +17,7 @@ from ..front.unit import GUEST
 from ..ir.archive import Archive
 
 IN_WHEEL, _IN_CHECKOUT = "precompiled", "__pycache__"  # Folders of guest/.
-_COMPILER = ("abi", "compiler", "front/cin", "guest", "ir", "passes", "wasm")
+_COMPILER = ("abi", "base", "compiler", "front/cin", "guest", "ir", "passes", "wasm")  # And the files in front/.
 
 _opened: dict[bool, Archive] = {}
 
@@ -59,12 +59,13 @@ def _of_checkout(counted: bool) -> Archive:
 
 def _stamp_of_compiler() -> int:
     """Changes whenever a file does that an archive depends on."""
-    folders = [os.path.join(os.path.dirname(GUEST), name) for name in _COMPILER]
-    stamp = 0
+    package = os.path.dirname(GUEST)
+    files = [entry for entry in os.scandir(os.path.join(package, "front")) if entry.is_file()]
+    folders = [os.path.join(package, name) for name in _COMPILER]
     for folder in folders:
         for entry in os.scandir(folder):
             if entry.is_file():
-                stamp += hash((entry.stat().st_mtime_ns, entry.stat().st_size))
+                files.append(entry)
             elif entry.name != _IN_CHECKOUT:
                 folders.append(entry.path)
-    return stamp
+    return sum(hash((file.stat().st_mtime_ns, file.stat().st_size)) for file in files)

@@ -11,8 +11,11 @@ from ..abi.signatures import CHANNEL_CALLS, INT, PLAIN_KINDS, STRING, Signature
 from ..base.errors import CompileError
 from ..base.files import import_suffixes, read_import
 from ..base.source import Source, SourceMap, Span, decode, span_start
+from ..ir.archive import Member
+from ..ir.builder import Builder
 from ..ir.intrinsics import INTRINSICS
-from ..ir.model import Callee, Function, Import, Module
+from ..ir.model import Callee, Function, FunctionRef, Import, Module, glue
+from ..ir.types import VOID
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
     from ..ir.archive import Archive
 
 MAX_ERRORS = 20
+_LONGEST_HINTED_NAME, _MOST_COMPARED_NAMES = 100, 500
 GUEST = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "guest")
 
 
@@ -34,10 +38,20 @@ class Problem(Exception):
 
 
 def did_you_mean(name: str, names: Iterable[str]) -> str | None:
-    import difflib
+    """A hint with the one of `names` that is most like `name`, if any is close."""
+    from difflib import get_close_matches
+    from heapq import nlargest
 
-    by_lower = {candidate.lower(): candidate for candidate in names}
-    close = difflib.get_close_matches(name.lower(), by_lower, 1, 0.65) if len(name) < 100 else []
+    if len(name) >= _LONGEST_HINTED_NAME:
+        return None
+    wanted, by_lower = name.lower(), {candidate.lower(): candidate for candidate in names}
+    pairs = {wanted[start : start + 2] for start in range(len(wanted))}
+
+    def likeness(candidate: str) -> int:
+        """A rough measure, far quicker than difflib's."""
+        return 2 * sum(map(candidate.__contains__, pairs)) - abs(len(candidate) - len(wanted))
+
+    close = get_close_matches(wanted, nlargest(_MOST_COMPARED_NAMES, by_lower, key=likeness), 1, 0.65)
     return f"did you mean {by_lower[close[0]]}?" if close else None
 
 
@@ -65,6 +79,7 @@ class Unit:
         self._problems: list[Problem] = []
         self._files: dict[str, Source] = {}
         self._imports: dict[str, Import] = {}
+        self._adapters: dict[Member, Function] = {}
 
     def open_main(self) -> Source:
         name, folder = self.program.name, self.program.folder
@@ -117,6 +132,20 @@ class Unit:
             is_held = call.signature.result is STRING and "#" not in call.home
             return self.share(Import(name, Signature(call.signature.parameters, INT))) if is_held else None
         return self.runtime_export(name)
+
+    def number_of(self, function: Function) -> FunctionRef:
+        """The function's number for `cms#call`.
+
+        Passes give all such functions one calling convention. A precompiled one's is fixed, so it gets an adapter.
+        """
+        if not isinstance(function, Member):
+            return FunctionRef(function)
+        if function not in self._adapters:
+            adapter = self._adapters[function] = glue(f"<{function.name}>", function.parameter_types, function.result)
+            b = Builder(adapter)
+            result = b.call(function, *adapter.parameters)
+            b.ret(None if function.result is VOID else result)
+        return FunctionRef(self._adapters[function])
 
     def is_metered(self, function: Function) -> bool:
         source = self.sources.source_of(function.span) if self.unmetered and function.runtime else None

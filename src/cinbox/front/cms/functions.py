@@ -210,4 +210,4 @@ def numbered_function(file: File, word: str) -> FunctionRef:
     function = routine.function if isinstance(routine, Definition) else file.program.unit.callee(routine.name)
     if not isinstance(function, Function):
         raise illegal(f"{word} has no number: it is not a function of the program or the runtime", word)
-    return FunctionRef(function)
+    return file.program.unit.number_of(function)
