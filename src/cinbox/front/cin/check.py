@@ -12,7 +12,7 @@ from ...ir.types import wrap64
 from ..unit import Problem
 from . import constants, declarations, syntax, typed
 from .check_expressions import BROKEN, ExpressionChecker
-from .conversions import apply, condition, convert, mismatch, number, text
+from .conversions import apply, convert, mismatch, number, text, written_condition
 from .escapes import bind, propagate_reach
 from .symbols import Constant, Function, Local
 from .typed import Expression, Statement
@@ -96,7 +96,7 @@ class Checker(ExpressionChecker):
     def _condition(self, node: syntax.Node) -> Expression:
         """An error here still lets the body be checked."""
         try:
-            return condition(self.expression(node))
+            return written_condition(self.expression(node))
         except Problem as problem:
             self.home.report(problem)
             return typed.Literal(node.span, BOOL, 0)
@@ -217,7 +217,11 @@ class Checker(ExpressionChecker):
 
     def _range_for(self, node: syntax.RangeFor) -> list[Statement]:
         """Rewrites the loop with a hidden copy of the view or string, and a hidden index."""
-        span, array = node.span, self.expression(node.array)
+        span = node.span
+        if isinstance(node.array, syntax.Braces) and not self._is_inferred(node.variable):
+            array = self.expecting(node.array, self.new_variable(node.variable).type.view)
+        else:
+            array = self.expression(node.array)
         if isinstance(array.type, Collection):
             from .check_collections import loop_over
 

@@ -13,7 +13,7 @@ from ...ir import ops
 from ...ir.types import wrap64
 from ..unit import Problem, did_you_mean
 from . import builtins, calls, constants, habits, syntax, typed
-from .conversions import apply, arithmetic, binary, condition, convert, mismatch, number, text
+from .conversions import apply, arithmetic, binary, convert, mismatch, number, text, written_condition
 from .declarations import check_element, named_type, within_limits
 from .escapes import bind
 from .symbols import FOREVER, Change, Constant, Function, GenericFunction, Global, Local
@@ -301,7 +301,7 @@ class ExpressionChecker:
     def _unary(self, node: syntax.Unary) -> Expression:
         value = self.expression(node.operand)
         if node.operator == "!":
-            return apply(node.span, ops.BOOL_NOT, condition(value))
+            return apply(node.span, ops.BOOL_NOT, written_condition(value))
         if node.operator == "-":
             return arithmetic(node.span, "-", number(node.span, 0), value)
         if value.type in (FLOAT, STRING):
@@ -309,7 +309,7 @@ class ExpressionChecker:
         return arithmetic(node.span, "xor", value, number(node.span, -1))
 
     def _conditional(self, node: syntax.Conditional, wanted: Type | None = None) -> Expression:
-        test = condition(self.expression(node.condition))
+        test = written_condition(self.expression(node.condition))
         if wanted:
             first, second = self.expecting(node.if_true, wanted), self.expecting(node.if_false, wanted)
         else:

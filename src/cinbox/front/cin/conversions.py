@@ -192,9 +192,16 @@ def condition(value: Expression) -> Expression:
     """The value as a bool: whether it is neither zero nor null."""
     if value.type in NUMBERS:
         return convert(value, BOOL)
-    if _may_be_null(value.type) and not isinstance(value, typed.Closure):  # That is a call without its brackets.
+    if _may_be_null(value.type):
         return _negate(apply(value.span, ops.REF_EQ, _bits(value), typed.Literal(value.span, ADDRESS, None)))
     raise mismatch(value, "a condition")
+
+
+def written_condition(value: Expression) -> Expression:
+    """A condition of the source. A function's name is refused there, as a call that lacks its brackets."""
+    if isinstance(value, typed.Closure):
+        raise mismatch(value, "a condition")
+    return condition(value)
 
 
 def text(unit: Unit, value: Expression) -> Expression:
@@ -261,8 +268,8 @@ def binary(unit: Unit, node: syntax.Node, operator: str, left: Expression, right
     if operator in ("&&", "||"):
         is_and = operator == "&&"
         if not (isinstance(left, typed.Logical) and left.is_and == is_and):
-            left = typed.Logical(span, BOOL, is_and, [condition(left)])
-        left.operands.append(condition(right))
+            left = typed.Logical(span, BOOL, is_and, [written_condition(left)])
+        left.operands.append(written_condition(right))
         left.span = span
         return left
     if operator in _COMPARISONS:

@@ -182,19 +182,17 @@ class Inference:
         parts: tuple[Type, ...] = ()
         if isinstance(given, FunctionType) and written.name == "function":
             parts = (*given.parameters, given.result)
-        elif (
-            isinstance(given, Record)
-            and written.arguments
-            and given.template is self._home.type(written.name)
-            or isinstance(given, Collection)
-            and written.arguments
-            and given.noun == written.name
-        ):
+        elif isinstance(given, (Collection, Record)) and written.arguments and self._names_generic_of(written, given):
             parts = given.arguments
         elif not written.arguments:
             self._exact.setdefault(written.name, given)
         for inner, part in zip(written.arguments, parts, strict=False):
             self.match(inner, part, inner.views)
+
+    def _names_generic_of(self, written: syntax.TypeName, given: Collection | Record) -> bool:
+        if isinstance(given, Collection):
+            return given.noun == written.name
+        return given.template is self._home.type(written.name)
 
     def arguments(self, span: Span) -> tuple[Type, ...]:
         """The type arguments. Raises at `span` if one is still unknown."""
