@@ -23,6 +23,7 @@ from ..ir.types import STR
 from ..passes.optimise import optimise_for_archive
 from ..passes.optimiser.inline import size_if_inlinable
 from ..passes.optimiser.ssa import from_ssa
+from ..wasm.bodies import Body
 from ..wasm.shared import MemberEncoder
 from . import stages
 from .build import Build
@@ -33,16 +34,19 @@ from .translation import Translation
 
 # Room below the archive's data, so that a small program's own tables share the first page with it.
 _ROOM_FOR_PROGRAM = 512
+_SMALL_DATUM = 256  # Bytes.
 
 
 def build_archive(counted: bool, stamp: object = None) -> bytes:
-    """The content of the file. It takes a few seconds."""
+    """The content of an archive's file. Building it takes a few seconds. `stamp` is stored as it is."""
     with compiling():
         translation = Translation(Sources("<archive>", "cin", b"", None), Variant(counted=counted), archive=None)
         return _Archiver(translation).pack(stamp)
 
 
 class _Archiver:
+    """Making one runs the passes. `pack` then encodes the members."""
+
     def __init__(self, translation: Translation) -> None:
         translation.unit.sources.skip_to(FIRST_SPAN_OFFSET)
         self._sources = translation.unit.sources
@@ -96,11 +100,12 @@ class _Archiver:
         """What most programs write or read comes first, so that an instance touches few pages."""
 
         def order(datum: Datum) -> tuple[bool, bool, int]:
-            return datum.size > 256, not datum.private, 0 if datum.type is STR else datum.size - 256
+            return datum.size > _SMALL_DATUM, not datum.private, _SMALL_DATUM if datum.type is STR else datum.size
 
         self._data_end = place(sorted(self._data, key=order), RUNTIME_DATA + _ROOM_FOR_PROGRAM)
 
     def pack(self, stamp: object) -> bytes:
+        """The content of the file."""
         build = self._build
         assert build.reach.functions == build.entries and set(build.reach.data) <= set(self._data)
         needs = self._needs()
@@ -120,7 +125,7 @@ class _Archiver:
             "members": {each.key: self._numbers[f] for f, each in self._bundled.items() if f in self._numbers},
             "globals": {self._global_key(datum): number for datum, number in self._data.items() if datum.span},
             "runtime_members": sum(function.runtime for function in build.entries),
-            "code_sizes": [len(record["code"][1]) for record in members],
+            "code_sizes": [len(Body(*record["code"]).code) for record in members],
             "import_count": len(imports),
             "imports": [marshal.dumps((each.name, each.signature.to_plain())) for each in imports],
             "data_start": RUNTIME_DATA + _ROOM_FOR_PROGRAM,
@@ -210,4 +215,4 @@ def _depends_on_program(function: Function) -> bool:
         if is_programs_datum or isinstance(operand, FunctionRef):
             return True
     calls = [instr.op for instr in function.instrs()]
-    return ops.CALL in calls or any(isinstance(each, Import) and each.name.startswith("extern#") for each in calls)
+    return ops.CALL in calls or any(isinstance(each, Import) and each.is_extern for each in calls)

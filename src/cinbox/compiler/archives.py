@@ -23,10 +23,12 @@ _opened: dict[bool, Archive] = {}
 
 
 def archive_name(counted: bool) -> str:
+    """The name of an archive's file."""
     return "counted.archive" if counted else "uncounted.archive"
 
 
 def archive_for(sources: Sources, variant: Variant) -> Archive | None:
+    """The archive that the variant links with, or None if it compiles the runtime from source."""
     is_usual = variant.collector == COLLECTORS[0] and not (variant.wide or variant.protected)
     if not is_usual or variant.native or variant.platform or sources.is_ucpu:  # Assembly counts steps its own way.
         return None
@@ -43,6 +45,7 @@ def _open(folder: str, counted: bool) -> Archive | None:
 
 
 def _of_checkout(counted: bool) -> Archive:
+    """The archive that a checkout keeps for itself. It is built now if it is missing or stale."""
     stamp, archive = _stamp_of_compiler(), _open(_IN_CHECKOUT, counted)
     if archive and archive.stamp == stamp:
         return archive

@@ -23,6 +23,8 @@ Observer = Callable[[Function, str], None]  # Is shown each function after each 
 
 
 class Build:
+    """A translation on its way through the passes, with what each pass leaves for the later ones."""
+
     def __init__(self, translation: Translation, observer: Observer | None = None) -> None:
         self.translation = translation
         self.variant = translation.variant
@@ -51,6 +53,7 @@ class Build:
         self.depth_plan: DepthPlan | None = None
 
     def after_pass(self, function: Function, name: str) -> None:
+        """Shows the function to the observers, after the pass of this name has run on it."""
         for observer in self.observers:
             observer(function, name)
 
@@ -59,4 +62,5 @@ class Build:
         self.reach = Reach([*self.entries, *also, *self.module.data])
 
     def linked(self) -> Linked:
+        """The program for a back end, once all the passes have run."""
         return Linked(self.reach.functions, self.reach.numbered, self.variant.wide, self.translation.unit.sources)

@@ -1,4 +1,8 @@
-"""Gives each datum its address, and builds the initial memory."""
+"""Gives each datum its address, and builds the initial memory.
+
+The program's globals and constants lie from ORIGIN on, and count towards `mem_size`. Private data, which only the
+runtime uses, lies below ORIGIN, around the archive's. The initial memory is a few segments that the host copies in.
+"""
 
 from __future__ import annotations
 
@@ -17,9 +21,10 @@ _LONGEST_COPY = 1 << 16  # unless one is longer than this.
 def place_data(
     module: Module, reach: Reach, compiled: Compiled, archive: Archive | None, archived: list[Datum]
 ) -> None:
-    """`archived` is the data that the program needs of the archive, which has its addresses already.
+    """Gives all the data addresses, and fills in what `compiled` says about the memory.
 
-    Data that the optimiser made needless is placed too, so that addresses are the same at every level.
+    `archived` is the data that the program needs of the archive, which has its addresses already. Data that the
+    optimiser made needless is placed too, so that addresses are the same at every level.
     """
     declared, reached = set(module.data), dict.fromkeys([*module.reached, *reach.data])
     others = sorted(
@@ -68,6 +73,7 @@ def place(data: list[Datum], address: int) -> int:
 
 
 def _root_table(traced: list[Datum]) -> Datum:
+    """The collector's table of globals: for each its address, size and layout, and then a zero."""
     table = Datum("roots", WORD * (3 * len(traced) + 1), private=True)
     for row, datum in enumerate(traced):
         table.links[3 * WORD * row] = (datum, 0)
@@ -91,6 +97,7 @@ def with_addresses(datum: Datum, numbered: dict[Function, int]) -> dict[int, byt
 
 
 def _segments(data: list[Datum], reach: Reach) -> list[tuple[int, bytes]]:
+    """The initial memory, as pairs of an address and the bytes there."""
     pieces = [
         (datum.address + offset, content)
         for datum in data

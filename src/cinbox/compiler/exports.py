@@ -1,4 +1,8 @@
-"""The functions of a compiled program that its host can call."""
+"""The functions of a compiled program that its host can call.
+
+They are START, which initialises the globals, MAIN, and for a VM the program's own functions. The embedding API adds
+helpers, whose names are in angle brackets. An export's number is its position, and the entry function switches on it.
+"""
 
 from __future__ import annotations
 
@@ -17,6 +21,7 @@ SELDOM_CALLED = (START, MAIN, *(f"<{name}>" for name in (*_OBJECT_HELPERS, "deep
 
 
 def program_exports(module: Module, variant: Variant) -> dict[str, Function]:
+    """START and MAIN, if the program has them, and in a callable variant its own functions, by name."""
     exports = {}
     if module.start:
         start = exports[START] = Function(START, [], VOID)
@@ -56,6 +61,7 @@ def _takes_objects(function: Function) -> bool:
 
 
 def describe(translation: Translation, exports: dict[str, Function], compiled: Compiled) -> None:
+    """Fills in the tables of exports, externs and source files."""
     signature_of = {name: function.signature or NO_VALUES for name, function in exports.items()}
     compiled.exports = Exports({name: Export(number, signature_of[name]) for number, name in enumerate(exports)})
     compiled.externs = translation.unit.module.externs

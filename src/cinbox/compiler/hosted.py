@@ -1,4 +1,7 @@
-"""Compiles programs that Python will run: from their sources to the code for an engine, and the tables beside it."""
+"""Compiles programs that Python will run: from their sources to the code for an engine, and the tables beside it.
+
+`translate` runs the front end. Its result goes to `outline`, which is enough to check a program, or to `generate`.
+"""
 
 from __future__ import annotations
 

@@ -9,6 +9,7 @@ from .translation import Translation
 
 
 def cms_listing(sources: Sources) -> str:
+    """The text of a CMS program that does what this one does."""
     with compiling():
         unit = Translation(sources, Variant(), archive=None, for_listing=True).unit
         lines = to_cms(unit.module, unit.sources, lambda each: each.runtime and unit.callee(each.name) is each)

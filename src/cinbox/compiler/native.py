@@ -9,4 +9,5 @@ from .translation import Translation
 
 
 def llvm_writer(translation: Translation, linked: Linked, traced: bool) -> ModuleWriter:
+    """A writer of the program's LLVM IR. It assumes nothing about aliasing if the program can forge references."""
     return ModuleWriter(linked, None if translation.can_forge_references() else Aliases(linked.functions), traced)

@@ -68,12 +68,14 @@ EXECUTABLE: Pipeline = {
 
 
 def pipeline_for(variant: Variant) -> Pipeline:
+    """The passes for the variant's target."""
     if variant.platform:
         return EXECUTABLE if variant.native else WASI
     return NATIVE if variant.native else WASMTIME
 
 
 def run_passes(build: Build, pipeline: Pipeline) -> None:
+    """Runs the passes in order, and shows the build's observers every function after each."""
     for name, run in pipeline.items():
         run(build)
         for function in build.reach.functions if build.observers else ():

@@ -21,6 +21,7 @@ _TOO_LARGE = f"The .bin would pass the limit of {MAX_SOURCE_BYTES >> 20} MiB"
 
 
 def portable_file(sources: Sources, mem_size: int, image: str | None) -> bytes:
+    """The content of the `.bin`. `mem_size` and `image`, the path of a `.crom`, matter only to assembly."""
     with compiling():
         unit = Translation(sources, Variant(), archive=None).unit
     if sources.language in ASSEMBLY:

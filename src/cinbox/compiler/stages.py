@@ -21,8 +21,7 @@ if TYPE_CHECKING:
 _DEEPEN, _REFUEL = "stack#deepen", "system#refuel"
 _IN_PIECES = ("bytes#copy_in_pieces", "bytes#fill_in_pieces")
 MEASURE_DEPTH = Import("system#measure_depth", NO_VALUES)
-# The engine checks no bounds while an instruction's own offset stays inside its guard region.
-_LONG_FUNCTION = 2000  # Instructions.
+_LONG_FUNCTION = 2000  # In instructions. A shorter one has too little to hoist.
 _SHORTEST_LONG_PROGRAM = 4000  # In characters. A shorter one is not searched for code that runs once.
 
 
@@ -45,6 +44,7 @@ def make_unhosted_entries(build: Build) -> None:
 
 
 def tape_long_code(build: Build) -> None:
+    """Puts long code that runs once on tapes."""
     translation, module = build.translation, build.module
     if translation.unit.may_tape and not module.data and translation.own_size() >= _SHORTEST_LONG_PROGRAM:
         from ..passes.run_once import put_on_tapes
@@ -73,14 +73,17 @@ def helpers_of_later_passes(build: Build) -> list[Function]:
 
 
 def lower(build: Build, function: Function) -> None:
+    """Has the front end build the function's body, if it has put that off."""
     function.complete()
 
 
 def expand_intrinsics(build: Build, function: Function) -> None:
+    """Leaves only primitives."""
     expand.expand(function)
 
 
 def add_protection(build: Build, function: Function) -> None:
+    """Checks each access, if the variant is protected."""
     if build.variant.protected:
         from ..passes.protect import add_protection
 
@@ -88,6 +91,7 @@ def add_protection(build: Build, function: Function) -> None:
 
 
 def add_barriers(build: Build, function: Function) -> None:
+    """Adds write barriers, if the collector has them."""
     if barrier := build.translation.write_barrier:
         from ..passes.barriers import add_barriers
 
@@ -95,14 +99,17 @@ def add_barriers(build: Build, function: Function) -> None:
 
 
 def serve_imports(build: Build, function: Function) -> None:
+    """Replaces each call of an import by a call of the function that serves it."""
     (build.unhosted or build.host_calls).redirect(function)
 
 
 def make_reducible(build: Build, function: Function) -> None:
+    """Gives each loop a single entry."""
     reducible.make_reducible(function)
 
 
 def optimise_hot_functions(build: Build) -> None:
+    """Runs the optimiser, above level 0."""
     variant = build.variant
     if not variant.optimize:
         return
@@ -119,6 +126,7 @@ def optimise_hot_functions(build: Build) -> None:
 
 
 def count_steps(build: Build) -> None:
+    """Makes the code count its steps, if the variant is counted."""
     if not build.variant.counted:
         return
     from ..passes import count
@@ -134,11 +142,13 @@ def count_steps(build: Build) -> None:
 
 
 def spill_registers(build: Build) -> None:
+    """Moves long-lived registers into the frame, where there are too many."""
     for function in build.reach.functions:
         spill.spill_long_lived(function)
 
 
 def add_frames(build: Build) -> None:
+    """Gives functions their frames, and makes their references known to the collector."""
     collecting = frames.collecting(build.reach.functions, build.reach.members)
     deepen = build.translation.runtime_function(_DEEPEN)
     for function in build.reach.functions:
@@ -148,6 +158,7 @@ def add_frames(build: Build) -> None:
 
 
 def limit_hoisting(build: Build) -> None:
+    """Keeps wasmtime from hoisting too much out of the loops of long functions."""
     for function in build.reach.functions:
         if sum([len(block.instrs) for block in function.blocks]) > _LONG_FUNCTION:
             from ..wasm import long_loops
@@ -156,11 +167,13 @@ def limit_hoisting(build: Build) -> None:
 
 
 def split_ranges(build: Build) -> None:
+    """Splits live ranges around the cold calls in loops."""
     for function in build.reach.functions:
         split_live_ranges(function)
 
 
 def check_stack_depth(build: Build) -> None:
+    """Makes WebAssembly code check the depth of the native stack."""
     measure_depth = build.host_calls.stub(MEASURE_DEPTH)
     if measure_depth not in build.reach.functions:
         build.reach.functions.append(measure_depth)
@@ -169,18 +182,20 @@ def check_stack_depth(build: Build) -> None:
 
 
 def add_guards(build: Build) -> None:
+    """Adds to native code the checks that WebAssembly makes by itself."""
     from ..passes.guards import add_guards
 
     add_guards(build.reach, build.translation.can_forge_references())
 
 
 def add_reports(build: Build) -> None:
+    """Makes a standalone program report its own failures."""
     assert build.unhosted
     build.unhosted.add_reports(build.reach)
 
 
 def place_data(build: Build) -> None:
-    """Also finds all that the program needs of the archive."""
+    """Finds all that the program needs of the archive, and gives the data addresses."""
     archived = []
     if archive := build.archive:
         for member in build.reach.members:

@@ -1,4 +1,8 @@
-"""Builds programs that run without Python: WASI modules and executables."""
+"""Builds programs that run without Python: WASI modules and executables.
+
+No host sets such a program up, so its memory map and control words are fixed here, and become part of its data.
+unhosted.py supplies its entry and its imports.
+"""
 
 from __future__ import annotations
 
@@ -20,6 +24,8 @@ _LEAST_REDUCED_MEMORY = 1 << 22
 
 
 class _Standalone:
+    """A program that has been through the passes, with its memory map and its initial memory."""
+
     def __init__(self, sources: Sources, options: Options, variant: Variant) -> None:
         self.translation = Translation(sources, variant, archive=None)
         build = Build(self.translation)
@@ -44,6 +50,7 @@ class _Standalone:
 
 
 def wasi_module(sources: Sources, optimize: int, options: Options) -> bytes:
+    """The bytes of a self-contained WASI module."""
     if sources.memory_map(options).wide:
         raise CompileError("A WASI module has 32-bit addresses", Location(sources.name), "use --mem-size 3G or less")
     with compiling():
@@ -53,6 +60,7 @@ def wasi_module(sources: Sources, optimize: int, options: Options) -> bytes:
 
 
 def executable(sources: Sources, options: Options, stack_bytes: int, cpu: str) -> bytes:
+    """The bytes of a native executable for that `cpu`, whose guest gets a stack of `stack_bytes`."""
     from ..llvm.executable import link_executable
     from .native import llvm_writer
 

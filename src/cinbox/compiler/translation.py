@@ -64,6 +64,7 @@ class Translation:
         return True
 
     def own_size(self) -> int:
+        """The characters in the user's files, without the library and the runtime."""
         return sum(len(source.text or "") for source in self.unit.sources.sources if source.owner == USER)
 
     def can_forge_references(self) -> bool:
@@ -73,7 +74,7 @@ class Translation:
         return not (program.bounds_check and {program.language, *imported} <= {"cin", "chill", SESSION})
 
     def find_in_runtime(self, name: str, exported_only: bool = True) -> Function | None:
-        """`FILE#NAME`, or `FOLDER#FILE#NAME`."""
+        """The runtime's function `FILE#NAME` or `FOLDER#FILE#NAME`, precompiled if possible, or None."""
         if archive := self.unit.archive:
             path, _, function = name.rpartition("#")
             stem = path.replace("#", "/")
@@ -82,13 +83,13 @@ class Translation:
         return self.runtime_from_source().function(name, exported_only)
 
     def runtime_function(self, name: str) -> Function:
-        """One that the compiler itself needs, exported or not."""
+        """A function of the runtime that the compiler itself needs, exported or not."""
         function = self.find_in_runtime(name, exported_only=False)
         assert function, name
         return function
 
     def runtime_from_source(self) -> Runtime:
-        """With an archive, most programs never need it, nor CIN's front end."""
+        """The runtime's source files, opened on demand. With an archive, most programs never need them."""
         if self._runtime is None:
             from ..front.cin.translate import Runtime
 
@@ -97,6 +98,7 @@ class Translation:
 
 
 def is_unfinished_entry(text: str) -> bool:
+    """Whether a REPL entry needs more lines."""
     from ..front.chill.reader import is_unfinished
 
     return is_unfinished(text)

@@ -1,4 +1,8 @@
-"""What takes the place of Python in a program that runs without it: the entry, the imports, and failures."""
+"""What takes the place of Python in a program that runs without it: the entry, the imports, and failures.
+
+A host builtin becomes the function of the same name in guest/runtime/system/standalone.cin, or else a compile error.
+The only imports that remain are the platform's, from WASI or the C library, and a WASI module's externs.
+"""
 
 from __future__ import annotations
 
@@ -30,6 +34,8 @@ _HELPERS = {
 
 
 class Unhosted:
+    """The boundary of one standalone program. `exports` are what the outside calls, and `roots` all that must stay."""
+
     def __init__(self, translation: Translation, platform: str) -> None:
         self._translation = translation
         self._unit = translation.unit
@@ -44,13 +50,14 @@ class Unhosted:
             functions = {name: each for name, each in module.exports.items() if each.signature}
             self.exports |= {name: self._exported(each) for name, each in functions.items() if name not in _RESERVED}
             self.called_often += functions.values()
-            self.exports |= {name: self._serving(member) for name, member in _HELPERS.items()}
-        self._report, self._finish = translation.runtime_function("system#report#report"), self._serving("finish")
+            self.exports |= {name: self._standalone_function(member) for name, member in _HELPERS.items()}
+        self._report = translation.runtime_function("system#report#report")
+        self._finish = self._standalone_function("finish")
         self.roots = [*self.exports.values(), self._report, self._finish]
         if platform == WASI:
-            self.roots.append(self._serving("write_pending"))
+            self.roots.append(self._standalone_function("write_pending"))
 
-    def _serving(self, name: str) -> Function:
+    def _standalone_function(self, name: str) -> Function:
         return self._translation.runtime_function(f"system#standalone#{name}")
 
     def _start_function(self) -> Function:
@@ -59,7 +66,7 @@ class Unhosted:
         b = Builder(start)
         with b.when(b.call(ops.BOOL_NOT, read_word(b, "started", BOOL)), cold=True):
             write_word(b, "started", integer(1))
-            for function in (self._serving("begin"), *self._unit.module.start):
+            for function in (self._standalone_function("begin"), *self._unit.module.start):
                 b.call(function)
         b.ret()
         return start
@@ -70,9 +77,9 @@ class Unhosted:
         b.call(self._start)
         if main:
             status = b.call(main)
-            b.call(self._serving("finish"), integer(0) if main.result is VOID else status)
+            b.call(self._standalone_function("finish"), integer(0) if main.result is VOID else status)
         else:
-            b.call(self._serving("flush_output"))
+            b.call(self._standalone_function("flush_output"))
         b.ret()
         return entry
 
@@ -81,7 +88,7 @@ class Unhosted:
         b = Builder(wrapper)
         b.call(self._start)
         result = b.call(function, *wrapper.parameters)
-        b.call(self._serving("flush_output"))  # It leaves a second result as it is.
+        b.call(self._standalone_function("flush_output"))  # It leaves a second result as it is.
         b.ret(None if function.result is VOID else result)
         return wrapper
 
@@ -99,9 +106,9 @@ class Unhosted:
                     instr.op = self._replacement(instr.op, span)
 
     def _replacement(self, imported: Import, span: Span) -> Function | Import:
-        space, _, name = imported.name.partition("#")
+        _, _, name = imported.name.partition("#")
         product = _PRODUCTS[self._platform]
-        if space == "extern":
+        if imported.is_extern:
             if self._platform == WASI:
                 return self._extern_stubs.get(imported) or self._extern_stub(imported)
             needed = "channels" if name.startswith("channel#") else f"{name}()"
@@ -120,15 +127,15 @@ class Unhosted:
         self._extern_stubs[imported] = stub
         stub.reenters = True
         b = Builder(stub)
-        b.call(self._serving("flush_output"))
+        b.call(self._standalone_function("flush_output"))
         result = b.call(imported, *stub.parameters)
         b.ret(None if imported.result is VOID else result)
         return stub
 
     def add_reports(self, reach: Reach) -> None:
-        """Comes after every pass that adds a failure. Adds the data of the messages to `reach`."""
+        """Makes each failure report itself, and adds the messages to `reach`. No later pass may add a failure."""
         self._unit.stop_if_failed()
         if self._platform == WASI:
-            write_output_when_deep(reach.functions, self._serving("write_pending"))
+            write_output_when_deep(reach.functions, self._standalone_function("write_pending"))
         Reports(self._unit.sources.sources, self._report, self._finish).add_to(reach.functions)
         reach.data = list(dict.fromkeys([*reach.data, *Reach(reach.functions).data]))

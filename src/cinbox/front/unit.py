@@ -158,7 +158,7 @@ class Unit:
 
     def share(self, imported: Import) -> Import:
         is_plain = set(imported.signature.kinds) <= PLAIN_KINDS and not imported.name.startswith("extern#channel#")
-        self.calls_embedder |= imported.name.startswith("extern#") and not is_plain
+        self.calls_embedder |= imported.is_extern and not is_plain
         return self._imports.setdefault(imported.name, imported)
 
     @property

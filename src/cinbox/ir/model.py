@@ -149,12 +149,13 @@ class Callee:
 class Import(Callee):
     """A function of the host: `system#NAME`, `host#NAME` for a host builtin, or `extern#NAME`."""
 
-    __slots__ = ("is_system", "signature")
+    __slots__ = ("is_extern", "is_system", "signature")
 
     def __init__(self, name: str, signature: Signature) -> None:
         super().__init__(name, *machine_signature(signature), ANYTHING)
         self.signature = signature
         self.is_system = name.startswith("system#")  # It serves the runtime, and never calls back.
+        self.is_extern = name.startswith("extern#")  # The embedder serves it, and may call back.
 
 
 def machine_signature(signature: Signature) -> tuple[list[Type], Type]:

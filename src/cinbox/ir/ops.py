@@ -112,6 +112,7 @@ STORE_STRING = INTRINSICS["cms#ref#store#string"]
 LOAD_FIXED = INTRINSICS["cms#ref#fixed"]
 MEMORY_COPY = INTRINSICS["cms#ref#copy"]
 MEMORY_FILL = INTRINSICS["cms#ref#fill"]
+BULK = (MEMORY_COPY, MEMORY_FILL)
 LOAD_DYNAMIC_TAG = INTRINSICS["dynamic#load#tag"]
 STORE_DYNAMIC_TAG = INTRINSICS["dynamic#store#tag"]
 LOAD_DYNAMIC_INT = INTRINSICS["dynamic#load#int64"]

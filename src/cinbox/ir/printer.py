@@ -116,7 +116,7 @@ class _ModulePrinter:
         self.reach = Reach([*module.data, *roots], lambda function: not is_runtime(function))
         own = set(self.reach.functions)
         called = dict.fromkeys(instr.op for function in self.reach.functions for instr in function.instrs())
-        self.externs = [each for each in called if isinstance(each, Import) and each.name.startswith("extern#")]
+        self.externs = [each for each in called if isinstance(each, Import) and each.is_extern]
         self._taken = {*INTRINSICS, *(each.name for each in (*called, *self.reach.numbered) if each not in own)}
         self.names = {function: self._unused_name(function.name) for function in self.reach.functions}
         blocks = [datum for datum in self.reach.data if self._literal_text(datum) is None]

@@ -1,4 +1,7 @@
-"""For a collector that must see them, turns stores of references into calls of its `write_reference`."""
+"""Adds write barriers, for a collector that must see each store of a reference into the heap.
+
+store_ref(object, offset, value)   →   write_reference(object, offset, value)
+"""
 
 from __future__ import annotations
 
@@ -11,6 +14,8 @@ from .rewrite import rewrite
 
 
 def add_barriers(function: Function, write_reference: Function) -> None:
+    """Replaces each store of a reference through a register by a call of `write_reference`."""
+
     def replace(b: Builder, instr: Instr) -> None:
         base, offset, value = instr.args
         if isinstance(base, Reg):

@@ -17,6 +17,7 @@ from ..ir.types import BOOL, I64, KIND_WORDS, REF, STR, VOID
 
 
 def can_cross(function: Function) -> bool:
+    """Whether the mailbox can hold all of the function's arguments."""
     return len(function.parameters) <= MAILBOX_WORDS
 
 
@@ -25,7 +26,7 @@ def _has_second_result(callee: Function | Import) -> bool:
 
 
 def entry_function(exports: list[Function], counted: bool) -> Function:
-    """Calls the export that `export_number` names."""
+    """The function that the host enters. It calls the export that the control word `export_number` names."""
     entry = glue("<entry>", [])
     b = Builder(entry)
     blocks, done = [b.new_block() for _ in exports], b.new_block()
@@ -46,7 +47,10 @@ def entry_function(exports: list[Function], counted: bool) -> Function:
 
 
 def rows_function(function: Function, name: str) -> Function | None:
-    """Takes the address of columns that lie end to end, and their length. The results replace the first column."""
+    """A wrapper that calls the function for each row of a table, or None unless all its values are numbers.
+
+    It takes the address of columns that lie end to end, and their length. The results replace the first column.
+    """
     signature = function.signature or NO_VALUES
     if not signature.parameters or any(kind.name not in NUMBER_NAMES for kind in signature.kinds):
         return None
@@ -70,7 +74,10 @@ def rows_function(function: Function, name: str) -> Function | None:
 
 
 def texts_function(function: Function, name: str, new_text: Function) -> Function | None:
-    """Makes the strings that a function takes, which saves the host a crossing for each."""
+    """A wrapper that makes the function's string arguments, which saves the host a crossing for each.
+
+    It is None if the function takes no string, or if any of its values is not plain.
+    """
     signature = function.signature or NO_VALUES
     if STRING not in signature.parameters or not set(signature.kinds) <= PLAIN_KINDS:
         return None
@@ -86,7 +93,7 @@ def texts_function(function: Function, name: str, new_text: Function) -> Functio
 
 
 class HostCalls:
-    """Gives each import a number, and a function that asks the host for it."""
+    """Gives each import a number, and a *stub*: a function that asks the host for it."""
 
     def __init__(self, runtime: Callable[[str], Function], first_number: int) -> None:
         self._runtime = runtime
@@ -95,17 +102,19 @@ class HostCalls:
         self.stubs: dict[Import, Function] = {}
 
     def redirect(self, function: Function) -> None:
+        """Makes the function call stubs in place of imports."""
         for instr in function.instrs():
             if type(instr.op) is Import:
                 instr.op = self.stub(instr.op)
 
     def stub(self, imported: Import) -> Function:
+        """The import's stub, which is made on first use."""
         return self.stubs.get(imported) or self._new_stub(imported)
 
     def _new_stub(self, imported: Import) -> Function:
         number = self.numbers[imported] = self._first_number + len(self.stubs)
         stub = self.stubs[imported] = glue(imported.name, imported.parameter_types, imported.result)
-        stub.reenters = imported.name.startswith("extern#")
+        stub.reenters = imported.is_extern
         b = Builder(stub)
         write_mailbox(b, stub.parameters)
         write_word(b, "import_number", integer(number))

@@ -16,7 +16,7 @@ from ..ir.flow import Flow
 from ..ir.graphs import recursions
 from ..ir.model import Block, Datum, Exit, Function, Instr, Operand, Reg, integer
 from ..ir.types import I64
-from .count_plan import BULK, EXIT, HOST, STATED, Costs, Plan, is_short_leaf
+from .count_plan import EXIT, HOST, STATED, Costs, Plan, is_short_leaf
 from .long_copies import split_long_copies
 
 _CALLS_PER_TEST = 1 << 11  # Of unmetered functions.
@@ -61,6 +61,8 @@ def watch_the_clock(unmetered: list[Function], refuel: Function) -> None:
 
 
 class _Counter:
+    """Adds the charges and the tests of a plan to its function."""
+
     def __init__(self, plan: Plan, costs: Costs, refuel: Function) -> None:
         self.plan = plan
         self.function = plan.function
@@ -100,6 +102,7 @@ class _Counter:
         b.block.end(exit, value, [crossings.get(target, target) for target in targets])
 
     def _crossing(self, source: Block, target: Block) -> Block:
+        """A block for an edge into or out of a loop that holds the fuel in a register, which moves the fuel."""
         b = Builder(self.function)
         edge, b.block.cold = b.block, source.cold or target.cold
         if target in self.in_register:
@@ -119,8 +122,9 @@ class _Counter:
             b.call(ops.SET_FUEL, left)
 
     def _around(self, b: Builder, instr: Instr, is_held: bool) -> None:
+        """Adds the instruction, with the fuel where its callee or the host expects it."""
         op = instr.op
-        if op in BULK:
+        if op in ops.BULK:
             b.span, b.inlined, size = instr.span, instr.inlined, instr.args[2]
             self._charge(b, b.call(ops.UINT_SHR, size, integer(3)), True, is_held)
         elif is_held and (op is HOST or op is EXIT or self._counts_for_itself(op)):

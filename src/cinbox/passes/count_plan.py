@@ -18,7 +18,6 @@ from ..ir.flow import Flow
 from ..ir.intrinsics import CALL, MOVE
 from ..ir.model import Block, Callee, Const, Exit, Function, Instr
 
-BULK = (ops.MEMORY_COPY, ops.MEMORY_FILL)
 HOST, EXIT = ops.HOST, ops.FAIL_EXIT
 
 # Neighbouring blocks share one charge up to this many steps, which bounds how far the count strays from the truth.
@@ -57,6 +56,7 @@ class Costs:
         summary.untested_at_return = self.untested_at_return.get(function, 0)
 
     def counts_for_itself(self, op: Callee) -> bool:
+        """Whether a call to it uses the fuel, as opposed to being paid for by its caller."""
         return op is CALL or (isinstance(op, Function) and op not in self.short_leaves)
 
     def steps(self, block: Block) -> int:
@@ -76,7 +76,7 @@ class Costs:
 def is_short_leaf(function: Function, flow: Flow) -> bool:
     """Whether its callers can pay for it, so that it does no counting of its own."""
     called = [instr.op for instr in function.instrs()]
-    is_plain = not any(isinstance(op, Function) or op in (CALL, HOST, EXIT, STATED, *BULK) for op in called)
+    is_plain = not any(isinstance(op, Function) or op in (CALL, HOST, EXIT, STATED, *ops.BULK) for op in called)
     return is_plain and not flow.loops and len(called) < _LONGEST_SHORT_LEAF
 
 

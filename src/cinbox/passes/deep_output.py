@@ -19,7 +19,10 @@ _FRAME_BYTES = 64
 
 
 def write_output_when_deep(functions: list[Function], write_pending: Function) -> None:
-    """It follows the optimiser, so `write_pending` must change nothing that other code may have loaded already."""
+    """Makes each recursive function track the stack's depth, and call `write_pending` when it is deep.
+
+    This follows the optimiser, so `write_pending` must change nothing that other code may have loaded already.
+    """
     depth = Datum("stack in use", WORD, private=True)
     for group, recursive in recursions(functions):
         for function in group if recursive else ():

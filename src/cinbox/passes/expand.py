@@ -1,4 +1,7 @@
-"""Replaces each intrinsic that is not a primitive by its expansion."""
+"""Replaces each intrinsic that no back end selects for by its expansion in ir/expansions.py.
+
+An expansion may use other such intrinsics, so this repeats until only primitives are left.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +12,7 @@ from .rewrite import rewrite
 
 
 def expand(function: Function) -> None:
+    """Expands the function's intrinsics in place."""
     while wanted := {each.op for each in function.instrs() if each.op in EXPANSIONS}:
         rewrite(function, wanted, _expand)
 

@@ -45,6 +45,7 @@ def collecting(functions: list[Function], members: list[Member]) -> set[Callee]:
 
 
 def add_frames(function: Function, collects: set[Callee], deepen: Function) -> None:
+    """Gives the function its frame, and its pushes around the calls in `collects`. `deepen` grows the stack."""
     if function.reenters and collects:
         collects = {*collects, ops.HOST}
     function.blocks = reverse_postorder(function)

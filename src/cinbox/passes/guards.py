@@ -27,15 +27,11 @@ _TOO_DEEP = Intrinsic("rt#stack#exhausted", (), BOOL, PURE, "stack.exhausted", "
 _MEMORY_END = Intrinsic("rt#memory#end", (), I64, PURE, "memory.end", "The size of the engine's memory.")
 _LONGEST_HOISTED = 4000  # Instructions.
 _HEADER_WORDS = {"string.size": 0, "string.bytes": STRING_BYTES_OFFSET}
-_TOUCHING = {
-    row
-    for row in INTRINSICS.values()
-    if row.primitive in _HEADER_WORDS or any(word in row.primitive for word in (".load", ".store", "memory."))
-}
+_TOUCHING = {*ops.BULK, *(row for row in INTRINSICS.values() if row.width or row.primitive in _HEADER_WORDS)}
 
 
 def add_guards(reach: Reach, forges: bool) -> None:
-    """`forges` says that the program can make up a reference. Adds the functions that it makes to `reach`."""
+    """Adds the checks, and to `reach` the functions that it makes. `forges` says that references can be made up."""
     reach.functions += _dispatch_calls_by_number(reach, forges)
     _guard_depth(reach.functions)
     if forges:
@@ -124,7 +120,7 @@ def _guard_call(b: Builder, instr: Instr) -> None:
 def _guard_access(b: Builder, instr: Instr) -> None:
     assert isinstance(instr.op, Intrinsic)
     primitive, base = instr.op.primitive, instr.args[0]
-    if primitive.startswith("memory."):
+    if instr.op in ops.BULK:
         for start in instr.args[:2]:
             _guard_range(b, start, instr.args[2])
     else:

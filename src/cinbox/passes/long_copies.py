@@ -18,6 +18,7 @@ _COPY_AT_ONCE = "copy_at_once"  # In guest/runtime/bytes.cin, as are the two tha
 
 
 def split_long_copies(functions: list[Function], copy_in_pieces: Function, fill_in_pieces: Function) -> None:
+    """Makes each bulk operation that may be long call the runtime's function that works in pieces, when it is."""
     in_pieces: dict[Callee, Function] = {ops.MEMORY_COPY: copy_in_pieces, ops.MEMORY_FILL: fill_in_pieces}
 
     def replace(b: Builder, instr: Instr) -> None:

@@ -21,6 +21,7 @@ _DEEPEST_SIDE_ENTRY = 10  # Each loop around one has to route control to it.
 
 
 def make_reducible(function: Function) -> None:
+    """Makes the function's control flow reducible, if it is not already."""
     if len(function.blocks) < 3 or Flow.of(function).reducible:
         return
     router = _Router(function)

@@ -21,12 +21,14 @@ from ..ir.intrinsics import CALL
 from ..ir.model import Callee, Datum, Exit, Function, Instr, Module, Operand, integer
 from .rewrite import rewrite
 
-_FAILURES: dict[Callee, str] = {op: fault for fault, op in ops.FAIL.items()}
+_FAILURES = set(ops.FAIL.values())
 _TYPE_NAMES = "".join(f"{type_name(kind)}," for kind in range(CLOSURE + 1))  # A `{N:t}` carries them.
 _FILE_BITS = 24
 
 
 class Reports:
+    """Rewrites a program's failures. The runtime's `report` prints an error, and its `finish` exits."""
+
     def __init__(self, sources: list[Source], report: Function, finish: Function) -> None:
         self._sources = sources
         self._line_starts: dict[Source, list[int]] = {}
@@ -39,6 +41,7 @@ class Reports:
                 self._names.links[WORD * number] = (self._strings.string(encode(source.name)), 0)
 
     def add_to(self, functions: list[Function]) -> None:
+        """Replaces the failures in these functions, which must be all of the program's."""
         unplaced = self._failing_without_place(functions)
         for function in functions:
             rewrite(function, unplaced, self._leave_place)
@@ -53,7 +56,7 @@ class Reports:
         return found
 
     def _place(self, instr: Instr) -> int | None:
-        """The innermost that is in the user's own code."""
+        """The instruction's innermost place that is in the user's own code, if any is."""
         span, inlined = instr.span, instr.inlined
         while (place := self._place_of(span)) is None and inlined:
             span, inlined = inlined.call, inlined.outer
@@ -80,7 +83,7 @@ class Reports:
         failing, following = b.new_block(cold=True), b.new_block(b.block.cold)
         b.branch(instr.args[0], failing, following)
         b.block = failing
-        if _FAILURES[instr.op] == "exit":
+        if instr.op is ops.FAIL_EXIT:
             b.call(self._finish, instr.args[1])
         else:
             self._call_report(b, instr)
@@ -88,7 +91,7 @@ class Reports:
         b.block = following
 
     def _call_report(self, b: Builder, instr: Instr) -> None:
-        fault, operands = FAULTS[_FAILURES[instr.op]], instr.args[1:]
+        fault, operands = FAULTS[instr.op.fault], instr.args[1:]
         for position, operand in enumerate(operands):
             write_word(b, FAULT_OPERANDS + position, operand)
         template: Operand = self._strings.string(encode(fault.message.replace(":t}", f":t{_TYPE_NAMES}}}")))

@@ -9,7 +9,7 @@ from ..ir.model import Callee, Function, Instr
 
 
 def rewrite(function: Function, wanted: Container[Callee], replace: Callable[[Builder, Instr], None]) -> None:
-    """`replace` gets a builder in the place of each call to a wanted callee. It may start new blocks."""
+    """Calls `replace` for each call to a wanted callee, with a builder in its place. It may start new blocks."""
     for block in list(function.blocks):
         if not any(instr.op in wanted for instr in block.instrs):
             continue

@@ -24,6 +24,7 @@ _LONG_LIFE_IN_A_NEST, _MOST_LONG_LIVED_IN_A_NEST = 200, 8
 
 
 def spill_long_lived(function: Function) -> None:
+    """Keeps the most used of the function's long-lived registers, and gives the others slots."""
     if sum(len(block.instrs) for block in function.blocks) < _LONG_LIFE + _MOST_LONG_LIVED:
         return
     homes = {reg: Slot(reg.name, WORD, reg.type.traced) for reg in _least_used(function)}

@@ -18,7 +18,7 @@ def padded(number: int) -> bytes:
 
 
 class Body:
-    """Offsets count from the start of `code`, which begins with the declarations of the locals."""
+    """One function's code and tables. Offsets count from the start of `code`, which declares the locals first."""
 
     __slots__ = ("code", "hints", "relocations", "sites", "type")
 
@@ -39,4 +39,5 @@ class Body:
         self.code = bytes(code)
 
     def to_plain(self) -> Plain:
+        """The arguments that make this body again."""
         return self.type, self.code, self.hints, self.sites, self.relocations

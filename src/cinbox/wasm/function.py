@@ -41,7 +41,7 @@ class FunctionEncoder:
         self.hints: list[tuple[int, bool]] = []  # Whether the branch at each offset is likely.
         self._wide = module.linked.wide
         self._labels: dict[Block, int] = {}
-        self._just_set: tuple[Reg | None, int, int] = (None, 0, 0)
+        self._just_set: tuple[Reg | None, int, int] = (None, 0, 0)  # The latest `local.set`: register, start, end.
         steps = structure(function)
         self.locals = Locals(function, steps)
         for step, block, following in steps:

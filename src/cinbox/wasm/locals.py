@@ -1,4 +1,8 @@
-"""Numbers a function's locals. Registers that live within one block share them, which compiles faster."""
+"""Numbers a function's locals. The fewer there are, the faster the engine compiles.
+
+A *temporary* is a register that is written once, and read only in the same block. Its local is free again after its
+last read. Each other register has a local of its own, unless there are very many; then lifetimes.py lets them share.
+"""
 
 from __future__ import annotations
 
@@ -10,12 +14,14 @@ _MOST_UNSHARED = 500
 
 
 class Locals:
+    """The locals of one function. The encoder must call `read` and `write` in the order of the code."""
+
     def __init__(self, function: Function, steps: list[tuple[Step, Block, Block | None]]) -> None:
         self._types = [parameter.type.machine for parameter in function.parameters]
         self._parameters = len(self._types)
         self._numbers = {parameter: unsigned(number) for number, parameter in enumerate(function.parameters)}
         self._spare: dict[str, list[bytes]] = {machine: [] for machine in VALUE_TYPES}
-        self._reads_left: dict[Reg, int] = {}  # Only of registers that are written once and read in that block.
+        self._reads_left: dict[Reg, int] = {}  # Only of temporaries.
         written_in: dict[Reg, Block] = {}
         lasting = set(function.parameters)
         reads = self._reads_left
@@ -38,6 +44,7 @@ class Locals:
             self._share(steps, lasting.difference(function.parameters))
 
     def _share(self, steps: list[tuple[Step, Block, Block | None]], lasting: set[Reg]) -> None:
+        """Lets registers whose lifetimes do not overlap have the same local, as linear scan does."""
         from heapq import heappop, heappush
 
         from .lifetimes import lifetimes
@@ -53,12 +60,15 @@ class Locals:
         return len(self._types)
 
     def is_unread(self, reg: Reg) -> bool:
+        """Whether it is a temporary that nothing reads."""
         return self._reads_left.get(reg) == 0
 
     def is_last_read(self, reg: Reg) -> bool:
+        """Whether it is a temporary with one read left."""
         return self._reads_left.get(reg) == 1
 
     def write(self, reg: Reg) -> bytes:
+        """The encoded number of the register's local, which is allocated now if it has none."""
         if reg not in self._numbers:
             spare = self._spare[reg.type.machine]
             if spare and reg in self._reads_left:
@@ -69,6 +79,7 @@ class Locals:
         return self._numbers[reg]
 
     def read(self, reg: Reg) -> bytes:
+        """The encoded number of the register's local. A temporary's last read frees that local."""
         number = self._numbers.get(reg) or self.write(reg)
         if reg in self._reads_left:
             self._reads_left[reg] -= 1
@@ -77,4 +88,5 @@ class Locals:
         return number
 
     def declarations(self) -> bytes:
+        """The start of the function's body, once all of its code is encoded."""
         return vector(b"\x01" + VALUE_TYPES[machine] for machine in self._types[self._parameters :])

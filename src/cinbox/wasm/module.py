@@ -31,7 +31,7 @@ _CELL_TYPE = VALUE_TYPES["i64"] + b"\x01"  # Mutable.
 
 
 class ModuleEncoder:
-    """wasi.py and shared.py replace what faces outwards: the imports, the exports and the memory."""
+    """Encodes a hosted program's module. Subclasses replace its imports, its exports and its memory."""
 
     def __init__(self, linked: Linked, copied: Sequence[Member] = (), imported: Sequence[Member] = ()) -> None:
         """Every member that the code calls must be among those that are `copied` in, or `imported`."""
@@ -53,9 +53,11 @@ class ModuleEncoder:
         self.sites: dict[int, bytes] = {}  # After `encode`: those of each function, by its number.
 
     def type_number(self, type: bytes) -> bytes:
+        """The encoded number of a function type, which is added to the module if it is new."""
         return self._types.setdefault(type, unsigned(len(self._types)))
 
     def function_number(self, callee: Callee) -> bytes:
+        """The encoded number of a function in this module."""
         if isinstance(callee, Member):
             return self._member_numbers[callee.number]
         assert isinstance(callee, Function), callee
@@ -83,6 +85,7 @@ class ModuleEncoder:
         )
 
     def encode_function(self, function: Function) -> Body:
+        """Encodes a function, and empties it. Raises a CompileError if it passes the engine's limits."""
         encoder = FunctionEncoder(self, function)
         declarations = encoder.locals.declarations()
         start = len(declarations)
@@ -101,7 +104,7 @@ class ModuleEncoder:
         return Body(type, declarations + encoder.code, vector(hints) if hints else b"", pack_sites(sites), relocations)
 
     def relocations(self, calls: Iterable[tuple[int, Callee]]) -> list[tuple[int, int]]:
-        """Given the offset and the callee of each site. A program's own code stays where it is, and needs none."""
+        """Where calls must be patched, given each site's offset and callee. A program's own code never moves."""
         return []
 
     def _function_import(self, module: str, field: str, type: bytes) -> bytes:
@@ -133,14 +136,16 @@ class ModuleEncoder:
         ]
 
     def export_rows(self) -> list[bytes]:
+        """The items of the export section."""
         rows = [name(text) + _A_FUNCTION + self.function_number(function) for text, function in self.exports.items()]
         return [*rows, name("memory") + _A_MEMORY + unsigned(0)]
 
 
 def cell_export(cell: str) -> bytes:
-    """A row of the export section."""
+    """The item of the export section for a cell."""
     return name(cell) + _A_GLOBAL + unsigned(CELLS.index(cell))
 
 
 def custom_section(title: str, content: bytes) -> bytes:
+    """A section that the engine knows by its title."""
     return bytes((_CUSTOM,)) + sized(name(title) + content)

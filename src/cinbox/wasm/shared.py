@@ -24,6 +24,7 @@ class MemberEncoder(ModuleEncoder):
     """Its `encode_function` gives relocatable code. A function's index in `linked` is its number in the archive."""
 
     def function_number(self, callee: Callee) -> bytes:
+        """A placeholder, which `Body.relocate` fills in."""
         return padded(0)
 
     def relocations(self, calls: Iterable[tuple[int, Callee]]) -> list[tuple[int, int]]:

@@ -1,8 +1,10 @@
-"""Keeps a rare call from costing its loop the registers.
+"""Splits live ranges around cold calls, so that a rare call does not cost its loop the registers.
 
-The engine's allocator keeps on the stack, throughout a loop, whatever is live across any call in it. So around a cold
-call, each value that the loop uses travels in a disguise: it is offset by a number that the engine cannot know. The
-value itself then ends before the call, and only the disguise is spilt.
+The engine's allocator keeps on the stack, throughout a loop, whatever is live across any call in it. It would see
+through a plain copy. So each value that the loop uses is saved as an *opaque copy*: its sum with a zero that the engine
+cannot know. The value's own range then ends before the call, and only the copy is spilt.
+
+    rare(); use(v)   →   copy = v + zero(); rare(); v = copy - zero(); use(v)
 """
 
 from __future__ import annotations
@@ -21,19 +23,21 @@ _FROM_BITS = {
     STR: [ops.INT_TO_REF, ops.REF_TO_STRING],
     I64: [],
 }
-_MOST_DISGUISES = 400
+_MOST_COPIES = 400
+_LIKE_CALLS = (ops.CALL, *ops.BULK)  # The engine calls its own library for a bulk operation.
 
 
 def split_live_ranges(function: Function) -> None:
-    if not any(block.cold and _calls(block) for block in function.blocks):
+    """Splits ranges in each loop whose calls are all cold. It changes nothing that the function computes."""
+    if not any(block.cold and _call_positions(block) for block in function.blocks):
         return
     flow = Flow(function)
-    room = _MOST_DISGUISES
+    room = _MOST_COPIES
     live = None
     for loop in flow.loops:
         hot = [block for block in loop.blocks if not block.cold]
-        rare = [block for block in loop.blocks if block.cold and _calls(block)]
-        if loop.header.cold or not rare or any(map(_calls, hot)):
+        rare = [block for block in loop.blocks if block.cold and _call_positions(block)]
+        if loop.header.cold or not rare or any(map(_call_positions, hot)):
             continue
         live = live or live_in(flow.order, lambda reg: reg.type is not BOOL)
         reads = (arg for block in hot for instr in block.instrs for arg in instr.args)
@@ -42,20 +46,17 @@ def split_live_ranges(function: Function) -> None:
         if room < 0:
             return
         for block in rare:
-            _disguise(function, block, used, {reg for target in block.targets for reg in live[target]})
+            _split_around_calls(function, block, used, {reg for target in block.targets for reg in live[target]})
 
 
-def _calls(block: Block) -> list[int]:
+def _call_positions(block: Block) -> list[int]:
     if block.exit is Exit.STOP:
         return []
-    called = (instr.op for instr in block.instrs)
-    return [
-        n for n, op in enumerate(called) if type(op) is not Intrinsic or op.primitive.startswith(("call", "memory."))
-    ]
+    return [n for n, instr in enumerate(block.instrs) if type(instr.op) is not Intrinsic or instr.op in _LIKE_CALLS]
 
 
-def _disguise(function: Function, block: Block, used: list[Reg], live_out: set[Reg]) -> None:
-    calls = _calls(block)
+def _split_around_calls(function: Function, block: Block, used: list[Reg], live_out: set[Reg]) -> None:
+    calls = _call_positions(block)
     start, end = calls[0], calls[-1] + 1
     before, during, after = block.instrs[:start], block.instrs[start:end], block.instrs[end:]
     needed: set[Operand | None] = {*live_out, block.value}
@@ -66,16 +67,16 @@ def _disguise(function: Function, block: Block, used: list[Reg], live_out: set[R
     block.instrs = before
     b = Builder(function, block)
     key = b.call(ops.GET_ZERO)
-    disguises = {reg: _offset(b, reg, key, ops.INT_ADD) for reg in used if reg in needed}
+    copies = {reg: _offset(b, reg, key, ops.INT_ADD) for reg in used if reg in needed}
     anchor: Operand = key  # The engine computes a value only where it is first needed, which must be before the call.
-    for disguise in disguises.values():
-        word = b.call(ops.VECTOR_LANE_0, disguise) if disguise.type is VECTOR else disguise
+    for copy in copies.values():
+        word = b.call(ops.VECTOR_LANE_0, copy) if copy.type is VECTOR else copy
         anchor = b.call(ops.INT_XOR, anchor, word)
     b.call(ops.SET_SINK, anchor)
     block.instrs += during
     key = b.call(ops.GET_ZERO)
-    for reg, disguise in disguises.items():
-        b.move(reg, _convert(b, _offset(b, disguise, key, ops.INT_SUB), _FROM_BITS.get(reg.type, [])))
+    for reg, copy in copies.items():
+        b.move(reg, _convert(b, _offset(b, copy, key, ops.INT_SUB), _FROM_BITS.get(reg.type, [])))
     block.instrs += after
 
 

@@ -13,10 +13,12 @@ from ..ir.model import Block, Exit, Function
 
 
 class Step(Enum):
+    """What the encoder does next."""
+
     OPEN_BLOCK = 0  # A `br` to it reaches the block.
-    OPEN_LOOP = 1
-    CLOSE = 2
-    CODE = 3
+    OPEN_LOOP = 1  # The block is its header.
+    CLOSE = 2  # Ends what was opened for the block.
+    CODE = 3  # The block's instructions and its exit.
 
 
 def structure(function: Function) -> list[tuple[Step, Block, Block | None]]:

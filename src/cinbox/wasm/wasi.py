@@ -85,6 +85,8 @@ class WasiEncoder(ModuleEncoder):
         return len(self.imports) + len(self.linked.functions) + len(self.adapters) - 1
 
     def encode_with_data(self) -> bytes:
+        """The whole module, with its initial memory."""
+
         def segment(address: int, content: bytes) -> bytes:
             start = OPCODES["i32.const"] + signed(address - (address >> 31 << 32)) + OPCODES["end"]
             return b"\x00" + start + sized(content)

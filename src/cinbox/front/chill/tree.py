@@ -1,7 +1,8 @@
 """The program as a tree, with its names resolved and its many forms reduced to a few nodes.
 
 `for` is a `Loop` over hidden variables, `(+ a b c)` is two `Apply` nodes, and a reference is an `If` over the variables
-that it may stand for. Scopes map names to the variables and functions here. Inference fills in each node's `kinds`.
+that it may stand for, if they are few. Scopes map names to the variables and functions here.
+Inference fills in each node's `kinds`.
 """
 
 from __future__ import annotations

@@ -17,7 +17,6 @@ from ...ir.model import WRITES, Callee, Const, Datum, Function, Import, Instr, O
 # all that there is.
 ANYWHERE, _BUFFERS, _CONTROL, EVERYTHING = "anywhere", "buffers", "control", "everything"
 
-_BULK = (ops.MEMORY_COPY, ops.MEMORY_FILL)
 
 _MOST_REGIONS = 128  # A function that writes more is taken to write everything.
 _LONGEST_DERIVATION = 32  # A reference that is moved more often than this may point anywhere.
@@ -70,7 +69,7 @@ class Aliasing:
             op = instr.op
             if not op.effect & WRITES:
                 continue
-            if op.access or op in _BULK:
+            if op.access or op in ops.BULK:
                 written.add(self.region(instr, definitions))
             elif op is ops.HOST or (type(op) is Import and op.is_system):
                 written |= {(ANYWHERE, ""), (_CONTROL, "")}
