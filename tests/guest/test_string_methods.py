@@ -1,6 +1,7 @@
 """The methods of strings, `chr`, `ord` and the parsers of numbers, against Python on seeded texts."""
 
 import random
+import re
 
 import pytest
 
@@ -26,6 +27,11 @@ PIECES = [
     "a long run",
 ]
 
+
+def listed(texts):
+    return "[" + ", ".join('"' + text.replace("\n", r"\n").replace("\t", r"\t") + '"' for text in texts) + "]"
+
+
 # Each is an expression of the strings s and t, with its type and what Python gives.
 CASES = {
     "s.contains(t)": ("bool", lambda s, t: t in s),
@@ -33,6 +39,11 @@ CASES = {
     "s.ends_with(t)": ("bool", str.endswith),
     's.replace(t + "a", t)': ("string", lambda s, t: s.replace(t + "a", t)),
     "s.repeat(t.length - 2)": ("string", lambda s, t: s * (len(t.encode()) - 2)),
+    'f"{s.split()}"': ("string", lambda s, t: listed(s.split())),
+    'f"{s.split(",")}"': ("string", lambda s, t: listed(s.split(","))),
+    'f"{s.split("," + t)}"': ("string", lambda s, t: listed(s.split("," + t))),
+    'f"{s.lines()}"': ("string", lambda s, t: listed(re.split("\r?\n", re.sub(r"\r?\n\Z", "", s)) if s else [])),
+    "s.chars().join(t)": ("string", lambda s, t: t.join(s)),
     'ord(s + "x")': ("int", lambda s, t: ord((s + "x")[0])),
     'chr(ord(s + "x"))': ("string", lambda s, t: (s + "x")[0]),
 }

@@ -12,7 +12,7 @@ from . import syntax, typed
 from .builtins import check_count, names
 from .conversions import any_pieces, any_text, apply, convert, number
 from .typed import Expression
-from .types import BOOL, FLOAT, INT, NUMBERS, OF_IR, STRING
+from .types import ADDRESS, BOOL, FLOAT, INT, NUMBERS, OF_IR, STRING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,13 +21,17 @@ if TYPE_CHECKING:
     from .calls import Arguments
     from .check_expressions import ExpressionChecker
 
-# These take their signature from the runtime's function, whose first parameter is the string.
+# These take their signature from the runtime's function, whose first parameter is the string. A result
+# that is an address is a `list<string>`.
 _METHODS = {
     "contains": "text#contains",
     "starts_with": "text#starts_with",
     "ends_with": "text#ends_with",
     "replace": "edits#replace",
     "repeat": "edits#repeat",
+    "split": "splitting#split",
+    "lines": "splitting#lines",
+    "chars": "splitting#chars",
 }
 
 
@@ -87,11 +91,17 @@ def call_string_method(
     """`string.name(arguments)`."""
     if name.name not in _METHODS:
         raise Problem(name.span, f"string has no method '{name.name}'", _method_hint(name.name))
-    callee = checker.unit.require(_METHODS[name.name])
+    splits_at_spaces = name.name == "split" and not arguments
+    callee = checker.unit.require("splitting#words" if splits_at_spaces else _METHODS[name.name])
     types = [OF_IR[word] for word in callee.parameter_types[1:]]
     check_count(span, name.name, len(types), len(arguments))
     given = [each if isinstance(each, Expression) else checker.expression(each) for each in arguments]
-    return apply(span, callee, string, *map(convert, given, types))
+    call = apply(span, callee, string, *map(convert, given, types))
+    if call.type is ADDRESS:
+        from .collection_types import collection_type
+
+        call.type = collection_type(checker.home, span, "list", (STRING,))
+    return call
 
 
 def _method_hint(name: str) -> str:
