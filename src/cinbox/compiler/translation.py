@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..abi.compiled import SESSION, Sources, Variant, language_of
 from ..base.source import USER, Source
-from ..front.unit import Problem, Unit
+from ..front.unit import OPEN_FOLDER, Problem, Unit
 from ..ir.model import Function
 
 TYPE_CHECKING = False
@@ -75,6 +75,7 @@ class Translation:
 
     def find_in_runtime(self, name: str, exported_only: bool = True) -> Function | None:
         """The runtime's function `FILE#NAME` or `FOLDER#FILE#NAME`, precompiled if possible, or None."""
+        exported_only = exported_only and not name.startswith(OPEN_FOLDER)
         if archive := self.unit.archive:
             path, _, function = name.rpartition("#")
             stem = path.replace("#", "/")

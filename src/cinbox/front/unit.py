@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 MAX_ERRORS = 20
 _LONGEST_HINTED_NAME, _MOST_COMPARED_NAMES = 100, 500
 GUEST = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "guest")
+# The generics of this folder of the runtime become part of a program, and so of its listing. So CMS may call all the
+# folder's functions, as it may call exports.
+OPEN_FOLDER = "collections#"
 
 
 class Problem(Exception):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...base.source import RUNTIME, USER, Source
 from ...ir import model
-from ..unit import Problem, Unit
+from ..unit import OPEN_FOLDER, Problem, Unit
 from . import syntax
 from .bundled import Bundle, BundledFile
 from .check import check_functions
@@ -52,8 +52,10 @@ class Runtime:
     def callee(self, function: Function) -> model.Callee:
         """For an instance of one of the runtime's generics, which is part of the program: a function that it calls."""
         callee = self.lowering.callee(function)
-        if "export" in function.modifiers and isinstance(function.home, BundledFile) and not function.receiver:
-            callee.name = f"{function.home.stem.replace('/', '#')}#{function.name}"
+        if isinstance(function.home, BundledFile) and not (function.receiver or self.bundle.archive):
+            name = f"{function.home.stem.replace('/', '#')}#{function.name}"
+            if "export" in function.modifiers or name.startswith(OPEN_FOLDER):
+                callee.name = name  # A listing calls it by this name, and does not print it.
         return callee
 
 
