@@ -20,7 +20,7 @@ COLLECTION_ITEMS = 0  # The first element or entry.
 COLLECTION_LENGTH = 8  # How many elements or keys there are.
 
 LIST_CAPACITY = 16  # How many elements fit from the first on.
-LIST_FRONT_ROOM = 24  # How many fit before the first.
+LIST_TOTAL = 24  # How many fit in the storage, with the front room.
 LIST_HEADER_BYTES = 32
 LIST_HEADER_LAYOUT = reference_layout(LIST_HEADER_BYTES // WORD, [0])
 

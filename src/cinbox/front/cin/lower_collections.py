@@ -21,7 +21,7 @@ from .lower import Lowering
 from .lower_expressions import ExpressionLowerer
 from .lower_memory import Memory, Place, Words
 from .symbols import Function, Global
-from .types import BOOL, STRING, Array, Class, Collection, Struct, Type, View
+from .types import BOOL, INT, STRING, Array, Class, Collection, Struct, Type, View
 
 
 def words(lowerer: ExpressionLowerer, node: typed.OfCollection) -> Words:
@@ -88,9 +88,15 @@ def _new_collection(lowerer: ExpressionLowerer, node: typed.NewCollection) -> Op
 def _search(lowerer: ExpressionLowerer, type: Collection, table: Operand, key: Operand, adds: bool) -> Reg:
     """The entry of a key. If it is missing, that is null, unless the search `adds` it."""
     key_type, arguments = type.arguments[0], [key]
-    if isinstance(key_type, Struct):
+    shape = key_shape(key_type) or b""
+    if shape in (b"ii", b"iii"):
+        kind = "ints"
+        fields = [lowerer.load(INT, (key, integer(offset)), is_field=True)[0] for offset, _ in key_type.leaves()]
+        absent = [integer(0)] * (3 - len(fields))
+        arguments = [*fields, *absent, integer(len(fields))]
+    elif isinstance(key_type, Struct):
         kind = "struct"
-        arguments.append(lowerer.module.string(key_shape(key_type) or b""))
+        arguments.append(lowerer.module.string(shape))
     elif isinstance(key_type, Class):
         kind = "object"
     elif key_type is STRING:
