@@ -9,6 +9,8 @@ it then has many instances, it is compiled once more with a copy of its own. The
 
 from __future__ import annotations
 
+import gc
+
 from ..abi.compiled import Variant
 from ..base.errors import CompileError
 from ..machine.cache import Entry
@@ -28,7 +30,7 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 
 _INSTANCES_BEFORE_OWN_COPY = 200
-_LONGEST_KEPT_TRANSLATION = 1 << 16  # Bytes of source.
+_LONGEST_KEPT_TRANSLATION, _LONGEST_UNCOLLECTED = 1 << 16, 1 << 18  # Bytes of source.
 
 
 class Executables:
@@ -68,7 +70,14 @@ class Executables:
         """Runs `work` under the program's time limit. It may run on another thread, and be stopped half way."""
         from .compiler_thread import run_compiler
 
-        return run_compiler(work, self._sources.name, self.compile_timeout)
+        try:
+            return run_compiler(work, self._sources.name, self.compile_timeout)
+        except CompileError as error:  # Its traceback would keep the whole compilation alive, and tells a user nothing.
+            error.__context__ = None
+            raise error.with_traceback(None) from None
+        finally:
+            if len(self._sources.data) > _LONGEST_UNCOLLECTED and gc.isenabled():
+                gc.collect(1)  # Python counts objects, so it is in no hurry over a few cycles that hold a huge text.
 
     def _load_outline(self) -> Compiled:
         entry = Entry(self._sources, None) if self.uses_cache else None
@@ -78,10 +87,15 @@ class Executables:
 
         variant = Variant(counted=True, callable=True)
         self._open_archive(variant)
-        translation = self.run_compiler(lambda: translate(self._sources, variant))
-        compiled = outline(translation)
-        if len(self._sources.data) <= _LONGEST_KEPT_TRANSLATION:
-            self._unused_translations.append(translation)
+
+        def translate_and_outline() -> Compiled:
+            translation = translate(self._sources, variant)
+            compiled = outline(translation)
+            if len(self._sources.data) <= _LONGEST_KEPT_TRANSLATION:
+                self._unused_translations.append(translation)
+            return compiled
+
+        compiled = self.run_compiler(translate_and_outline)
         if entry:
             entry.write(compiled, b"")
         return compiled
