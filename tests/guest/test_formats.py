@@ -126,6 +126,7 @@ def test_text(run_main, literal, text):
         ('f"{1 +}"', "found '}'"),
         ('f"{1 2}"', "Expected '}'"),
         ('f"{true ? 1 : 2}"', "needs brackets"),
+        ('1 f"{2}"', "found a formatted string"),
         ('f"{1:5.}"', "Invalid format spec"),
         ('f"{1:#x}"', "Invalid format spec"),
         ('f"{1:' + "9" * 5000 + '}"', "too large"),

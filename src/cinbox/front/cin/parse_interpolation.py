@@ -27,10 +27,11 @@ class ScannedField:
         self.sizes: list[Span] = []
 
 
-def scan(text: str, start: int, base: int) -> tuple[list[bytes | ScannedField], int]:
+def scan(text: str, start: int, base: int) -> tuple[tuple[bytes | ScannedField, ...], int]:
     """The parts of the literal whose `f` is at `start`, and its end. `text` lies at the offset `base`."""
     reader = _Reader(text, start, base)
-    return reader.literal(0), reader.at
+    parts = tuple(reader.literal(0))  # The parser looks a token's value up in tables, so it must have a hash.
+    return parts, reader.at
 
 
 class _Reader:
