@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time cinbox against other implementations on the benchmark programs in a folder.
 
-FOLDER holds sizes.json and, for each name in it, NAME.cin, NAME.c and NAME.lua. The contestants
+FOLDER holds sizes.json and, for each name in it, NAME.cin, NAME.c or NAME.cpp, and NAME.lua. The contestants
 run in turn, as whole processes, and must print the same; if they do not, or one fails, the exit
 status is 1. Each column gives the least wall time and user time in seconds, the peak resident
 memory, and the wall time divided by cinbox's (gcc's, without cinbox): above 1, cinbox is faster.
@@ -35,7 +35,8 @@ def prepare(who, tool, stem, size, scratch):
     """Return the command that runs one program, building it first if need be."""
     if who == "gcc":
         program = scratch / "program"
-        build = [*tool, "-O2", "-ffp-contract=off", f"{stem}.c", "-o", program, "-lm"]
+        source = [f"{stem}.c"] if Path(f"{stem}.c").exists() else ["-std=c++17", f"{stem}.cpp", "-lstdc++"]
+        build = [*tool, "-O2", "-ffp-contract=off", *source, "-o", program, "-lm"]
         if subprocess.run(build).returncode:
             raise Failure("does not build")
         return [program, size]
