@@ -290,7 +290,7 @@ def test_a_host_functions_result_is_checked(program, host, call):
 def test_a_missing_extern_fails_at_once_and_a_missing_main_at_run(program):
     with pytest.raises(cinbox.CompileError, match="Undefined label: rate"):
         cinbox.VM(program)
-    with pytest.raises(cinbox.CompileError, match="Undefined label: main"):
+    with pytest.raises(cinbox.CompileError, match="has no main function"):
         program.run(host=HOST)
 
 

@@ -198,7 +198,7 @@ REFUSALS = [
     ('function main() {\n  file_read("a")\n}', ["--build-exe"], 1, "lacks the capability 'files'"),
     ('function main() {\n  channel_send("a", 1)\n}', ["--build-exe"], 1, "p.cin:2:3: error: An executable has no host"),
     ("extern function f()\nfunction main() { f() }", ["--build-exe"], 1, "Undefined label: f"),
-    ("function f() {}", ["--build-exe"], 1, "Undefined label: main"),
+    ("function f() {}", ["--build-exe"], 1, "has no main function"),
     ("function main() {}", ["--emit", "wasm", "--mem-size", "4G"], 1, "32-bit addresses"),
     ("int a[999]\nfunction main() { print(a[1]) }", ["--emit", "wasm", "--mem-size", "1K"], 1, "a larger --mem-size"),
     ("function main() {}", ["--emit", "wasm", "--timeout", "1"], 2, "--timeout cannot go with --emit wasm"),

@@ -170,8 +170,9 @@ class Program:
                 hint = "it is declared extern, but nothing defines it"
                 raise CompileError(f"Undefined label: {name}", Places(self._sources, compiled).locate(span), hint)
         if needs_main and MAIN not in compiled.exports:
-            example = ".func main" if self.language == "cms" else "function main() -> int { ... }"
-            raise CompileError("Undefined label: main", Location(self.name, 1), f"a program starts at {example}")
+            example = ".func main" if self.language == "cms" else "function main() { ... }, outside any class"
+            hint = f"a program starts at {example}"
+            raise CompileError("The program has no main function", Location(self.name, 1), hint)
 
 
 def _standalone_options(given: dict[str, Any]) -> Options:

@@ -6,6 +6,18 @@ before a program runs and a `RunError` while it does; a `LimitError` is a `RunEr
 
 from __future__ import annotations
 
+_LONGEST_WORD, _LONGEST_MESSAGE = 300, 2000
+
+
+def abridged(message: str) -> str:
+    """A message that quotes a program, without the middle of any name or text that is too long to read."""
+    return _cut(" ".join(_cut(word, _LONGEST_WORD) for word in message.split(" ")), _LONGEST_MESSAGE)
+
+
+def _cut(text: str, longest: int) -> str:
+    kept = longest // 5
+    return f"{text[:kept]}...{text[-kept:]}" if len(text) > longest else text
+
 
 class Location:
     """A place in a source file. Lines and columns count from 1; 0 means unknown."""
@@ -36,7 +48,7 @@ class Frame:
     """One call on the guest's stack. Without a location, it stands for calls that the engine did not report."""
 
     def __init__(self, function: str, location: Location | None) -> None:
-        self.function = function
+        self.function = abridged(function)
         self.location = location
 
     def __repr__(self) -> str:
@@ -74,6 +86,9 @@ class CompileError(Error):
     """The program is not valid, or took too long to compile. This is its first error; `errors` lists them all."""
 
     others: tuple[CompileError, ...] = ()
+
+    def __init__(self, message: str, location: Location | None = None, hint: str | None = None) -> None:
+        super().__init__(abridged(message), location, hint and abridged(hint))
 
     @property
     def errors(self) -> tuple[CompileError, ...]:

@@ -41,21 +41,36 @@ class Problem(Exception):
 
 
 def did_you_mean(name: str, names: Iterable[str]) -> str | None:
-    """A hint with the one of `names` that is most like `name`, if any is close."""
+    """A hint with the one of `names` that is most like `name`, if it is a near miss. Case and `_` do not count."""
     from difflib import get_close_matches
     from heapq import nlargest
 
     if len(name) >= _LONGEST_HINTED_NAME:
         return None
-    wanted, by_lower = name.lower(), {candidate.lower(): candidate for candidate in names}
+    wanted, by_letters = _letters(name), {_letters(candidate): candidate for candidate in names}
     pairs = {wanted[start : start + 2] for start in range(len(wanted))}
 
     def likeness(candidate: str) -> int:
         """A rough measure, far quicker than difflib's."""
         return 2 * sum(map(candidate.__contains__, pairs)) - abs(len(candidate) - len(wanted))
 
-    close = get_close_matches(wanted, nlargest(_MOST_COMPARED_NAMES, by_lower, key=likeness), 1, 0.65)
-    return f"did you mean {by_lower[close[0]]}?" if close else None
+    close = get_close_matches(wanted, nlargest(_MOST_COMPARED_NAMES, by_letters, key=likeness))
+    return next((f"did you mean {by_letters[each]}?" for each in close if _is_near_miss(wanted, each)), None)
+
+
+def _letters(name: str) -> str:
+    return name.lower().replace("_", "")
+
+
+def _is_near_miss(written: str, meant: str) -> bool:
+    """Whether a slip or two explain the difference. In a short word, another letter makes another word: sort, sqrt."""
+    from difflib import SequenceMatcher
+
+    shared = sum(block.size for block in SequenceMatcher(None, written, meant).get_matching_blocks())
+    differing = len(written) + len(meant) - 2 * shared
+    if sorted(written) == sorted(meant):  # Letters that changed places.
+        return differing <= 2
+    return differing <= min(shared // 2, 3)
 
 
 class Unit:

@@ -12,7 +12,7 @@ from ...ir import ops
 from ...ir.intrinsics import INTRINSICS
 from ...ir.model import Callee
 from ..unit import Problem, Unit
-from . import typed
+from . import habits, typed
 from .conversions import any_pieces, apply, arithmetic, convert, text
 from .typed import Expression
 from .types import FLOAT, INT, NUMBERS, OF_IR, OF_KIND, STRING, VOID
@@ -70,6 +70,15 @@ def check_count(span: Span, name: str, wanted: int, given: int, declared: object
         raise Problem(span, message, f"it is declared as {declared}" if declared else None)
 
 
+def check_builtin_count(span: Span, name: str, wanted: int, given: int) -> None:
+    """The same for a builtin or a collection's method, whose hint says how it is used."""
+    try:
+        check_count(span, name, wanted, given)
+    except Problem as problem:
+        problem.hint = habits.USAGE.get(name)
+        raise
+
+
 def _extreme(span: Span, name: str, a: Expression, b: Expression) -> Expression:
     if STRING in (a.type, b.type):
         raise Problem(span, f"{name}() does not accept string operands")
@@ -85,7 +94,7 @@ def _idiv(span: Span, name: str, a: Expression, b: Expression) -> Expression:
 
 def _to_number(span: Span, name: str, value: Expression) -> Expression:
     if value.type not in NUMBERS:
-        hint = "atoi(s) reads an int from a string" if value.type is STRING else None
+        hint = "parse_int(s) and parse_float(s) read a number from a string" if value.type is STRING else None
         raise Problem(value.span, f"{name}() expects a numeric argument, not {value.type}", hint)
     return convert(value, INT if name == "to_int" else FLOAT)
 
@@ -101,11 +110,19 @@ _GENERIC: dict[str, tuple[int, Callable[..., Expression]]] = {
 }
 
 
+_NAMES = dict.fromkeys(("print", "println", *_PLAIN, *_OF_TEXT, *_PARSERS, *_GENERIC, *HOST_CALLS))
+
+
 def names() -> list[str]:
     """Every builtin that a user's program can call."""
     from . import channels
 
-    return ["print", "println", *_PLAIN, *_OF_TEXT, *_PARSERS, *_GENERIC, *HOST_CALLS, *channels.ARGUMENT_COUNTS]
+    return [*_NAMES, *channels.ARGUMENT_COUNTS]
+
+
+def is_builtin(name: str) -> bool:
+    """Whether a user's program can call this name without declaring it."""
+    return name in _NAMES or (name.startswith("channel_") and name in names())
 
 
 def call_builtin(unit: Unit, owner: str, span: Span, name: str, arguments: list[Expression]) -> Expression | None:
@@ -117,7 +134,7 @@ def call_builtin(unit: Unit, owner: str, span: Span, name: str, arguments: list[
         return typed.Print(span, VOID, groups)
     if name in _GENERIC:
         count, build = _GENERIC[name]
-        check_count(span, name, count, len(arguments))
+        check_builtin_count(span, name, count, len(arguments))
         return build(span, name, *arguments)
     if name.startswith("channel_"):
         from . import channels
@@ -137,7 +154,7 @@ def call_builtin(unit: Unit, owner: str, span: Span, name: str, arguments: list[
         callee = _plain_callee(unit, owner, name)
     if not callee:
         return None
-    check_count(span, name, len(callee.parameter_types), len(arguments))
+    check_builtin_count(span, name, len(callee.parameter_types), len(arguments))
     converted = []
     for argument, word in zip(arguments, callee.parameter_types, strict=True):
         if name in _OF_TEXT and OF_IR[word] is STRING:

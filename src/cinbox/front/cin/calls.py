@@ -7,18 +7,18 @@ braces take their type from that. The other arguments of a generic are checked f
 from __future__ import annotations
 
 from ...base.source import USER, Span
-from ..unit import Problem, did_you_mean
-from . import builtins, declarations, habits, syntax, typed
+from ..unit import Problem
+from . import builtins, declarations, syntax, typed
 from .conversions import convert
 from .escapes import lend
 from .symbols import Function, GenericFunction, Local
 from .typed import Expression
-from .types import STRING, Class, Collection, FunctionType, Record, in_memory
+from .types import STRING, Class, Collection, FunctionType, Record, Type, in_memory
 from .types import Sequence as ArrayOrView
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterable, Sequence
 
     from .check_expressions import ExpressionChecker
 
@@ -69,21 +69,25 @@ def call_method(
 
         return check_collections.call_method(checker, span, owner, name, arguments)
     if not isinstance(record, Record):
-        raise Problem(name.span, f"{record} has no method '{name.name}'", habits.FIELDS.get(name.name))
+        raise no_such_method(record, name, ())
     if name.name in record.fields and not type_arguments:
         return call_value(checker, span, checker.field(span, owner, name), name.name, arguments)
     method = declarations.method(record, name.name, checker.home, span)
     if not method:
-        hint = did_you_mean(name.name, record.definitions)
-        if not hint and record.definitions:
-            hint = f"its methods are: {', '.join([*record.definitions][:20])}"
-        raise Problem(name.span, f"{record} has no method '{name.name}'", hint)
+        raise no_such_method(record, name, record.definitions)
     if isinstance(record, Class):
         owner = checker.dereference(span, owner, record, f"cannot call the method '{name.name}' of a null {record}")
     call = call_function(checker, span, method, [owner, *arguments], type_arguments)
     assert isinstance(call, typed.Call)
     checker.note_change(owner, call.function)
     return call
+
+
+def no_such_method(type: Type, name: syntax.Name, methods: Iterable[str], kind: str = "") -> Problem:
+    """The error for a name that is not among a type's `methods`. `foreign_names.member_hint` explains `kind`."""
+    from .foreign_names import member_hint
+
+    return Problem(name.span, f"{type} has no method '{name.name}'", member_hint(name.name, "methods", methods, kind))
 
 
 def call_value(

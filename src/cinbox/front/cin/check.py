@@ -10,9 +10,9 @@ from ...base.source import USER
 from ...ir import ops
 from ...ir.types import wrap64
 from ..unit import Problem
-from . import constants, declarations, syntax, typed
+from . import constants, declarations, habits, syntax, typed
 from .check_expressions import BROKEN, ExpressionChecker
-from .conversions import apply, convert, mismatch, number, text, written_condition
+from .conversions import apply, convert, mismatch, null_hint, number, text, written_condition
 from .escapes import bind, propagate_reach
 from .symbols import Constant, Function, Local
 from .typed import Expression, Statement
@@ -149,6 +149,7 @@ class Checker(ExpressionChecker):
 
     def _declare(self, node: syntax.Declarator, keyword: str) -> list[Statement]:
         symbol: Local | Constant = BROKEN
+        self.declaring = node.name
         try:
             if keyword == "const":
                 if node.name in self._hidden[-1] and isinstance(self.locals[node.name], Constant):
@@ -168,6 +169,7 @@ class Checker(ExpressionChecker):
                 return [typed.Declare(node.span, symbol, self.braced_items(symbol.type, node.value))]
             return [initialise(node, symbol, self.expecting(node.value, symbol.type))]
         finally:
+            self.declaring = ""
             self.define(node.name, symbol)
 
     def _is_inferred(self, node: syntax.Declarator) -> bool:
@@ -227,10 +229,14 @@ class Checker(ExpressionChecker):
 
             return loop_over(self, node, array)
         if not isinstance(array.type, Sequence) and array.type is not STRING:
-            hint = "to count, write for (int i = 0; i < n; i++)" if array.type is INT else None
+            hint = habits.COUNTING if array.type is INT else None
             raise Problem(array.span, f"range-for needs an array, a collection or a string, not {array.type}", hint)
         if node.second:
-            raise Problem(node.second.span, f"Only a loop over a map has two variables, not one over {array.type}")
+            raise Problem(
+                node.second.span,
+                f"Only a loop over a map has two variables, not one over {array.type}",
+                habits.COUNTING,
+            )
         element = array.type.element if isinstance(array.type, Sequence) else INT
         held = Local("", STRING if array.type is STRING else element.view, self.depth)
         index = Local("", INT, self.depth)
@@ -241,6 +247,9 @@ class Checker(ExpressionChecker):
         if isinstance(element, Array) and not isinstance(variable.type, Sequence):
             hint = f"take each row in turn: for (var row : ...) for ({variable.type} {variable.name} : row)"
             raise Problem(array.span, "range-for over a multi-dimensional array gives its rows", hint)
+        if array.type is STRING is variable.type:
+            hint = f"for its characters as strings, write for (string {variable.name} : s.chars())"
+            raise Problem(node.variable.span, "Type mismatch: a loop over a string gives its bytes, as ints", hint)
         fetch = initialise(node.variable, variable, current)
         self.define(variable.name, variable)
         step = typed.Assign(span, INT, position, apply(span, ops.INT_ADD, position, number(span, 1)))
@@ -302,5 +311,6 @@ def _default(node: syntax.Node, variable: Local) -> Statement:
 def initialise(node: syntax.Node, variable: Local, value: Expression) -> Statement:
     """Declares a variable with a value, which is converted to its type."""
     if isinstance(variable.type, Struct) and value.type is not variable.type:
-        raise Problem(value.span, f"Cannot initialize struct {variable.type} from {value.type}")
+        hint = null_hint(value.type, variable.type)
+        raise Problem(value.span, f"Cannot initialize struct {variable.type} from {value.type}", hint)
     return typed.Declare(node.span, variable, [(0, bind(variable, convert(value, variable.type)))])

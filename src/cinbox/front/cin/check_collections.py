@@ -8,14 +8,15 @@ from __future__ import annotations
 from ...abi.collections import COLLECTION_LENGTH, ENTRY_KEY, TABLE_CHANGES
 from ...base.source import Span
 from ...ir import ops
-from ..unit import Problem, did_you_mean
+from ..unit import Problem
 from . import syntax, typed
-from .builtins import check_count
-from .calls import call_function
+from .builtins import check_builtin_count, check_count
+from .calls import call_function, no_such_method
 from .check import Checker, initialise
 from .check_expressions import ExpressionChecker
 from .collection_types import method_function, runtime_instance
 from .conversions import apply, condition, convert, number
+from .habits import COUNTING
 from .ordering import require_order
 from .symbols import Local
 from .typed import Expression, Statement
@@ -24,6 +25,8 @@ from .value_text import joined, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from .calls import Arguments
 
 # For each method, the function that serves each number of arguments.
@@ -82,17 +85,6 @@ _CHANGING = frozenset(
 )
 _PRECOMPILED_SORTS = {INT: "sort_ints", BOOL: "sort_ints", FLOAT: "sort_floats", STRING: "sort_strings"}
 
-# What other languages call them. The first that the type has is suggested.
-_OTHER_NAMES = {
-    **dict.fromkeys(("append", "push_back", "add", "insert", "offer", "enqueue", "push"), ("push", "add")),
-    **dict.fromkeys(("pop_back", "poll"), ("pop",)),
-    **dict.fromkeys(("popleft", "shift", "dequeue"), ("pop_front",)),
-    **dict.fromkeys(("contains", "containsKey", "count", "find", "has", "includes"), ("has", "contains")),
-    **dict.fromkeys(("erase", "delete", "discard", "remove"), ("remove", "remove_at")),
-    **dict.fromkeys(("back", "peek", "top"), ("top", "last")),
-    "front": ("first", "top"),
-}
-
 
 def call_method(
     checker: ExpressionChecker, span: Span, owner: Expression, name: syntax.Name, arguments: Arguments
@@ -103,10 +95,11 @@ def call_method(
     has_elements = not isinstance(type, Collection) or type.noun == "list"
     methods = own_methods | _ARRAY_METHODS if has_elements else own_methods
     if name.name not in methods:
-        raise Problem(name.span, f"{type} has no method '{name.name}'", _method_hint(type, name.name, [*methods]))
+        raise _no_such_method(type, name, methods)
     forms = methods[name.name]
     if len(arguments) not in forms:
-        check_count(span, name.name, min(forms, key=lambda count: abs(count - len(arguments))), len(arguments))
+        nearest = min(forms, key=lambda count: abs(count - len(arguments)))
+        check_builtin_count(span, name.name, nearest, len(arguments))
     if name.name in _CHANGING:
         checker.note_change(owner)
     if isinstance(type, Collection) and name.name in own_methods:
@@ -115,15 +108,11 @@ def call_method(
     return _call_array_method(checker, span, owner, name.name, arguments)
 
 
-def _method_hint(type: Type, name: str, methods: list[str]) -> str:
-    if name in ("size", "len", "length", "empty", "isEmpty", "is_empty"):
-        return "the number of elements is a.length, without brackets"
-    if isinstance(type, Sequence) and name in _METHODS["list"]:
-        return f"an array has a fixed length: use a list<{type.element}>"
-    if "keys" in methods and name in ("put", "set", "add", "insert"):
-        return "write m[key] = value"
-    usual = next((each for each in _OTHER_NAMES.get(name, ()) if each in methods), None)
-    return f"write {usual}" if usual else did_you_mean(name, methods) or f"its methods are: {', '.join(methods)}"
+def _no_such_method(type: Type, name: syntax.Name, methods: Iterable[str]) -> Problem:
+    problem = no_such_method(type, name, methods, type.noun if isinstance(type, Collection) else "array")
+    if isinstance(type, Sequence) and name.name in (*_METHODS["list"], "append", "add", "push_back", "remove"):
+        problem.hint = f"an array has a fixed length: use a list<{type.element}>"
+    return problem
 
 
 def _call_array_method(
@@ -228,7 +217,7 @@ def loop_over(checker: Checker, node: syntax.RangeFor, collection: Expression) -
     if type.noun == "heap":
         raise Problem(collection.span, "range-for cannot go over a heap", "pop its elements, or those of a copy()")
     if node.second and type.noun != "map":
-        raise Problem(node.second.span, f"Only a loop over a map has two variables, not one over {type}")
+        raise Problem(node.second.span, f"Only a loop over a map has two variables, not one over {type}", COUNTING)
     held = typed.Read(span, type, Local("", type, checker.depth))
     loop = _list_loop(checker, node, held) if type.noun == "list" else _table_loop(checker, node, held)
     return [_declare(held, collection), *loop]

@@ -8,12 +8,23 @@ calls, and `builtins.py` handles a call of a name that nothing declares. An erro
 from __future__ import annotations
 
 from ...abi.host_calls import NOT_PROVIDED
-from ...base.source import RUNTIME, Span
+from ...base.source import RUNTIME, USER, Span
 from ...ir import ops
 from ...ir.types import wrap64
-from ..unit import Problem, did_you_mean
-from . import builtins, calls, constants, habits, syntax, typed
-from .conversions import apply, arithmetic, binary, convert, mismatch, number, text, written_condition
+from ..unit import Problem
+from . import builtins, calls, constants, syntax, typed
+from .conversions import (
+    apply,
+    arithmetic,
+    binary,
+    convert,
+    mismatch,
+    null_hint,
+    number,
+    operator_hint,
+    text,
+    written_condition,
+)
 from .declarations import check_element, named_type, within_limits
 from .escapes import bind
 from .symbols import FOREVER, Change, Constant, Function, GenericFunction, Global, Local
@@ -59,6 +70,7 @@ class ExpressionChecker:
         # What each name means here, if it is of this function.
         self.locals: dict[str, Local | Constant] = {parameter.name: parameter for parameter in function.parameters}
         self.variables = [*function.parameters]  # All that it has declared, in any scope.
+        self.declaring = ""  # The variable whose initial value is being checked.
         self.ended: set[str] = set()  # Names whose scopes have closed.
         self.needed: list[Function] = []  # The callees to check before anything is lowered.
 
@@ -137,6 +149,8 @@ class ExpressionChecker:
             case syntax.Index():
                 return self._index(node)
             case syntax.Assignment():
+                if isinstance(node.target, syntax.Name) and not (node.operator or self.lookup(node.target.name)):
+                    self._refuse_undeclared(node.target, is_statement)
                 target = self._target(node.target, is_statement)
                 if node.operator:
                     return self._update(node, node.operator, target, self.expression(node.value), yields_old=False)
@@ -175,7 +189,7 @@ class ExpressionChecker:
                 from .closures import anonymous_function
 
                 return anonymous_function(self, node)
-        hint = "they give a value in a declaration with a type, an assignment, an argument or a return"
+        hint = "name the type in a declaration, as in list<int> xs = {1, 2}"
         raise Problem(node.span, "The type of these braces is not known here", hint)
 
     def _new_object(self, node: syntax.NewObject) -> Expression:
@@ -239,13 +253,17 @@ class ExpressionChecker:
         raise Problem(node.span, f"Undefined variable: {name}", self._variable_hint(name))
 
     def _variable_hint(self, name: str) -> str | None:
+        from .foreign_names import variable_hint
+
         if name in self.ended:
             return f"the {name} declared earlier is visible only inside its own block or loop"
-        if name in self.home.types:
-            return f"{name} is a type: declare a variable as {name} x. A member of an enum needs no prefix"
-        if name in builtins.names():
+        if (type := self.home.type(name)) is INT:
+            return f"{name} is an enum, whose members need no prefix"
+        if type:
+            return f"{name} is a type: declare a variable as {name} x. CIN has no pointers and no static members"
+        if builtins.is_builtin(name):
             return f"{name} is a builtin: call it as {name}(...). To pass it, wrap it in a function of your own"
-        return habits.VARIABLES.get(name) or did_you_mean(name, self._names_in_sight())
+        return variable_hint(name, self._names_in_sight())
 
     def _names_in_sight(self) -> list[str]:
         if self.outer:
@@ -279,11 +297,11 @@ class ExpressionChecker:
         """A field of a struct, or of the object that a reference leads to."""
         record = owner.type
         if not isinstance(record, Record):
-            raise Problem(span, f"Member access on non-struct type {record}", habits.FIELDS.get(name.name))
+            raise Problem(span, f"Member access on non-struct type {record}", _field_hint(name.name, record))
         if name.name in record.definitions:
             raise _method_as_value(name)
         if name.name not in record.fields:
-            hint = did_you_mean(name.name, record.fields) or f"its fields are: {', '.join([*record.fields][:20])}"
+            hint = _field_hint(name.name, record)
             noun = "Class" if isinstance(record, Class) else "Struct"
             raise Problem(name.span, f"{noun} {record} has no field '{name.name}'", hint)
         if isinstance(record, Class):
@@ -335,6 +353,19 @@ class ExpressionChecker:
             raise Problem(node.span, f"Type mismatch: '?:' cannot choose between {first.type} and {second.type}")
         return typed.Choice(node.span, type, test, convert(first, type), convert(second, type))
 
+    def _refuse_undeclared(self, target: syntax.Name, is_statement: bool) -> None:
+        """Raises for `name = value`, unless the name is that of a function, which has an error of its own."""
+        name = target.name
+        try:
+            self._name(target)
+        except Problem as problem:
+            if is_statement:
+                problem.hint = problem.hint or f"declare it where it gets its first value: var {name} = ..."
+                self.locals[name] = BROKEN  # One error serves for all its uses.
+            elif name in ("end", "sep", "key", "reverse"):
+                problem.hint = "CIN has no named arguments; print(x) writes no newline, and sort(less) takes an order"
+            raise
+
     def _target(self, node: syntax.Node, is_statement: bool) -> Expression:
         """Checks what is assigned to."""
         if isinstance(node, syntax.Name) and isinstance(symbol := self.lookup(node.name), Constant):
@@ -348,6 +379,8 @@ class ExpressionChecker:
         is_place = isinstance(node, (syntax.Name, syntax.Index, syntax.Member))
         if not (isinstance(place, typed.Stored) or (is_place and isinstance(place, _PLACES))):
             hint = None if is_statement else "a comparison is written =="
+            if isinstance(node, syntax.Member) and node.field.name == "length":
+                hint = "a length is only read: resize(n) and clear() change a list's"
             raise Problem(node.span, "Invalid assignment target", hint)
         if local := typed.local_of(target):
             if local is self.this and isinstance(local.type, Class):
@@ -383,7 +416,11 @@ class ExpressionChecker:
         if value.type is not target.type and isinstance(value.type, Struct):
             raise Problem(node.span, f"Cannot assign struct {value.type} to {target.type}")
         if value.type is not target.type and isinstance(target.type, Struct):
-            raise Problem(node.span, f"Cannot assign value of type {value.type} to struct {target.type}")
+            raise Problem(
+                node.span,
+                f"Cannot assign value of type {value.type} to struct {target.type}",
+                null_hint(value.type, target.type),
+            )
         value = bind(typed.local_of(target), convert(value, target.type))
         if isinstance(target, typed.MapValue):
             target.is_replaced = True
@@ -404,7 +441,7 @@ class ExpressionChecker:
             joined = binary(self.unit, node, "+", before, value)
             return typed.Update(span, type, target, None, None, old, joined, yields_old=False)
         if type not in NUMBERS or (type is FLOAT and operator not in "+-*/"):
-            raise Problem(span, f"Cannot apply '{operator}=' to {type}")
+            raise Problem(span, f"Cannot apply '{operator}=' to {type}", operator_hint(type))
         if value.type not in NUMBERS:
             raise mismatch(value, "a number")
         in_floats = type is FLOAT or (value.type is FLOAT and operator in "*/")
@@ -440,13 +477,10 @@ class ExpressionChecker:
 
     def _call_builtin(self, node: syntax.Call) -> Expression:
         name, name_span = node.function.name, node.function.span
-        if name in habits.FUNCTIONS:
-            raise Problem(name_span, f"Unknown function: {name}", habits.FUNCTIONS[name])
-        if name in NOT_PROVIDED:
-            hint = "Code CIN's builtins for windows, keys, sound, the desktop and Android are absent"
-            raise Problem(name_span, f"Unknown function: {name}: cinbox does not provide it", hint)
+        if self.home.owner == USER and not builtins.is_builtin(name):
+            raise self._unknown_function(node.function)
         if node.type_arguments:
-            raise Problem(name_span, f"Unknown generic function: {name}", did_you_mean(name, self.home.functions))
+            raise Problem(name_span, f"{name} is not generic, and takes no type arguments")
         arguments = [self.expression(argument) for argument in node.arguments]
         if self.home.owner == RUNTIME and self.home.is_generic:
             from .collection_intrinsics import INTRINSICS
@@ -455,10 +489,36 @@ class ExpressionChecker:
                 return INTRINSICS[name](self, node.span, *arguments)
         if call := builtins.call_builtin(self.unit, self.home.owner, node.span, name, arguments):
             return call
+        raise self._unknown_function(node.function)
+
+    def _unknown_function(self, node: syntax.Name) -> Problem:
+        if node.name in NOT_PROVIDED:
+            hint = "Code CIN's builtins for windows, keys, sound, the desktop and Android are absent"
+            return Problem(node.span, f"Unknown function: {node.name}: cinbox does not provide it", hint)
+        return Problem(node.span, f"Unknown function: {node.name}", self._function_hint(node.name))
+
+    def _function_hint(self, name: str) -> str | None:
+        from .foreign_names import function_hint
+
         if variable := self.lookup(name):
-            raise Problem(name_span, f"Unknown function: {name}", f"{name} is a variable of type {variable.type}")
-        known = [*self.home.functions, *(self.receiver.definitions if self.receiver else ()), *builtins.names()]
-        raise Problem(name_span, f"Unknown function: {name}", did_you_mean(name, known))
+            return f"{name} is a variable of type {variable.type}"
+        if self.outer and self.outer.declaring == name:
+            return f"to call itself it needs two steps: function(...) {name}, with its type, and then {name} = ..."
+        if isinstance(type := self.home.type(name), Record):
+            made = f"new {name}{{...}}" if isinstance(type, Class) else f"{name} x = {{...}}"
+            return f"CIN has no constructors: {made} fills the fields in order"
+        methods = self.receiver.definitions if self.receiver else ()
+        return function_hint(name, [*self.home.functions, *methods, *builtins.names()])
+
+
+def _field_hint(name: str, type: Type) -> str | None:
+    from .foreign_names import member_hint
+
+    if isinstance(type, Record):
+        return member_hint(name, "fields", type.fields)
+    if name in ("first", "second", "key", "value"):
+        return "a loop over a map gives its keys: for (var key, value : m) gives both"
+    return member_hint(name, "fields", ())
 
 
 def _method_as_value(name: syntax.Name) -> Problem:

@@ -85,7 +85,9 @@ def mismatch(value: Expression, wanted: object) -> Problem:
     """The error for a value that is not what is `wanted`: a type, or a description of one."""
     hint = None
     if value.type is STRING and wanted in NUMBERS:
-        hint = "atoi(s) reads a number from a string, and 'a' in single quotes is a character's code"
+        hint = "parse_int(s) reads a number from a string, and 'a' in single quotes is a character's code"
+    elif wanted is STRING and isinstance(value, typed.Apply) and value.callee.name == "input#read_line_int":
+        hint = "input() reads an int: input_str() reads a line of text"
     elif value.type in NUMBERS and wanted is STRING:
         hint = 'write "" + x for the text of a number'
     elif value.type is STRING and isinstance(wanted, Sequence):
@@ -101,10 +103,41 @@ def mismatch(value: Expression, wanted: object) -> Problem:
     elif isinstance(value.type, Collection) and wanted == "a condition":
         hint = f"a {value.type.noun} is never null: test its length"
     elif value.type is VOID:
-        hint = "a function gives a value only if it is declared with -> and a type"
+        hint = "the call gives no value: a function needs -> and a type for that, and sort() works in place"
+    elif isinstance(value.type, FunctionType) and isinstance(wanted, FunctionType):
+        hint = _result_hint(value.type.result, wanted.result)
+    elif isinstance(wanted, Struct):
+        hint = null_hint(value.type, wanted)
+    elif wanted == "a number":
+        hint = operator_hint(value.type)
+    elif wanted == "a condition":
+        hint = null_hint(NULL, value.type)
     elif wanted == _PRINTABLE:
         hint = 'f"{x}" gives the text of any value'
     return Problem(value.span, f"Type mismatch: expected {wanted}, found {value.type}", hint)
+
+
+def _result_hint(given: Type, wanted: Type) -> str | None:
+    if given is VOID and wanted is not VOID:
+        return f"write -> {wanted} after the function's parameters"
+    if given is INT and wanted is BOOL:
+        return "an order says whether a goes before b: write -> bool { return a < b }"
+    return None
+
+
+def null_hint(*types: Type) -> str | None:
+    """The hint for an error between these types, if one is a struct and the other is that of `null`."""
+    struct = next((each for each in types if isinstance(each, Struct)), None)
+    return f"a struct is never null: declare {struct} as a class" if struct and NULL in types else None
+
+
+def operator_hint(type: Type) -> str | None:
+    """The hint for arithmetic on a value of this type, which is no number."""
+    if type is STRING:
+        return 'parse_int(s) reads a number from a string, s.repeat(n) repeats one, and f"{x}" formats a value'
+    if isinstance(type, Collection) and type.noun == "list":
+        return "a list has no arithmetic: push(v) adds an element, and resize(n, v) makes many"
+    return None
 
 
 def convert(value: Expression, target: Type) -> Expression:
@@ -322,7 +355,9 @@ def compare(unit: Unit, span: Span, operator: str, left: Expression, right: Expr
     elif _have_addresses(left, right) or _have_addresses(right, left):
         same = apply(span, ops.REF_EQ, _bits(left), _bits(right))
     else:
-        hint = "a character is written in single quotes: 'a'" if {left.type, right.type} == {INT, STRING} else None
+        hint = null_hint(left.type, right.type)
+        if {left.type, right.type} == {INT, STRING}:
+            hint = "a character is written in single quotes: 'a'. parse_int(s) reads a number from a string"
         raise Problem(span, f"Type mismatch: '{operator}' cannot compare {left.type} with {right.type}", hint)
     return same if operator == "==" else _negate(same)
 

@@ -9,8 +9,8 @@ from __future__ import annotations
 
 from ...base.source import MAX_SOURCE_BYTES, RUNTIME, Span
 from ...ir.types import wrap64
-from ..unit import Problem, Unit, did_you_mean
-from . import constants, habits, syntax, typed
+from ..unit import Problem, Unit
+from . import constants, syntax, typed
 from .conversions import convert, mismatch
 from .symbols import Constant, Definition, Function, GenericFunction, Global, Local, Namespace
 from .types import (
@@ -92,7 +92,9 @@ def _check_parameter_count(node: syntax.Node, count: int) -> None:
 
 
 def _type_hint(home: Namespace, name: str) -> str | None:
-    return habits.TYPES.get(name) or did_you_mean(name, [*NAMED, *home.types])
+    from .foreign_names import type_hint
+
+    return type_hint(name, [*NAMED, *COLLECTION_NOUNS, *home.types])
 
 
 def within_limits(node: syntax.Node, type: Type) -> Type:
@@ -218,12 +220,13 @@ def declare_fields(record: Record, node: syntax.Struct) -> None:
 def _field_type(home: Namespace, field: syntax.Declarator) -> Type:
     written = field.type
     message = f"Struct field of unknown type: {written.name}"
-    if not (written.arguments or written.name in NAMED or home.type(written.name)):
+    if not (written.arguments or written.name in (*NAMED, *COLLECTION_NOUNS) or home.type(written.name)):
         raise Problem(written.span, message, _type_hint(home, written.name) or "no struct has that name")
     type = declared_type(home, home.value, field)
     held = cell_of(type)
     if isinstance(held, Struct) and not held.laid_out().complete:
-        raise Problem(written.span, message, f"define it first, or hold a view: {held}[] {field.name}")
+        hint = f"a struct holds only structs above it: for a link, declare {written.name} as a class, or hold a view"
+        raise Problem(written.span, message, hint)
     return type
 
 

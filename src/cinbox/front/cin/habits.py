@@ -1,30 +1,34 @@
-"""Hints for what people bring from C and other languages, by the word at which the error is found."""
+"""Hints for what people bring from other languages, by the word at which the parser or the checker finds the error.
 
-_READING = "use read_int(), read_float() or read_word()"
-_PRINTING = 'write println("x = ", x)'
-_LENGTH = "a.length is the length of an array, and strlen(s) that of a string"
+The larger tables are loaded only after an error: `foreign_names.py` for unknown names, `foreign_syntax.py` for lines.
+"""
+
 _TO_INT, _TO_FLOAT = "CIN has no casts: write to_int(x)", "CIN has no casts: write to_float(x)"
 
-POINTERS = "CIN has no pointers: structs and arrays are passed by reference, and text is a string"
+POINTERS = "CIN has no pointers: structs and arrays are passed by reference, and a class makes links"
+BOOLEAN_OPERATORS = "the logical operators are &&, || and !"
+NO_EXCEPTIONS = "CIN has no exceptions: test first, as in parse_int(s, fallback), or stop with assert(ok, message)"
+COUNTING = "to count, write for (int i = 0; i < n; i++)"
 FUNCTION_WORDS = ("def", "fn", "fun", "func", "Function")
 
 
-def _table(hints: dict[str, str]) -> dict[str, str]:
+def by_word(hints: dict[str, str]) -> dict[str, str]:
+    """A table with a row for each word, from one whose keys list several words."""
     return {word: hint for words, hint in hints.items() for word in words.split()}
 
 
-CASTS = _table({"int long short char": _TO_INT, "float double": _TO_FLOAT})
+CASTS = by_word({"int long short char": _TO_INT, "float double": _TO_FLOAT})
 
-DIRECTIVES = _table(
+DIRECTIVES = by_word(
     {
-        "#include": 'CIN has no #include: print and input are built in, and modules come by import "name.cin"',
+        "#include": 'CIN has no #include: print, input and collections are built in; a module is import "name.cin"',
         "#define": "CIN has no #define: write const int NAME = 1",
         "#if #ifdef #ifndef #endif #pragma": "CIN has no preprocessor",
     }
 )
 
 # A declaration cannot start with one of these and go on as the C did.
-OPENERS = _table(
+OPENERS = by_word(
     {
         "typedef": "CIN has no typedef: struct Point { ... } makes Point a type",
         "using": "CIN has no namespaces: delete this line",
@@ -35,19 +39,19 @@ OPENERS = _table(
     }
 )
 
-TOKENS = _table(
+TOKENS = by_word(
     {
-        "and or not": "the logical operators are &&, || and !",
+        "and or not": BOOLEAN_OPERATORS,
         "->": "a field is reached with '.'",
     }
 )
 
-IN_PLACE_OF_A_VALUE = _table(
+IN_PLACE_OF_A_VALUE = by_word(
     {
         "&": POINTERS,
         "*": "CIN has no pointers, and a power is pow(x, y); to continue a line, end it with the operator",
         "+ / && || . ?": "to continue a line, end it with the operator",
-        "[": "an array's values go in braces: int a[] = {1, 2}",
+        "[": "the elements of a list or an array go in braces: list<int> xs = {1, 2}",
         "struct": "a struct is declared at the top level, and its variables by its name alone: Point p",
         "else": "no 'if' ends just before it: several statements need braces around them",
         "case default": "it belongs directly in the braces of a switch",
@@ -55,43 +59,18 @@ IN_PLACE_OF_A_VALUE = _table(
     }
 )
 
-VARIABLES = CASTS | _table(
+# For a call of a builtin, or of a collection's method, with the wrong number of arguments.
+USAGE = by_word(
     {
-        "NULL nullptr None nil": "write null",
-        "this": "only a method has a this",
-        "self": "in a method, write this",
-        "cout endl std": _PRINTING,
-        "cin": _READING,
-        "True False": "write true or false",
-        "import": "an import stands at the top level",
+        "min max": "it compares two numbers: nest the calls for more, and go over a list in a loop",
+        "input input_str read_int read_float read_word": "it takes no prompt and no variable: print the prompt first",
+        "round": 'f"{x:.2f}" shows a number with two decimals',
+        "substr": "write substr(s, start, count)",
+        "rand": "rand() % n is a random int below n",
+        "get": "write m[key], or get(key, fallback) if the key may be missing",
+        "pop": "pop() takes no index: a list also has pop_front() and remove_at(i)",
+        "insert": "write insert(index, value), or push(value) to add at the end",
+        "slice": "write slice(from, to)",
+        "push add": "it takes one element; a struct's fields go in braces: {x, y}",
     }
 )
-
-FUNCTIONS = CASTS | _table(
-    {
-        "printf": f"CIN has no printf: {_PRINTING}",
-        "puts putchar": _PRINTING,
-        "scanf": f"CIN has no scanf: {_READING}",
-        "gets fgets getline getchar": "input_str() reads a line",
-        "sizeof len": _LENGTH,
-        "malloc calloc free": "new T[n] makes an array, and the collector frees it",
-        "str string to_string sprintf": 'write "" + x for the text of a number',
-        "strcat": "join strings with +",
-        "fabs": "abs(x) takes floats too",
-        "elif": "write else if",
-    }
-)
-
-TYPES = _table(
-    {
-        "double": "float is already 64 bits wide",
-        "boolean": "write bool",
-        "auto let": "write var x = 1, or name the type: int x = 1",
-        "var": "var declares only a local variable that has a value: name the type here",
-        "class": "a class is declared at the top level",
-        "size_t int32_t int64_t uint32_t uint64_t": "write int, which is 64 bits wide",
-        "goto": "CIN has no goto",
-    }
-)
-
-FIELDS = _table({"length size len count": _LENGTH})

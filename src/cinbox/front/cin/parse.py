@@ -38,6 +38,7 @@ class Parser(ExpressionParser):
     def __init__(self, unit: Unit, tokens: Iterator[Token]) -> None:
         super().__init__(unit, tokens)
         self.has_failed = False
+        self._has_met_elif = False  # `elif (x) { }` parses as a call and a block, so only a later `else` fails.
         self._open_braces: list[Span] = []
         self._brace_pairs: list[tuple[Span, Span]] = []  # Those closed so far in this declaration.
 
@@ -252,7 +253,7 @@ class Parser(ExpressionParser):
                 type = self.type()
             declarator = self._declarator(type)
             if self.token.kind == "(":
-                result = "" if type.name in habits.FUNCTION_WORDS else f" -> {type.name}"
+                result = "" if type.name in ("void", *habits.FUNCTION_WORDS) else f" -> {type.name}"
                 written = f"function {declarator.name}(...){result}"
                 raise self.expected("'=' or the end of the line", f"a function is written {written} {{ ... }}")
             if keyword == "const" and self.token.kind != "=":
@@ -319,6 +320,7 @@ class Parser(ExpressionParser):
         if token.kind == NAME:
             if (token.value in _CPU_OPERATORS or token.value in _CPU_STEPS) and self.peek().kind == NAME:
                 return self._cpu_statement()
+            self._has_met_elif |= token.value == "elif"
             if token.value == "assert":
                 return self._assert()
             if token.value in ("enum", "extern") and self.peek().kind in (NAME, "function"):
@@ -329,12 +331,19 @@ class Parser(ExpressionParser):
             self.take()
             has_value = token.kind == "return" and self.token.kind not in (NEWLINE, ";", "}")
             return syntax.Leave(token.span, token.kind, self.expression() if has_value else None)
+        elif token.kind == "else" and self._has_met_elif:
+            raise self.refuse("Unexpected token 'else'", "CIN has no elif: write else if")
         elif token.kind == "do":
             return self._do()
         elif self._starts_function():
-            hint = self._unclosed_brace()
-            raise self.refuse("Unexpected token 'function': functions do not nest", hint)
+            raise self.refuse("Unexpected token 'function': functions do not nest", self._nesting_hint())
         return self._variables() if self._starts_variables() else self.expression()
+
+    def _nesting_hint(self) -> str:
+        """A function in a function is meant to be there if it is indented, and otherwise follows a missing brace."""
+        if self._open_braces and _indent(self.locate(self.token.span)) > _indent(self.locate(self._open_braces[0])):
+            return "move it to the top level, or hold an anonymous one: var f = function(int x) -> int { ... }"
+        return self._unclosed_brace()
 
     def _cpu_statement(self) -> Node:
         """A statement in the style of assembly, such as `add x 1` or `increment x`."""

@@ -101,7 +101,10 @@ class ExpressionParser:
 
     def refuse(self, message: str, hint: str | None = None) -> Problem:
         """An error at the next token. It has no message if the lexer has reported that token already."""
-        hint = self._runaway_string() or hint or habits.TOKENS.get(self.token.value)
+        from .foreign_syntax import habit_hint
+
+        habit = habit_hint(self.locate(self.token.span))
+        hint = self._runaway_string() or habit or hint or habits.TOKENS.get(self.token.value)
         return Problem(self.token.span, message if self.token.kind else "", hint)
 
     def _runaway_string(self) -> str | None:

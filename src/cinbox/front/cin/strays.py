@@ -13,6 +13,7 @@ from . import habits
 _EXTENT = re.compile(
     r"""  /\*
         | \#[^\n]*
+        | `[^`\n]*`
         | '\\.' | '[^'\n]*'
         | [“”‘’][^“”‘’"'\n]*[“”‘’"']            # A string in curly quotes.
         | [^\0-\x7f]+?(?![\udc80-\udcff])       # A character, and the bytes after it that are not UTF-8.
@@ -33,6 +34,8 @@ class Stray:
         self.problem = _explain(word, base + start)
         self.hides_the_rest = word in _UNCLOSED
         self.meant = "\n" if word.startswith("#") else ascii_meant(word)  # The text that the parser should go on with.
+        if text.startswith(('$"', "`"), start) or text.endswith("f'", 0, start + 1):
+            self.problem.hint = 'values go into text with f and double quotes: f"x = {x}"'
         if word == '"' and re.search('[\udc80-\udcff]\\\\"', text):  # In GBK and Shift JIS a character may end in 0x5C.
             self.problem.hint = "a character in another encoding ends in a backslash: save the file as UTF-8"
 

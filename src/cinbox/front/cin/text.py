@@ -7,9 +7,9 @@ a call that adds to the runtime's text buffer, so that it needs no string of its
 from __future__ import annotations
 
 from ...base.source import Span
-from ..unit import Problem, Unit, did_you_mean
+from ..unit import Problem, Unit
 from . import syntax, typed
-from .builtins import check_count, names
+from .builtins import check_count
 from .conversions import any_pieces, any_text, apply, convert, number
 from .typed import Expression
 from .types import ADDRESS, BOOL, FLOAT, INT, NUMBERS, OF_IR, STRING
@@ -104,9 +104,9 @@ def call_string_method(
     return call
 
 
-def _method_hint(name: str) -> str:
-    if name in ("length", "size", "len"):
-        return "s.length, without brackets, is its length in bytes"
-    if name in names():
+def _method_hint(name: str) -> str | None:
+    from .foreign_names import member_hint
+
+    if name in ("upper", "lower", "trim", "ltrim", "rtrim"):
         return f"{name} is a function: write {name}(s)"
-    return did_you_mean(name, _METHODS) or f"its methods are: {', '.join(_METHODS)}"
+    return member_hint(name, "methods", _METHODS, "string")
