@@ -10,10 +10,13 @@ from ..base.errors import HeapExhaustedError, RunError, StackOverflowError
 
 
 class Fault:
-    def __init__(self, message: str, error: type[RunError] = RunError, if_negative: str | None = None) -> None:
+    def __init__(
+        self, message: str, error: type[RunError] = RunError, if_negative: str | None = None, hint: str | None = None
+    ) -> None:
         self.message = message
         self.error = error
         self.if_negative = if_negative  # The message instead, when operand 0 is negative.
+        self.hint = hint
 
 
 _OUT_OF_BOUNDS = "Address 0x{0:x} out of bounds (memory size 0x{1:x}, access width {2})"
@@ -29,6 +32,10 @@ FAULTS = {
         "Runtime abort: bounds-check: index >= length ({1}): the index is {0}",
         if_negative="Runtime abort: bounds-check: negative array index: {0}",
     ),
+    "link": Fault(  # Operand 0 is negative if the view is null, and not merely empty.
+        "Runtime abort: bounds-check: index >= length (0): the index is 0",
+        if_negative="Null reference: the view is null (bounds-check: index >= length (0))",
+    ),
     "null": Fault("Null reference: {0:s}"),
     "assert": Fault("Runtime abort: {@}: assertion failed"),
     "assert_message": Fault("Runtime abort: [assert {@}] {0:s}"),
@@ -38,8 +45,10 @@ FAULTS = {
     "list_empty": Fault("The list is empty"),
     "heap_empty": Fault("The heap is empty"),
     "heap_unordered": Fault("The heap has no order: {0:s} has no '<', so make the heap with new heap<{0:s}>(less)"),
-    "missing_key": Fault("Key not found: {0:s}"),
-    "changed_in_loop": Fault("A key was added or removed: the {0:s} changed during a loop over it"),
+    "missing_key": Fault("Key not found: {0:s}", hint="test has(key), or write get(key, fallback) or m[key] += 1"),
+    "changed_in_loop": Fault(
+        "A key was added or removed: the {0:s} changed during a loop over it", hint="go over a copy() of it"
+    ),
     "vacated": Fault("Null reference: this collection was in an element that has since been removed"),
     "division": Fault("Division by zero"),
     "float_division": Fault("Float division by zero"),

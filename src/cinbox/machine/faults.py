@@ -70,7 +70,7 @@ def _error(instance: Instance, stop: Stop | None, fault: str, operands: list[int
         return RunError(f"{FAULTS['wild'].message} (memory size 0x{instance.map.mem_size:x})")
     row = FAULTS[fault]
     template = row.if_negative if row.if_negative and operands[0] < 0 else row.message
-    return row.error(fill(template, operands, f"{location.file}:{location.line}", instance.string_at))
+    return row.error(fill(template, operands, f"{location.file}:{location.line}", instance.string_at), hint=row.hint)
 
 
 def fill(template: str, operands: list[int], place: str = "", string_at: Callable[[int], bytes] = bytes) -> str:

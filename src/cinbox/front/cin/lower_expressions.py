@@ -18,7 +18,20 @@ from .conversions import unwrapped_float
 from .lower_memory import Memory, Place, Words, static_data
 from .symbols import Function, Global, Local
 from .typed import Expression
-from .types import DEFAULT_VIEW_LENGTH, INT, STRING, VOID, Array, Class, Collection, Sequence, Type, View, in_memory
+from .types import (
+    DEFAULT_VIEW_LENGTH,
+    INT,
+    STRING,
+    VOID,
+    Array,
+    Class,
+    Collection,
+    Sequence,
+    Struct,
+    Type,
+    View,
+    in_memory,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -298,6 +311,12 @@ class ExpressionLowerer(Memory):
             return [self.b.call(ops.STRING_BYTES, *words), self.b.call(ops.STRING_SIZE, *words)]
         return [words[0], integer(node.type.length)] if isinstance(node.type, Array) else words
 
+    def _check_link(self, address: Operand, length: Operand) -> None:
+        """The check of the index 0, whose error tells a null view from an empty one."""
+        is_null = self.b.call(ops.REF_EQ, address, zero(ir.REF))
+        is_empty = self.b.call(ops.UINT_GE, integer(0), length)
+        self.b.fail_if(is_empty, "link", self.b.select(is_null, integer(-1), integer(0)))
+
     def _place(self, node: Expression) -> Place:
         """Where an element, a field, a global or a boxed local lies. Any index is checked here."""
         if isinstance(node, typed.Element):
@@ -309,7 +328,9 @@ class ExpressionLowerer(Memory):
                 index = self.one(node.index)
             self.b.span = node.span
             known = isinstance(index, Const) and isinstance(length, Const) and 0 <= index.value < length.value
-            if self.checks_indexes and not known:
+            if self.checks_indexes and _follows_link(node):
+                self._check_link(address, length)
+            elif self.checks_indexes and not known:
                 self.b.call(ops.CHECK_INDEX, index, length)
             return address, self.scale(index, node.type.size)
         if isinstance(node, typed.Member):
@@ -517,3 +538,9 @@ class ExpressionLowerer(Memory):
             self.storage[node.row] = [self.address((source, self.scale(index, node.row.type.size)))]
             self.store(row_type, (table, self.scale(index, row_type.size)), self.words(node.converted))
         return [table, length]
+
+
+def _follows_link(node: typed.Element) -> bool:
+    """Whether this is `view[0]` of a view of structs, which is how one struct is linked to another."""
+    is_view = isinstance(node.array.type, View) and not isinstance(node.array, typed.Elements)
+    return is_view and isinstance(node.type, Struct) and isinstance(node.index, typed.Zero)
