@@ -32,8 +32,8 @@ FAULTS = {
         "Runtime abort: bounds-check: index >= length ({1}): the index is {0}",
         if_negative="Runtime abort: bounds-check: negative array index: {0}",
     ),
-    "link": Fault(  # Operand 0 is negative if the view is null, and not merely empty.
-        "Runtime abort: bounds-check: index >= length (0): the index is 0",
+    "link": Fault(  # Operand 0 is the length, or -1 for a null view.
+        "Runtime abort: bounds-check: index >= length ({0}): the index is 0",
         if_negative="Null reference: the view is null (bounds-check: index >= length (0))",
     ),
     "null": Fault("Null reference: {0:s}"),

@@ -6,6 +6,7 @@ map or a set are its entries.
 
 from __future__ import annotations
 
+from ...base.errors import abridged
 from ...base.source import Span
 from . import typed
 from .calls import call_value
@@ -90,7 +91,7 @@ def check_order(checker: ExpressionChecker, span: Span, queue: Expression) -> Ex
     """Fails if a heap has neither an order of its own nor elements with `<`."""
     if has_order(_element(queue)):
         return number(span, 0)
-    name = typed.Literal(span, STRING, str(_element(queue)).encode())
+    name = typed.Literal(span, STRING, abridged(str(_element(queue))).encode())
     return apply(span, checker.unit.require("collections#priority#require_order"), queue, name)
 
 

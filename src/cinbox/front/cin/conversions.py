@@ -86,7 +86,7 @@ def mismatch(value: Expression, wanted: object) -> Problem:
     hint = None
     if value.type is STRING and wanted in NUMBERS:
         hint = "parse_int(s) reads a number from a string, and 'a' in single quotes is a character's code"
-    elif wanted is STRING and isinstance(value, typed.Apply) and value.callee.name == "input#read_line_int":
+    elif wanted is STRING and isinstance(value, typed.Apply) and value.callee.name.endswith("read_line_int"):
         hint = "input() reads an int: input_str() reads a line of text"
     elif value.type in NUMBERS and wanted is STRING:
         hint = 'write "" + x for the text of a number'

@@ -7,6 +7,7 @@ A local that is boxed, for an anonymous function to share, lives in a cell on th
 
 from __future__ import annotations
 
+from ...base.errors import abridged
 from ...base.source import RUNTIME, encode
 from ...ir import ops
 from ...ir import types as ir
@@ -224,7 +225,7 @@ class ExpressionLowerer(Memory):
         if node.failure:
             self.b.span = node.span
             is_null = self.b.call(ops.REF_EQ, reference, zero(ir.REF))
-            self.b.fail_if(is_null, "null", self.module.string(encode(node.failure)))
+            self.b.fail_if(is_null, "null", self.module.string(encode(abridged(node.failure))))
         return reference
 
     def _new_object(self, node: typed.NewObject) -> Operand:
