@@ -2,21 +2,24 @@
 
 It compares output, errors and call stacks, and under the same collector also the memory that holds the globals.
 
-python tests/differential.py [COUNT [FIRST_SEED]]
+python tests/differential.py [COUNT [FIRST_SEED [KIND ...]]]
 """
 
 import sys
+from collections.abc import Callable
 from typing import NamedTuple
 
 import random_chill
+import random_objects
 import random_programs
 
 import cinbox
 from cinbox.passes.optimiser import heat
 
 BUNDLE = 5  # Programs to a file, which share the cost of compiling the runtime.
-LANGUAGES = {"cin": random_programs.bundle, "chill": random_chill.bundle}
 DATA_BYTES = 2 << 20  # More than the globals of a bundle take.
+MAX_OUTPUT = 1 << 20
+TOO_LONG = ("output limit",)  # Where it strikes depends on when the buffer is flushed, so it has no place.
 SETTINGS = [
     (0, {"gc": "arena"}),
     (1, {"gc": "refcount", "collect_always": True}),
@@ -24,6 +27,20 @@ SETTINGS = [
     (2, {"gc": "arena", "interruptible": False}),
     (3, {"gc": "mark-sweep", "trusted": True, "interruptible": False}),
 ]
+
+
+class Kind(NamedTuple):
+    language: str
+    bundle: Callable  # From seeds to the source of their programs.
+    compares_memory: bool = True
+
+
+KINDS = {
+    "arrays": Kind("cin", random_programs.bundle),
+    # A closure holds the number of its function, and each level numbers them in its own order.
+    "objects": Kind("cin", random_objects.bundle, compares_memory=False),
+    "chill": Kind("chill", random_chill.bundle),
+}
 
 
 class Outcome(NamedTuple):
@@ -35,42 +52,47 @@ class Outcome(NamedTuple):
         return (self.stdout, self.error) == (expected.stdout, expected.error) and self.data in (None, expected.data)
 
 
-def outcome(program, number, options):
-    with cinbox.Process(program, args=[str(number)], stdin=str(number).encode(), **options) as process:
+def outcome(program, number, options, with_memory):
+    text = str(number)
+    with cinbox.Process(program, args=[text], stdin=text.encode(), max_output=MAX_OUTPUT, **options) as process:
         error = None
         try:
             process.run()
+        except cinbox.OutputLimitError:
+            error = TOO_LONG
         except cinbox.RunError as raised:
             error = str(raised), [(frame.function, str(frame.location)) for frame in raised.stack]
-        data = process.memory.read_block(0, DATA_BYTES) if options["gc"] == "arena" else None
+        data = process.memory.read_block(0, DATA_BYTES) if with_memory and options["gc"] == "arena" else None
         return Outcome(process.stdout, error, data)
 
 
-def disagreements(first_seed, language):
+def disagreements(first_seed, kind):
     """Of one bundle: each seed and level that differs from level 0, and how many programs ended in an error."""
     seeds = range(first_seed, first_seed + BUNDLE)
-    source = LANGUAGES[language](seeds)
+    language, bundle, with_memory = KINDS[kind]
+    source = bundle(seeds)
     programs = {level: cinbox.compile(source, language=language, optimize=level, cache=False) for level in range(4)}
     found, errors = [], 0
     for number, seed in enumerate(seeds):
-        (_, expected), *others = [(level, outcome(programs[level], number, options)) for level, options in SETTINGS]
+        outcomes = [(level, outcome(programs[level], number, options, with_memory)) for level, options in SETTINGS]
+        (_, expected), *others = outcomes
         errors += expected.error is not None
         found += [(seed, level) for level, result in others if not result.agrees_with(expected)]
     return found, errors
 
 
-def main(count=1000, first_seed=0):
+def main(count=1000, first_seed=0, kinds=()):
     failed = errors = 0
     for seed in range(first_seed, first_seed + count, BUNDLE):
-        for language in LANGUAGES:
-            found, stopped = disagreements(seed, language)
+        for kind in kinds or KINDS:
+            found, stopped = disagreements(seed, kind)
             failed, errors = failed + len(found), errors + stopped
             for each in found:
-                print("{} seed {} differs at level {}".format(language, *each), flush=True)
-    print(f"{count} programs in each language, {errors} of which end in a run-time error; {failed} disagreements")
+                print("{} seed {} differs at level {}".format(kind, *each), flush=True)
+    print(f"{count} programs of each kind, {errors} of which end in a run-time error; {failed} disagreements")
     return bool(failed)
 
 
 if __name__ == "__main__":
     heat.FEW_RUNS = 1  # The loops of these programs are short, and must be optimised all the same.
-    sys.exit(main(*map(int, sys.argv[1:])))
+    sys.exit(main(*map(int, sys.argv[1:3]), kinds=sys.argv[3:]))

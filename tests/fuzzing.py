@@ -17,8 +17,12 @@ import tempfile
 import time
 import traceback
 import zlib
+from collections.abc import Callable
 from fractions import Fraction
 from pathlib import Path
+from typing import NamedTuple
+
+import random_objects
 
 import cinbox
 from cinbox.abi.crom import read_crom
@@ -28,10 +32,23 @@ TESTS = Path(__file__).parent
 SECONDS_PER_INPUT = 10  # Of processor time.
 MOST_BYTES = 2 << 30
 PIECE = re.compile(rb"\w+|\s+|.", re.S)
+WORD = re.compile(rb"\w+")
 AWKWARD = [
     *rb"0 1 -1 64 65536 2147483648 9223372036854775807 18446744073709551616 1e999 0x ( ) [ ] { } \ /* // ; # '".split(),
     *[b'"', b"\0", b"\xff", b"\xff" * 8, b"\n", b"\r", b"\t", "（".encode(), "é".encode()],
 ]
+CIN_FORMS = [  # Each may stand where a name or a type stood.
+    *b"null this var new class struct function void T int float bool string length main println".split(),
+    *b"list<int> list<T> list<void> map<string,int> set<float> heap<bool> list<list<int>> int[] new(T)".split(),
+    *b'{} {{}} {1,2} {null} f"{this}" f"{1:{2}}" f"{{" f"{null:>5}" "".chars() function() function(){}'.split(),
+    *[b"new list<int>", b"new heap<int>(null)", b"function(int) -> T", b"function(int x) -> int { return x }"],
+]
+
+
+class Target(NamedTuple):
+    corpus: list
+    run: Callable
+    pieces: list = AWKWARD  # What a mutation may put in.
 
 
 def files(*patterns):
@@ -78,21 +95,22 @@ def framed(value):
 
 CHANNEL_VALUES = [None, 2**40, 1.5, "text", Fraction(1, 3), [True, [False]], {"key": [1, 2], 3: {}}]
 TARGETS = {
-    "channel": ([framed(each) * 2 for each in [*CHANNEL_VALUES, CHANNEL_VALUES]], read_channel),
-    "crom": (files("samples/images/*.crom"), read_image),
-    "cin": (files("cases/cin/**/*.cin"), run_as("cin")),
-    "asm": (files("cases/asm/*.asm", "cases/asm/*.pl", "cases/memory/*.asm"), run_as("asm")),
-    "bin": (files("samples/images/*.bin"), run_binary),
-    "cms": (files("cases/cms/*.cms"), run_as("cms")),
-    "chill": (files("cases/chill/*.chl"), run_as("chill")),
+    "channel": Target([framed(each) * 2 for each in [*CHANNEL_VALUES, CHANNEL_VALUES]], read_channel),
+    "crom": Target(files("samples/images/*.crom"), read_image),
+    "cin": Target(files("cases/cin/**/*.cin"), run_as("cin"), AWKWARD + CIN_FORMS),
+    "objects": Target([random_objects.bundle([seed]).encode() for seed in range(100)], run_as("cin"), CIN_FORMS),
+    "asm": Target(files("cases/asm/*.asm", "cases/asm/*.pl", "cases/memory/*.asm"), run_as("asm")),
+    "bin": Target(files("samples/images/*.bin"), run_binary),
+    "cms": Target(files("cases/cms/*.cms"), run_as("cms")),
+    "chill": Target(files("cases/chill/*.chl"), run_as("chill")),
 }
 
 
-def mutate(chance, corpus):
+def mutate(chance, target):
     """Mostly whole words change, so that an input gets past the first stage."""
-    pieces = PIECE.findall(chance.choice(corpus)) or [b""]
+    pieces = PIECE.findall(chance.choice(target.corpus)) or [b""]
     for _ in range(chance.choice([1, 1, 1, 2, 4])):
-        donor = PIECE.findall(chance.choice(corpus)) or [b""]
+        donor = PIECE.findall(chance.choice(target.corpus)) or [b""]
         at, start, count = chance.randrange(len(pieces)), chance.randrange(len(donor)), chance.choice([1, 1, 2, 5, 20])
         match chance.randrange(10):
             case 0:
@@ -102,14 +120,16 @@ def mutate(chance, corpus):
             case 2:
                 pieces[at:at] = pieces[at : at + count] * chance.choice([1, 2, 50, 1500])
             case 3:
-                pieces[at] = chance.choice(AWKWARD)
+                pieces[at] = chance.choice(target.pieces)
             case 4:
                 pieces[at] = chance.randbytes(len(pieces[at]))
             case 5:
                 pieces[at:] = chance.choice([[b""], donor[start:]])
             case _:
-                words = [place for place, piece in enumerate(pieces) if piece.isalnum()] or [at]
-                pieces[chance.choice(words)] = pieces[chance.choice(words)]
+                words = [place for place, piece in enumerate(pieces) if WORD.fullmatch(piece)] or [at]
+                is_foreign = chance.random() < 0.25
+                word = chance.choice(target.pieces) if is_foreign else pieces[chance.choice(words)]
+                pieces[chance.choice(words)] = word
     return b"".join(pieces)[:200_000]
 
 
@@ -133,13 +153,13 @@ def fault_of(function, data):
 
 def fuzz(name, seed, seconds, most_inputs, folder):
     """Saves the first input of each kind of finding, and returns how many kinds there were."""
-    corpus, function = TARGETS[name]
+    target = TARGETS[name]
     chance, deadline, kinds, inputs = random.Random(seed), time.monotonic() + seconds, set(), 0
     while inputs != most_inputs and time.monotonic() < deadline:
         inputs += 1
-        data = mutate(chance, corpus)
+        data = mutate(chance, target)
         (folder / "latest").write_bytes(data)  # In case the process dies.
-        if error := fault_of(function, data):
+        if error := fault_of(target.run, data):
             place = traceback.extract_tb(error.__traceback__)[-1]
             if (kind := (type(error), place.filename, place.lineno)) not in kinds:
                 kinds.add(kind)

@@ -310,8 +310,12 @@ function show_floats(float[] all) { for (int i = 0; i < all.length; i++) print(a
 """
 
 
+def one_of(programs):
+    """The programs, and a `main` that calls the `run_TAG()` that its argument names."""
+    cases = "\n".join(f"case {tag}: run_{tag}(); break" for tag in range(len(programs)))
+    return "\n".join([*programs, f"function main() {{ switch (atoi(arg(0))) {{\n{cases}\n}} }}"])
+
+
 def bundle(seeds):
     """One file of several programs; its argument says which to run."""
-    programs = [Generator(seed, tag).program() for tag, seed in enumerate(seeds)]
-    cases = "\n".join(f"case {tag}: run_{tag}(); break" for tag in range(len(programs)))
-    return "\n".join([PRELUDE, SHOW, *programs, f"function main() {{ switch (atoi(arg(0))) {{\n{cases}\n}} }}"])
+    return "\n".join([PRELUDE, SHOW, one_of([Generator(seed, tag).program() for tag, seed in enumerate(seeds)])])
