@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .api.vm import Function as Function
     from .base.errors import ChannelClosedError as ChannelClosedError
     from .base.errors import CompileError as CompileError
+    from .base.errors import CompileWarning as CompileWarning
     from .base.errors import Error as Error
     from .base.errors import ExitError as ExitError
     from .base.errors import Frame as Frame
@@ -46,7 +47,7 @@ _HOMES = {
     "machine.snapshot": "Snapshot",
     "machine.system": "Console",
     "base.errors": "Error CompileError RunError LimitError HeapExhaustedError InstructionLimitError "
-    "ChannelClosedError ExitError Frame Location NoSuchFunctionError "
+    "ChannelClosedError CompileWarning ExitError Frame Location NoSuchFunctionError "
     "OutputLimitError StackOverflowError TimeLimitError",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}

@@ -121,6 +121,7 @@ class Compiled:
         self.imports: dict[int, HostImport] = {}  # By the number that asks the host for each.
         self.externs: dict[str, int] = {}  # What the embedder must supply, each with the span of a use.
         self.files: list[SourceFile] = []
+        self.warnings: list[tuple[int, str, str]] = []  # The span, the message and the hint of each.
         self.positions: list[int] = []  # The span -n starts at the offset held at the nth of these addresses.
         self.sites: dict[int, bytes] = {}  # What `Sites` reads.
         self.shared_imports: list[int] = []  # The functions that the code takes from the shared runtime, if any.

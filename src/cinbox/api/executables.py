@@ -51,6 +51,11 @@ class Executables:
             self._outline = self._load_outline()
         return self._outline
 
+    def any_compiled(self) -> Compiled:
+        """A variant that is at hand, or else the outline. They all have the same warnings."""
+        built = [*self._by_variant.values()]
+        return built[0].compiled if built else self.outline()
+
     def executable(self, variant: Variant, stack_bytes: int, on_phase: OnPhase | None = None) -> Executable:
         """The variant's machine code. If it is built now, `on_phase` is told as each phase ends."""
         key = variant.key

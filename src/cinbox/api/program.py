@@ -10,7 +10,7 @@ import os
 
 from ..abi.compiled import CPUS, LANGUAGES, MAIN, Sources, Variant, language_of
 from ..abi.layout import DEFAULT_MEM_SIZE
-from ..base.errors import CompileError, Error, Location
+from ..base.errors import CompileError, CompileWarning, Error, Location
 from ..base.files import read_source
 from ..base.options import Options, checked_options
 from ..base.source import MAX_SOURCE_BYTES, encode
@@ -56,6 +56,17 @@ class Program:
     def functions(self) -> tuple[str, ...]:
         """The names that `VM.call` takes."""
         return tuple(name for name in self._executables.outline().exports if not name.startswith("<"))
+
+    @property
+    def warnings(self) -> tuple[CompileWarning, ...]:
+        """The likely mistakes in the program's own files, in the order of the text."""
+        compiled = self._executables.any_compiled()
+        if not compiled.warnings:
+            return ()
+        from ..machine.places import Places
+
+        places = Places(self._sources, compiled)
+        return tuple(CompileWarning(message, places.locate(span), hint) for span, message, hint in compiled.warnings)
 
     def run(self, *, stdin: bytes | str | IO[Any] = b"", args: Iterable[str] = (), **options: Any) -> Result:
         """Runs the entry point in a fresh instance. Takes the options of `VM`."""

@@ -95,6 +95,13 @@ class CompileError(Error):
         return (self, *self.others)
 
 
+class CompileWarning(Error):
+    """Valid code that is probably a mistake. It is never raised: `Program.warnings` lists these."""
+
+    def __str__(self) -> str:
+        return f"{self.location}: warning: {self.message} ({self.hint})"
+
+
 class RunError(Error):
     """The program stopped. `stack` holds its calls, innermost first; `stdout` what `Program.run` had captured."""
 

@@ -95,10 +95,11 @@ GROUPS = {
         Option("--crom", "FILE", str, "load this memory image before an assembly program starts"),
         Option("--save", "", None, "afterwards, write the memory to PROGRAM.crom"),
         Option("--no-compress", "", None, "write that file without zlib"),
+        Option("--no-warnings", "", None, "do not show warnings about likely mistakes"),
         Option("--no-cache", "", None, "neither read nor write the cache, which CINBOX_CACHE_DIR moves"),
     ],
     "Instead of running": [
-        Option("--check", "", None, "report errors"),
+        Option("--check", "", None, "report errors and warnings"),
         Option(
             "--emit", "FORMAT", ("cms", "wasm"), "write CMS, to standard output or -o; or a WASI module, PROGRAM.wasm"
         ),

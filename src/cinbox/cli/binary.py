@@ -11,6 +11,7 @@ from .command import Command
 def compile_and_go_on(command: Command) -> None:
     path = command.output_path(".bin")
     command.program.check(**command.options)
+    command.warn(command.program)
     chosen = {"mem_size": command.values["mem-size"]} if "mem-size" in command.values else {}
     command.write(path, [command.program.to_bin(crom=command.image, **chosen)])
     command.log.info(f"Compiled to {path}")

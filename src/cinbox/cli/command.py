@@ -28,6 +28,7 @@ class Command(CommandLine):
         super().__init__(words)
         self._program: Program | None = None
         self._has_advised = False
+        self._wants_warnings = "no-warnings" not in self.values
         level = "DEBUG" if "debug" in self.values else self.values.get("log-level", "WARNING")
         if log_file := self.values.get("log-file"):
             self._spare_program(log_file)
@@ -73,6 +74,14 @@ class Command(CommandLine):
             print(f"cinbox: {OBSTACLE}", file=sys.stderr)
             self._has_advised = True
         return not OBSTACLE
+
+    def warn(self, program: Program) -> None:
+        """Shows the warnings of the program, at any level of optimisation, unless they have been shown."""
+        if self._wants_warnings and (warnings := program.warnings):
+            from .render import show_warnings
+
+            show_warnings(warnings)
+        self._wants_warnings = False
 
     @property
     def image(self) -> str | None:

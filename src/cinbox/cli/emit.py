@@ -11,7 +11,9 @@ from .standalone import emit_wasm
 def emit(command: Command) -> int:
     if command.values["emit"] == "wasm":
         return emit_wasm(command)
-    return _write_listing(command, command.program.to_cms())
+    listing = command.program.to_cms()
+    command.warn(command.program)
+    return _write_listing(command, listing)
 
 
 def dump_after(command: Command) -> int:

@@ -1,4 +1,4 @@
-"""Errors for people: the place, the source line with the span marked, and the call stack."""
+"""Errors and warnings for people: the place, the source line with the span marked, and the call stack."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ import sys
 import unicodedata
 from itertools import groupby
 
-from ..base.errors import CompileError, Error, Frame, Location, RunError
+from ..base.errors import CompileError, CompileWarning, Error, Frame, Location, RunError
 
-_RED, _BOLD, _BLUE, _PLAIN = "\x1b[1;31m", "\x1b[1m", "\x1b[1;34m", "\x1b[0m"
+_RED, _YELLOW, _BOLD, _BLUE, _PLAIN = "\x1b[1;31m", "\x1b[1;33m", "\x1b[1m", "\x1b[1;34m", "\x1b[0m"
 _LONGEST_LINE = 160
 _LONGEST_CYCLE = 10
 _UNREPORTED = "    ... more calls"
@@ -26,23 +26,36 @@ def _printable_character(character: str) -> str:
     return "\ufffd" if 0xDC80 <= ord(character) <= 0xDCFF else ascii(character)[1:-1]
 
 
+def _wants_colour() -> bool:
+    return sys.stderr.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def show_warnings(warnings: tuple[CompileWarning, ...]) -> None:
+    """Writes warnings to standard error. A failure to do so must not stop the program."""
+    try:
+        sys.stderr.write("".join(render(each, _wants_colour()) + "\n" for each in warnings))
+        sys.stderr.flush()
+    except OSError:
+        pass
+
+
 def show(error: Error) -> None:
-    in_colour = sys.stderr.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     errors = error.errors if isinstance(error, CompileError) else (error,)
-    text = "\n".join(render(each, in_colour) for each in errors)
+    text = "\n".join(render(each, _wants_colour()) for each in errors)
     sys.stderr.write(text + (f"\n{len(errors)} errors\n" if len(errors) > 1 else ""))
 
 
 def render(error: Error, in_colour: bool = False) -> str:
-    red, bold, blue, plain = (_RED, _BOLD, _BLUE, _PLAIN) if in_colour else ("", "", "", "")
+    severity, colour = ("warning", _YELLOW) if isinstance(error, CompileWarning) else ("error", _RED)
+    accent, bold, blue, plain = (colour, _BOLD, _BLUE, _PLAIN) if in_colour else ("", "", "", "")
     place = f"{printable(str(error.location))}: " if error.location else "cinbox: "
     message = "\n    ".join(printable(line.expandtabs(4)) for line in error.message.split("\n"))
-    lines = [f"{bold}{place}{red}error: {plain}{bold}{message}{plain}"]
+    lines = [f"{bold}{place}{accent}{severity}: {plain}{bold}{message}{plain}"]
     if error.location and error.location.text.strip():
         number = f"{error.location.line:>5}"
         line, indent, width = _excerpt(error.location)
         lines.append(f"{blue}{number} |{plain} {line}")
-        lines.append(f"{blue}{' ' * len(number)} |{plain} {' ' * indent}{red}{'^' * width}{plain}")
+        lines.append(f"{blue}{' ' * len(number)} |{plain} {' ' * indent}{accent}{'^' * width}{plain}")
     if error.hint:
         lines.append(f"{blue}  help:{plain} {printable(error.hint)}")
     if isinstance(error, RunError) and len(error.stack) > 1:

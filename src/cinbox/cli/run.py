@@ -68,6 +68,7 @@ def _overdue(command: Command) -> TimeLimitError:
 
 def _start(command: Command, console: Console, phases: _Phases) -> Process:
     command.program.prepare(phases.end, **command.options)
+    command.warn(command.program)
     process = Process(command.program, console=console, **command.options)
     if command.image:
         process.load_image(command.image)

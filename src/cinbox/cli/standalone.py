@@ -17,6 +17,7 @@ _DONE_BY_PYTHON = ("timeout", "max-instructions", "max-output", "crom", "save")
 
 def emit_wasm(command: Command) -> int:
     module = command.program.to_wasm(**_options(command, "--emit wasm"))
+    command.warn(command.program)
     command.write(command.output_path(".wasm"), [module])
     return 0
 
@@ -25,6 +26,7 @@ def build_executable(command: Command) -> int:
     options = _options(command, "--build-exe")
     path = command.values["build-exe"] or command.output_path("" if os.path.splitext(command.path)[1] else ".exe")
     command.write(path, [command.program.to_executable(command.values.get("cpu", "baseline"), **options)], 0o777)
+    command.warn(command.program)
     return 0
 
 

@@ -52,8 +52,10 @@ class _Trial:
         limits = {"max_instructions": _MOST_STEPS, "max_output": _MOST_OUTPUT_BYTES, "stack_size": _STACK_BYTES}
         timeout = min(_MOST_SECONDS, self._command.values.get("timeout", _MOST_SECONDS))
         options = self._command.options | limits | {"timeout": timeout, "allow": (), "console": console}
+        program = self._command.program._at_level(0)
         try:
-            with Process(self._command.program._at_level(0), **options) as process:
+            with Process(program, **options) as process:
+                self._command.warn(program)
                 return process.execute(), bytes(output)
         except RunError:
             return None

@@ -61,10 +61,11 @@ def _takes_objects(function: Function) -> bool:
 
 
 def describe(translation: Translation, exports: dict[str, Function], compiled: Compiled) -> None:
-    """Fills in the tables of exports, externs and source files."""
+    """Fills in the tables of exports, externs, warnings and source files."""
     signature_of = {name: function.signature or NO_VALUES for name, function in exports.items()}
     compiled.exports = Exports({name: Export(number, signature_of[name]) for number, name in enumerate(exports)})
     compiled.externs = translation.unit.module.externs
+    compiled.warnings = translation.unit.warnings()
     compiled.files = [
         SourceFile(source.name, source.path, source.owner, source.base, has_text=source.text is not None)
         for source in translation.unit.sources.sources

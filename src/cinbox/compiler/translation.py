@@ -24,8 +24,8 @@ _FRONT_ENDS = {
 }
 
 
-class Translation:
-    """A program that its front end has checked. With an `archive`, the runtime and the library come from there."""
+class Environment:
+    """A unit that a front end can work in. With an `archive`, the runtime and the library come from there."""
 
     def __init__(self, sources: Sources, variant: Variant, archive: Archive | None, for_listing: bool = False) -> None:
         self.variant = variant
@@ -43,9 +43,6 @@ class Translation:
         unit.runtime_export = self.find_in_runtime
         unit.runtime_from_source = self.runtime_from_source
         unit.translate_import = lambda source: self._translate(source, language_of(source.name), is_main=False)
-        unit.module.exports = self._translate(unit.open_main(), sources.language, is_main=True)
-        # The archive's collector has none.
-        self.write_barrier = None if archive else self.find_in_runtime("collector#write_reference", exported_only=False)
 
     def _translate(self, source: Source, language: str, is_main: bool) -> dict[str, Function]:
         front = __import__(f"cinbox.front.{_FRONT_ENDS[language]}.translate", fromlist=["translate"])
@@ -55,23 +52,6 @@ class Translation:
             self.unit.report(problem)
         self.unit.stop_if_failed()
         return exports
-
-    def adopt(self, variant: Variant) -> bool:
-        """Becomes the translation for this variant, if that differs from its own only in the level."""
-        if vars(variant) | {"optimize": 0} != vars(self.variant) | {"optimize": 0}:
-            return False
-        self.variant = variant
-        return True
-
-    def own_size(self) -> int:
-        """The characters in the user's files, without the library and the runtime."""
-        return sum(len(source.text or "") for source in self.unit.sources.sources if source.owner == USER)
-
-    def can_forge_references(self) -> bool:
-        """Whether the program can make up an address: CMS and assembly can, and so can an unchecked index."""
-        program = self.unit.program
-        imported = (language_of(source.name) for source in self.unit.sources.sources[1:] if source.owner == USER)
-        return not (program.bounds_check and {program.language, *imported} <= {"cin", "chill", SESSION})
 
     def find_in_runtime(self, name: str, exported_only: bool = True) -> Function | None:
         """The runtime's function `FILE#NAME` or `FOLDER#FILE#NAME`, precompiled if possible, or None."""
@@ -96,6 +76,33 @@ class Translation:
 
             self._runtime = Runtime(self.unit, self._choices)
         return self._runtime
+
+
+class Translation(Environment):
+    """A program that its front end has checked."""
+
+    def __init__(self, sources: Sources, variant: Variant, archive: Archive | None, for_listing: bool = False) -> None:
+        super().__init__(sources, variant, archive, for_listing)
+        self.unit.module.exports = self._translate(self.unit.open_main(), sources.language, is_main=True)
+        # The archive's collector has none.
+        self.write_barrier = None if archive else self.find_in_runtime("collector#write_reference", exported_only=False)
+
+    def adopt(self, variant: Variant) -> bool:
+        """Becomes the translation for this variant, if that differs from its own only in the level."""
+        if vars(variant) | {"optimize": 0} != vars(self.variant) | {"optimize": 0}:
+            return False
+        self.variant = variant
+        return True
+
+    def own_size(self) -> int:
+        """The characters in the user's files, without the library and the runtime."""
+        return sum(len(source.text or "") for source in self.unit.sources.sources if source.owner == USER)
+
+    def can_forge_references(self) -> bool:
+        """Whether the program can make up an address: CMS and assembly can, and so can an unchecked index."""
+        program = self.unit.program
+        imported = (language_of(source.name) for source in self.unit.sources.sources[1:] if source.owner == USER)
+        return not (program.bounds_check and {program.language, *imported} <= {"cin", "chill", SESSION})
 
 
 def is_unfinished_entry(text: str) -> bool:

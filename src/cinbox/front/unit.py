@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 
     from ..ir.archive import Archive
 
-MAX_ERRORS = 20
+MAX_ERRORS, MAX_WARNINGS = 20, 100
+_MOST_SILENT_PROBLEMS = 500  # Each may have cost a search for a hint.
 _LONGEST_HINTED_NAME, _MOST_COMPARED_NAMES = 100, 500
 GUEST = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "guest")
 # The generics of this folder of the runtime become part of a program, and so of its listing. So CMS may call all the
@@ -94,7 +95,11 @@ class Unit:
         self.is_callable = False  # Whether the embedder may call the exports, with any arguments.
         self.unmetered: tuple[str, ...] = ()  # Files of the runtime whose work is bounded, and takes no steps.
         self.opened: dict[tuple[Source, str], Source] = {}  # What each importer got for each name.
-        self._problems: list[Problem] = []
+        self.max_errors = MAX_ERRORS  # At this many, `report` ends the compilation.
+        self.is_reliable: Callable[[Span], bool] | None = None  # After a syntax error: where others are still believed.
+        self.problems: list[Problem] = []
+        self._silent_problems = 0
+        self._warnings: dict[Span, tuple[str, str]] = {}
         self._files: dict[str, Source] = {}
         self._imports: dict[str, Import] = {}
         self._adapters: dict[Member, Function] = {}
@@ -185,15 +190,30 @@ class Unit:
         return self.calls_embedder or any(f"extern#{name}" not in self._imports for name in self.module.externs)
 
     def report(self, problem: Problem) -> None:
-        if problem.message:
-            self._problems.append(problem)
-        if len(self._problems) >= MAX_ERRORS:
+        if problem.message and (not self.is_reliable or self.is_reliable(problem.span)):
+            self.problems.append(problem)
+        else:
+            self._silent_problems += 1
+        if len(self.problems) >= self.max_errors or self._silent_problems >= _MOST_SILENT_PROBLEMS:
             self.stop_if_failed()
 
-    def stop_if_failed(self) -> None:
-        unique = {(span_start(problem.span), problem.message): problem for problem in self._problems}
+    def warn(self, span: Span, message: str, hint: str) -> None:
+        """Notes a likely mistake. A place gets one warning, however many instances of a generic it is checked for."""
+        if len(self._warnings) < MAX_WARNINGS and (not self.is_reliable or self.is_reliable(span)):
+            self._warnings.setdefault(span, (message, hint))
+
+    def warnings(self) -> list[tuple[Span, str, str]]:
+        """The span, message and hint of each warning, in the order of the text."""
+        return [(span, *self._warnings[span]) for span in sorted(self._warnings)]
+
+    def errors(self) -> list[CompileError]:
+        """The errors so far, in the order of the text."""
+        unique = {(span_start(problem.span), problem.message): problem for problem in self.problems}
         problems = [unique[key] for key in sorted(unique, key=lambda key: key[0])]
-        errors = [CompileError(each.message, self.sources.locate(each.span), each.hint) for each in problems]
-        if errors:
+        return [CompileError(each.message, self.sources.locate(each.span), each.hint) for each in problems]
+
+    def stop_if_failed(self) -> None:
+        if self.problems:
+            errors = self.errors()
             errors[0].others = tuple(errors[1:])
             raise errors[0] from None

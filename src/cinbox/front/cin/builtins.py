@@ -7,7 +7,7 @@ that take several types have a function that builds the call.
 from __future__ import annotations
 
 from ...abi.host_calls import HOST_CALLS
-from ...base.source import RUNTIME, Span
+from ...base.source import RUNTIME, USER, Span
 from ...ir import ops
 from ...ir.intrinsics import INTRINSICS
 from ...ir.model import Callee
@@ -123,6 +123,19 @@ def names() -> list[str]:
 def is_builtin(name: str) -> bool:
     """Whether a user's program can call this name without declaring it."""
     return name in _NAMES or (name.startswith("channel_") and name in names())
+
+
+def signature(unit: Unit, name: str) -> str:
+    """A builtin as an editor shows it."""
+    if name in HOST_CALLS:
+        return HOST_CALLS[name].declaration
+    if name in _GENERIC:
+        result = {"idiv": INT, "to_int": INT, "to_float": FLOAT}.get(name, "number")
+        return f"{name}({', '.join(['number'] * _GENERIC[name][0])}) -> {result}"
+    callee = unit.require(_PARSERS[name][0]) if name in _PARSERS else _plain_callee(unit, USER, name)
+    if not callee:
+        return f"{name}(...)"
+    return f"{name}({', '.join(str(OF_IR[word]) for word in callee.parameter_types)}) -> {OF_IR[callee.result]}"
 
 
 def call_builtin(unit: Unit, owner: str, span: Span, name: str, arguments: list[Expression]) -> Expression | None:

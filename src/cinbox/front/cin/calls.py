@@ -74,7 +74,9 @@ def call_method(
         return call_value(checker, span, checker.field(span, owner, name), name.name, arguments)
     method = declarations.method(record, name.name, checker.home, span)
     if not method:
-        raise no_such_method(record, name, record.definitions)
+        raise checker.home.unless_lost(name.name, no_such_method(record, name, record.definitions))
+    if checker.index:
+        checker.index.use(name, method)
     if isinstance(record, Class):
         owner = checker.dereference(span, owner, record, f"cannot call the method '{name.name}' of a null {record}")
     call = call_function(checker, span, method, [owner, *arguments], type_arguments)
@@ -111,6 +113,8 @@ def _passed(
     values = []
     for argument, parameter in zip(arguments, function.parameters, strict=True):
         given = argument if isinstance(argument, Expression) else checker.expecting(argument, parameter.type)
+        if checker.warner:
+            checker.warner.passed(given, parameter)
         values.append(convert(given, parameter.type))
         if lend(parameter, values[-1]):
             checker.needed.append(function)

@@ -12,7 +12,7 @@ from ...ir.types import wrap64
 from ..unit import Problem
 from . import constants, declarations, habits, syntax, typed
 from .check_expressions import BROKEN, ExpressionChecker
-from .conversions import apply, convert, mismatch, null_hint, number, text, written_condition
+from .conversions import apply, convert, mismatch, null_hint, number, text
 from .escapes import bind, propagate_reach
 from .symbols import Constant, Function, Local
 from .typed import Expression, Statement
@@ -36,7 +36,7 @@ def check_functions(functions: Iterable[Function]) -> None:
         if source:
             checker = Checker(function)
             block = source() if callable(source) else source
-            function.body = checker.statements(block.statements)
+            checker.check_body(block)
             propagate_reach(checker.variables)
             function.home.shared.finish()
             waiting += reversed(checker.needed)
@@ -51,17 +51,30 @@ class Checker(ExpressionChecker):
         self._hidden: list[dict[str, Local | Constant | None]] = [{}]  # What each open scope's names meant outside.
         self._exits: tuple[str, ...] = ()  # Which of "break" and "continue" have somewhere to go.
 
+    def check_body(self, body: syntax.Block) -> None:
+        """Gives the function its typed body."""
+        self.function.body = self.statements(body.statements)
+        if self.warner:
+            self.warner.functions.append(self.function)
+
+    def _report(self, problem: Problem) -> None:
+        if self.warner:
+            self.warner.has_failed = True
+        self.home.report(problem)
+
     def statements(self, nodes: list[syntax.Node]) -> list[Statement]:
-        """Checks a list of statements, and reports their errors. A user's list is left empty."""
+        """Checks a list of statements, and reports their errors. A user's list is left empty, but for an editor."""
         checked = []
-        if self.home.owner != USER or self.home.is_generic:
+        if self.warner:
+            self.warner.layout(nodes)
+        if self.home.owner != USER or self.home.is_generic or self.index:
             nodes = [*nodes]  # Compilations share the bundled files' syntax, and instances share a generic's.
         nodes.reverse()
         while nodes:  # Popping frees the syntax of a long function as it is checked.
             try:
                 checked += self._statement(nodes.pop())
             except Problem as problem:
-                self.home.report(problem)
+                self._report(problem)
         return checked
 
     def _open_scope(self) -> None:
@@ -79,6 +92,10 @@ class Checker(ExpressionChecker):
 
     def define(self, name: str, symbol: Local | Constant) -> None:
         """Enters a name in the innermost scope."""
+        if self.index and symbol is not BROKEN:
+            self.index.declare(name, symbol)
+        if self.warner and name in self.locals and isinstance(symbol, Local) and symbol is not BROKEN:
+            self.warner.hides(self.function, symbol, self.locals[name], in_same_block=name in self._hidden[-1])
         self._hidden[-1].setdefault(name, self.locals.get(name))
         self.locals[name] = symbol
         if isinstance(symbol, Local):
@@ -95,10 +112,12 @@ class Checker(ExpressionChecker):
 
     def _condition(self, node: syntax.Node) -> Expression:
         """An error here still lets the body be checked."""
+        if self.warner:
+            self.warner.condition(node)
         try:
-            return written_condition(self.expression(node))
+            return self.truth(node)
         except Problem as problem:
-            self.home.report(problem)
+            self._report(problem)
             return typed.Literal(node.span, BOOL, 0)
 
     def _statement(self, node: syntax.Node) -> list[Statement]:
@@ -128,7 +147,10 @@ class Checker(ExpressionChecker):
                 from .effects import refuse_if_idle
 
                 refuse_if_idle(self.home, node)
-        return [self.expression(node, is_statement=True)]
+        value = self.expression(node, is_statement=True)
+        if self.warner:
+            self.warner.dropped(node, value)
+        return [value]
 
     def _is_comparison(self, node: syntax.Variables) -> bool:
         """Whether what was parsed as the declaration `a<b> c` compares three values."""
@@ -171,6 +193,8 @@ class Checker(ExpressionChecker):
         finally:
             self.declaring = ""
             self.define(node.name, symbol)
+            if self.warner and isinstance(symbol, Local) and symbol is not BROKEN:
+                self.warner.declared(node, symbol)
 
     def _is_inferred(self, node: syntax.Declarator) -> bool:
         return node.type.name == "var" and not self.home.type("var")
@@ -178,14 +202,15 @@ class Checker(ExpressionChecker):
     def new_variable(self, node: syntax.Declarator, value: Expression | None = None) -> Local:
         """The local that a declarator makes, not yet in scope. One that is declared `var` takes the type of `value`."""
         if not (value and self._is_inferred(node)):
-            return Local(node.name, declarations.declared_type(self.home, self.lookup, node), self.depth)
+            return Local(node.name, declarations.declared_type(self.home, self.lookup, node), self.depth, node.span)
         if node.dimensions or node.type.views or node.type.arguments:
             raise Problem(node.span, "var stands for the whole type", f"write var {node.name}, or name the type")
         if value.type is VOID:
             raise mismatch(value, "a value")
         if value.type is NULL:
             raise Problem(value.span, f"Cannot infer the type of {node.name} from null", "name the type instead of var")
-        return Local(node.name, value.type.element.view if isinstance(value.type, Array) else value.type, self.depth)
+        type = value.type.element.view if isinstance(value.type, Array) else value.type
+        return Local(node.name, type, self.depth, node.span)
 
     def _leave(self, node: syntax.Leave) -> list[Statement]:
         if node.keyword != "return":
@@ -193,26 +218,32 @@ class Checker(ExpressionChecker):
                 raise Problem(node.span, f"{node.keyword} outside loop")
         elif node.value:
             value = self.expecting(node.value, self.result)
+            if self.warner:
+                self.warner.returned(self.function, node, value)
             if self.result is VOID:
                 return [value, typed.Leave(node.span, "return", None)]
             return [typed.Leave(node.span, "return", bind(None, convert(value, self.result)))]
+        elif self.warner:
+            self.warner.returned(self.function, node, None)
         return [typed.Leave(node.span, node.keyword, None)]
 
     def _breakable(self, node: syntax.Loop | syntax.RangeFor | syntax.Switch) -> list[Statement]:
         self._open_scope()
-        outer_exits = self._exits
+        outer_exits, was_in_loop = self._exits, self.in_loop
         try:
             if isinstance(node, syntax.Switch):
                 self._exits = outer_exits or ("break",)
                 return self._switch(node)
-            self._exits = ("break", "continue")
+            self._exits, self.in_loop = ("break", "continue"), True
             return self._loop(node) if isinstance(node, syntax.Loop) else self._range_for(node)
         finally:
-            self._exits = outer_exits
+            self._exits, self.in_loop = outer_exits, was_in_loop
             self._close_scope()
 
     def _loop(self, node: syntax.Loop) -> list[Statement]:
         start = self.statements([node.start] if node.start else [])
+        if self.warner:
+            self.warner.exempt(start)
         test = self._condition(node.condition) if node.condition else typed.Literal(node.span, BOOL, 1)
         step = self.statements([node.step] if node.step else [])
         return [*start, typed.Loop(node.span, test, self.scoped(node.body), step, node.tests_first)]
@@ -238,6 +269,8 @@ class Checker(ExpressionChecker):
                 habits.COUNTING,
             )
         element = array.type.element if isinstance(array.type, Sequence) else INT
+        if self.warner:
+            self.warner.measured(array, may_repeat=True)
         held = Local("", STRING if array.type is STRING else element.view, self.depth)
         index = Local("", INT, self.depth)
         self.variables.append(held)
@@ -277,6 +310,10 @@ class Checker(ExpressionChecker):
             switch.groups.append(self.statements(group.statements))
             variables = [each.variable for each in switch.groups[-1] if isinstance(each, typed.Declare)]
             declared += [(variable, variable.uses) for variable in variables]
+            if self.warner:
+                self.warner.of_earlier_groups.update(variables)
+        if self.warner:
+            self.warner.switch(node, switch, self)
         # A jump may pass the declaration of a variable that a later group uses.
         passed = [variable for variable, uses in declared if variable.uses > uses]
         for variable in passed:
@@ -285,7 +322,7 @@ class Checker(ExpressionChecker):
 
     def _label(self, node: syntax.Node) -> int:
         try:
-            if isinstance(value := constants.evaluate(node, self.lookup), int):
+            if isinstance(value := declarations.evaluate(self.home, node, self.lookup), int):
                 return wrap64(value)
         except constants.NotConstant:
             pass

@@ -48,6 +48,7 @@ from .types import (
     View,
     in_memory,
 )
+from .warner import Warner
 
 # A local whose declaration was in error: its uses report nothing further.
 BROKEN = Local("", INT, 0)
@@ -73,6 +74,14 @@ class ExpressionChecker:
         self.declaring = ""  # The variable whose initial value is being checked.
         self.ended: set[str] = set()  # Names whose scopes have closed.
         self.needed: list[Function] = []  # The callees to check before anything is lowered.
+        self.in_loop = outer is not None  # Whether this code may run again after later lines have run.
+        self.warner: Warner | None = None
+        if self.home.owner == USER:
+            self.warner = outer.warner if outer else Warner(function)
+        self.index = self.home.index
+        if self.index:
+            for parameter in function.parameters:
+                self.index.declare(parameter.name, parameter, is_parameter=True)
 
     def lookup(self, name: str) -> Local | Constant | Global | Field | None:
         """What the name of a value means here: a local, else a field of `this`, else a name of the top level."""
@@ -139,12 +148,17 @@ class ExpressionChecker:
                 type = constants.type_of(node.value)
                 if type is INT and not node.value:
                     return typed.Zero(node.span, INT, 0)
+                if self.warner and isinstance(node.value, bytes):
+                    self.warner.string(node, node.value, self)
                 return _literal(node, type, node.value)
             case syntax.Binary():
                 spine = syntax.left_spine(node)
                 value = self.expression(spine[0].left)
                 for each in spine:
-                    value = binary(self.unit, each, each.operator, value, self.expression(each.right))
+                    right = self.expression(each.right)
+                    if self.warner:
+                        self.warner.binary(each, value, right)
+                    value = binary(self.unit, each, each.operator, value, right)
                 return value
             case syntax.Index():
                 return self._index(node)
@@ -153,8 +167,14 @@ class ExpressionChecker:
                     self._refuse_undeclared(node.target, is_statement)
                 target = self._target(node.target, is_statement)
                 if node.operator:
-                    return self._update(node, node.operator, target, self.expression(node.value), yields_old=False)
-                return self._assign(node, target, self.expecting(node.value, target.type))
+                    value = self.expression(node.value)
+                    if self.warner and target.type is STRING:
+                        self.warner.as_text(node.value, value)
+                    return self._update(node, node.operator, target, value, yields_old=False)
+                value = self.expecting(node.value, target.type)
+                if self.warner:
+                    self.warner.assigned(target)
+                return self._assign(node, target, value)
             case syntax.Call():
                 return self._call(node)
             case syntax.Member():
@@ -171,7 +191,7 @@ class ExpressionChecker:
             case syntax.Interpolation():
                 from .text import interpolation
 
-                return interpolation(self.unit, node, self.expression)
+                return interpolation(self, node)
             case syntax.New():
                 type = named_type(self.home, node.element)
                 for _ in node.sizes:
@@ -180,7 +200,10 @@ class ExpressionChecker:
                 return typed.New(node.span, check_element(node, type), sizes, [])
             case syntax.MethodCall():
                 owner = self.expression(node.owner)
-                return calls.call_method(self, node.span, owner, node.method, node.arguments, node.type_arguments)
+                call = calls.call_method(self, node.span, owner, node.method, node.arguments, node.type_arguments)
+                if self.index and not isinstance(owner.type, Record):
+                    self.index.use_builtin(node.method, "method", call.type, owner.type)
+                return call
             case syntax.ValueCall():
                 return calls.call_value(self, node.span, self.expression(node.callee), "the function", node.arguments)
             case syntax.NewObject():
@@ -191,6 +214,13 @@ class ExpressionChecker:
                 return anonymous_function(self, node)
         hint = "name the type in a declaration, as in list<int> xs = {1, 2}"
         raise Problem(node.span, "The type of these braces is not known here", hint)
+
+    def truth(self, node: syntax.Node) -> Expression:
+        """The typed form of a condition."""
+        value = self.expression(node)
+        if self.warner:
+            self.warner.tested(value)
+        return written_condition(value)
 
     def _new_object(self, node: syntax.NewObject) -> Expression:
         type = named_type(self.home, node.type)
@@ -209,6 +239,8 @@ class ExpressionChecker:
 
     def _name(self, node: syntax.Name, wanted: Type | None = None) -> Expression:
         symbol = self.lookup(node.name)
+        if self.index and symbol and symbol is not BROKEN:
+            self.index.use(node, symbol, self.receiver)
         if isinstance(symbol, Local) and symbol is not BROKEN:
             return self._read(node.span, symbol)
         if symbol is None:
@@ -247,10 +279,12 @@ class ExpressionChecker:
         if function := self.home.function(name):
             from .closures import named_function
 
+            if self.index:
+                self.index.use(node, function)
             return named_function(self, node.span, function, wanted)
         if name == "null":
             return typed.Zero(node.span, NULL, None)
-        raise Problem(node.span, f"Undefined variable: {name}", self._variable_hint(name))
+        raise self.home.unless_lost(name, Problem(node.span, f"Undefined variable: {name}", self._variable_hint(name)))
 
     def _variable_hint(self, name: str) -> str | None:
         from .foreign_names import variable_hint
@@ -283,9 +317,13 @@ class ExpressionChecker:
 
     def _member(self, node: syntax.Member) -> Expression:
         owner, name = self.expression(node.owner), node.field.name
+        if self.index and name == "length" and not isinstance(owner.type, Record):
+            self.index.use_builtin(node.field, "field", INT, owner.type)
         if name == "length" and owner.type is STRING:
             return apply(node.span, ops.STRING_SIZE, owner)
         if isinstance(owner.type, Sequence) and name == "length":
+            if self.warner:
+                self.warner.measured(owner, self.in_loop)
             return typed.Length(node.span, INT, owner)
         if isinstance(owner.type, Collection):
             from .check_collections import member
@@ -303,12 +341,15 @@ class ExpressionChecker:
         if name.name not in record.fields:
             hint = _field_hint(name.name, record)
             noun = "Class" if isinstance(record, Class) else "Struct"
-            raise Problem(name.span, f"{noun} {record} has no field '{name.name}'", hint)
+            problem = Problem(name.span, f"{noun} {record} has no field '{name.name}'", hint)
+            raise self.home.unless_lost(name.name, problem)
         if isinstance(record, Class):
             owner = self.dereference(
                 span, owner, record.body, f"cannot reach the field '{name.name}' of a null {record}"
             )
         field = record.fields[name.name]
+        if self.index:
+            self.index.use(name, field, record)
         return typed.Member(span, field.type, owner, field.offset)
 
     def dereference(self, span: Span, reference: Expression, type: Type, failure: str) -> Expression:
@@ -317,9 +358,9 @@ class ExpressionChecker:
         return typed.Dereference(span, type, reference, "" if is_this or self.home.owner == RUNTIME else failure)
 
     def _unary(self, node: syntax.Unary) -> Expression:
-        value = self.expression(node.operand)
         if node.operator == "!":
-            return apply(node.span, ops.BOOL_NOT, written_condition(value))
+            return apply(node.span, ops.BOOL_NOT, self.truth(node.operand))
+        value = self.expression(node.operand)
         if node.operator == "-":
             return arithmetic(node.span, "-", number(node.span, 0), value)
         if value.type in (FLOAT, STRING):
@@ -327,7 +368,7 @@ class ExpressionChecker:
         return arithmetic(node.span, "xor", value, number(node.span, -1))
 
     def _conditional(self, node: syntax.Conditional, wanted: Type | None = None) -> Expression:
-        test = written_condition(self.expression(node.condition))
+        test = self.truth(node.condition)
         if wanted:
             first, second = self.expecting(node.if_true, wanted), self.expecting(node.if_false, wanted)
         else:
@@ -386,6 +427,7 @@ class ExpressionChecker:
             if local is self.this and isinstance(local.type, Class):
                 raise Problem(node.span, "Cannot assign to this", "assign to its fields")
             local.is_assigned = True
+            local.stores += is_statement
             local.assigned_in_expression |= not is_statement
         self.note_change(target)
         return target
@@ -472,13 +514,17 @@ class ExpressionChecker:
             this = self._read_this(node.function.span)
             return calls.call_method(self, node.span, this, node.function, node.arguments, node.type_arguments)
         if function := self.home.function(name):
+            if self.index:
+                self.index.use(node.function, function)
             return calls.call_function(self, node.span, function, node.arguments, node.type_arguments)
         return self._call_builtin(node)
 
     def _call_builtin(self, node: syntax.Call) -> Expression:
         name, name_span = node.function.name, node.function.span
+        if self.home.owner == USER and name in self.home.shared.lost_functions:
+            raise Problem(name_span, "")
         if self.home.owner == USER and not builtins.is_builtin(name):
-            raise self._unknown_function(node.function)
+            raise self.home.unless_lost(name, self._unknown_function(node.function))
         if node.type_arguments:
             raise Problem(name_span, f"{name} is not generic, and takes no type arguments")
         arguments = [self.expression(argument) for argument in node.arguments]
@@ -487,7 +533,11 @@ class ExpressionChecker:
 
             if name in INTRINSICS:
                 return INTRINSICS[name](self, node.span, *arguments)
+        if self.warner and name in ("print", "println"):
+            self.warner.printed(node.arguments, arguments)
         if call := builtins.call_builtin(self.unit, self.home.owner, node.span, name, arguments):
+            if self.index:
+                self.index.use_builtin(node.function, "function", call.type)
             return call
         raise self._unknown_function(node.function)
 

@@ -25,7 +25,7 @@ def anonymous_function(outer: ExpressionChecker, node: syntax.Function) -> typed
     function = signature(outer.home, Definition(node, node.body, []))
     function.name, function.source, function.captures = "function", None, {}
     checker = Checker(function, outer)
-    function.body = checker.statements(node.body.statements)
+    checker.check_body(node.body)
     outer.variables += checker.variables
     outer.needed += checker.needed
     return _value(outer, node.span, function)

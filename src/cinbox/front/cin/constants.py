@@ -44,6 +44,8 @@ _INTEGER: dict[str, Callable[[int, int], int]] = {
 class NotConstant(Problem):
     """The expression may be valid, but its value is not known when compiling."""
 
+    unknown_name = ""  # The name that nothing has declared, if that is the reason.
+
 
 def evaluate(node: syntax.Node, lookup: Callable[[str], object], for_float: bool = False) -> Value:
     """The value of a constant expression. With `for_float`, `/` does not truncate.
@@ -57,7 +59,9 @@ def evaluate(node: syntax.Node, lookup: Callable[[str], object], for_float: bool
             if isinstance(found := lookup(node.name), Constant):
                 return found.value
             hint = "for a size known only at run time, use new T[n]" if found else "it must be declared earlier"
-            raise NotConstant(node.span, f"non-constant name '{node.name}' in a constant expression", hint)
+            problem = NotConstant(node.span, f"non-constant name '{node.name}' in a constant expression", hint)
+            problem.unknown_name = "" if found else node.name
+            raise problem
         case syntax.Unary(operator="-"):
             return _combine(node, "-", 0, evaluate(node.operand, lookup, for_float), for_float)
         case syntax.Unary(operator="~"):
@@ -69,6 +73,14 @@ def evaluate(node: syntax.Node, lookup: Callable[[str], object], for_float: bool
         case syntax.Binary():
             return _evaluate_chain(syntax.left_spine(node), lookup, for_float)
     raise NotConstant(node.span, "Not a constant expression")
+
+
+def divides(expression: syntax.Node) -> bool:
+    """Whether a constant expression has a `/`."""
+    if isinstance(expression, syntax.Binary):
+        spine = syntax.left_spine(expression)
+        return divides(spine[0].left) or any(each.operator == "/" or divides(each.right) for each in spine)
+    return isinstance(expression, syntax.Unary) and divides(expression.operand)
 
 
 def _evaluate_chain(spine: list[syntax.Binary], lookup: Callable[[str], object], for_float: bool) -> Value:

@@ -7,7 +7,7 @@ functions here for local declarations too.
 
 from __future__ import annotations
 
-from ...base.source import MAX_SOURCE_BYTES, RUNTIME, Span
+from ...base.source import MAX_SOURCE_BYTES, RUNTIME, USER, Span
 from ...ir.types import wrap64
 from ..unit import Problem, Unit
 from . import constants, syntax, typed
@@ -56,13 +56,18 @@ def named_type(home: Namespace, written: syntax.TypeName) -> Type:
 
 def _base_type(home: Namespace, written: syntax.TypeName) -> Type:
     type = NAMED.get(written.name) or home.type(written.name)
+    if home.shared.index and home.owner == USER:
+        home.shared.index.use_type(home, written)
+    if written.name in home.shared.damaged_types and home.owner == USER:
+        raise Problem(written.span, "")
     if not type and written.name in COLLECTION_NOUNS:
         from .collection_types import collection_type
 
         arguments = tuple(named_type(home, each) for each in written.arguments)
         return collection_type(home, written.span, written.name, arguments)
     if not type:
-        raise Problem(written.span, f"Unknown type: {written.name}", _type_hint(home, written.name))
+        problem = Problem(written.span, f"Unknown type: {written.name}", _type_hint(home, written.name))
+        raise home.unless_lost(written.name, problem)
     if type.is_template or written.arguments:
         from .generics import Template
 
@@ -114,11 +119,25 @@ def check_element(node: syntax.Node, type: Type) -> Type:
     return type
 
 
+def evaluate(home: Namespace, node: syntax.Node, lookup: Lookup, for_float: bool = False) -> constants.Value:
+    """`constants.evaluate` for an expression that stands in `home`."""
+    if index := home.index:
+        index.use_constants(node, lookup)
+    try:
+        return constants.evaluate(node, lookup, for_float)
+    except constants.NotConstant as problem:
+        if problem.unknown_name:
+            raise home.unless_lost(problem.unknown_name, problem) from None
+        raise
+
+
 def declared_type(home: Namespace, lookup: Lookup, declarator: syntax.Declarator) -> Type:
     """A variable's whole type, with the dimensions after its name. `lookup` finds the constants in those."""
     type = named_type(home, declarator.type)
+    if declarator.type.is_char and home.owner == USER:
+        home.shared.characters.add(declarator.span)
     for dimension in reversed(declarator.dimensions):
-        length = constants.evaluate(dimension, lookup) if dimension else 0
+        length = evaluate(home, dimension, lookup) if dimension else 0
         if not isinstance(length, int) or length < 0:
             raise Problem((dimension or declarator).span, "An array size must be an integer of 0 or more")
         type = within_limits(declarator, _array_of(home.unit, type, length) if length else type.view)
@@ -137,11 +156,11 @@ def constant(home: Namespace, lookup: Lookup, declarator: syntax.Declarator) -> 
     if declarator.dimensions or (type not in NUMBERS and type is not STRING):
         raise Problem(declarator.span, "A const needs a scalar type: int, float, bool or string")
     assert declarator.value
-    value = constants.convert(constants.evaluate(declarator.value, lookup, type is FLOAT), type)
+    value = constants.convert(evaluate(home, declarator.value, lookup, type is FLOAT), type)
     if value is None:
         wanted = "string" if type is STRING else "number"
         raise Problem(declarator.value.span, f"const {declarator.name} must be initialized with a {wanted}")
-    return Constant(type, _counted(home, declarator, value))
+    return Constant(type, _counted(home, declarator, value), declarator.span)
 
 
 def _counted(home: Namespace, node: syntax.Node, value: constants.Value) -> constants.Value:
@@ -187,7 +206,7 @@ def signature(home: Namespace, definition: Definition, receiver: Record | None =
         if declarator.name in parameters:
             raise Problem(declarator.span, f"Duplicate parameter: {declarator.name}")
         type = declared_type(home, home.value, declarator)
-        local = parameters[declarator.name] = Local(declarator.name, type, 0)
+        local = parameters[declarator.name] = Local(declarator.name, type, 0, declarator.span)
         if isinstance(type, Array):
             local.type = type.element.view
             local.declared_length = type.length
@@ -208,9 +227,12 @@ def declare_fields(record: Record, node: syntax.Struct) -> None:
             type = _field_type(record.home, field)
             if field.name in struct.fields or field.name in record.definitions:
                 raise Problem(field.span, f"Duplicate field: {field.name}")
-            struct.add_field(field.name, type)
+            struct.add_field(field.name, type, field.span)
             within_limits(field, struct)
     except Problem as problem:
+        record.home.shared.doubtful.update(field.name for field in node.fields if field.name not in struct.fields)
+        if not node.type_parameters:
+            record.home.shared.damaged_types.add(node.name)
         record.home.report(problem)
         if struct.depth > MAX_TYPE_DEPTH or struct.size > MAX_OBJECT_BYTES:
             record.home.unit.stop_if_failed()  # Every struct that holds it would be refused too.
@@ -221,7 +243,8 @@ def _field_type(home: Namespace, field: syntax.Declarator) -> Type:
     written = field.type
     message = f"Struct field of unknown type: {written.name}"
     if not (written.arguments or written.name in (*NAMED, *COLLECTION_NOUNS) or home.type(written.name)):
-        raise Problem(written.span, message, _type_hint(home, written.name) or "no struct has that name")
+        hint = _type_hint(home, written.name) or "no struct has that name"
+        raise home.unless_lost(written.name, Problem(written.span, message, hint))
     type = declared_type(home, home.value, field)
     held = cell_of(type)
     if isinstance(held, Struct) and not held.laid_out().complete:
@@ -260,6 +283,7 @@ class Declarer:
             self._add_type(node, self._new_record(node))
         elif isinstance(node, syntax.Enum):
             self._add_type(node, INT)
+            self.home.shared.enums[node.name] = node.span
         elif isinstance(node, Imported):
             for each in node.data:
                 if isinstance(each, (syntax.Struct, syntax.Enum)):
@@ -281,6 +305,9 @@ class Declarer:
                 case Imported():
                     self._adopt(node)
         except Problem as problem:
+            self.home.shared.doubtful.update(_declared_names(node))
+            if isinstance(node, syntax.Function):
+                self.home.shared.lost_functions.add(node.name)
             self.unit.report(problem)
 
     def finish(self) -> None:
@@ -307,7 +334,7 @@ class Declarer:
 
             return Template(self.home, node)
         record = Class(node.name) if node.is_class else Struct(node.name)
-        record.home, record.definitions = self.home, self.home.methods_of(node)
+        record.home, record.definitions, record.span = self.home, self.home.methods_of(node), node.span
         if isinstance(record, Class):
             record.body.declare_fields = lambda: declare_fields(record, node)
             self._classes.append(record)
@@ -325,13 +352,8 @@ class Declarer:
     def _adopt(self, imported: Imported) -> None:
         """Shares the functions, constants and globals that another file exports."""
         self.home.functions.update(imported.functions)
-        names = []
-        for node in imported.data:
-            if isinstance(node, syntax.Enum):
-                names += [member.name for member, _ in node.members]
-            elif isinstance(node, syntax.Variables):
-                names += [declarator.name for declarator in node.declarators]
-        for name in names:
+        values = [node for node in imported.data if not isinstance(node, syntax.Struct)]
+        for name in (name for node in values for name in _declared_names(node)):
             try:
                 imported.home.values[name] = self._add_value(imported, name, imported.home.values[name])
             except Problem as problem:
@@ -352,6 +374,10 @@ class Declarer:
     def _function(self, node: syntax.Function) -> None:
         function = declare_function(self.home, Definition(node, node.body, []))
         self.functions.append(function)
+        earlier = self.home.functions.get(node.name)
+        if node.body and isinstance(earlier, Function) and earlier.home is self.home and not earlier.is_extern:
+            message = f"The function {node.name} is defined again, and this definition serves every call"
+            self.unit.warn(node.span, message, "CIN has no overloading: rename or delete one of them")
         if node.body or node.name not in self.home.functions:
             self.home.functions[node.name] = function
 
@@ -361,17 +387,21 @@ class Declarer:
             declare_fields(record, node)
         names = set()
         for each in node.methods:
-            if each.name in names:
-                raise Problem(each.span, f"Duplicate method: {each.name}", "CIN has no overloading")
-            names.add(each.name)
-        if isinstance(record, Record):
-            self.functions += filter(None, [method(record, each.name, self.home, each.span) for each in node.methods])
+            try:
+                if each.name in names:
+                    raise Problem(each.span, f"Duplicate method: {each.name}", "CIN has no overloading")
+                names.add(each.name)
+                if isinstance(record, Record) and (declared := method(record, each.name, self.home, each.span)):
+                    self.functions.append(declared)
+            except Problem as problem:
+                self.unit.report(problem)
 
     def _enum(self, node: syntax.Enum) -> None:
         number = -1
+        values: list[int] = []
         for name, written in node.members:
             try:
-                value = constants.evaluate(written, self.home.value) if written else number + 1
+                value = evaluate(self.home, written, self.home.value) if written else number + 1
             except constants.NotConstant as problem:
                 message = f"An enum initializer must be an integer constant: {problem.message}"
                 raise Problem(problem.span, message) from None
@@ -380,7 +410,10 @@ class Declarer:
             if not -(1 << 63) <= value < 1 << 63:
                 raise Problem(name.span, f"Enum member {name.name} is out of 64-bit range")
             number = int(value)
-            self._add_value(name, name.name, Constant(INT, number, is_member=True))
+            values.append(number)
+            member = Constant(INT, number, name.span)
+            member.enum_values = values
+            self._add_value(name, name.name, member)
 
     def _variable(self, declarator: syntax.Declarator, keyword: str) -> None:
         if keyword == "const":
@@ -409,16 +442,29 @@ class Declarer:
 
             return constant_function(self.home, item, type)
         try:
-            exact = constants.evaluate(item, self.home.value, type is FLOAT)
+            exact = evaluate(self.home, item, self.home.value, type is FLOAT)
         except constants.NotConstant as problem:
             raise Problem(problem.span, "Non-constant global initializer", "assign it at the start of main") from None
         value = constants.convert(_counted(self.home, item, exact), type)
+        if type is INT and isinstance(value, int) and self.home.owner == USER and constants.divides(item):
+            from .mistakes import constant_quotient
+
+            constant_quotient(self.home, item, value)
         if isinstance(type, Struct):
             raise Problem(item.span, f"Cannot initialize struct {type} from {constants.type_of(exact)}")
         is_null = isinstance(item, syntax.Literal) and constants.type_of(exact) is INT and exact == 0
         if value is None and not (is_null and (type is STRING or isinstance(type, View))):
             raise mismatch(typed.Literal(item.span, constants.type_of(exact), exact), type)
         return typed.Literal(item.span, type, wrap64(value) if isinstance(value, int) else value)
+
+
+def _declared_names(node: syntax.Node) -> list[str]:
+    """The values or the function that a declaration makes."""
+    if isinstance(node, syntax.Enum):
+        return [member.name for member, _ in node.members]
+    if isinstance(node, syntax.Variables):
+        return [declarator.name for declarator in node.declarators]
+    return [node.name] if isinstance(node, syntax.Function) else []
 
 
 def _is_static(type: Type, items: typed.Items) -> bool:

@@ -15,7 +15,7 @@ from . import builtins, syntax
 from .symbols import Namespace
 
 _BUILTINS_WITH_EFFECTS = {
-    *"print println input read_word read_int read_float at_eof exit rand srand".split(),
+    *"print println input read_word read_int read_float parse_int parse_float at_eof exit rand srand".split(),
     *HOST_CALLS,
 }
 

@@ -15,22 +15,24 @@ from .parse import GUESSES, Parser
 from .symbols import GenericFunction
 
 
-def correct_guesses(unit: Unit, nodes: list[syntax.Node]) -> None:
-    """Replaces each declaration in `nodes` that was parsed with a wrong guess."""
+def correct_guesses(unit: Unit, nodes: list[syntax.Node]) -> dict[syntax.Node, syntax.Node]:
+    """Replaces each declaration in `nodes` that was parsed with a wrong guess. Returns the new for each old one."""
+    corrected = {}
     guesses = unit.shared.pop(GUESSES)
-    generics = _generic_names(nodes, {name for _, names in guesses.values() for name in names})
+    generics = _generic_names(nodes, {name for _, _, names in guesses.values() for name in names})
     for position, node in enumerate(nodes):
         if node not in guesses:
             continue
-        extent, names = guesses[node]
+        first, last, names = guesses[node]
         if not names <= generics:
-            source = unit.sources.source_of(extent)
+            source = unit.sources.source_of(first)
             assert source
-            parser = Parser(
-                unit, tokens(unit, source, span_start(extent) - source.base, span_end(extent) - source.base)
-            )
+            parser = Parser(unit, tokens(unit, source, span_start(first) - source.base, span_end(last) - source.base))
             parser.not_generic = names - generics
-            nodes[position] = parser.declaration()
+            if again := parser.program():
+                nodes[position] = corrected[node] = again[0]
+    unit.shared.pop(GUESSES, None)
+    return corrected
 
 
 def _generic_names(nodes: list[syntax.Node], guessed: set[str]) -> set[str]:

@@ -54,6 +54,7 @@ class _Expander:
             try:
                 self._import(source, node)
             except Problem as problem:
+                self.program.shared.has_lost_import = True
                 self.unit.report(problem)
         del self._open[source]
 
@@ -89,7 +90,10 @@ class _Expander:
             functions = _foreign_functions(self.program, self.unit.translate_import(source))
             self.declarations.append(Imported(node.span, self.program, [], functions))
         else:
-            self.add_file(source, parse_file(self.unit, source))
+            nodes = parse_file(self.unit, source)
+            if index := self.program.shared.index:
+                index.trees[source] = nodes
+            self.add_file(source, nodes)
 
     def _library_module(self, path: str) -> BundledFile | None:
         name = path.removeprefix("lib/")

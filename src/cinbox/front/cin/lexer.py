@@ -16,7 +16,7 @@ from ..unit import Problem, Unit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
     from typing import Any
 
 # The kind of an operator or a reserved word is its own text.
@@ -26,7 +26,10 @@ STRING = "a string"
 FORMATTED = "a formatted string"
 NEWLINE = "the end of the line"
 END = "the end of the file"
+COMMENT = "a comment"  # Only `every_token` gives these.
 BROKEN = ""  # Its error is reported, so the parser gives up on the statement without a second one.
+
+UNTERMINATED_STRING = "Unterminated string"
 
 RESERVED = frozenset(
     "break case continue default do else false for function if return struct switch true unsigned while".split()
@@ -66,13 +69,17 @@ class Token:
         return self.kind if self.kind in (NUMBER, STRING, FORMATTED, NEWLINE, END) else f"'{self.value}'"
 
 
-def tokens(unit: Unit, source: Source, start: int = 0, stop: int | None = None) -> Iterator[Token]:
+def tokens(
+    unit: Unit, source: Source, start: int = 0, stop: int | None = None, one_line_strings: bool = False
+) -> Iterator[Token]:
     """The tokens of `source.text[start:stop]`, and then END for ever. Bad tokens are reported to `unit`."""
     text = (source.text or "")[start:stop]
     nesting = _Nesting()
     previous, follows_new = NEWLINE, False
     held: Token | None = None  # A newline after ++ or --, which counts only if another of them follows.
-    for token in _Scanner(unit, text, source.base + start, source.owner).scan():
+    scanner = _Scanner(unit.report, text, source.base + start, source.owner)
+    scanner.one_line_strings = one_line_strings
+    for token in scanner.scan():
         kind = token.kind
         if kind is NEWLINE:
             if nesting.brackets or previous in _CONTINUES_LINE:
@@ -93,6 +100,12 @@ def tokens(unit: Unit, source: Source, start: int = 0, stop: int | None = None) 
     end = start + len(text.rstrip())
     while True:
         yield Token(END, "", source.span(end, end + 1))
+
+
+def every_token(source: Source, start: int = 0, stop: int | None = None) -> Iterator[Token]:
+    """The tokens of `source.text[start:stop]` with all its comments and newlines, and no END. It reports nothing."""
+    text = (source.text or "")[start:stop]
+    return _Scanner(lambda problem: None, text, source.base + start, source.owner).scan(with_comments=True)
 
 
 class _Nesting:
@@ -149,16 +162,17 @@ class _Nesting:
 class _Scanner:
     """Positions count from the start of `text`, which lies at the offset `base` of the compilation."""
 
-    def __init__(self, unit: Unit, text: str, base: int, owner: str) -> None:
-        self.unit = unit
+    def __init__(self, report: Callable[[Problem], None], text: str, base: int, owner: str) -> None:
+        self.report = report
         self.text = text + "  "  # The blanks end the last token, so that looking ahead needs no test.
         self.size = len(text)
         self.base = base
+        self.one_line_strings = False
         self.allows_hash = owner != USER  # FILE#NAME is an export of the runtime.
         # A byte for each character, so that one `find` reaches the end of a word.
         self.is_word = self.text.encode("ascii", "replace").translate(_IS_WORD_BYTE)
 
-    def scan(self) -> Iterator[Token]:
+    def scan(self, with_comments: bool = False) -> Iterator[Token]:
         """Every token and newline. The commonest kinds are tested first, and take the fewest calls."""
         text, size, base = self.text, self.size, self.base
         value: Any = None
@@ -183,6 +197,8 @@ class _Scanner:
                     kind, value, end = self._formatted(start)
             elif first == "/" and (comment_end := self._comment_end(start)):
                 end = comment_end
+                if with_comments:
+                    yield Token(COMMENT, text[start:end], make_span(base + start, base + end))
                 continue
             elif first in _DIGITS or (first == "." and text[end] in _DIGITS):
                 kind, value, end = self._number(start)
@@ -260,7 +276,7 @@ class _Scanner:
         closing = self.text.find('"', start + 1)
         while closing >= 0 and self._is_escaped(closing):
             closing = self.text.find('"', closing + 1)
-        if closing < 0:
+        if closing < 0 or (self.one_line_strings and self.text.find("\n", start, closing) >= 0):
             return self._stray(start)
         end = closing + 1
         try:
@@ -298,9 +314,7 @@ class _Scanner:
         from .strays import Stray
 
         stray = Stray(self.text, start, self.size, self.base)
-        self.unit.report(stray.problem)
-        if stray.hides_the_rest:
-            self.unit.stop_if_failed()
+        self.report(stray.problem)
         if stray.meant == "\n":
             return NEWLINE, NEWLINE, stray.end
         if stray.meant in RESERVED | _OPERATORS | _PUNCTUATION:
@@ -308,7 +322,7 @@ class _Scanner:
         return BROKEN, BROKEN, stray.end
 
     def _broken(self, problem: Problem, end: int) -> tuple[str, Any, int]:
-        self.unit.report(problem)
+        self.report(problem)
         return BROKEN, BROKEN, end
 
 

@@ -1,16 +1,17 @@
 """The grammar of declarations and statements, by recursive descent with a method for each rule.
 
 A rule that fails raises `Problem`. The nearest list of statements reports it and goes on with the next line, so one run
-finds many errors. Words such as `const` and `enum` are not reserved, and are told from names by what follows them.
+finds many errors. Where a `}` is missing, the open blocks end at the next function.
+Words such as `const` and `enum` are not reserved, and are told from names by what follows them.
 """
 
 from __future__ import annotations
 
 from ...base.errors import Location
-from ...base.source import Source, Span
+from ...base.source import Source, Span, span_start
 from ..unit import Problem, Unit
 from . import habits, syntax
-from .lexer import END, NAME, NEWLINE, NUMBER, PRECEDENCE, RESERVED, STRING, Token, tokens
+from .lexer import END, NAME, NEWLINE, NUMBER, PRECEDENCE, RESERVED, STRING, UNTERMINATED_STRING, Token, tokens
 from .parse_expressions import TYPE_WORDS, ExpressionParser
 from .syntax import Node
 
@@ -24,12 +25,21 @@ _CPU_OPERATORS = {"set": "", "add": "+", "subtract": "-", "multiply": "*", "divi
 _CPU_STEPS = {"increment": "+", "decrement": "-"}
 _AFTER_AN_OPERAND = {*PRECEDENCE, "?", ".", "(", "++", "--"}
 
-GUESSES = "CIN's guesses"  # In `unit.shared`: for a declaration, its extent and the names that were taken for generics.
+# Keys of `unit.shared`.
+GUESSES = "CIN's guesses"  # For a declaration, its first and last token, and the names that were taken for generics.
+LOST = "CIN's lost text"  # The offsets at which each part starts and stops that an error has left out or cut short.
 
 
 def parse_file(unit: Unit, source: Source) -> list[Node]:
     """The declarations of a file, without those that have errors, which are reported to `unit`."""
-    return Parser(unit, tokens(unit, source)).program()
+    problems, lost = unit.problems, unit.shared.setdefault(LOST, [])
+    earlier_problems, earlier_lost = len(problems), len(lost)
+    nodes = Parser(unit, tokens(unit, source)).program()
+    if any(problem.message == UNTERMINATED_STRING for problem in problems[earlier_problems:]):
+        # A string may hold newlines, so one missing quote has turned all the later strings inside out.
+        del problems[earlier_problems:], lost[earlier_lost:]
+        nodes = Parser(unit, tokens(unit, source, one_line_strings=True)).program()
+    return nodes
 
 
 class Parser(ExpressionParser):
@@ -39,6 +49,8 @@ class Parser(ExpressionParser):
         super().__init__(unit, tokens)
         self.has_failed = False
         self._has_met_elif = False  # `elif (x) { }` parses as a call and a block, so only a later `else` fails.
+        self._is_unclosed = False  # A brace is missing, so every block that is open ends here.
+        self._has_met_inner_function = False  # That error explains a brace that is missing later.
         self._open_braces: list[Span] = []
         self._brace_pairs: list[tuple[Span, Span]] = []  # Those closed so far in this declaration.
 
@@ -50,8 +62,10 @@ class Parser(ExpressionParser):
         start = self.token.span
         self.guessed_generic = set()
         node = self.declaration()
+        if self._is_unclosed:
+            self._note_lost(start)
         if self.guessed_generic:
-            self.unit.shared.setdefault(GUESSES, {})[node] = (self.since(start), self.guessed_generic)
+            self.unit.shared.setdefault(GUESSES, {})[node] = (start, self.last_span, self.guessed_generic)
         return node
 
     def _sequence(self, item: Callable[[], Node], ends: tuple[str, ...]) -> list[Node]:
@@ -59,23 +73,41 @@ class Parser(ExpressionParser):
         items: list[Node] = []
         depth = self.depth
         while True:
+            if ends == (END,):
+                self._is_unclosed = False
             while self.token.kind in (NEWLINE, ";"):
                 self.take()
-            if self.token.kind in ends or self.token.kind == END:
+            if self.token.kind in ends or self.token.kind == END or self._is_unclosed:
                 return items
+            start = self.token.span
             try:
                 items.append(item())
             except Problem as problem:
-                self.unit.report(problem)
+                if not self._is_unclosed:
+                    self.unit.report(problem)
                 self.depth, self.has_failed = depth, True
                 self._skip_statement(ends)
+                self._note_lost(start)
+
+    def _note_lost(self, start: Span) -> None:
+        self.unit.shared.setdefault(LOST, []).append((span_start(start), span_start(self.token.span)))
+
+    def _starts_outer_function(self) -> bool:
+        """Whether a named function comes next that starts its line, and so belongs to the top level."""
+        if not self._starts_function():
+            return False
+        source = self.unit.sources.source_of(self.token.span)
+        assert source and source.text
+        return source.text[span_start(self.token.span) - source.base - 1] == "\n"
 
     def _skip_statement(self, ends: tuple[str, ...]) -> None:
         """Recovers from an error by skipping to the end of its statement, with any braces that this opens."""
-        if (self.token.kind == END or self._starts_function()) and ends != (END,):
-            self.unit.stop_if_failed()  # A brace is missing, so whatever follows would be misread.
+        self._has_met_inner_function |= self._starts_function() and ends != (END,)
         braces, self.open_lists = self.open_lists, 0
         while self.token.kind != END and (braces > 0 or self.token.kind not in (NEWLINE, *ends)):
+            if self._starts_outer_function():
+                self._is_unclosed = True
+                return
             kind = self.take().kind
             if kind == "{":
                 braces += 1
@@ -83,11 +115,13 @@ class Parser(ExpressionParser):
                 braces -= 1
             if self.token.kind == NEWLINE and self.peek().kind in ("{", "else"):
                 self.take()
+        self._is_unclosed |= self.token.kind == END
 
     def declaration(self) -> Node:
         """One function, struct, class, enum, import or list of variables."""
         token = self.token
         self._brace_pairs.clear()
+        self._has_met_inner_function = False
         if token.kind == "function" and not self._starts_variables():
             return self._with_body(self.header())
         if token.kind == "struct" or self._starts_class():
@@ -172,7 +206,9 @@ class Parser(ExpressionParser):
             raise self.expected("'{'", "CIN has no inheritance: hold the other type in a field")
         if self.token.kind == NAME:
             raise self.expected("'{'", f"a variable is declared without 'struct': {struct.name} {self.token.value}")
-        return _with_members(struct, self._braced(self._struct_member))
+        members = self._braced(self._struct_member)
+        struct.closing = self._closing()
+        return _with_members(struct, members)
 
     def struct_up_to_methods(self) -> Node:
         """A struct or class of a bundled file, whose tokens end before its first method."""
@@ -283,10 +319,18 @@ class Parser(ExpressionParser):
         self.skip_newlines()
         self._open_braces.append(self.expect("{").span)
         items = self._sequence(item, ("}",))
-        if self.token.kind == END:
-            raise self.expected("'}'", self._unclosed_brace())
-        self._brace_pairs.append((self._open_braces.pop(), self.take().span))
+        if self.token.kind == END and not self._is_unclosed:
+            self._is_unclosed = self.has_failed = True
+            if not self._has_met_inner_function:
+                self.unit.report(self.expected("'}'", self._unclosed_brace()))
+        opening = self._open_braces.pop()
+        if not self._is_unclosed:
+            self._brace_pairs.append((opening, self.take().span))
         return items
+
+    def _closing(self) -> Span:
+        """The `}` that `_braced` has just taken, or else the token at which it gave up."""
+        return self.token.span if self._is_unclosed else self.last_span
 
     def _unclosed_brace(self) -> str:
         """The first brace whose partner is indented less is likelier to lack its own than the one left open."""
@@ -298,7 +342,7 @@ class Parser(ExpressionParser):
 
     def block(self) -> syntax.Block:
         """Statements in braces."""
-        return syntax.Block(self.token.span, self._braced(self._statement))
+        return syntax.Block(self.token.span, self._braced(self._statement), self._closing())
 
     def _body(self) -> Node:
         self.skip_newlines()
@@ -326,7 +370,7 @@ class Parser(ExpressionParser):
             if token.value in ("enum", "extern") and self.peek().kind in (NAME, "function"):
                 raise self.refuse(f"Unexpected token {token}", f"an {token.value} is declared at the top level")
         elif token.kind == ";":
-            return syntax.Block(token.span, [])
+            return syntax.Block(token.span, [], token.span)
         elif token.kind in ("break", "continue", "return"):
             self.take()
             has_value = token.kind == "return" and self.token.kind not in (NEWLINE, ";", "}")

@@ -157,7 +157,9 @@ class ExpressionParser:
         if self.token.kind == "<":
             arguments = self._type_arguments()
             return syntax.TypeName(self.since(start), name, 0, arguments)
-        return syntax.TypeName(start, "int" if name in INT_NAMES else name, 0)
+        type = syntax.TypeName(start, "int" if name in INT_NAMES else name, 0)
+        type.is_char = name == "char" and self.last_span == start  # An `unsigned char` is a byte.
+        return type
 
     def _function_type(self) -> syntax.TypeName:
         start = self.take().span

@@ -8,6 +8,7 @@ from ...base.source import make_span
 from ..characters import ascii_meant, unexpected_character
 from ..unit import Problem
 from . import habits
+from .lexer import UNTERMINATED_STRING
 
 # How much of the text one error covers.
 _EXTENT = re.compile(
@@ -20,7 +21,7 @@ _EXTENT = re.compile(
         | .""",
     re.VERBOSE | re.DOTALL,
 )
-_UNCLOSED = {'"': "Unterminated string", "/*": "Unterminated comment"}
+_UNCLOSED = {'"': UNTERMINATED_STRING, "/*": "Unterminated comment"}
 
 
 class Stray:
@@ -32,7 +33,10 @@ class Stray:
         word = match[0]
         self.end = match.end()
         self.problem = _explain(word, base + start)
-        self.hides_the_rest = word in _UNCLOSED
+        if word == "/*":
+            self.end = stop
+        elif word == '"':  # It takes the rest of its line, but for a brace that opens or closes a block.
+            self.end += len(text[self.end : stop].partition("\n")[0].rstrip().removesuffix("{").removesuffix("}"))
         self.meant = "\n" if word.startswith("#") else ascii_meant(word)  # The text that the parser should go on with.
         if text.startswith(('$"', "`"), start) or text.endswith("f'", 0, start + 1):
             self.problem.hint = 'values go into text with f and double quotes: f"x = {x}"'

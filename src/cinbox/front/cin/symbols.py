@@ -5,7 +5,7 @@ A symbol is one object from its declaration on. The typed tree refers to it, and
 
 from __future__ import annotations
 
-from ...base.source import NO_SPAN, Span
+from ...base.source import NO_SPAN, USER, Source, Span, span_start
 from ...ir.model import Callee, Datum, Operand
 from ..unit import Problem, Unit
 from . import syntax
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from typing import TypeAlias
 
     from . import typed
+    from .index import Index
+    from .warner import Warner
 
     # Until its first use, a bundled function is only a callable that declares it, given its name.
     FunctionEntry: TypeAlias = "Function | Callable[[str], Function]"
@@ -27,10 +29,15 @@ FOREVER = -1  # A scope depth that outlasts any call.
 class Constant:
     """A `const`, or a member of an enum."""
 
-    def __init__(self, type: Type, value: int | float | bytes, is_member: bool = False) -> None:
+    def __init__(self, type: Type, value: int | float | bytes, span: Span = NO_SPAN) -> None:
         self.type = type
         self.value = value  # An int is exact: it wraps only where it is used.
-        self.is_member = is_member  # Of an enum.
+        self.span = span
+        self.enum_values: list[int] | None = None  # Of a member of an enum: the values of all the members.
+
+    @property
+    def is_member(self) -> bool:
+        return self.enum_values is not None
 
 
 # Every file sees these, unless it has a name of its own that hides one.
@@ -69,21 +76,27 @@ class Local:
         "depth",
         "is_assigned",
         "is_captured",
+        "is_tested_for_null",
         "name",
         "reach",
+        "span",
+        "stores",
         "type",
         "uses",
         "viewed",
     )
 
-    def __init__(self, name: str, type: Type, depth: int) -> None:
+    def __init__(self, name: str, type: Type, depth: int, span: Span = NO_SPAN) -> None:
         self.name = name
+        self.span = span
         self.type = type
         self.depth = self.reach = depth
         self.viewed: list[Local] = []  # The locals of the same call whose elements it may view.
         self.borrowed: list[Local] = []  # Of a parameter: the callers' locals whose elements it may view.
         self.declared_length = 0  # Of an array parameter, which is a view whatever length it was given.
         self.uses = 0
+        self.stores = 0  # The uses that only change it.
+        self.is_tested_for_null = False
         self.assigned_in_expression = False  # Then a read must take a copy, which a later operand cannot change.
         self.is_assigned = False  # After its declaration.
         self.is_captured = False  # By an anonymous function.
@@ -184,12 +197,30 @@ class GenericFunction(Function):
 class Shared:
     """What all the namespaces of one compilation know of the types and functions that are made on demand."""
 
-    def __init__(self) -> None:
+    def __init__(self, unit: Unit) -> None:
+        self._unit = unit
         self.function_types: dict[tuple[Type, ...], FunctionType] = {}  # By parameters and result.
         self.unfinished: list[Struct] = []  # Instances of generics whose fields nothing may have asked for yet.
         self.unchecked: list[Function] = []  # Those that the initialisers of globals need.
         self.instance_count = 0
         self.collections: dict[tuple[str | Type, ...], Collection] = {}  # By noun and type arguments.
+        self.enums: dict[str, Span] = {}  # Where each is declared.
+        self.index: Index | None = None  # Only an editor asks for one.
+        self.warners: list[Warner] = []
+        self.characters: set[Span] = set()  # The variables and fields that the user has declared `char`.
+        # What errors have left unknown: see `recovery.py`.
+        self.doubtful: set[str] = set()
+        self.lost_functions: set[str] = set()  # These are doubtful even if a builtin has the name.
+        self.damaged_types: set[str] = set()
+        self.has_lost_import = False  # Then every name is doubtful.
+
+    def source_of(self, span: Span) -> Source:
+        """The file that holds a span. It is usually the main one, which saves importing a search."""
+        main = self._unit.sources.sources[0]
+        is_in_main = main.text is not None and 0 <= span_start(span) - main.base <= len(main.text)
+        source = main if is_in_main else self._unit.sources.source_of(span)
+        assert source
+        return source
 
     def finish(self) -> None:
         """Declares those fields, to find their errors. The newest go first, so an endless expansion shows at once."""
@@ -205,11 +236,21 @@ class Namespace:
     def __init__(self, unit: Unit, owner: str) -> None:
         self.unit = unit
         self.owner = owner
-        self.shared: Shared = unit.shared.setdefault("CIN's namespaces", Shared())
+        self.shared: Shared = unit.shared.setdefault("CIN's namespaces", Shared(unit))
         self.values: dict[str, Constant | Global] = {}
         self.types: dict[str, Type] = {}
         self.string_bytes = 0  # In all its constants and initialisers.
         self.functions: dict[str, FunctionEntry] = {}
+
+    @property
+    def index(self) -> Index | None:
+        """What is to be told of the names that are resolved here, if anything."""
+        return self.shared.index if self.owner == USER else None
+
+    def unless_lost(self, name: str, problem: Problem) -> Problem:
+        """The error about a name that nothing declares, made silent if an earlier error may have lost the name."""
+        is_doubtful = self.shared.has_lost_import or name in self.shared.doubtful
+        return Problem(problem.span, "") if is_doubtful else problem
 
     def value(self, name: str) -> Constant | Global | None:
         """The constant or global of this name."""

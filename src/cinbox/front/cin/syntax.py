@@ -171,13 +171,14 @@ class TypeName(Node):
     A function type has the name "function". Its `arguments` are the types of its parameters, and then its result's.
     """
 
-    __slots__ = ("arguments", "name", "views")
+    __slots__ = ("arguments", "is_char", "name", "views")
 
     def __init__(self, span: Span, name: str, views: int, arguments: tuple[TypeName, ...] = ()) -> None:
         self.span = span
         self.name = name
         self.views = views  # How many [] follow it.
         self.arguments = arguments  # Those in <>.
+        self.is_char = False  # Whether an int is written `char`.
 
 
 class NewObject(Node):
@@ -240,11 +241,12 @@ class Variables(Node):
 
 
 class Block(Node):
-    __slots__ = ("statements",)
+    __slots__ = ("closing", "statements")
 
-    def __init__(self, span: Span, statements: list[Node]) -> None:
+    def __init__(self, span: Span, statements: list[Node], closing: Span) -> None:
         self.span = span
         self.statements = statements
+        self.closing = closing  # Its `}`, or where that is missing.
 
 
 class If(Node):
@@ -342,7 +344,7 @@ class Function(Node):
 class Struct(Node):
     """A struct or a class."""
 
-    __slots__ = ("fields", "is_class", "methods", "name", "type_parameters")
+    __slots__ = ("closing", "fields", "is_class", "methods", "name", "type_parameters")
 
     def __init__(self, span: Span, name: str, is_class: bool, type_parameters: list[str]) -> None:
         self.span = span
@@ -351,6 +353,7 @@ class Struct(Node):
         self.type_parameters = type_parameters
         self.fields: list[Declarator] = []
         self.methods: list[Function] = []
+        self.closing = span  # Its `}`, once that is parsed.
 
 
 class Enum(Node):

@@ -16,8 +16,6 @@ from .types import ADDRESS, BOOL, FLOAT, INT, NUMBERS, OF_IR, STRING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from .calls import Arguments
     from .check_expressions import ExpressionChecker
 
@@ -35,8 +33,9 @@ _METHODS = {
 }
 
 
-def interpolation(unit: Unit, node: syntax.Interpolation, check: Callable[[syntax.Node], Expression]) -> Expression:
-    """The string of `f"..."`. `check` gives the typed form of an expression inside it."""
+def interpolation(checker: ExpressionChecker, node: syntax.Interpolation) -> Expression:
+    """The string of `f"..."`."""
+    unit, check = checker.unit, checker.expression
     pieces: list[Expression] = []
     for part in node.parts:
         if not isinstance(part, syntax.Formatted):
@@ -44,7 +43,10 @@ def interpolation(unit: Unit, node: syntax.Interpolation, check: Callable[[synta
         elif part.spec:
             pieces.append(_formatted(unit, part, check(part.value), [check(size) for size in part.sizes]))
         else:
-            pieces += any_pieces(unit, check(part.value))
+            value = check(part.value)
+            if checker.warner:
+                checker.warner.as_text(part.value, value)
+            pieces += any_pieces(unit, value)
     if not pieces:
         return typed.Literal(node.span, STRING, b"")
     if len(pieces) == 1 and isinstance(node.parts[0], syntax.Literal):

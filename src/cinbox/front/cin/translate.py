@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
-from ...base.source import RUNTIME, USER, Source
+from ...base.source import RUNTIME, Source
 from ...ir import model
-from ..unit import OPEN_FOLDER, Problem, Unit
-from . import syntax
+from ..unit import OPEN_FOLDER, Unit
+from .analysis import analyse
 from .bundled import Bundle, BundledFile
-from .check import check_functions
-from .declarations import Declarer
 from .lower import Lowering
-from .parse import GUESSES, parse_file
-from .symbols import Function, GenericFunction, Namespace
+from .symbols import Function, GenericFunction
 
 
 def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, model.Function]:
     """Adds a CIN file to the unit, and returns its functions by name. Raises CompileError if it has errors."""
-    program = Namespace(unit, USER)
-    functions = _declare(unit, program, _read(unit, program, source))
-    check_functions([*functions, *program.shared.unchecked])
+    analysis = analyse(unit, source)
     unit.stop_if_failed()
+    program, functions = analysis.program, analysis.functions
     lowering = Lowering(unit, unit.module)
+    unit.module.globals += [(each.type.size, each.span) for each in analysis.globals]
+    if computed := [each for each in analysis.globals if each.computed is not None]:
+        from .lower_collections import global_initialiser
+
+        unit.module.start.append(global_initialiser(lowering, computed))
     if is_main and (main := program.function("main")) and not main.is_extern:
-        if isinstance(main, GenericFunction):
-            raise Problem(main.span, "main cannot be generic")
         unit.module.main = lowering.entry(main)
     current = [each for each in functions if program.functions.get(each.name) is each]
     callees = {each.name: lowering.callee(each) for each in current if not isinstance(each, GenericFunction)}
@@ -57,37 +56,3 @@ class Runtime:
             if "export" in function.modifiers or name.startswith(OPEN_FOLDER):
                 callee.name = name  # A listing calls it by this name, and does not print it.
         return callee
-
-
-def _read(unit: Unit, program: Namespace, source: Source) -> list[syntax.Node]:
-    """The declarations of a file and of all that it imports."""
-    nodes = parse_file(unit, source)
-    if any(isinstance(node, syntax.Import) for node in nodes):
-        from .imports import expand_imports
-
-        nodes = expand_imports(unit, program, source, nodes)
-    unit.stop_if_failed()
-    if GUESSES in unit.shared:
-        from .guesses import correct_guesses
-
-        correct_guesses(unit, nodes)
-        unit.stop_if_failed()
-    return nodes
-
-
-def _declare(unit: Unit, program: Namespace, nodes: list[syntax.Node]) -> list[Function]:
-    """Enters the declarations in `program`, and returns its own functions and methods."""
-    declarer = Declarer(unit, program)
-    for node in nodes:
-        declarer.announce(node)
-    for node in nodes:
-        declarer.declare(node)
-    declarer.finish()
-    program.shared.finish()
-    unit.stop_if_failed()
-    unit.module.globals += [(each.type.size, each.span) for each in declarer.own_globals()]
-    if computed := [each for each in declarer.own_globals() if each.computed is not None]:
-        from .lower_collections import global_initialiser
-
-        unit.module.start.append(global_initialiser(Lowering(unit, unit.module), computed))
-    return declarer.functions

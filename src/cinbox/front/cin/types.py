@@ -12,13 +12,13 @@ from __future__ import annotations
 from ...abi import signatures
 from ...abi.layout import ANY_WORD, MAX_LAYOUT_WORDS, NO_REFERENCES, WORD, reference_layout
 from ...abi.signatures import SIMPLE_KINDS, ArrayKind, Kind, OpaqueKind, StructKind, ViewKind
+from ...base.source import NO_SPAN, Span
 from ...ir import types as ir
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Mapping
 
-    from ...base.source import Span
     from ...ir.model import Function
     from . import symbols
     from .generics import Template
@@ -165,9 +165,10 @@ class Array(Sequence):
 class Field:
     """A field of a struct, `offset` bytes from its start."""
 
-    __slots__ = ("offset", "type")
+    __slots__ = ("offset", "span", "type")
 
-    def __init__(self, offset: int, type: Type) -> None:
+    def __init__(self, offset: int, type: Type, span: Span) -> None:
+        self.span = span
         self.offset = offset
         self.type = type
 
@@ -177,6 +178,7 @@ class Record(Type):
 
     body: Struct  # How its fields lie in memory.
     home: symbols.Namespace  # Where the names in its declaration are looked up.
+    span = NO_SPAN  # Of its name there.
 
     def __init__(self, name: str) -> None:
         super().__init__(name, ir.REF)
@@ -219,9 +221,9 @@ class Struct(Record):
             declare()
         return self
 
-    def add_field(self, name: str, type: Type) -> None:
+    def add_field(self, name: str, type: Type, span: Span = NO_SPAN) -> None:
         """Appends a field. If its type is a struct, that must be complete."""
-        self._fields[name] = Field(self._size, type)
+        self._fields[name] = Field(self._size, type, span)
         self._in_order.append(self._fields[name])
         self._size += type.size
         self._traced |= type.traced
