@@ -1,15 +1,8 @@
-#!/usr/bin/env python3
-"""Time host builtins in a loop, as whole processes beside Code CIN, and print a Markdown table."""
+"""The report's table of host builtins, each in a loop, as whole processes beside Code CIN."""
 
-import argparse
-import os
-import shutil
-import sys
-import tempfile
-from pathlib import Path
+import contextlib
 
-from race import CODECIN_FLAGS, measure
-from whole_process import heading, row
+from timing import CINBOX, CODECIN_FLAGS, Settings, in_turns, table
 
 LARGE = 'string s = "x"\nfor (int i = 0; i < 20; i++) { s = s + s }'
 # The name, what comes first, the number of rounds and the statements of one.
@@ -25,29 +18,15 @@ JOBS = [
 ]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--codecin", default=shutil.which("codecin"), help="its command, if it is not on PATH")
-    given = parser.parse_args()
-    commands = {"cinbox": [sys.executable, "-m", "cinbox"]}
-    if given.codecin:
-        commands["Code CIN"] = [os.path.abspath(given.codecin), *CODECIN_FLAGS]
-    heading("Job", "Rounds", *(f"{tool}, wall s (user s)" for tool in commands))
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        Path("in").touch()
-        for name, start, rounds, body in JOBS:
-            loop = f"for (int i = 0; i < {rounds}; i++) {{\n{body}\n}}"
-            Path("job.cin").write_text(
-                f"function main() -> int {{\nint sum = 0\n{start}\n{loop}\nprintln(sum)\nreturn 0\n}}\n"
-            )
-            runs = [
-                min(measure([*command, "job.cin"], Path(folder)) for _ in range(2)) for command in commands.values()
-            ]
-            if len({printed for _, printed in runs}) > 1:
-                sys.exit(f"The outputs of {name} differ")
-            row(name, str(rounds), *(f"{wall:.2f} ({user:.2f})" for (wall, user, _), _ in runs))
-
-
-if __name__ == "__main__":
-    main()
+def host_calls(settings: Settings) -> str:
+    path = settings.scratch / "job.cin"
+    commands = {"cinbox": [CINBOX, path], "Code CIN": [settings.codecin, *CODECIN_FLAGS, path]}
+    rows = []
+    for name, start, full_rounds, body in JOBS:
+        rounds = 1 if settings.small else full_rounds
+        loop = f"for (int i = 0; i < {rounds}; i++) {{\n{body}\n}}"
+        path.write_text(f"function main() -> int {{\nint sum = 0\n{start}\n{loop}\nprintln(sum)\nreturn 0\n}}\n")
+        with contextlib.chdir(settings.scratch):
+            found = in_turns(commands, 1, warm=["cinbox"])
+        rows.append([name, f"{rounds:,}", *(figures.seconds for figures in found.values())])
+    return table(["Job", "Rounds", "cinbox, s", "Code CIN, s"], rows)

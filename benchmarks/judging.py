@@ -1,20 +1,15 @@
-"""`cinbox judge` with one worker and an empty cache. Name Code CIN's command as an argument to include it.
+"""The report's table of judging: `cinbox judge` with one worker and an empty cache, beside Code CIN.
 
-Code CIN needs a process for each test; every twentieth is run, and the time is scaled up.
+Code CIN needs a process for each test, so only a sample is run, and the time is scaled up.
 """
 
-import os
 import random
-import resource
-import subprocess
-import sys
-import tempfile
-import time
 from pathlib import Path
 
-from whole_process import heading, row
+from timing import CINBOX, CODECIN_FLAGS, Failure, Settings, run, table
 
-from cinbox.judge import Rules, find_submissions, find_tests, judge
+TESTS = 10
+SAMPLE = 20  # Code CIN runs one test in this many.
 
 # Only builtins that Code CIN has too.
 SUBMISSION = """
@@ -45,67 +40,33 @@ function main() -> int {{
 """
 
 
-def write_class(folder, submissions):
+def write_class(folder: Path, submissions: int) -> None:
     (folder / "class").mkdir()
     (folder / "tests").mkdir()
     for n in range(submissions):
         (folder / f"class/{n}.cin").write_text(SUBMISSION.format(n=n))
     chance = random.Random(1)
-    for n in range(10):
+    for n in range(TESTS):
         numbers = [chance.randrange(10**6) for _ in range(20 * n + 1)]
         (folder / f"tests/{n}.in").write_text("".join(f"{each}\n" for each in [len(numbers), *numbers]))
         (folder / f"tests/{n}.out").write_text(f"median {sorted(numbers)[len(numbers) // 2]}\n{sum(numbers)}\n")
 
 
-def timed(work):
-    """Seconds on the clock, and of processor time in child processes."""
-    start, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
-    work()
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.perf_counter() - start, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+def judging(settings: Settings) -> str:
+    folder, submissions = settings.scratch, 4 if settings.small else 100
+    write_class(folder, submissions)
+    ours = run([CINBOX, "judge", folder / "class", "--tests", folder / "tests", "--jobs", 1])
+    if not ours.tail.endswith(f"{submissions} AC\n".encode()):
+        raise Failure(f"The judge's report ends {ours.tail!r}")
 
+    theirs = 0.0
+    for n in range(0, submissions, SAMPLE // TESTS):
+        test = folder / f"tests/{n * TESTS // submissions}"
+        command = [settings.codecin, *CODECIN_FLAGS, "--sandbox", folder / f"class/{n}.cin"]
+        figures = run(command, stdin=test.with_suffix(".in"), with_peak=False)
+        if figures.tail != test.with_suffix(".out").read_bytes():
+            raise Failure(f"Code CIN's output ends {figures.tail!r}")
+        theirs += SAMPLE * figures.seconds
 
-def speed(folder):
-    def ours():
-        command = ["cinbox", "judge", "class", "--tests", "tests", "--jobs", "1"]
-        assert subprocess.check_output(command, cwd=folder).endswith(b"100 AC\n")
-
-    def theirs():
-        for n in range(0, 100, 2):
-            test = folder / f"tests/{n // 10}"
-            command = [sys.argv[1], "--log-level", "ERROR", "--sandbox", folder / f"class/{n}.cin"]
-            printed = subprocess.check_output(command, input=test.with_suffix(".in").read_bytes())
-            assert printed == test.with_suffix(".out").read_bytes()
-
-    write_class(folder, 100)
-    seconds, processor_seconds = timed(ours)
-    heading("100 submissions, 10 tests", "Seconds", "Processor seconds", "Times cinbox's")
-    row("`cinbox judge`", seconds, processor_seconds, 1.0)
-    if sys.argv[1:]:
-        other = [20 * each for each in timed(theirs)]
-        row("Code CIN", *other, other[1] / processor_seconds)
-
-
-def mebibytes(process):
-    return int(Path(f"/proc/{process}/statm").read_text().split()[1]) * resource.getpagesize() / (1 << 20)
-
-
-def memory(folder):
-    def note(report):
-        done.append(report.verdict)
-        if len(done) in (100, 500, 1000, 2000):
-            (worker,) = "".join(each.read_text() for each in Path("/proc/self/task").glob("*/children")).split()
-            row(str(len(done)), mebibytes("self"), mebibytes(worker))
-
-    done = []
-    write_class(folder, 2000)
-    print()
-    heading("Submissions judged", "Judge, MiB", "Worker, MiB")
-    judge(find_submissions([folder / "class"]), find_tests(folder / "tests"), Rules(), jobs=1, on_report=note)
-    assert set(done) == {"AC"}
-
-
-for part in (speed, memory):
-    with tempfile.TemporaryDirectory() as name:
-        os.environ["CINBOX_CACHE_DIR"] = os.path.join(name, "cache")
-        part(Path(name))
+    rows = [["`cinbox judge`", ours.seconds, 1.0], ["Code CIN", theirs, theirs / ours.seconds]]
+    return table([f"{submissions} submissions, {TESTS} tests", "Seconds", "Times cinbox's"], rows)

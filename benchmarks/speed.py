@@ -1,93 +1,78 @@
-"""cinbox beside gcc and LuaJIT, as tables and as docs/speed.svg. Name Code CIN's command as an argument to add it."""
+"""The report's tables of running speed: CIN beside gcc, LuaJIT and Code CIN, and Chill beside LuaJIT."""
 
-import json
-import sys
-import tempfile
-import time
-from pathlib import Path
+import timeit
+from collections.abc import Iterable
+from functools import partial
 from statistics import geometric_mean
 
-from race import CODECIN_FLAGS, race
-from whole_process import heading, measure, row
+from race import race, sizes_in
+from timing import CINBOX, CODECIN_FLAGS, HELLO, HERE, Figures, Settings, best, in_turns, run, table
 
 import cinbox
 
-HERE = Path(__file__).parent
 TOOLS = {
     "gcc": ["gcc"],
     "luajit": ["luajit"],
-    "default": ["cinbox", "--sandbox"],
-    "with limits": ["cinbox", "--sandbox", "--timeout", "100", "--max-instructions", str(10**15)],
-    "level 3": ["cinbox", "--optimize", "3"],
+    "sandboxed": [CINBOX, "--sandbox"],
+    "with limits": [CINBOX, "--sandbox", "--timeout", 100, "--max-instructions", 10**15],
+    "level 3": [CINBOX, "--optimize", 3],
 }
-COLOURS = {"luajit": "#999", "default": "#2b7bba", "level 3": "#e07b00"}
-BOUND_BY_INPUT_OR_OUTPUT = ("print", "readints")
+BOUND_BY_C_LIBRARY = ["strings", "print", "readints"]
+KERNELS = [name for name in sizes_in(HERE / "programs") if name not in BOUND_BY_C_LIBRARY]
+
+Results = dict[str, dict[str, Figures]]  # By program, then by tool.
 
 
-def speeds(folder):
-    """Prints the table, and returns each tool's speed as a multiple of gcc's."""
-    heading(folder.name.replace("_", " ").capitalize(), *TOOLS)
-    found = {}
-    for name, sizes in json.loads((folder / "sizes.json").read_text()).items():
-        with tempfile.TemporaryDirectory() as scratch:
-            figures, problems = race(folder / name, sizes["full"], sizes["stdin"], TOOLS, 3, Path(scratch))
-        assert not problems, problems
-        row(name, *(f"{figures[tool]['wall']:.2f}" for tool in TOOLS))
-        found[name] = {tool: figures["gcc"]["wall"] / figures[tool]["wall"] for tool in TOOLS}
-    means = {tool: geometric_mean(each[tool] for each in found.values()) for tool in TOOLS}
-    for peer in ("gcc", "luajit"):
-        row(f"**Speed, {peer} = 1**", *(f"**{means[tool] / means[peer]:.2f}**" for tool in TOOLS))
-    print()
-    return found
+def race_all(folder: str, names: Iterable[str], settings: Settings) -> Results:
+    """Races the named programs of a folder, or all if none is named."""
+    size = "small" if settings.small else "full"
+    return {name: race(HERE / folder, name, size, TOOLS, settings.runs) for name in names or sizes_in(HERE / folder)}
 
 
-def chart(found):
-    left, unit, pitch = 90, 110, 26
-    height = 50 + pitch * len(found)
-    parts = [f'<rect width="640" height="{height}" fill="white"/>']
-    for place, (tool, colour) in enumerate(COLOURS.items()):
-        parts.append(f'<text x="{left + 90 * place}" y="16" fill="{colour}">■ {tool}</text>')
-    for multiple in range(1, 5):
-        x = left + unit * multiple
-        parts.append(f'<path d="M{x} 26V{height - 20}" stroke="{"#000" if multiple == 1 else "#ddd"}"/>')
-        parts.append(f'<text x="{x}" y="{height - 6}" text-anchor="middle">{multiple}x gcc -O2</text>')
-    for place, (name, speed) in enumerate(found.items()):
-        y = 30 + pitch * place
-        parts.append(f'<text x="{left - 8}" y="{y + 14}" text-anchor="end">{name}</text>')
-        for bar, (tool, colour) in enumerate(COLOURS.items()):
-            parts.append(
-                f'<rect x="{left}" y="{y + 7 * bar}" width="{unit * speed[tool]:.0f}" height="6" fill="{colour}"/>'
-            )
-    svg = f'<svg xmlns="http://www.w3.org/2000/svg" width="640" height="{height}" style="font:12px sans-serif">'
-    return "\n".join([svg, *parts, "</svg>\n"])
+def speed_table(results: Results, compiler: str, peaks: dict[str, str]) -> str:
+    """Seconds and mean speeds, then the peak memory of each tool in `peaks`, which gives its column's title."""
+    rows: list[list[object]] = []
+    for name, found in results.items():
+        seconds = [f"{found[tool].seconds:.2f}" for tool in TOOLS]
+        rows.append([name, *seconds, *(found[tool].peak_mib for tool in peaks)])
+    means = {tool: geometric_mean(found[tool].seconds for found in results.values()) for tool in TOOLS}
+    for peer, title in (("gcc", compiler), ("luajit", "LuaJIT")):
+        speeds = [f"**{means[peer] / means[tool]:.2f}**" for tool in TOOLS]
+        rows.append([f"**Speed, {title} = 1**", *speeds, *[""] * len(peaks)])
+    return table(["Seconds", compiler, "LuaJIT", "Sandboxed", "With limits", "Level 3", *peaks.values()], rows)
 
 
-def run_time(path, size, level):
-    program = cinbox.load(path, optimize=level)
-    times = []
-    for _ in range(4):
-        start = time.perf_counter()
-        program.run(args=[str(size)], trusted=level == 3, interruptible=False)
-        times.append(time.perf_counter() - start)
-    return min(times)
+def ordinary(folder: str, settings: Settings) -> str:
+    peaks = {"gcc": "g++, MiB", "luajit": "LuaJIT, MiB", "sandboxed": "Sandboxed, MiB"}
+    return speed_table(race_all(folder, [], settings), "g++", peaks)
 
 
-def beside_code_cin(command):
-    """At the small size, start-up aside."""
-    heading("Times faster than Code CIN", "default", "level 3")
-    idle = measure(command, *CODECIN_FLAGS, HERE / "memory/hello.cin").seconds
-    ratios = []
-    for name, sizes in json.loads((HERE / "programs/sizes.json").read_text()).items():
-        if name not in BOUND_BY_INPUT_OR_OUTPUT:
-            path = HERE / f"programs/{name}.cin"
-            theirs = measure(command, *CODECIN_FLAGS, path, "--", sizes["small"], runs=1).seconds - idle
-            ratios.append([theirs / run_time(path, sizes["small"], level) for level in (2, 3)])
-            row(name, *ratios[-1])
-    row("**Geometric mean**", *map(geometric_mean, zip(*ratios, strict=True)))
+def kernels(folder: str, names: Iterable[str], settings: Settings) -> str:
+    return speed_table(race_all(folder, names, settings), "gcc", {})
 
 
-if __name__ == "__main__":
-    every = speeds(HERE / "programs") | speeds(HERE / "other_programs")
-    (HERE.parent / "docs/speed.svg").write_text(chart(every), "utf-8")
-    if sys.argv[1:]:
-        beside_code_cin(sys.argv[1])
+def beside_code_cin(settings: Settings) -> str:
+    """The kernels at their small size, which takes Code CIN about a second each. Start-up is left out of both."""
+    peer = [settings.codecin, *CODECIN_FLAGS]
+    idle = best([run([*peer, HELLO]) for _ in range(3)]).seconds
+    ratios = {}
+    for name in KERNELS[:1] if settings.small else KERNELS:
+        path, size = HERE / f"programs/{name}.cin", sizes_in(HERE / "programs")[name]["small"]
+        theirs = run([*peer, path, "--", size]).seconds - idle
+        ours = partial(cinbox.load(path).run, args=[str(size)], interruptible=False)
+        ratios[name] = theirs / min(timeit.repeat(ours, number=1, repeat=4))
+    rows = [*ratios.items(), ("**Geometric mean**", geometric_mean(ratios.values()))]
+    return table(["Kernel", "Times as fast as Code CIN"], rows)
+
+
+def chill(settings: Settings) -> str:
+    """These programs take no size, so the small report runs only the first."""
+    paths = sorted(HERE.glob("chill/*.chl"))
+    rows, speeds = [], []
+    for path in paths[:1] if settings.small else paths:
+        commands = {"cinbox": [CINBOX, "--sandbox", path], "luajit": ["luajit", path.with_suffix(".lua")]}
+        ours, theirs = in_turns(commands, settings.runs, warm=["cinbox"]).values()
+        speeds.append(theirs.seconds / ours.seconds)
+        rows.append([path.stem, ours.seconds, theirs.seconds, speeds[-1], ours.peak_mib, theirs.peak_mib])
+    rows.append(["**Geometric mean**", "", "", f"**{geometric_mean(speeds):.2f}**", "", ""])
+    return table(["Program", "Chill, s", "LuaJIT, s", "Speed, LuaJIT = 1", "Chill, MiB", "LuaJIT, MiB"], rows)
