@@ -1,6 +1,7 @@
 """Imports follow the arrows of docs/architecture.md."""
 
 import ast
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -50,3 +51,15 @@ def test_imports_follow_the_arrows():
             if is_sibling or target[0] not in below(home[0]) | {"__version__"}:
                 wrong.append(f"{'.'.join(home)} imports {'.'.join(target)}")
     assert not wrong
+
+
+# Each pair is recursive by nature, and its second module is loaded only for the programs that need it.
+RECURSIVE_PAIRS = {("declarations", "generics"), ("conversions", "ordering"), ("lexer", "parse_interpolation")}
+
+
+def test_the_cin_front_end_has_no_other_import_circles():
+    graph = {}
+    for path in ROOT.glob("front/cin/*.py"):
+        siblings = {target[2] for target in imports(path) if target[:2] == ["front", "cin"]}
+        graph[path.stem] = {each for each in siblings if (each, path.stem) not in RECURSIVE_PAIRS}
+    TopologicalSorter(graph).prepare()  # Raises CycleError.

@@ -10,7 +10,7 @@ from ...base.errors import CompileError, CompileWarning
 from ...base.source import USER, Source
 from ..unit import Problem, Unit
 from . import syntax
-from .check import check_functions
+from .check import check_functions, constant_function
 from .declarations import Declarer
 from .lexer import Token, every_token
 from .parse import GUESSES, parse_file
@@ -96,7 +96,7 @@ def _read(unit: Unit, program: Namespace, source: Source) -> list[syntax.Node]:
 
 
 def _declare(analysis: Analysis, nodes: list[syntax.Node]) -> None:
-    declarer = Declarer(analysis.unit, analysis.program)
+    declarer = Declarer(analysis.unit, analysis.program, constant_function)
     for node in nodes:
         declarer.announce(node)
     for node in nodes:

@@ -13,7 +13,7 @@ from ...ir.intrinsics import INTRINSICS
 from ...ir.model import Callee
 from ..unit import Problem, Unit
 from . import habits, typed
-from .conversions import any_pieces, apply, arithmetic, convert, text
+from .conversions import apply, arithmetic, convert, pieces, text
 from .typed import Expression
 from .types import FLOAT, INT, NUMBERS, OF_IR, OF_KIND, STRING, VOID
 
@@ -61,6 +61,20 @@ _OF_TEXT = {name: f"text#{name}" for name in ("substr", "indexof", "upper", "low
 _PARSERS = {"parse_int": ("parsing#int_of", "parsing#int_or"), "parse_float": ("parsing#float_of", "parsing#float_or")}
 
 _ALIASES = {row.alias: row for row in INTRINSICS.values() if row.alias}
+
+
+def any_text(unit: Unit, value: Expression) -> Expression:
+    """The text of a value of any type."""
+    if value.type is STRING or value.type in NUMBERS:
+        return text(unit, value)
+    from .value_text import shown
+
+    return shown(unit, value)
+
+
+def any_pieces(unit: Unit, value: Expression) -> list[Expression]:
+    """`pieces` for a value of any type."""
+    return pieces(unit, value if value.type in NUMBERS else any_text(unit, value))
 
 
 def check_count(span: Span, name: str, wanted: int, given: int, declared: object = None) -> None:

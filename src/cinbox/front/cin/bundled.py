@@ -18,6 +18,7 @@ from ...ir.model import Const
 from ...ir.types import REF
 from ..unit import GUEST, Unit
 from . import syntax
+from .check import constant_function
 from .declarations import Declarer, declare_function
 from .lexer import tokens
 from .parse import Parser
@@ -42,13 +43,6 @@ _MOST_PARSED = 4000
 
 # Code CIN's modules over the builtins that cinbox lacks.
 MODULES_NOT_PROVIDED = ("gui.cin", "key.cin", "termux.cin")
-
-
-def runtime_file(unit: Unit, stem: str) -> BundledFile:
-    """The namespace of a file of the runtime, such as "collections/list", in which to find a generic."""
-    file: BundledFile | None = unit.runtime_from_source().bundle.file(stem)
-    assert file, stem
-    return file
 
 
 def library_modules() -> dict[str, str]:
@@ -199,7 +193,7 @@ class BundledFile(Namespace):
         """Enters the file's constants, globals and types."""
         if not self._outline.data:
             return
-        declarer = Declarer(self.bundle.unit, self)
+        declarer = Declarer(self.bundle.unit, self, constant_function)
         nodes = []
         for declaration in self._outline.data:
             rule = Parser.struct_up_to_methods if declaration.has_methods else Parser.declaration

@@ -13,8 +13,7 @@ from .conversions import convert
 from .escapes import lend
 from .symbols import Function, GenericFunction, Local
 from .typed import Expression
-from .types import STRING, Class, Collection, FunctionType, Record, Type, in_memory
-from .types import Sequence as ArrayOrView
+from .types import Class, FunctionType, Record, Type, in_memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,16 +57,8 @@ def call_method(
     arguments: Arguments,
     type_arguments: tuple[syntax.TypeName, ...] = (),
 ) -> Expression:
-    """`owner.name(arguments)`, where the name is that of a method, or of a field that holds a function."""
+    """`owner.name(arguments)`, for a method of a struct or class, or a field that holds a function."""
     record = owner.type
-    if record is STRING and not type_arguments:
-        from .text import call_string_method
-
-        return call_string_method(checker, span, owner, name, arguments)
-    if isinstance(record, (Collection, ArrayOrView)) and not type_arguments:
-        from . import check_collections
-
-        return check_collections.call_method(checker, span, owner, name, arguments)
     if not isinstance(record, Record):
         raise no_such_method(record, name, ())
     if name.name in record.fields and not type_arguments:

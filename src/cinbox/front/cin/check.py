@@ -12,11 +12,23 @@ from ...ir.types import wrap64
 from ..unit import Problem
 from . import constants, declarations, habits, syntax, typed
 from .check_expressions import BROKEN, ExpressionChecker
-from .conversions import apply, convert, mismatch, null_hint, number, text
+from .conversions import apply, convert, initialise, mismatch, number, text
 from .escapes import bind, propagate_reach
-from .symbols import Constant, Function, Local
+from .symbols import Constant, Function, Local, Namespace
 from .typed import Expression, Statement
-from .types import BOOL, DEFAULT_VIEW_LENGTH, INT, NULL, STRING, VOID, Array, Collection, Sequence, Struct, View
+from .types import (
+    BOOL,
+    DEFAULT_VIEW_LENGTH,
+    INT,
+    NULL,
+    STRING,
+    VOID,
+    Array,
+    Collection,
+    FunctionType,
+    Sequence,
+    View,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,7 +51,8 @@ def check_functions(functions: Iterable[Function]) -> None:
             checker.check_body(block)
             propagate_reach(checker.variables)
             function.home.shared.finish()
-            waiting += reversed(checker.needed)
+            waiting += [*function.home.shared.unchecked, *reversed(checker.needed)]
+            function.home.shared.unchecked.clear()
 
 
 class Checker(ExpressionChecker):
@@ -61,6 +74,9 @@ class Checker(ExpressionChecker):
         if self.warner:
             self.warner.has_failed = True
         self.home.report(problem)
+
+    def nested(self, function: Function) -> Checker:
+        return Checker(function, self)
 
     def statements(self, nodes: list[syntax.Node]) -> list[Statement]:
         """Checks a list of statements, and reports their errors. A user's list is left empty, but for an editor."""
@@ -345,9 +361,10 @@ def _default(node: syntax.Node, variable: Local) -> Statement:
     return typed.Declare(node.span, variable, [])
 
 
-def initialise(node: syntax.Node, variable: Local, value: Expression) -> Statement:
-    """Declares a variable with a value, which is converted to its type."""
-    if isinstance(variable.type, Struct) and value.type is not variable.type:
-        hint = null_hint(value.type, variable.type)
-        raise Problem(value.span, f"Cannot initialize struct {variable.type} from {value.type}", hint)
-    return typed.Declare(node.span, variable, [(0, bind(variable, convert(value, variable.type)))])
+def constant_function(home: Namespace, node: syntax.Node, wanted: FunctionType) -> typed.Expression:
+    """The function value that initialises a global. It has no local in sight, so it captures nothing."""
+    checker = Checker(Function("", node.span, [], VOID, home))
+    value = convert(checker.expecting(node, wanted), wanted)
+    propagate_reach(checker.variables)
+    home.shared.unchecked += checker.needed
+    return value

@@ -12,10 +12,8 @@ from ..unit import Problem
 from . import syntax, typed
 from .builtins import check_builtin_count, check_count
 from .calls import call_function, no_such_method
-from .check import Checker, initialise
-from .check_expressions import ExpressionChecker
 from .collection_types import method_function, runtime_instance
-from .conversions import apply, condition, convert, number
+from .conversions import apply, condition, convert, initialise, number
 from .habits import COUNTING
 from .ordering import require_order
 from .symbols import Local
@@ -28,6 +26,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from .calls import Arguments
+    from .check import Checker
+    from .check_expressions import ExpressionChecker
 
 # For each method, the function that serves each number of arguments.
 _METHODS = {

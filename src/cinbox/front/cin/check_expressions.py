@@ -50,6 +50,10 @@ from .types import (
 )
 from .warner import Warner
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .check import Checker
+
 # A local whose declaration was in error: its uses report nothing further.
 BROKEN = Local("", INT, 0)
 
@@ -90,6 +94,10 @@ class ExpressionChecker:
         if self.outer:
             return self.outer.lookup(name)
         return (self.receiver and self.receiver.fields.get(name)) or self.home.value(name)
+
+    def nested(self, function: Function) -> Checker:
+        """A checker for an anonymous function that stands here. Its body holds statements, so `check.py` makes it."""
+        raise NotImplementedError
 
     def temporary(self, type: Type) -> Local:
         """Room for a value. It outlasts its expression only on the heap: a loop's step would overwrite the frame."""
@@ -200,7 +208,7 @@ class ExpressionChecker:
                 return typed.New(node.span, check_element(node, type), sizes, [])
             case syntax.MethodCall():
                 owner = self.expression(node.owner)
-                call = calls.call_method(self, node.span, owner, node.method, node.arguments, node.type_arguments)
+                call = self._method_call(node, owner)
                 if self.index and not isinstance(owner.type, Record):
                     self.index.use_builtin(node.method, "method", call.type, owner.type)
                 return call
@@ -221,6 +229,17 @@ class ExpressionChecker:
         if self.warner:
             self.warner.tested(value)
         return written_condition(value)
+
+    def _method_call(self, node: syntax.MethodCall, owner: Expression) -> Expression:
+        if owner.type is STRING and not node.type_arguments:
+            from .text import call_string_method
+
+            return call_string_method(self, node.span, owner, node.method, node.arguments)
+        if isinstance(owner.type, (Collection, Sequence)) and not node.type_arguments:
+            from .check_collections import call_method
+
+            return call_method(self, node.span, owner, node.method, node.arguments)
+        return calls.call_method(self, node.span, owner, node.method, node.arguments, node.type_arguments)
 
     def _new_object(self, node: syntax.NewObject) -> Expression:
         type = named_type(self.home, node.type)

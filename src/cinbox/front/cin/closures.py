@@ -10,13 +10,14 @@ from ...base.source import Span
 from ..unit import Problem
 from . import syntax, typed
 from .calls import use
-from .check import Checker
-from .check_expressions import ExpressionChecker
-from .conversions import convert
 from .declarations import signature
-from .escapes import propagate_reach, stand_behind
-from .symbols import Definition, Function, GenericFunction, Namespace
-from .types import VOID, FunctionType, Type
+from .escapes import stand_behind
+from .symbols import Definition, Function, GenericFunction
+from .types import FunctionType, Type
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .check_expressions import ExpressionChecker
 
 
 def anonymous_function(outer: ExpressionChecker, node: syntax.Function) -> typed.Expression:
@@ -24,7 +25,7 @@ def anonymous_function(outer: ExpressionChecker, node: syntax.Function) -> typed
     assert node.body
     function = signature(outer.home, Definition(node, node.body, []))
     function.name, function.source, function.captures = "function", None, {}
-    checker = Checker(function, outer)
+    checker = outer.nested(function)
     checker.check_body(node.body)
     outer.variables += checker.variables
     outer.needed += checker.needed
@@ -38,15 +39,6 @@ def named_function(checker: ExpressionChecker, span: Span, function: Function, w
     use(checker, function, span)
     checker.needed.append(function)  # Its body says whether what is lent to it outlives the call.
     return _value(checker, span, function)
-
-
-def constant_function(home: Namespace, node: syntax.Node, wanted: FunctionType) -> typed.Expression:
-    """The function value that initialises a global. It has no local in sight, so it captures nothing."""
-    checker = Checker(Function("", node.span, [], VOID, home))
-    value = convert(checker.expecting(node, wanted), wanted)
-    propagate_reach(checker.variables)
-    home.shared.unchecked += checker.needed
-    return value
 
 
 def _instance(checker: ExpressionChecker, span: Span, generic: GenericFunction, wanted: Type | None) -> Function:

@@ -10,7 +10,6 @@ from ...base.errors import abridged
 from ...base.source import Span
 from . import typed
 from .calls import call_value
-from .check_expressions import ExpressionChecker
 from .conversions import apply, convert, number
 from .ordering import compare_by_order, has_order
 from .typed import Expression
@@ -19,6 +18,8 @@ from .types import ADDRESS, BOOL, INT, STRING, VOID, Collection, FunctionType, S
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+    from .check_expressions import ExpressionChecker
 
 
 def _element(items: Expression) -> Type:

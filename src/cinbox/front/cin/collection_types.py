@@ -10,7 +10,6 @@ from ...abi import collections as abi
 from ...abi.layout import WORD
 from ...base.source import Span
 from ..unit import Problem
-from .bundled import runtime_file
 from .generics import check_type_arguments, function_instance
 from .symbols import Function, GenericFunction, Namespace
 from .types import BOOL, INT, STRING, Array, Class, Collection, Struct, Type
@@ -82,7 +81,7 @@ def key_shape(key: Type) -> bytes | None:
 
 def runtime_instance(asker: Namespace, span: Span, file: str, name: str, *arguments: Type) -> Function:
     """An instance of a generic function in `guest/runtime/collections/`."""
-    generic = runtime_file(asker.unit, f"collections/{file}").own_function(name)
+    generic = asker.unit.runtime_from_source().bundle.file(f"collections/{file}").own_function(name)
     assert isinstance(generic, GenericFunction)
     return function_instance(generic, arguments, asker, span)
 

@@ -13,9 +13,9 @@ from ...ir.model import Callee
 from ..unit import Problem, Unit
 from . import syntax, typed
 from .constants import integers_only
-from .escapes import escape
+from .escapes import bind, escape
 from .symbols import Local
-from .typed import Expression
+from .typed import Expression, Statement
 from .types import (
     ADDRESS,
     BOOL,
@@ -255,20 +255,6 @@ def pieces(unit: Unit, value: Expression) -> list[Expression]:
     return [value if value.type is INT else text(unit, value)]
 
 
-def any_text(unit: Unit, value: Expression) -> Expression:
-    """The text of a value of any type."""
-    if value.type is STRING or value.type in NUMBERS:
-        return text(unit, value)
-    from .value_text import shown
-
-    return shown(unit, value)
-
-
-def any_pieces(unit: Unit, value: Expression) -> list[Expression]:
-    """`pieces` for a value of any type."""
-    return pieces(unit, value if value.type in NUMBERS else any_text(unit, value))
-
-
 def unwrapped_float(piece: Expression) -> Expression:
     """A float is written without making a string of it."""
     if isinstance(piece, typed.Apply) and piece.callee.name == _TO_TEXT[FLOAT]:
@@ -369,3 +355,11 @@ def _have_addresses(one: Expression, other: Expression) -> bool:
     if isinstance(one.type, Sequence) and isinstance(other.type, Sequence):
         return _as_view(one, one.type, other.type.element.view) is not None
     return one.type is other.type and (one.type is ADDRESS or is_reference(one.type))
+
+
+def initialise(node: syntax.Node, variable: Local, value: Expression) -> Statement:
+    """Declares a variable with a value, which is converted to its type."""
+    if isinstance(variable.type, Struct) and value.type is not variable.type:
+        hint = null_hint(value.type, variable.type)
+        raise Problem(value.span, f"Cannot initialize struct {variable.type} from {value.type}", hint)
+    return typed.Declare(node.span, variable, [(0, bind(variable, convert(value, variable.type)))])

@@ -40,10 +40,12 @@ if TYPE_CHECKING:
     from .symbols import FunctionEntry
 
     Lookup = Callable[[str], object]  # What a name stands for in some scope.
+    FunctionValue = Callable[[Namespace, syntax.Node, FunctionType], typed.Expression]
 
 MAX_PARAMETERS = 255
 MAX_OBJECT_BYTES = 1 << 52
 MAX_TYPE_DEPTH = 100
+_EXACT_IN_FLOATS = 1 << 50
 
 
 def named_type(home: Namespace, written: syntax.TypeName) -> Type:
@@ -270,7 +272,9 @@ class Imported(syntax.Node):
 class Declarer:
     """Enters declarations in `home`: `announce` each, then `declare` each, then `finish`. Errors go to `unit`."""
 
-    def __init__(self, unit: Unit, home: Namespace) -> None:
+    def __init__(self, unit: Unit, home: Namespace, function_value: FunctionValue) -> None:
+        """`function_value` checks a function that initialises a global, which takes the checker."""
+        self._function_value = function_value
         self.unit = unit
         self.home = home
         self.functions: list[Function] = []  # Replaced ones too: they are still checked.
@@ -438,18 +442,14 @@ class Declarer:
             return convert(typed.Zero(item.span, NULL, None), type)
         names_function = isinstance(item, syntax.Name) and not self.home.value(item.name)
         if isinstance(type, FunctionType) and (names_function or isinstance(item, syntax.Function)):
-            from .closures import constant_function
-
-            return constant_function(self.home, item, type)
+            return self._function_value(self.home, item, type)
         try:
             exact = evaluate(self.home, item, self.home.value, type is FLOAT)
         except constants.NotConstant as problem:
             raise Problem(problem.span, "Non-constant global initializer", "assign it at the start of main") from None
         value = constants.convert(_counted(self.home, item, exact), type)
         if type is INT and isinstance(value, int) and self.home.owner == USER and constants.divides(item):
-            from .mistakes import constant_quotient
-
-            constant_quotient(self.home, item, value)
+            _warn_of_dropped_remainder(self.home, item, value)
         if isinstance(type, Struct):
             raise Problem(item.span, f"Cannot initialize struct {type} from {constants.type_of(exact)}")
         is_null = isinstance(item, syntax.Literal) and constants.type_of(exact) is INT and exact == 0
@@ -465,6 +465,18 @@ def _declared_names(node: syntax.Node) -> list[str]:
     if isinstance(node, syntax.Variables):
         return [declarator.name for declarator in node.declarators]
     return [node.name] if isinstance(node, syntax.Function) else []
+
+
+def _warn_of_dropped_remainder(home: Namespace, initialiser: syntax.Node, value: int) -> None:
+    """Warns if an int global gets a `value` that its initialiser would not give in a function."""
+    try:
+        in_function = constants.convert(constants.evaluate(initialiser, home.value, for_float=True), INT)
+    except Problem:  # A function could not hold this line at all.
+        return
+    if in_function != value and abs(value) < _EXACT_IN_FLOATS:
+        message = f"This constant's '/' drops a remainder: it gives {value}, but {in_function!r} in a function"
+        hint = "to keep the fraction, divide last. To drop it, give the quotient a const of its own"
+        home.unit.warn(initialiser.span, message, hint)
 
 
 def _is_static(type: Type, items: typed.Items) -> bool:

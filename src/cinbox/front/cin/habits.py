@@ -5,6 +5,7 @@ The larger tables are loaded only after an error: `foreign_names.py` for unknown
 
 _TO_INT, _TO_FLOAT = "CIN has no casts: write to_int(x)", "CIN has no casts: write to_float(x)"
 
+UNTERMINATED_STRING = "Unterminated string"
 POINTERS = "CIN has no pointers: structs and arrays are passed by reference, and a class makes links"
 BOOLEAN_OPERATORS = "the logical operators are &&, || and !"
 NO_EXCEPTIONS = "CIN has no exceptions: test first, as in parse_int(s, fallback), or stop with assert(ok, message)"

@@ -29,7 +29,6 @@ END = "the end of the file"
 COMMENT = "a comment"  # Only `every_token` gives these.
 BROKEN = ""  # Its error is reported, so the parser gives up on the statement without a second one.
 
-UNTERMINATED_STRING = "Unterminated string"
 
 RESERVED = frozenset(
     "break case continue default do else false for function if return struct switch true unsigned while".split()

@@ -19,7 +19,7 @@ from ..unit import Unit
 from . import typed
 from .check import check_functions
 from .lower_expressions import ExpressionLowerer
-from .symbols import FOREVER, Function, Local
+from .symbols import FOREVER, Function, Global, Local
 from .types import FLOAT, INT, NUMBERS, VOID, Type, View, in_memory
 
 _MOST_COPIES = 8  # Of one instance of a generic, for the known functions that it is passed.
@@ -43,6 +43,10 @@ class Lowering:
         if not function.callee:
             function.callee = self._import(function) if function.is_extern else self._define(function)
         return function.callee
+
+    def callee_in_program(self, function: Function) -> Callee:
+        """The same for an instance of a generic, which is part of the program even if the runtime's code needs it."""
+        return Lowering(self.unit, self.unit.module).callee(function)
 
     def specialised(self, function: Function, known: Known) -> Callee:
         """What a call of an instance of a generic calls, given the functions among its arguments."""
@@ -71,6 +75,21 @@ class Lowering:
         lowerer.b.ret(status)
         entry.runtime = True
         return entry
+
+    def global_initialiser(self, variables: list[Global]) -> model.Function:
+        """The function that makes the collections of the globals, before anything else runs."""
+        function = model.Function("<globals>", [], ir.VOID, variables[0].span)
+
+        def build() -> None:
+            lowerer = ExpressionLowerer(self, Builder(function), USER)
+            for variable in variables:
+                assert variable.computed is not None
+                lowerer.b.span = variable.span
+                lowerer.fill_value(variable.type, lowerer.global_address(variable), variable.computed)
+            lowerer.b.ret()
+
+        function.pending = build
+        return function
 
     def _import(self, function: Function) -> Import:
         name = f"{'system' if function.home.owner == RUNTIME else 'extern'}#{function.name}"

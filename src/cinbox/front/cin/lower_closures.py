@@ -18,11 +18,14 @@ from ...ir import model, ops
 from ...ir import types as ir
 from ...ir.model import Datum, FunctionRef, Operand, Reg, integer
 from . import typed
-from .lower import Lowering
-from .lower_expressions import ExpressionLowerer
-from .lower_memory import Words
 from .symbols import Function, Local
 from .types import ADDRESS, INT, VOID, Field, Struct, in_memory
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .lower import Lowering
+    from .lower_expressions import ExpressionLowerer
+    from .lower_memory import Words
 
 
 def make_closure(lowerer: ExpressionLowerer, node: typed.Closure) -> Operand:

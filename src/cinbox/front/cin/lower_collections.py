@@ -10,18 +10,17 @@ collection in it a new header: a declaration, `new`, a new element, and for glob
 from __future__ import annotations
 
 from ...abi.collections import COLLECTION_LENGTH, HEAP_ORDER
-from ...base.source import USER
 from ...ir import model, ops
 from ...ir import types as ir
-from ...ir.builder import Builder
 from ...ir.model import Const, Operand, Reg, integer, zero
 from . import typed
 from .collection_types import HEADERS, key_shape, own_function
-from .lower import Lowering
-from .lower_expressions import ExpressionLowerer
-from .lower_memory import Memory, Place, Words
-from .symbols import Function, Global
 from .types import BOOL, INT, STRING, Array, Class, Collection, Struct, Type, View
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .lower_expressions import ExpressionLowerer
+    from .lower_memory import Memory, Place, Words
 
 
 def words(lowerer: ExpressionLowerer, node: typed.OfCollection) -> Words:
@@ -54,15 +53,11 @@ def _type_of(collection: typed.Expression) -> Collection:
     return collection.type
 
 
-def _callee(memory: Memory, function: Function) -> model.Callee:
-    return Lowering(memory.unit, memory.unit.module).callee(function)
-
-
 def same_elements(memory: Memory, type: Collection, left: Operand, right: Operand) -> Operand:
     """`==` on two collections. Heaps have no equality but identity."""
     if type.noun == "heap":
         return memory.b.call(ops.REF_EQ, left, right)
-    return memory.b.call(_callee(memory, own_function(type, "same_elements")), left, right)
+    return memory.b.call(memory.lowering.callee_in_program(own_function(type, "same_elements")), left, right)
 
 
 def new_empty(memory: Memory, type: Collection) -> Reg:
@@ -81,7 +76,7 @@ def _new_collection(lowerer: ExpressionLowerer, node: typed.NewCollection) -> Op
     elif items:
         assert node.items and isinstance(node.items.type, View)
         pair = [node.items.type.element] if type.noun == "map" else []
-        lowerer.b.call(_callee(lowerer, own_function(type, "add_items", *pair)), made, *items)
+        lowerer.b.call(lowerer.lowering.callee_in_program(own_function(type, "add_items", *pair)), made, *items)
     return made
 
 
@@ -194,25 +189,9 @@ def _giver(memory: Memory, struct: Struct) -> model.Function:
     if not struct.giver:
         first, count, stride = Reg(ir.REF, "first"), Reg(ir.I64, "count"), Reg(ir.I64, "stride")
         struct.giver = model.Function(f"{struct}_defaults", [first, count, stride], ir.VOID, memory.b.span)
-        inside = Memory(memory.unit, Builder(struct.giver))
+        inside = memory.inside(struct.giver)
         for field in struct.fields.values():
             if field.type.holds_collections:
                 _give(inside, field.type, inside.address((first, integer(field.offset))), count, stride)
         inside.b.ret()
     return struct.giver
-
-
-def global_initialiser(lowering: Lowering, variables: list[Global]) -> model.Function:
-    """The function that makes the collections of the globals, before anything else runs."""
-    function = model.Function("<globals>", [], ir.VOID, variables[0].span)
-
-    def build() -> None:
-        lowerer = ExpressionLowerer(lowering, Builder(function), USER)
-        for variable in variables:
-            assert variable.computed is not None
-            lowerer.b.span = variable.span
-            lowerer.fill_value(variable.type, lowerer.global_address(variable), variable.computed)
-        lowerer.b.ret()
-
-    function.pending = build
-    return function

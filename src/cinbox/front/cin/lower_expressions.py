@@ -54,8 +54,7 @@ class ExpressionLowerer(Memory):
     """Appends the code of expressions to one function, whose source belongs to `owner`."""
 
     def __init__(self, lowering: Lowering, b: Builder, owner: str) -> None:
-        super().__init__(lowering.unit, b)
-        self.lowering = lowering
+        super().__init__(lowering, b)
         self.module = lowering.module
         self.checks_indexes = self.unit.program.bounds_check and owner != RUNTIME
         self.storage: dict[Local, Words] = {}  # A local's registers, or the address of its struct, array or cell.

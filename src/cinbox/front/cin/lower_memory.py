@@ -15,7 +15,6 @@ from ...ir.builder import Builder
 from ...ir.intrinsics import Intrinsic
 from ...ir.intrinsics.memory import OF_KIND
 from ...ir.model import FALSE, TRUE, Block, Const, Datum, Function, Operand, Reg, integer, zero
-from ..unit import Unit
 from . import typed
 from .types import BOOL, FLOAT, STRING, Array, Collection, Struct, Type, View, in_memory
 
@@ -61,9 +60,14 @@ def _accesses(type: Type, is_field: bool) -> list[tuple[Intrinsic, Intrinsic]]:
 class Memory:
     """Appends code that works on memory. `is_field` marks a struct's own field, which no array's element can alias."""
 
-    def __init__(self, unit: Unit, b: Builder) -> None:
-        self.unit = unit
+    def __init__(self, lowering: Lowering, b: Builder) -> None:
+        self.lowering = lowering
+        self.unit = lowering.unit
         self.b = b
+
+    def inside(self, function: Function) -> Memory:
+        """The same for the body of a new function."""
+        return Memory(self.lowering, Builder(function))
 
     def runtime(self, name: str, *arguments: Operand) -> Reg:
         """Calls the export `FILE#NAME` of the runtime."""
@@ -159,7 +163,7 @@ class Memory:
         if not type.comparer:
             left, right = Reg(ir.REF, "left"), Reg(ir.REF, "right")
             type.comparer = Function(f"{type}_equal", [left, right], ir.BOOL, self.b.span)
-            inside = Memory(self.unit, Builder(type.comparer))
+            inside = self.inside(type.comparer)
             inside.b.ret(inside.same_fields(type, left, right))
         return type.comparer
 

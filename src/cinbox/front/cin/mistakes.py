@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from ...base.source import Span, span_start
-from ..unit import Problem
-from . import constants, syntax, typed
+from . import syntax, typed
 from .effects import has_effect
 from .lexer import COMMENT, every_token
 from .symbols import Local, Namespace
-from .types import INT, STRING
+from .types import STRING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .check_expressions import ExpressionChecker
     from .warner import Warner
-
-_EXACT_IN_FLOATS = 1 << 50
 
 
 def empty_body(warner: Warner, statement: syntax.Node, semicolon: syntax.Node, following: syntax.Node | None) -> None:
@@ -97,15 +94,3 @@ def says_fall(warner: Warner, group: Span, following: Span) -> bool:
     line_end = warner.text.find("\n", stop, stop + 200)
     tokens = every_token(warner.source, start, max(stop, line_end))
     return any(token.kind == COMMENT and "fall" in token.value.lower() for token in tokens)
-
-
-def constant_quotient(home: Namespace, initialiser: syntax.Node, value: int) -> None:
-    """Warns if an int global gets a `value` that its initialiser would not give in a function."""
-    try:
-        in_function = constants.convert(constants.evaluate(initialiser, home.value, for_float=True), INT)
-    except Problem:  # A function could not hold this line at all.
-        return
-    if in_function != value and abs(value) < _EXACT_IN_FLOATS:
-        message = f"This constant's '/' drops a remainder: it gives {value}, but {in_function!r} in a function"
-        hint = "to keep the fraction, divide last. To drop it, give the quotient a const of its own"
-        home.unit.warn(initialiser.span, message, hint)

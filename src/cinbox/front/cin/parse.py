@@ -11,7 +11,7 @@ from ...base.errors import Location
 from ...base.source import Source, Span, span_start
 from ..unit import Problem, Unit
 from . import habits, syntax
-from .lexer import END, NAME, NEWLINE, NUMBER, PRECEDENCE, RESERVED, STRING, UNTERMINATED_STRING, Token, tokens
+from .lexer import END, NAME, NEWLINE, NUMBER, PRECEDENCE, RESERVED, STRING, Token, tokens
 from .parse_expressions import TYPE_WORDS, ExpressionParser
 from .syntax import Node
 
@@ -35,7 +35,7 @@ def parse_file(unit: Unit, source: Source) -> list[Node]:
     problems, lost = unit.problems, unit.shared.setdefault(LOST, [])
     earlier_problems, earlier_lost = len(problems), len(lost)
     nodes = Parser(unit, tokens(unit, source)).program()
-    if any(problem.message == UNTERMINATED_STRING for problem in problems[earlier_problems:]):
+    if any(problem.message == habits.UNTERMINATED_STRING for problem in problems[earlier_problems:]):
         # A string may hold newlines, so one missing quote has turned all the later strings inside out.
         del problems[earlier_problems:], lost[earlier_lost:]
         nodes = Parser(unit, tokens(unit, source, one_line_strings=True)).program()

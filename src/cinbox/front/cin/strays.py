@@ -8,7 +8,6 @@ from ...base.source import make_span
 from ..characters import ascii_meant, unexpected_character
 from ..unit import Problem
 from . import habits
-from .lexer import UNTERMINATED_STRING
 
 # How much of the text one error covers.
 _EXTENT = re.compile(
@@ -21,7 +20,7 @@ _EXTENT = re.compile(
         | .""",
     re.VERBOSE | re.DOTALL,
 )
-_UNCLOSED = {'"': UNTERMINATED_STRING, "/*": "Unterminated comment"}
+_UNCLOSED = {'"': habits.UNTERMINATED_STRING, "/*": "Unterminated comment"}
 
 
 class Stray:

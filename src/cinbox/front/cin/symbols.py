@@ -201,7 +201,7 @@ class Shared:
         self._unit = unit
         self.function_types: dict[tuple[Type, ...], FunctionType] = {}  # By parameters and result.
         self.unfinished: list[Struct] = []  # Instances of generics whose fields nothing may have asked for yet.
-        self.unchecked: list[Function] = []  # Those that the initialisers of globals need.
+        self.unchecked: list[Function] = []  # Needed by code that has no checker at hand, such as a global's value.
         self.instance_count = 0
         self.collections: dict[tuple[str | Type, ...], Collection] = {}  # By noun and type arguments.
         self.enums: dict[str, Span] = {}  # Where each is declared.

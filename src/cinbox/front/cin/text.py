@@ -9,8 +9,8 @@ from __future__ import annotations
 from ...base.source import Span
 from ..unit import Problem, Unit
 from . import syntax, typed
-from .builtins import check_count
-from .conversions import any_pieces, any_text, apply, convert, number
+from .builtins import any_pieces, any_text, check_count
+from .conversions import apply, convert, number
 from .typed import Expression
 from .types import ADDRESS, BOOL, FLOAT, INT, NUMBERS, OF_IR, STRING
 

@@ -19,9 +19,7 @@ def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, model.Func
     lowering = Lowering(unit, unit.module)
     unit.module.globals += [(each.type.size, each.span) for each in analysis.globals]
     if computed := [each for each in analysis.globals if each.computed is not None]:
-        from .lower_collections import global_initialiser
-
-        unit.module.start.append(global_initialiser(lowering, computed))
+        unit.module.start.append(lowering.global_initialiser(computed))
     if is_main and (main := program.function("main")) and not main.is_extern:
         unit.module.main = lowering.entry(main)
     current = [each for each in functions if program.functions.get(each.name) is each]

@@ -84,7 +84,6 @@ def _heap_sorter(unit: Unit, span: Span, heaps: list[Collection]) -> Function:
     }
     return result(walk)
     """
-    from .check import check_functions
     from .collection_types import own_function
 
     walk = Local("walk", ADDRESS, 0)
@@ -95,7 +94,7 @@ def _heap_sorter(unit: Unit, span: Span, heaps: list[Collection]) -> Function:
     arms: list[tuple[Expression, list[typed.Statement]]] = []
     for heap_number, heap in enumerate(heaps):
         in_order = own_function(heap, "in_order")
-        check_functions([in_order])
+        in_order.home.shared.unchecked.append(in_order)
         elements = typed.Call(span, in_order.result, in_order, [of_walk("waiting_heap")], None)
         is_waiting = arithmetic(span, "=", of_walk("waiting_type"), number(span, heap_number))
         arms.append((is_waiting, [of_walk("resume", elements)]))
