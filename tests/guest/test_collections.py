@@ -10,7 +10,8 @@ import cinbox
 
 COLLECTORS = ["mark-sweep", "refcount"]
 
-# Each element type T holds a number: `wrap` makes one, and `number` reads it back. The last is too long for a layout mask.
+# Each element type T holds a number: `wrap` makes one, and `number` reads it back.
+# The last is too long for a layout mask.
 TYPES = {
     "int": ("", "n", "v"),
     "string": ("", 'f"{n:05}"', "atoi(v)"),

@@ -49,7 +49,6 @@ FAULTS = {
     "changed_in_loop": Fault(
         "A key was added or removed: the {0:s} changed during a loop over it", hint="go over a copy() of it"
     ),
-    "vacated": Fault("Null reference: this collection was in an element that has since been removed"),
     "division": Fault("Division by zero"),
     "float_division": Fault("Float division by zero"),
     "vector_division": Fault("Vector division by zero"),

@@ -205,6 +205,8 @@ class BundledFile(Namespace):
         for node in nodes:
             declarer.declare(node)
         declarer.finish()
+        for variable in declarer.own_globals():  # A file may be opened too late to add to the program's start.
+            assert variable.computed is None, f"keep {variable.name} in an object that is made on its first use"
         if self.bundle.archive and self.owner == RUNTIME:  # Code from source shares the precompiled code's globals.
             for name, value in self.values.items():
                 if isinstance(value, Global):

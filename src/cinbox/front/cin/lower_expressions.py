@@ -358,7 +358,8 @@ class ExpressionLowerer(Memory):
     def _read(self, node: Expression) -> Words:
         place = self._place(node)
         words = self.load(node.type, place, isinstance(node, typed.Member))
-        if isinstance(node, typed.Element) and isinstance(node.type, View):  # A row appears when it is first read.
+        is_row = isinstance(node, typed.Element) or (isinstance(node, typed.MapValue) and node.change.happens())
+        if is_row and isinstance(node.type, View):  # A row appears when it is first read.
             with self.b.when(self.b.call(ops.REF_EQ, words[0], zero(ir.REF)), cold=True):
                 length = integer(DEFAULT_VIEW_LENGTH)
                 self.set_registers(words, [self.new(node.type.element, length), length])
