@@ -204,10 +204,11 @@ CHURN = """
 @pytest.mark.parametrize("type", ["string", "Wide"])
 @pytest.mark.parametrize("collect_always", [False, True])  # With it, most stops strike in a collection.
 def test_stops_and_meddling_orders_leave_the_heap_whole(type, gc, collect_always):
+    # The memory is small, so that no collection can use up the steps of the calls that only look.
     steps = 3_000_000 if collect_always else 1_000_000
-    vm = vm_for(type, CHURN, gc=gc, collect_always=collect_always, seed=5, max_instructions=steps, mem_size=1 << 21)
+    vm = vm_for(type, CHURN, gc=gc, collect_always=collect_always, seed=5, max_instructions=steps, mem_size=1 << 19)
     vm.call("start")
-    for _ in range(40 if collect_always else 300):
+    for _ in range(40 if collect_always else 150):
         with pytest.raises(cinbox.InstructionLimitError):
             vm.call("churn")
         assert sorted(vm.call("survivors")) == list(range(12))

@@ -62,7 +62,7 @@ def same_elements(memory: Memory, type: Collection, left: Operand, right: Operan
 
 def new_empty(memory: Memory, type: Collection) -> Reg:
     """A new collection with nothing in it."""
-    return memory.runtime("heap#new_object", *map(integer, HEADERS[type.noun]))
+    return memory.runtime("collections#storage#new_header", *map(integer, HEADERS[type.noun]))
 
 
 def _new_collection(lowerer: ExpressionLowerer, node: typed.NewCollection) -> Operand:
