@@ -39,3 +39,11 @@ TABLE_HEADER_LAYOUT = reference_layout(TABLE_HEADER_BYTES // WORD, [0, TABLE_BUC
 ENTRY_NEXT = 0  # 32 bits: the number of the chain's next entry plus one, or 0.
 ENTRY_HASH = 4  # 32 bits, which are 0 only in a removed entry.
 ENTRY_KEY = 8
+
+# The size and the layout of each kind's header.
+HEADERS = {
+    "list": (LIST_HEADER_BYTES, LIST_HEADER_LAYOUT),
+    "heap": (HEAP_HEADER_BYTES, HEAP_HEADER_LAYOUT),
+    "map": (TABLE_HEADER_BYTES, TABLE_HEADER_LAYOUT),
+    "set": (TABLE_HEADER_BYTES, TABLE_HEADER_LAYOUT),
+}

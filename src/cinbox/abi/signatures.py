@@ -8,6 +8,10 @@
     ArrayKind                    in place; only inside a struct or another array
     StructKind                   passed by reference; a result is written through a hidden first argument
     OpaqueKind                   known only by name, and cannot cross; as a parameter or a result, one reference
+    NamedKind                    one of the signature's definitions; as a parameter or a result, one reference
+
+A type may lead back to itself, so a signature has *definitions*, which its kinds name by number. A definition is an
+ObjectKind, a CollectionKind, the OpaqueKind of a function value, or the struct or array that is a view's element.
 
 There is one object for each kind in capitals, so `is` compares those. The others compare with `==`.
 
@@ -141,7 +145,7 @@ class StructKind(Kind):
 
 
 class OpaqueKind(Kind):
-    """An object, a function value, or a struct whose fields are left out because they may lead back to it."""
+    """A function value; or, where the host will not call, any type that would need a definition."""
 
     __slots__ = ()
 
@@ -153,12 +157,63 @@ class OpaqueKind(Kind):
         return str(self._plain[1])
 
 
+class NamedKind(Kind):
+    """The definition with this `number` in its signature."""
+
+    __slots__ = ()
+
+    def __init__(self, number: int) -> None:
+        super().__init__("named", number)
+
+    @property
+    def number(self) -> int:
+        return int(self._plain[1])
+
+
+class ObjectKind(Kind):
+    """A reference to the fields of a `body`, or null."""
+
+    __slots__ = ()
+
+    def __init__(self, body: Kind) -> None:
+        super().__init__("object", body.to_plain())
+
+    @property
+    def body(self) -> Kind:
+        return Kind.from_plain(self._plain[1])
+
+
+class CollectionKind(Kind):
+    """A reference to a list, a map, a set or a heap: the `noun`. Its `arguments` are the kinds in its angle brackets.
+
+    The host reads and fills it through the program's functions `HELPERS#read` and `HELPERS#fill`.
+    """
+
+    __slots__ = ()
+
+    def __init__(self, noun: str, helpers: str, arguments: Iterable[Kind]) -> None:
+        super().__init__("collection", noun, helpers, tuple(kind.to_plain() for kind in arguments))
+
+    @property
+    def noun(self) -> str:
+        return str(self._plain[1])
+
+    @property
+    def helpers(self) -> str:
+        return str(self._plain[2])
+
+    @property
+    def arguments(self) -> tuple[Kind, ...]:
+        return tuple(map(Kind.from_plain, self._plain[3]))
+
+
 class Signature(Record):
-    """The kinds that a function takes, and the kind that it gives."""
+    """The kinds that a function takes, the kind that it gives, and the definitions that those name."""
 
-    __slots__ = ("parameters", "result")
+    __slots__ = ("definitions", "parameters", "result")
 
-    def __init__(self, parameters: Iterable[Kind], result: Kind) -> None:
+    def __init__(self, parameters: Iterable[Kind], result: Kind, definitions: Iterable[Kind] = ()) -> None:
+        self.definitions = tuple(definitions)
         self.parameters = tuple(parameters)
         self.result = result
 
@@ -168,12 +223,13 @@ class Signature(Record):
         return (*self.parameters, self.result)
 
     def to_plain(self) -> Plain:
-        return tuple([kind.to_plain() for kind in self.parameters]), self.result.to_plain()
+        parameters = tuple([kind.to_plain() for kind in self.parameters])
+        return parameters, self.result.to_plain(), *[kind.to_plain() for kind in self.definitions]
 
     @classmethod
     def from_plain(cls, plain: Plain) -> Signature:
-        parameters, result = plain
-        return cls(map(Kind.from_plain, parameters), Kind.from_plain(result))
+        parameters, result, *definitions = plain
+        return cls(map(Kind.from_plain, parameters), Kind.from_plain(result), map(Kind.from_plain, definitions))
 
     def __hash__(self) -> int:
         return hash(self.kinds)
@@ -195,7 +251,12 @@ _KINDS_WITH_PARTS: dict[str, type[Kind]] = {
     "array": ArrayKind,
     "struct": StructKind,
     "opaque": OpaqueKind,
+    "named": NamedKind,
+    "object": ObjectKind,
+    "collection": CollectionKind,
 }
+
+HELPER_PREFIX = "boundary#"  # Of the names of the functions that a CollectionKind names.
 
 NUMBER_NAMES = ("int", "float", "bool")  # A RangeKind counts as a number too.
 PLAIN_KINDS = {INT, FLOAT, BOOL, STRING, VOID}  # Python reads and returns these without the guest's help.

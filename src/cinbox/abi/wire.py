@@ -21,7 +21,7 @@ MAX_DEPTH = 100
 _COUNT, _INT, _FLOAT = struct.Struct("<I"), struct.Struct("<q"), struct.Struct("<d")
 _CONSTANTS = {b"n": None, b"t": True, b"f": False}
 _READ_BYTES = 1 << 20  # A frame's length alone must not make the reader allocate.
-_MOST_KEYS_WITH_ONE_HASH = 256  # Fractions can be chosen to collide, and a dict of those takes quadratic time.
+_MOST_KEYS_WITH_ONE_HASH = 256  # Fractions and tuples can be made to collide, and then a dict takes quadratic time.
 _ITEM_BYTES, _OBJECT_BYTES = 40, 160  # About what Python needs for a number in a list, and for any larger object.
 
 
@@ -55,10 +55,13 @@ class Frame(NamedTuple):
         return _COUNT.pack(self.length) + self.body
 
 
-def encode_frame(value: object, meter: Meter) -> Frame:
-    """Raises ValueError or TypeError if a stream cannot carry the value. A shared part is written each time."""
+def encode_frame(value: object, meter: Meter, must_be_tree: bool = False) -> Frame:
+    """Raises ValueError or TypeError if a stream cannot carry the value.
+
+    A shared part is written each time, or refused if the value `must_be_tree`.
+    """
     body = bytearray()
-    for piece in _pieces(value, 0):
+    for piece in _pieces(value, 0, set() if must_be_tree else None):
         meter.count_work(1)
         if len(body) + len(piece) > MAX_FRAME_BYTES:
             raise ValueError(f"A value on a stream takes at most {MAX_FRAME_BYTES >> 20} MiB")
@@ -66,9 +69,13 @@ def encode_frame(value: object, meter: Meter) -> Frame:
     return Frame(bytes(body), len(body))
 
 
-def _pieces(value: object, depth: int) -> Iterator[bytes]:
+def _pieces(value: object, depth: int, seen: set[int] | None, is_key: bool = False) -> Iterator[bytes]:
     if depth > MAX_DEPTH:
         raise ValueError(f"A value on a stream nests at most {MAX_DEPTH} deep")
+    if seen is not None and isinstance(value, list | dict | set):
+        if id(value) in seen:
+            raise ValueError("A stream cannot carry a value that holds one object or collection twice")
+        seen.add(id(value))
     match value:
         case None:
             yield b"n"
@@ -85,14 +92,18 @@ def _pieces(value: object, depth: int) -> Iterator[bytes]:
             yield b"s" + _COUNT.pack(len(text))
             yield text
         case list() | tuple():
-            yield b"l" + _COUNT.pack(len(value))
+            yield (b"k" if is_key else b"l") + _COUNT.pack(len(value))
             for item in value:
-                yield from _pieces(item, depth + 1)
+                yield from _pieces(item, depth + 1, seen, is_key)
+        case set():
+            yield b"e" + _COUNT.pack(len(value))
+            for key in value:
+                yield from _pieces(key, depth + 1, seen, is_key=True)
         case dict():
             yield b"m" + _COUNT.pack(len(value))
             for key, item in value.items():
-                yield from _pieces(key, depth + 1)
-                yield from _pieces(item, depth + 1)
+                yield from _pieces(key, depth + 1, seen, is_key=True)
+                yield from _pieces(item, depth + 1, seen)
         case _:
             raise TypeError(f"A stream cannot carry a {type(value).__name__}")
 
@@ -157,7 +168,7 @@ class _Decoder:
             raise self.malformed(f"it nests more than {MAX_DEPTH} deep")
         tag = self._take(1)
         self._meter.count_work(1)
-        self._meter.spend(_OBJECT_BYTES if tag in b"rslm" else _ITEM_BYTES)
+        self._meter.spend(_OBJECT_BYTES if tag in b"rslmek" else _ITEM_BYTES)
         match tag:
             case b"n" | b"t" | b"f":
                 return _CONSTANTS[tag]
@@ -177,24 +188,32 @@ class _Decoder:
             case b"l":
                 return [self.value(depth + 1) for _ in range(self._number(_COUNT))]
             case b"m":
-                return self._map(depth + 1)
+                return self._map(depth + 1, has_values=True)
+            case b"e":
+                return set(self._map(depth + 1, has_values=False))
+            case b"k":
+                return tuple([self._key(depth + 1) for _ in range(self._number(_COUNT))])
         raise self.malformed(f"0x{tag.hex()} is not a tag")
 
-    def _map(self, depth: int) -> dict[Any, Any]:
+    def _key(self, depth: int) -> Any:
+        key = self.value(depth)
+        if isinstance(key, list | dict | set):
+            raise self.malformed("a key cannot be a list or a map, nor a set")
+        return key
+
+    def _map(self, depth: int, has_values: bool) -> dict[Any, Any]:
         made = {}
         hashes: Counter[int] = Counter()
         for _ in range(self._number(_COUNT)):
-            key = self.value(depth)
-            if isinstance(key, list | dict):
-                raise self.malformed("a key cannot be a list or a map")
-            if isinstance(key, Fraction):
+            key = self._key(depth)
+            if isinstance(key, Fraction | tuple):
                 hashes[hash(key)] += 1
                 if hashes[hash(key)] > _MOST_KEYS_WITH_ONE_HASH:
                     raise self.malformed("too many keys of a map have the same hash")
                 self._meter.count_work(hashes[hash(key)])
             if key in made:
                 raise self.malformed(f"two keys of a map would both be {str(key)[:100]} in Python")
-            made[key] = self.value(depth)
+            made[key] = self.value(depth) if has_values else None
         return made
 
     def _take(self, count: int) -> bytes:

@@ -45,6 +45,7 @@ def embedding_exports(translation: Translation, variant: Variant, exports: dict[
     helpers = {}
     if unit.needs_host_objects or any(map(_takes_objects, exports.values())):  # Else the collector may be left out.
         helpers = {f"<{name}>": runtime(f"embedding#{name}") for name in _OBJECT_HELPERS}
+    helpers |= {f"<{name}>": function for name, function in unit.module.helpers.items()}
     helpers["<deepen>"] = runtime("stack#deepen")
     for name, function in exports.items():
         rows = rows_function(function, rows_export(name))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..abi.compiled import SESSION, Sources, Variant, language_of
+from ..abi.signatures import HELPER_PREFIX
 from ..base.source import USER, Source
 from ..front.unit import OPEN_FOLDER, Problem, Unit
 from ..ir.model import Function
@@ -40,6 +41,7 @@ class Environment:
         unit.may_tape = not (for_listing or variant.platform)
         unit.counts_steps = variant.counted
         unit.is_callable = variant.callable
+        unit.shows_exports = variant.callable or for_listing or bool(variant.platform)
         unit.runtime_export = self.find_in_runtime
         unit.runtime_from_source = self.runtime_from_source
         unit.translate_import = lambda source: self._translate(source, language_of(source.name), is_main=False)
@@ -83,7 +85,9 @@ class Translation(Environment):
 
     def __init__(self, sources: Sources, variant: Variant, archive: Archive | None, for_listing: bool = False) -> None:
         super().__init__(sources, variant, archive, for_listing)
-        self.unit.module.exports = self._translate(self.unit.open_main(), sources.language, is_main=True)
+        for name, function in self._translate(self.unit.open_main(), sources.language, is_main=True).items():
+            is_helper = name.startswith(HELPER_PREFIX)  # A listing exports them.
+            (self.unit.module.helpers if is_helper else self.unit.module.exports)[name] = function
         # The archive's collector has none.
         self.write_barrier = None if archive else self.find_in_runtime("collector#write_reference", exported_only=False)
 

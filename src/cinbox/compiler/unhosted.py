@@ -33,6 +33,12 @@ _HELPERS = {
 }
 
 
+def _suits_any_host(function: Function) -> bool:
+    """A host cannot make an object, a collection or a function value, nor keep one from the collector."""
+    signature = function.signature
+    return signature is not None and all(kind.name in ("struct", "array") for kind in signature.definitions)
+
+
 class Unhosted:
     """The boundary of one standalone program. `exports` are what the outside calls, and `roots` all that must stay."""
 
@@ -47,7 +53,7 @@ class Unhosted:
         self.exports = {"_start" if module.main else "_initialize": self._entry_function()}
         self.called_often: list[Function] = []
         if platform == WASI:
-            functions = {name: each for name, each in module.exports.items() if each.signature}
+            functions = {name: each for name, each in module.exports.items() if _suits_any_host(each)}
             self.exports |= {name: self._exported(each) for name, each in functions.items() if name not in _RESERVED}
             self.called_often += functions.values()
             self.exports |= {name: self._standalone_function(member) for name, member in _HELPERS.items()}

@@ -93,8 +93,10 @@ class Unit:
         self.calls_embedder = False  # With values that are not plain. It must be known before linking starts.
         self.counts_steps = False  # Whether a front end may say with `rt#steps` what its code costs.
         self.is_callable = False  # Whether the embedder may call the exports, with any arguments.
+        self.shows_exports = False  # Whether anything outside sees their signatures: that, a listing or a module.
         self.unmetered: tuple[str, ...] = ()  # Files of the runtime whose work is bounded, and takes no steps.
         self.opened: dict[tuple[Source, str], Source] = {}  # What each importer got for each name.
+        self.not_imported: set[str] = set()  # Functions of other languages' files whose types cannot be passed.
         self.max_errors = MAX_ERRORS  # At this many, `report` ends the compilation.
         self.is_reliable: Callable[[Span], bool] | None = None  # After a syntax error: where others are still believed.
         self.problems: list[Problem] = []
@@ -135,6 +137,12 @@ class Unit:
             return None
         suffixes = ", ".join(import_suffixes(self.program.is_ucpu))
         return f"a sandboxed program reads only from its own folders, and only {suffixes} files"
+
+    def why_not_imported(self, name: str) -> str | None:
+        """The hint for an unknown name, if a file in another language has such a function."""
+        if name not in self.not_imported:
+            return None
+        return f"{name} is not imported, because only numbers, Booleans and strings pass between languages"
 
     def callee(self, name: Callee | str) -> Callee | None:
         """An intrinsic, a host builtin (`host#NAME`), a channel call or an export of the runtime (`FILE#NAME`).

@@ -322,6 +322,7 @@ class Module:
         self.start: list[Function] = []  # Run in order when an instance is made.
         self.main: Function | None = None  # Takes nothing; an I64 result is the exit status.
         self.exports: dict[str, Function] = {}
+        self.helpers: dict[str, Function] = {}  # What the host calls to read and fill collections.
         self.externs: dict[str, Span] = {}  # What the embedder must supply, reached or not.
         self.stack_layout = ANY_WORD
         self.layout: tuple[int, int, int] | None = None  # A `.bin`'s mem_size, sp_init and heap_base.

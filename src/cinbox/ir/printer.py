@@ -15,7 +15,18 @@ from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from ..abi.layout import STRING_HEADER, WORD
-from ..abi.signatures import ArrayKind, Kind, OpaqueKind, RangeKind, Signature, StructKind, ViewKind
+from ..abi.signatures import (
+    ArrayKind,
+    CollectionKind,
+    Kind,
+    NamedKind,
+    ObjectKind,
+    OpaqueKind,
+    RangeKind,
+    Signature,
+    StructKind,
+    ViewKind,
+)
 from ..base.source import USER, Source, SourceMap, Span, encode, span_start
 from . import ops
 from .flow import reverse_postorder
@@ -48,7 +59,8 @@ def _text(name: str) -> str:
 
 
 def _signature(signature: Signature) -> str:
-    return " ".join([*map(_kind, signature.parameters), "->", _kind(signature.result)])
+    definitions = [f"where {_kind(kind)}" for kind in signature.definitions]
+    return " ".join([*map(_kind, signature.parameters), "->", _kind(signature.result), *definitions])
 
 
 def _kind(kind: Kind) -> str:
@@ -62,6 +74,12 @@ def _kind(kind: Kind) -> str:
             return f"array {kind.length} {_kind(kind.element)}"
         case OpaqueKind():
             return f"opaque {_text(kind.type_name)}"
+        case NamedKind():
+            return f"named {kind.number}"
+        case ObjectKind():
+            return f"object {_kind(kind.body)}"
+        case CollectionKind():
+            return " ".join([kind.noun, _text(kind.helpers), *map(_kind, kind.arguments)])
         case StructKind():
             fields = [f", {_text(field.name)} {field.offset} {_kind(field.kind)}" for field in kind.fields]
             return f"struct {_text(kind.type_name)} {kind.size} {len(fields)}{''.join(fields)}"
@@ -112,7 +130,7 @@ class _ModulePrinter:
     def __init__(self, module: Module, sources: SourceMap, is_runtime: Callable[[Function], bool]) -> None:
         self.module = module
         self.places = _Places(sources)
-        roots = [*module.start, *filter(None, [module.main]), *module.exports.values()]
+        roots = [*module.start, *filter(None, [module.main]), *module.exports.values(), *module.helpers.values()]
         self.reach = Reach([*module.data, *roots], lambda function: not is_runtime(function))
         own = set(self.reach.functions)
         called = dict.fromkeys(instr.op for function in self.reach.functions for instr in function.instrs())
@@ -170,7 +188,7 @@ class _ModulePrinter:
         if externs:
             yield from ("", ".externs", *map(_statement, externs))
         yield from ("", ".exports")
-        for name, function in module.exports.items():
+        for name, function in (module.exports | module.helpers).items():
             alias = "" if name == names[function] else f", {_text(name)}"
             yield _statement(f".func {names[function]}{alias}")
         if self.labels:

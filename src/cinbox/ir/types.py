@@ -41,6 +41,7 @@ KIND_WORDS = {
     "dynamic": (REF, I64),
     "struct": (REF,),
     "opaque": (REF,),
+    "named": (REF,),
 }
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import operator
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
 from fractions import Fraction
 from functools import partial
 from time import monotonic
@@ -29,7 +29,8 @@ _PIECE_BYTES = 1 << 16
 class Channel:
     """`send` waits while it holds `capacity` values, and `receive` while it holds none.
 
-    It carries None, bool, int, float, str, Fraction, and lists and dicts of those. Tuples and arrays become lists.
+    It carries None, bool, int, float, str, Fraction, and lists, dicts and sets of those. Arrays become lists, and so
+    do tuples that are not keys.
     """
 
     def __init__(self, capacity: int = 1) -> None:
@@ -45,7 +46,7 @@ class Channel:
 
     def send(self, value: object, timeout: float | None = None) -> None:
         """Sends a copy. Raises ChannelClosedError, or TimeoutError after that many seconds."""
-        self._put(self._packed(_copied(value, 0, {}), Unmetered()), _patience(timeout))
+        self._put(self._packed(_copied(value), Unmetered()), _patience(timeout))
 
     def receive(self, timeout: float | None = None) -> Any:
         """The oldest value. Raises ChannelClosedError once it is closed and empty, or TimeoutError."""
@@ -142,9 +143,9 @@ class Channel:
 
         return Background(run)
 
-    def _packed(self, value: object, meter: Meter) -> object:
+    def _packed(self, value: object, meter: Meter, must_be_tree: bool = False) -> object:
         """What the queue holds for a value. The sender is the one to learn that a stream cannot carry it."""
-        return encode_frame(value, meter) if self._writer else value
+        return encode_frame(value, meter, must_be_tree) if self._writer else value
 
     def _unpacked(self, item: object, meter: Meter) -> Any:
         """The value of something that the queue held. Bad data ends the channel."""
@@ -219,32 +220,57 @@ def _patience(timeout: float | None) -> Patience:
     return remaining
 
 
-def _copied(value: Any, depth: int, copies: dict[tuple[int, int], tuple[object, Any]]) -> Any:
-    """A value as plain data. A shared part is copied once for each depth: unfolded, it could fill the memory.
+def _copied(value: object) -> Any:
+    """A value as plain data, with its sharing and its cycles. It may be of any depth."""
+    copies: dict[int, tuple[object, Any]] = {}  # By id. Each original is held too, so that no other takes its id.
+    unfilled: list[tuple[Any, Any]] = []
 
-    `copies` goes by id and depth. It holds each original too, so that no other object can take its id.
-    """
-    if depth > MAX_DEPTH:
-        raise ValueError(f"A value on a channel nests at most {MAX_DEPTH} deep, and cannot contain itself")
+    def begin(item: Any) -> Any:
+        if id(item) in copies:
+            return copies[id(item)][1]
+        original, item = item, _plain(item)
+        if not isinstance(item, list | tuple | Mapping | Set):
+            return item
+        copy: Any = {} if isinstance(item, Mapping) else set() if isinstance(item, Set) else []
+        copies[id(original)] = original, copy
+        unfilled.append((item, copy))
+        return copy
+
+    result = begin(value)
+    while unfilled:
+        original, copy = unfilled.pop()
+        if isinstance(copy, list):
+            copy += map(begin, original)
+        elif isinstance(copy, dict):
+            copy.update((_key(key), begin(item)) for key, item in original.items())
+        else:
+            copy.update(map(_key, original))
+        if len(copy) != len(original):
+            raise ValueError("Two keys of a map would be the same on a channel")
+    return result
+
+
+def _plain(value: Any) -> Any:
+    """A number, a string or None as a channel carries it, or else a container."""
     match value:
-        case None | bool() | str() | float():
+        case None | bool() | str() | float() | list() | tuple() | Mapping() | Set():
             return value
         case int():
             return as_int(value)
         case Fraction():
             return Fraction(as_int(value.numerator), as_int(value.denominator))
-    if (id(value), depth) in copies:
-        _, copy = copies[id(value), depth]
-        return copy
-    if isinstance(value, list | tuple):
-        copy = [_copied(item, depth + 1, copies) for item in value]
-    elif isinstance(value, Mapping):
-        copy = {_copied(key, depth + 1, copies): _copied(item, depth + 1, copies) for key, item in value.items()}
-        if len(copy) != len(value):
-            raise ValueError("Two keys of a map would be the same on a channel")
-    elif hasattr(value, "tolist") and not is_date_or_complex(value):
-        copy = _copied(value.tolist(), depth + 1, copies)
-    else:
-        raise TypeError(f"A channel cannot carry a {type(value).__name__}")
-    copies[id(value), depth] = value, copy
-    return copy
+    if hasattr(value, "tolist") and not is_date_or_complex(value) and type(plain := value.tolist()) is not type(value):
+        return _plain(plain)
+    raise TypeError(f"A channel cannot carry a {type(value).__name__}")
+
+
+def _key(value: object, depth: int = 0) -> Any:
+    """A key of a map or a set. A tuple stands for a struct."""
+    if depth > MAX_DEPTH:
+        raise ValueError(f"A key on a channel nests at most {MAX_DEPTH} deep")
+    key = _plain(value)
+    if isinstance(key, tuple):
+        return tuple(_key(field, depth + 1) for field in key)
+    if isinstance(key, list | Mapping | Set):
+        raise TypeError(f"A channel cannot carry a {type(value).__name__} as a key")
+    return key

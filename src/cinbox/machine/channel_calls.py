@@ -18,21 +18,22 @@ if TYPE_CHECKING:
     from .instance import Instance
 
 _STEPS_PER_CALL = 500
-_ARGUMENT_COUNTS = {"send": 2, "receive": 1, "wait": 1, "close": 1}
+_ARGUMENT_COUNTS = {"send": 2, "receive": 1, "fill": 2, "wait": 1, "close": 1}
 
 
 def channel_call(instance: Instance, name: str, count: int) -> Callable[..., Any]:
     """The function for an import that takes `count` arguments. Raises RunError if it is no channel call."""
     space, _, rest = name.partition("#")
-    verb, _, _ = rest.partition("#")
+    verb, _, carried = rest.partition("#")
     if space != "channel" or count != _ARGUMENT_COUNTS.get(verb):
         raise RunError(f"Undefined label: {name}", hint="the host does not define it")
-    call: Callable[..., Any] = getattr(_Calls(instance), verb)
+    call: Callable[..., Any] = getattr(_Calls(instance, is_typed=bool(carried)), verb)
     return call
 
 
 class _Calls:
-    def __init__(self, instance: Instance) -> None:
+    def __init__(self, instance: Instance, is_typed: bool) -> None:
+        self._is_typed = is_typed  # Then a container that occurs twice is one object or collection of the program.
         self._instance = instance
         self._channels = instance.options.channels
         self._limits = instance.limits
@@ -51,7 +52,7 @@ class _Calls:
     def send(self, name: str, value: object) -> None:
         channel = self._channel(name)
         try:
-            item = channel._packed(value, Budget(self._instance))
+            item = channel._packed(value, Budget(self._instance), must_be_tree=self._is_typed)
         except MISFITS as error:
             raise RunError(str(error)) from None
         channel._put(item, self._limits.wait_slice)
@@ -61,6 +62,10 @@ class _Calls:
         if channel in self._awaited:
             return self._awaited.pop(channel)
         return channel._unpacked(channel._take(self._limits.wait_slice), Budget(self._instance))
+
+    def fill(self, name: str, *collection: object) -> Any:
+        """A receive whose value goes into a collection: see `ReceiveInto`."""
+        return self.receive(name)
 
     def wait(self, name: str) -> bool:
         """Whether a value has come. It is set aside for `receive`, or another receiver could take it first."""

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from array import array
 
     from .instance import Instance
-    from .mirrors import Mirrors
+    from .mirrors import Mirror, Mirrors
 
 _STACK_POINTER, _STACK_FLOOR = CONTROL["stack_pointer"], CONTROL["stack_floor"]
 
@@ -119,7 +119,7 @@ class Crossing(Budget):
         """
         words = self.words
         if words[_STACK_POINTER] - size - WORD < words[_STACK_FLOOR]:
-            self._ask("<deepen>", size + WORD)
+            self.ask("<deepen>", size + WORD)
         record = words[_STACK_POINTER] - size - WORD
         room = self.region(record, size + WORD)
         if traced:
@@ -136,7 +136,7 @@ class Crossing(Budget):
 
     def new_object(self, slot: int, size: int, layout: int) -> int:
         """Makes a cleared object, and returns its address. The word at `slot` must be rooted, and refers to it."""
-        self._ask("<put_object>", slot, min(max(size, WORD), 1 << 62), layout)
+        self.ask("<put_object>", slot, min(max(size, WORD), 1 << 62), layout)
         address = self.words[slot // WORD]
         self.region(address, size)
         return address
@@ -144,24 +144,27 @@ class Crossing(Budget):
     def new_string(self, slot: int, text: bytes) -> int:
         """Makes a string, as `new_object` makes an object."""
         self.count_work(len(text) // SHORT_TEXT_BYTES)
-        self._ask("<put_string>", slot, len(text))
+        self.ask("<put_string>", slot, len(text))
         address = self.words[slot // WORD]
         self.instance.string_bytes(address)[:] = text
         return address
 
     def refer(self, slot: int, address: int) -> None:
         """Stores a reference as the collector needs it done."""
-        self._ask("<put_reference>", slot, address)
+        self.ask("<put_reference>", slot, address)
 
     def new_pin(self) -> int:
         """A slot that is rooted for good."""
-        self._ask("<new_pin>")
+        self.ask("<new_pin>")
         slot = self.words[MAILBOX]
         self.region(slot, WORD)
         return slot
 
-    def _ask(self, helper: str, *arguments: int) -> None:
-        """Calls a function of guest/runtime/embedding.cin."""
+    def finish(self, root: Mirror | None = None) -> None:
+        """Completes the values that were just loaded, or stored with this mirror. Only links.py puts any work off."""
+
+    def ask(self, helper: str, *arguments: int) -> None:
+        """Calls one of the program's helpers, such as those of guest/runtime/embedding.cin."""
         for position, word in enumerate(arguments, MAILBOX):
             self.words[position] = word
         self.instance.enter(self.instance.executable.compiled.exports[helper].number)

@@ -10,7 +10,6 @@ from ..abi.layout import FAULT_OPERANDS, WORD, MemoryMap
 from ..abi.tables import NO_CALLEE, Site, Sites, SourceCall
 from ..base.errors import Exited, ExitError, Frame, HeapExhaustedError, Location, RunError, StackOverflowError
 from ..base.source import RUNTIME, USER, make_span
-from .instance import Executable, Instance
 from .places import Places
 from .wasmtime import MOST_TRAP_FRAMES
 
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
     from .engine import Stop
+    from .instance import Executable, Instance
 
 
 def explain(instance: Instance, stop: Stop | None, failure: BaseException | None) -> BaseException:

@@ -12,10 +12,12 @@ from ..abi.layout import MAILBOX, WORD
 from .crossing import Crossing
 from .mirrors import Mirrors
 from .numbers import MISFITS, concerning
-from .values import Reference, laid_out, passed
+from .values import Convert, Reference, laid_out, passed
 from .write_back import save_mirrors, write_back
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from ..abi.signatures import Signature
     from .instance import Instance
 
@@ -32,12 +34,16 @@ def check_count(name: str, wanted: int, given: int, what: str) -> None:
 class GuestCall:
     """Converts the values of one function of an instance."""
 
-    def __init__(self, instance: Instance, name: str, export: int, signature: Signature) -> None:
+    new_crossing: Callable[[Instance, Mirrors | None], Crossing] = Crossing
+
+    def __init__(
+        self, instance: Instance, name: str, export: int, signature: Signature, convert: Convert = passed
+    ) -> None:
         self.instance = instance
         self.name = name
         self.export = export
-        self.parameters, self.size = laid_out(signature)
-        self.result = passed(signature.result)
+        self.parameters, self.size = laid_out(signature, convert)
+        self.result = convert(signature.result)
         self.has_mutable_parameter = any(slot.converter.is_mutable for slot in self.parameters)
 
     def cross(self, arguments: tuple[Any, ...]) -> Any:
@@ -45,7 +51,7 @@ class GuestCall:
         check_count(self.name, len(self.parameters), len(arguments), "argument")
         instance = self.instance
         mirrors = Mirrors() if self.has_mutable_parameter else None
-        crossing = Crossing(instance, mirrors)
+        crossing = self.new_crossing(instance, mirrors)
         staged = crossing.push(self.size)
         result_address = _MAILBOX
         if isinstance(self.result, Reference):
@@ -53,19 +59,28 @@ class GuestCall:
             self.result.allocate(crossing, result_address)
         for position, (offset, parameter) in enumerate(self.parameters):
             try:
-                parameter.store(crossing, staged + offset, arguments[position])
+                crossing.finish(parameter.store(crossing, staged + offset, arguments[position]))
             except MISFITS as error:
                 raise concerning(f"{self.name}() argument {position + 1}", error) from None
         if mirrors:
             save_mirrors(crossing, mirrors)
         crossing.mirrors = None
 
-        instance.bytes[_MAILBOX : _MAILBOX + self.size] = instance.bytes[staged : staged + self.size]
-        instance.enter(self.export)
-
-        result = self.result.load(crossing, result_address)
+        result = self.run(crossing, staged, result_address)
         if mirrors:
             if overrun := instance.limits.overrun():  # The call has failed, so it must write nothing.
                 raise overrun
-            write_back(crossing, mirrors)
+            self.write_back(crossing, mirrors)
         return result
+
+    def run(self, crossing: Crossing, staged: int, result_address: int) -> Any:
+        """Runs the function on the arguments at `staged`, and loads its result."""
+        self.enter(staged)
+        return self.result.load(crossing, result_address)
+
+    def enter(self, staged: int) -> None:
+        memory = self.instance.bytes
+        memory[_MAILBOX : _MAILBOX + self.size] = memory[staged : staged + self.size]
+        self.instance.enter(self.export)
+
+    write_back = staticmethod(write_back)

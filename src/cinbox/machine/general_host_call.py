@@ -16,7 +16,7 @@ from ..base.errors import RunError
 from .crossing import Crossing
 from .mirrors import Mirror, Mirrors
 from .numbers import MISFITS, concerning
-from .values import Converter, Number, Reference, String, Struct, laid_out, passed, text_bytes
+from .values import Convert, Converter, Number, Reference, String, Struct, laid_out, passed, text_bytes
 
 if TYPE_CHECKING:
     from ..abi.signatures import Signature
@@ -29,12 +29,21 @@ _STACK_POINTER = CONTROL["stack_pointer"]
 class HostCall:
     """One host function of an instance. `what` names its result in errors, and is empty for a channel's call."""
 
-    def __init__(self, instance: Instance, function: Callable[..., Any], what: str, signature: Signature) -> None:
+    new_crossing: Callable[[Instance, Mirrors | None], Crossing] = Crossing
+
+    def __init__(
+        self,
+        instance: Instance,
+        function: Callable[..., Any],
+        what: str,
+        signature: Signature,
+        convert: Convert = passed,
+    ) -> None:
         self.instance = instance
         self.function = function
         self.what = what
-        self.parameters, self.size = laid_out(signature)
-        self.result = passed(signature.result)
+        self.parameters, self.size = laid_out(signature, convert)
+        self.result = convert(signature.result)
         self.may_write = bool(what) and any(slot.converter.is_mutable for slot in self.parameters)
 
     def call(self) -> None:
@@ -43,10 +52,11 @@ class HostCall:
         stack_pointer = instance.words[_STACK_POINTER]
         given = bytes(instance.bytes[_MAILBOX : _MAILBOX + self.size])
         mirrors = Mirrors() if self.may_write else None
-        crossing = Crossing(instance, mirrors)
+        crossing = self.new_crossing(instance, mirrors)
         staged = crossing.push(self.size + self.result.size)
         instance.bytes[staged : staged + self.size] = given
-        arguments = [parameter.load(crossing, staged + offset) for offset, parameter in self.parameters]
+        arguments = self.load_arguments(crossing, staged)
+        crossing.finish()
         if mirrors:
             crossing.keep_alive(mirrors.references)
         crossing.mirrors = None
@@ -56,12 +66,12 @@ class HostCall:
 
         if mirrors:
             try:
-                _write_to_guest(crossing, mirrors, arguments)
+                self.write_to_guest(crossing, mirrors, arguments)
             except MISFITS as error:
                 raise concerning("an argument, as a host function changed it", error) from None
-            crossing.shared.clear()  # A result is a copy, even of an argument.
+            crossing.shared.clear()  # An array in the result is a copy, even of an argument.
         try:
-            self._return(crossing, staged, result)
+            self.give(crossing, staged, result)
         except MISFITS as error:
             if self.what:
                 raise concerning(self.what, error) from None
@@ -70,18 +80,26 @@ class HostCall:
         instance.words[_STACK_POINTER] = stack_pointer
         instance.limits.check_time()
 
-    def _return(self, crossing: Crossing, staged: int, result: Any) -> None:
+    def load_arguments(self, crossing: Crossing, staged: int) -> list[Any]:
+        return [parameter.load(crossing, staged + offset) for offset, parameter in self.parameters]
+
+    def write_to_guest(self, crossing: Crossing, mirrors: Mirrors, arguments: list[Any]) -> None:
+        """Copies all of the function's writes, or raises and copies none."""
+        store_all(crossing, planned_writes(crossing, mirrors, arguments).writes)
+
+    def give(self, crossing: Crossing, staged: int, result: Any) -> None:
+        """Hands the function's result to the guest."""
         if isinstance(self.result, Reference):
-            _store_all(crossing, [_Write(self.result.start(crossing, staged), self.result.target, result)])
+            store_all(crossing, [Write(self.result.start(crossing, staged), self.result.target, result)])
         elif isinstance(self.result, String):
             self.instance.return_string(text_bytes(result))
         else:
             start, size, memory = staged + self.size, self.result.size, self.instance.bytes
-            self.result.store(crossing, start, result)
+            crossing.finish(self.result.store(crossing, start, result))
             memory[_MAILBOX : _MAILBOX + size] = memory[start : start + size]
 
 
-class _Write(NamedTuple):
+class Write(NamedTuple):
     """A value for a slot that the program can see."""
 
     address: int
@@ -89,8 +107,16 @@ class _Write(NamedTuple):
     value: Any
 
 
-def _write_to_guest(crossing: Crossing, mirrors: Mirrors, arguments: list[Any]) -> None:
-    """Copies all of a host function's writes, or raises and copies none."""
+class Writes(NamedTuple):
+    """What a host function has done to its arguments."""
+
+    writes: list[Write]
+    changed: set[Mirror]  # Those that it wrote to.
+    reshaped: dict[int, Mirror]  # By the id of the container: those that have another length or other keys.
+
+
+def planned_writes(crossing: Crossing, mirrors: Mirrors, arguments: list[Any]) -> Writes:
+    """Finds a host function's writes. Raises TypeError if it has reshaped an argument itself."""
     # A container with another length or other keys cannot change in place. Its holder stores it anew, if it can.
     reshaped = {id(mirror.value): mirror for mirror in mirrors.all if _is_reshaped(mirror)}
     for argument in arguments:
@@ -101,13 +127,14 @@ def _write_to_guest(crossing: Crossing, mirrors: Mirrors, arguments: list[Any]) 
     if reshaped:
         crossing.shared = {key: mirror for key, mirror in crossing.shared.items() if id(mirror.value) not in reshaped}
 
-    writes = []
+    writes, changed = [], set(reshaped.values())
     for mirror in mirrors.all:
         if id(mirror.value) not in reshaped:
             for key in _written_keys(crossing, mirror, reshaped):
                 offset, converter = mirror.contents.slot(key)
-                writes.append(_Write(mirror.start + offset, converter, mirror.value[key]))
-    _store_all(crossing, writes)
+                writes.append(Write(mirror.start + offset, converter, mirror.value[key]))
+                changed.add(mirror)
+    return Writes(writes, changed, reshaped)
 
 
 def _is_reshaped(mirror: Mirror) -> bool:
@@ -136,7 +163,7 @@ def _written_keys(crossing: Crossing, mirror: Mirror, reshaped: dict[int, Mirror
             yield from compress(rows, map(is_not, items, originals))
 
 
-def _store_all(crossing: Crossing, writes: list[_Write]) -> None:
+def store_all(crossing: Crossing, writes: list[Write]) -> None:
     """Tries every value before it stores any, so one that does not fit leaves the program's memory as it was."""
     if not writes:
         return
@@ -147,7 +174,7 @@ def _store_all(crossing: Crossing, writes: list[_Write]) -> None:
         if isinstance(converter, Number):
             converter.convert(value)
         else:
-            converter.store(crossing, trial, value)
+            crossing.finish(converter.store(crossing, trial, value))
             trial += converter.size
     for address, converter, value in writes:
         crossing.count_work(1)

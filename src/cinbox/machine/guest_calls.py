@@ -50,6 +50,11 @@ def guest_function(instance: Instance, name: str) -> Callable[..., Any]:
     """A callable for the export of this name."""
     exports = instance.executable.compiled.exports
     export, signature = exports[name].number, exports[name].signature
+    if signature.definitions:
+        from .linked_calls import LinkedGuestCall
+
+        return instance.calls.bind(LinkedGuestCall(instance, name, export, signature).cross)
+
     general = GuestCall(instance, name, export, signature).cross
     if not is_plain(signature):
         return instance.calls.bind(general)

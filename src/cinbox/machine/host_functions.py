@@ -66,10 +66,16 @@ _CONSTANTS = (
 
 def bind(instance: Instance, name: str, signature: Signature) -> Callable[[], None]:
     """The handler of the import `extern#NAME`, which finds its arguments in the mailbox."""
+    general = HostCall
+    if signature.definitions:
+        from .linked_calls import LinkedHostCall, ReceiveInto
+
+        general = ReceiveInto if name.startswith("channel#fill#") else LinkedHostCall
+
     if name not in instance.options.host:
         from .channel_calls import channel_call
 
-        return HostCall(instance, channel_call(instance, name, len(signature.parameters)), "", signature).call
+        return general(instance, channel_call(instance, name, len(signature.parameters)), "", signature).call
 
     function = instance.options.host[name]
     if is_plain(signature):
@@ -81,7 +87,7 @@ def bind(instance: Instance, name: str, signature: Signature) -> Callable[[], No
         _refuse_if_not_run(name, result)
         return result
 
-    return HostCall(instance, run_to_its_end, f"the result of {name}()", signature).call
+    return general(instance, run_to_its_end, f"the result of {name}()", signature).call
 
 
 @lru_cache(256)

@@ -13,11 +13,12 @@ from ..abi.pages import PAGE_SIZE
 from ..base.errors import Error
 from .extents import mark_written, program_ranges
 from .fast_memory import FastMemory
-from .instance import Instance
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
+
+    from .instance import Instance
 
 
 class _Store:

@@ -3,7 +3,7 @@
 A converter knows only how a value lies in memory. The mailbox is memory too, so arguments need nothing more. While a
 crossing has mirrors, the converters record each list, dict and array in them, for write_back.py.
 
-To add a kind, subclass `Converter` and give it a row in `_CONVERTERS`.
+To add a kind, subclass `Converter` and give it a row in `_CONVERTERS`. links.py has the kinds that a signature defines.
 """
 
 from __future__ import annotations
@@ -50,6 +50,9 @@ class Converter:
     def store(self, crossing: Crossing, address: int, value: Any) -> Mirror | None:
         """Writes the value where the collector can see it, or raises one of `MISFITS`. A container has a mirror."""
         raise NotImplementedError
+
+
+Convert = Callable[[Kind], Converter]  # Gives a converter those of its parts.
 
 
 class Number(Converter):
@@ -180,8 +183,8 @@ def _loaded(crossing: Crossing, value: Any, contents: Contents, start: int) -> M
 class Elements:
     """A run of values of one kind: the contents of an `Array` or a `View`."""
 
-    def __init__(self, kind: Kind) -> None:
-        self.element = converter(kind)
+    def __init__(self, element: Converter) -> None:
+        self.element = element
         self.number = self.element if isinstance(self.element, Number) else None
 
     def slot(self, row: int) -> Slot:
@@ -203,6 +206,12 @@ class Elements:
                 items += self.number.load_run(content[rows.start * size : rows.stop * size])
             else:
                 items += [element.load(crossing, start + row * size) for row in rows]
+        return items
+
+    def load_mirrored(self, crossing: Crossing, start: int, count: int) -> list[Any]:
+        """The same, with a mirror if the crossing records them."""
+        items = self.load(crossing, start, count)
+        _loaded(crossing, items, self, start)
         return items
 
     def store(self, crossing: Crossing, start: int, count: int, value: Any, items: Any) -> Mirror:
@@ -241,9 +250,9 @@ class Elements:
 class Array(Converter):
     """A fixed number of elements, in place."""
 
-    def __init__(self, kind: ArrayKind) -> None:
+    def __init__(self, kind: ArrayKind, convert: Convert) -> None:
         self.length = kind.length
-        self.elements = Elements(kind.element)
+        self.elements = Elements(convert(kind.element))
         element = self.elements.element
         self.size = self.length * element.size
         starts = range(0, min(self.size // WORD, MAX_LAYOUT_WORDS + 1), element.size // WORD)
@@ -254,9 +263,7 @@ class Array(Converter):
         return self.elements.element.layout
 
     def load(self, crossing: Crossing, address: int) -> list[Any]:
-        items = self.elements.load(crossing, address, self.length)
-        _loaded(crossing, items, self.elements, address)
-        return items
+        return self.elements.load_mirrored(crossing, address, self.length)
 
     def store(self, crossing: Crossing, address: int, value: Any) -> Mirror:
         return self.elements.store(crossing, address, self.length, value, self.elements.items(value))
@@ -269,8 +276,8 @@ class View(Converter):
     references = (0,)
     is_mutable = True
 
-    def __init__(self, kind: ViewKind) -> None:
-        self.elements = Elements(kind.element)
+    def __init__(self, kind: ViewKind, convert: Convert) -> None:
+        self.elements = Elements(convert(kind.element))
 
     def extent(self, crossing: Crossing, address: int) -> tuple[int, int]:
         """The start and the count of the view at that address."""
@@ -320,12 +327,12 @@ class View(Converter):
 class Struct(Converter):
     """A dict with just its fields, in place."""
 
-    def __init__(self, kind: StructKind) -> None:
+    def __init__(self, kind: StructKind, convert: Convert) -> None:
         self.name, self.size = kind.type_name, kind.size
-        self.fields = {field.name: Slot(field.offset, converter(field.kind)) for field in kind.fields}
+        self.fields = {field.name: Slot(field.offset, convert(field.kind)) for field in kind.fields}
         slots = self.fields.values()
         if any(offset % WORD or offset + field.size > self.size for offset, field in slots):
-            raise _cannot_pass(kind)
+            raise cannot_pass(kind)
         self.references = tuple(offset // WORD + word for offset, field in slots for word in field.references)
 
     def slot(self, name: str) -> Slot:
@@ -340,12 +347,16 @@ class Struct(Converter):
             _loaded(crossing, value, self, address)
         return value
 
-    def store(self, crossing: Crossing, address: int, value: Any) -> Mirror | None:
+    def check(self, value: Any) -> None:
+        """Raises TypeError unless the value is a dict with just these fields."""
         if not isinstance(value, Mapping):
             raise wrong_type(f"a dict for {self.name}", value)
         if value.keys() != self.fields.keys():
             given = list(islice(value, _MOST_NAMES_SHOWN))
             raise TypeError(f"{self.name} has the fields {list(self.fields)}, not {given}")
+
+    def store(self, crossing: Crossing, address: int, value: Any) -> Mirror | None:
+        self.check(value)
         crossing.count_work(len(self.fields))
         mirror = Mirror(value, self, address, len(self.fields))
         for name, (offset, field) in self.fields.items():
@@ -370,8 +381,8 @@ class Reference(Converter):
     references = (0,)
     is_mutable = True
 
-    def __init__(self, kind: StructKind) -> None:
-        self.target = converter(kind)
+    def __init__(self, target: Converter) -> None:
+        self.target = target
 
     def start(self, crossing: Crossing, address: int) -> int:
         """The checked address of the struct."""
@@ -386,11 +397,14 @@ class Reference(Converter):
     def load(self, crossing: Crossing, address: int) -> Any:
         return self.target.load(crossing, self.start(crossing, address))
 
-    def store(self, crossing: Crossing, address: int, value: Any) -> None:
-        if (id(value), self) in crossing.shared:
-            crossing.refer(address, crossing.shared[id(value), self].start)
+    def store(self, crossing: Crossing, address: int, value: Any) -> Mirror | None:
+        mirror: Mirror | None = crossing.shared.get((id(value), self))
+        if mirror:
+            crossing.refer(address, mirror.start)
         else:
-            crossing.shared[id(value), self] = self.target.store(crossing, self.allocate(crossing, address), value)
+            mirror = self.target.store(crossing, self.allocate(crossing, address), value)
+            crossing.shared[id(value), self] = mirror
+        return mirror
 
 
 class Void(Converter):
@@ -405,20 +419,20 @@ class Void(Converter):
         pass
 
 
-def _number(kind: Kind) -> Converter:
+def _number(kind: Kind, convert: Convert) -> Converter:
     return Ranged(kind) if isinstance(kind, RangeKind) else Number(kind)
 
 
-def _dynamic(kind: Kind) -> Converter:
+def _dynamic(kind: Kind, convert: Convert) -> Converter:
     from .dynamic_values import Dynamic
 
     return Dynamic()
 
 
-_CONVERTERS: dict[str, Callable[[Any], Converter]] = {
+_CONVERTERS: dict[str, Callable[[Any, Convert], Converter]] = {
     **dict.fromkeys(NUMBERS, _number),
-    "string": lambda kind: String(),
-    "void": lambda kind: Void(),
+    "string": lambda kind, convert: String(),
+    "void": lambda kind, convert: Void(),
     "array": Array,
     "view": View,
     "struct": Struct,
@@ -429,11 +443,16 @@ _CONVERTERS: dict[str, Callable[[Any], Converter]] = {
 @lru_cache(1024)
 def converter(kind: Kind) -> Converter:
     """The converter of a kind, which instances share. Raises RunError if the kind cannot pass."""
+    return new_converter(kind, converter)
+
+
+def new_converter(kind: Kind, convert: Convert) -> Converter:
+    """A converter whose parts come from `convert`. Raises RunError if the kind cannot pass."""
     if kind.name not in _CONVERTERS or _depth(kind) > _MOST_DEPTH:
-        raise _cannot_pass(kind)
-    made = _CONVERTERS[kind.name](kind)
+        raise cannot_pass(kind)
+    made = _CONVERTERS[kind.name](kind, convert)
     if made.size % WORD or (made.size <= 0 and kind is not VOID):  # A CMS file may declare any signature.
-        raise _cannot_pass(kind)
+        raise cannot_pass(kind)
     return made
 
 
@@ -447,7 +466,8 @@ def _depth(kind: Kind) -> int:
         level, depth = list(inner.values()), depth + 1
 
 
-def _cannot_pass(kind: Kind) -> RunError:
+def cannot_pass(kind: Kind) -> RunError:
+    """The error for a kind that has no converter."""
     name = kind.type_name if isinstance(kind, StructKind | OpaqueKind) else kind.name
     return RunError(f"A value of type {name} cannot pass between Python and a program")
 
@@ -455,14 +475,14 @@ def _cannot_pass(kind: Kind) -> RunError:
 @lru_cache(1024)
 def passed(kind: Kind) -> Converter:
     """The converter of a parameter or a result."""
-    return Reference(kind) if isinstance(kind, StructKind) else converter(kind)
+    return Reference(converter(kind)) if isinstance(kind, StructKind) else converter(kind)
 
 
-def laid_out(signature: Signature) -> tuple[list[Slot], int]:
+def laid_out(signature: Signature, convert: Convert) -> tuple[list[Slot], int]:
     """Each parameter's slot in the mailbox, and the size of them all. A struct result's address comes first."""
     size = WORD if isinstance(signature.result, StructKind) else 0
     parameters = []
-    for parameter in map(passed, signature.parameters):
+    for parameter in map(convert, signature.parameters):
         parameters.append(Slot(size, parameter))
         size += parameter.size
     return parameters, size

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, MutableMapping, Mutabl
 from functools import partial
 from itertools import compress
 from operator import ne
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from ..abi.layout import WORD
 from .aliases import refuse_double_writes
@@ -21,7 +21,7 @@ from .arrays import as_list, in_format_of
 from .crossing import BATCH, COPY_BATCH, Crossing
 from .mirrors import Mirror, Mirrors
 from .numbers import holds_words
-from .values import Array, Elements, Number, Struct, View
+from .values import Array, Converter, Elements, Number, Struct, View
 
 _Changes = Iterator[tuple[Sequence[Any], list[Any]]]  # Rows or fields, with their new values.
 _Batch = tuple[range, memoryview, memoryview]  # Rows, with their bytes before and after the call.
@@ -34,7 +34,19 @@ class _Bytes(NamedTuple):
     offset: int
 
 
-class _Assignment(NamedTuple):
+class Change(Protocol):
+    """Something to do to one of the caller's containers."""
+
+    def apply(self) -> None: ...
+
+
+class Undo(Protocol):
+    """What a container held before a change, which may have been made only in part."""
+
+    def restore(self) -> None: ...
+
+
+class Assignment(NamedTuple):
     """New values for some rows or fields of a container."""
 
     container: Any
@@ -48,11 +60,11 @@ class _Assignment(NamedTuple):
             return slice(keys.start, keys.stop)
         return None
 
-    def inverse(self) -> _Assignment:
+    def inverse(self) -> Assignment:
         """The assignment that undoes this one. Raises LookupError if the container lacks one of the keys."""
         container, run = self.container, self._as_slice()
         previous = container[run] if run else [container[key] for key in self.keys]
-        return _Assignment(container, self.keys, previous)
+        return Assignment(container, self.keys, previous)
 
     def apply(self) -> None:
         container = self.container
@@ -61,6 +73,12 @@ class _Assignment(NamedTuple):
             return
         for key, value in zip(self.keys, self.values, strict=True):
             container[key] = value
+
+    def restore(self) -> None:
+        """Like `apply`, but it leaves alone what is already so."""
+        for key, value in zip(self.keys, self.values, strict=True):
+            if self.container[key] is not value:
+                self.container[key] = value
 
 
 def save_mirrors(crossing: Crossing, mirrors: Mirrors) -> None:
@@ -98,19 +116,21 @@ def _saved(crossing: Crossing, start: int, size: int) -> bytes | bytearray:
 
 def write_back(crossing: Crossing, mirrors: Mirrors) -> None:
     """Copies all of the program's writes, or raises and copies none. The crossing must not record mirrors."""
-    plan = _Plan(crossing, mirrors)
+    plan = Plan(crossing, mirrors)
     for mirror in mirrors.all:
         plan.updated(mirror)
     plan.check_aliases()
     plan.commit()
 
 
-class _Plan:
+class Plan:
+    """The changes to the arguments of one call."""
+
     def __init__(self, crossing: Crossing, mirrors: Mirrors) -> None:
         self._crossing = crossing
         self._views = mirrors.views
         self._updated: dict[Mirror, Any] = {}
-        self._assignments: list[tuple[_Assignment, _Assignment]] = []  # Each with the one that undoes it.
+        self.steps: list[tuple[Change, Undo]] = []
         self._array_writes: list[Callable[[], None]] = []  # These are checked, and cannot fail.
         self._written: dict[Mirror, list[Sequence[Any]]] = {}  # With the rows or fields, unless it is a buffer.
 
@@ -129,14 +149,12 @@ class _Plan:
         """A container's own `__setitem__` may refuse a value, and then all that went before is undone."""
         undoing = []
         try:
-            for assignment, undo in self._assignments:
+            for change, undo in self.steps:
                 undoing.append(undo)
-                assignment.apply()
+                change.apply()
         except BaseException:
-            for container, keys, values in reversed(undoing):
-                for key, value in zip(keys, values, strict=True):
-                    if container[key] is not value:
-                        container[key] = value
+            for undo in reversed(undoing):
+                undo.restore()
             raise
         for write in self._array_writes:
             write()
@@ -162,15 +180,15 @@ class _Plan:
             return value
         for keys, values in changes:
             if isinstance(value, MutableSequence | MutableMapping):
-                self._plan_assignment(_Assignment(value, keys, values))
+                self._plan_assignment(Assignment(value, keys, values))
                 self._written.setdefault(mirror, []).append(keys)
-            elif _is_writable_array(value):
-                self._plan_array_assignment(_Assignment(value, keys, values))
+            elif is_writable_array(value):
+                self._plan_array_assignment(Assignment(value, keys, values))
                 self._written.setdefault(mirror, []).append(keys)
             else:
                 if result is value:
                     result = dict(value) if isinstance(contents, Struct) else as_list(value)
-                _Assignment(result, keys, values).apply()
+                Assignment(result, keys, values).apply()
         return result
 
     def _changed_batches(self, mirror: Mirror, size: int, batch_size: int = BATCH) -> Iterator[_Batch]:
@@ -222,22 +240,28 @@ class _Plan:
         return replaced
 
     def _written_value(self, mirror: Mirror, key: Any) -> Any:
-        """What a slot holds now. An array that the program has only moved there is still the caller's own object."""
         offset, converter = mirror.contents.slot(key)
-        address = mirror.start + offset
-        if isinstance(converter, View) and not _is_writable_array(mirror.value):
+        if is_writable_array(mirror.value):
+            value = converter.load(self._crossing, mirror.start + offset)
+            self._crossing.finish()
+            return value
+        return self.value_at(converter, mirror.start + offset)
+
+    def value_at(self, converter: Converter, address: int) -> Any:
+        """What a slot holds now. An array that the program has only moved there is still the caller's own object."""
+        if isinstance(converter, View):
             start, count = converter.extent(self._crossing, address)
             if moved := self._views.get((start, count, converter)):
                 return self.updated(moved)
         return converter.load(self._crossing, address)
 
-    def _plan_assignment(self, assignment: _Assignment) -> None:
+    def _plan_assignment(self, assignment: Assignment) -> None:
         try:
-            self._assignments.append((assignment, assignment.inverse()))
+            self.steps.append((assignment, assignment.inverse()))
         except LookupError:
             raise ValueError("the program wrote to a row or a field that was removed during the call") from None
 
-    def _plan_array_assignment(self, assignment: _Assignment) -> None:
+    def _plan_array_assignment(self, assignment: Assignment) -> None:
         """For a NumPy array of strings, rows or objects, which would cut or repeat a value that does not fit."""
         array = assignment.container
         for row, value in zip(assignment.keys, assignment.values, strict=True):
@@ -262,7 +286,8 @@ class _Plan:
             self._array_writes.append(partial(_write_buffer, target, new, as_passed, before, after))
 
 
-def _is_writable_array(value: object) -> bool:
+def is_writable_array(value: object) -> bool:
+    """Whether it is a NumPy array that takes writes."""
     return bool(getattr(getattr(value, "flags", None), "writeable", False))
 
 

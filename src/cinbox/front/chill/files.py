@@ -109,7 +109,9 @@ class Loader:
                 return scope
             self.has_foreign_files = True
             for export, function in self.unit.translate_import(source).items():
+                short_name = export.rpartition("#")[2] or export
                 if builtin := of_export(export, function):
-                    short_name = export.rpartition("#")[2] or export
                     scope.names[export] = scope.names[short_name] = builtin
+                else:
+                    self.unit.not_imported |= {export, short_name, f"{name}.{export}", f"{name}.{short_name}"}
         return self._files[source]

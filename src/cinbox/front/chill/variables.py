@@ -103,7 +103,8 @@ class Names:
             return symbol
         if self.scope.module(name):
             raise Problem(form.span, f"Undefined name: {name} is a module, not a value", f"its names are {name}.x")
-        hint = _HINTS_FOR_OTHER_LISPS.get(name) or did_you_mean(name, self.scope.visible_names())
+        hint = self.context.unit.why_not_imported(name) or _HINTS_FOR_OTHER_LISPS.get(name)
+        hint = hint or did_you_mean(name, self.scope.visible_names())
         raise Problem(form.span, f"Undefined name: {name}", hint)
 
     def value_of(self, span: Span, symbol: Symbol) -> Node:

@@ -547,6 +547,8 @@ class ExpressionChecker:
         if node.type_arguments:
             raise Problem(name_span, f"{name} is not generic, and takes no type arguments")
         arguments = [self.expression(argument) for argument in node.arguments]
+        if name == "channel_receive_into" and len(arguments) == 2 and isinstance(arguments[1].type, Class):
+            arguments[1] = self._target(node.arguments[1], is_statement=False)
         if self.home.owner == RUNTIME and self.home.is_generic:
             from .collection_intrinsics import INTRINSICS
 
@@ -577,7 +579,9 @@ class ExpressionChecker:
             made = f"new {name}{{...}}" if isinstance(type, Class) else f"{name} x = {{...}}"
             return f"CIN has no constructors: {made} fills the fields in order"
         methods = self.receiver.definitions if self.receiver else ()
-        return function_hint(name, [*self.home.functions, *methods, *builtins.names()])
+        return self.unit.why_not_imported(name) or function_hint(
+            name, [*self.home.functions, *methods, *builtins.names()]
+        )
 
 
 def _field_hint(name: str, type: Type) -> str | None:

@@ -6,7 +6,6 @@ parameter is the collection, so only the methods that a program calls are ever p
 
 from __future__ import annotations
 
-from ...abi import collections as abi
 from ...abi.layout import WORD
 from ...base.source import Span
 from ..unit import Problem
@@ -16,14 +15,6 @@ from .types import BOOL, INT, STRING, Array, Class, Collection, Struct, Type
 
 _TYPE_PARAMETERS = {"list": ["T"], "map": ["K", "V"], "set": ["T"], "heap": ["T"]}
 _FILES = {"list": "list", "map": "map", "set": "set", "heap": "priority"}
-
-# The size and the layout of each kind's header.
-HEADERS = {
-    "list": (abi.LIST_HEADER_BYTES, abi.LIST_HEADER_LAYOUT),
-    "heap": (abi.HEAP_HEADER_BYTES, abi.HEAP_HEADER_LAYOUT),
-    "map": (abi.TABLE_HEADER_BYTES, abi.TABLE_HEADER_LAYOUT),
-    "set": (abi.TABLE_HEADER_BYTES, abi.TABLE_HEADER_LAYOUT),
-}
 
 _MOST_KEY_WORDS = 1024
 _KEY_RULE = "a key is an int, a bool, a string, a class, or a struct of those"

@@ -139,4 +139,6 @@ def _foreign_functions(program: Namespace, exports: dict[str, model.Function]) -
             function = Function(name.replace("#", "_"), callee.span, parameters, result, program)
             function.callee = callee
             functions[function.name] = function
+        else:
+            program.unit.not_imported.add(name.replace("#", "_"))
     return functions

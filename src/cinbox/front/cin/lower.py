@@ -93,7 +93,7 @@ class Lowering:
 
     def _import(self, function: Function) -> Import:
         name = f"{'system' if function.home.owner == RUNTIME else 'extern'}#{function.name}"
-        imported = self.unit.share(Import(name, _signature(function)))
+        imported = self.unit.share(Import(name, host_signature(self.unit, *function_types(function))))
         imported.parameter_types = tuple(word for parameter in function.parameters for word in parameter.type.words)
         if in_memory(function.result):
             imported.parameter_types = (ir.REF, *imported.parameter_types)
@@ -135,6 +135,20 @@ class Lowering:
 
         target.pending = build
         return target
+
+
+def function_types(function: Function) -> tuple[list[Type], Type]:
+    """The types of its parameters, and of its result."""
+    return [parameter.type for parameter in function.parameters], function.result
+
+
+def host_signature(unit: Unit, parameters: list[Type], result: Type) -> Signature:
+    """A signature that says all that the host needs to convert its values."""
+    if any(type.is_linked for type in (*parameters, result)):
+        from .linked_kinds import linked_signature
+
+        return linked_signature(unit, parameters, result)
+    return Signature([type.kind for type in parameters], result.kind)
 
 
 def _signature(function: Function) -> Signature:

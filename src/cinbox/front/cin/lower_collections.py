@@ -9,12 +9,12 @@ collection in it a new header: a declaration, `new`, a new element, and for glob
 
 from __future__ import annotations
 
-from ...abi.collections import COLLECTION_LENGTH, HEAP_ORDER
+from ...abi.collections import COLLECTION_LENGTH, HEADERS, HEAP_ORDER
 from ...ir import model, ops
 from ...ir import types as ir
 from ...ir.model import Const, Operand, Reg, integer, zero
 from . import typed
-from .collection_types import HEADERS, key_shape, own_function
+from .collection_types import key_shape, own_function
 from .types import BOOL, INT, STRING, Array, Class, Collection, Struct, Type, View
 
 TYPE_CHECKING = False

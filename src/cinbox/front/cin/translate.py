@@ -7,7 +7,7 @@ from ...ir import model
 from ..unit import OPEN_FOLDER, Unit
 from .analysis import analyse
 from .bundled import Bundle, BundledFile
-from .lower import Lowering
+from .lower import Lowering, function_types, host_signature
 from .symbols import Function, GenericFunction
 
 
@@ -24,7 +24,12 @@ def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, model.Func
         unit.module.main = lowering.entry(main)
     current = [each for each in functions if program.functions.get(each.name) is each]
     callees = {each.name: lowering.callee(each) for each in current if not isinstance(each, GenericFunction)}
-    return {name: callee for name, callee in callees.items() if isinstance(callee, model.Function)}
+    exports = {name: callee for name, callee in callees.items() if isinstance(callee, model.Function)}
+    if is_main and unit.shows_exports:
+        for function in current:
+            if function.name in exports:
+                exports[function.name].signature = host_signature(unit, *function_types(function))
+    return exports
 
 
 class Runtime:

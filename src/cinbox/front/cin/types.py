@@ -60,8 +60,13 @@ class Type:
         return False
 
     @property
+    def is_linked(self) -> bool:
+        """Whether the host needs more than `kind` to convert it: see `linked_kinds.py`."""
+        return False
+
+    @property
     def kind(self) -> Kind:
-        """The type as the host sees it."""
+        """The type as the host sees it. The parts that make it linked are opaque."""
         return SIMPLE_KINDS["int" if self is ADDRESS else self.name]
 
     @property
@@ -94,6 +99,10 @@ class Sequence(Type):
 
     element: Type
 
+    @property
+    def is_linked(self) -> bool:
+        return self.element.is_linked
+
     def __str__(self) -> str:
         brackets = []
         type: Type = self
@@ -113,12 +122,18 @@ class View(Sequence):
         self.expansion = element.expansion + 1
 
     @property
+    def may_hold_itself(self) -> bool:
+        """Whether its elements are structs that hold views of structs, so that its kind might never end."""
+        cell = cell_of(self.element)
+        return isinstance(cell, Struct) and cell.laid_out().traced_views
+
+    @property
+    def is_linked(self) -> bool:
+        return self.may_hold_itself or self.element.is_linked
+
+    @property
     def kind(self) -> Kind:
-        # A struct that holds a view of itself would have no finite description.
-        inner = innermost(self)
-        if isinstance(inner, Struct) and inner.laid_out().traced_views:
-            return ViewKind(OpaqueKind(str(self.element)))
-        return ViewKind(self.element.kind)
+        return ViewKind(OpaqueKind(str(self.element)) if self.may_hold_itself else self.element.kind)
 
 
 class Array(Sequence):
@@ -213,6 +228,7 @@ class Struct(Record):
         self._traced = False
         self._holds_array = False
         self._kind: Kind | None = None
+        self._is_linked: bool | None = None
 
     def laid_out(self) -> Struct:
         """Declares its fields now, if that was put off. Returns the struct."""
@@ -247,6 +263,12 @@ class Struct(Record):
         return self.laid_out()._holds_collections
 
     @property
+    def is_linked(self) -> bool:
+        if self._is_linked is None:
+            self._is_linked = any(field.type.is_linked for field in self.fields.values())
+        return self._is_linked
+
+    @property
     def kind(self) -> Kind:
         if not self._kind:
             fields = [signatures.Field(name, field.offset, field.type.kind) for name, field in self.fields.items()]
@@ -275,6 +297,10 @@ class Class(Record):
         self.body = Struct(name)
 
     @property
+    def is_linked(self) -> bool:
+        return True
+
+    @property
     def kind(self) -> Kind:
         return OpaqueKind(self.name)
 
@@ -290,6 +316,10 @@ class FunctionType(Type):
         self.parameters = parameters
         self.result = result
         self.expansion = max(each.expansion for each in (*parameters, result)) + 1
+
+    @property
+    def is_linked(self) -> bool:
+        return True
 
     @property
     def kind(self) -> Kind:
@@ -316,6 +346,10 @@ class Collection(Type):
 
     @property
     def holds_collections(self) -> bool:
+        return True
+
+    @property
+    def is_linked(self) -> bool:
         return True
 
     @property
