@@ -73,9 +73,7 @@ def test_a_channel_is_bounded_closable_and_copies():
 
 
 def test_only_plain_values_are_sent():
-    cycle = []
-    cycle.append(cycle)
-    for value, error in ((object(), TypeError), (2**63, OverflowError), (cycle, ValueError)):
+    for value, error in ((object(), TypeError), (2**63, OverflowError), ({frozenset(): 1}, TypeError)):
         with pytest.raises(error):
             Channel().send(value)
 

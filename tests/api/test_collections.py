@@ -441,6 +441,8 @@ def test_a_stream_carries_sets_and_struct_keys_but_no_shared_object(tmp_path):
         for name in ("send_ring", "send_twice"):
             with pytest.raises(cinbox.RunError, match="one object or collection twice"):
                 machine(channels={"out": channel}).call(name)
+        with pytest.raises(ValueError, match="nests at most"):
+            channel.send(machine().call("ring"))
         channel.send(value)
     assert list(cinbox.Channel.from_stream(io.BytesIO((tmp_path / "stream").read_bytes()))) == [value]
 

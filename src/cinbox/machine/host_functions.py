@@ -66,7 +66,7 @@ _CONSTANTS = (
 
 def bind(instance: Instance, name: str, signature: Signature) -> Callable[[], None]:
     """The handler of the import `extern#NAME`, which finds its arguments in the mailbox."""
-    general = HostCall
+    general: type[HostCall] = HostCall
     if signature.definitions:
         from .linked_calls import LinkedHostCall, ReceiveInto
 
