@@ -1,4 +1,5 @@
 import pytest
+from conformance import ROOT
 
 import cinbox
 from cinbox.abi.compiled import Sources
@@ -26,6 +27,9 @@ function main(Colour colour) {
     do node.key++ while (larger<int>(node.key, 1) < sqrt(9))
 }
 """
+SHORT_CASES = [
+    (ROOT / "cin" / name).read_text("utf-8") for name in ("text/most_frequent_words.cin", "warnings/declared_twice.cin")
+]
 
 
 def analyse(text):
@@ -82,11 +86,12 @@ def test_the_tree_is_kept(whole):
     assert len(whole.index.trees[whole.source][-1].body.statements) == 7
 
 
-def test_every_prefix_has_an_analysis_whose_tokens_cover_it():
-    for length in range(len(PROGRAM)):
-        analysis = analyse(PROGRAM[:length])
+@pytest.mark.parametrize("program", [PROGRAM, *SHORT_CASES], ids=lambda program: len(program))
+def test_every_prefix_has_an_analysis_whose_tokens_cover_it(program):
+    for length in range(len(program)):
+        analysis = analyse(program[:length])
         covered = "".join(written(analysis, token.span) for token in analysis.tokens())
-        assert "".join(covered.split()) == "".join(PROGRAM[:length].split())
+        assert "".join(covered.split()) == "".join(program[:length].split())
         assert all(error.line for error in analysis.errors)
 
 

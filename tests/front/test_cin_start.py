@@ -11,7 +11,8 @@ function main() { Item item; int counts[2]; println(item.name + "\\t", 1.5, a_su
 # Each of the standard modules costs a millisecond or more.
 NOT_NEEDED = """dataclasses logging re threading typing
 cinbox.front.switches cinbox.front.cin.channels cinbox.front.cin.strays
-cinbox.front.cin.generics cinbox.front.cin.closures cinbox.front.cin.lower_closures cinbox.front.cin.guesses""".split()
+cinbox.front.cin.generics cinbox.front.cin.closures cinbox.front.cin.lower_closures cinbox.front.cin.guesses
+cinbox.front.cin.index cinbox.front.cin.mistakes cinbox.front.cin.recovery""".split()
 
 
 def test_a_first_run_imports_nothing_heavy(tmp_path):

@@ -4,6 +4,7 @@ Optimising an ordinary program takes longer than most of its runs do. So unless 
 command first tries it at level 0, for about two milliseconds' worth of steps. Nothing of that run shows until it has
 ended well: its output is held, and it has no capability. If it fails in any way, needs more steps, or would have to
 wait for input, it is thrown away. The real run then reads the same input, and it alone reports errors and limits.
+The program's warnings show before the trial starts, and not again.
 """
 
 from __future__ import annotations

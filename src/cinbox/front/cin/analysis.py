@@ -14,8 +14,8 @@ from .check import check_functions, constant_function
 from .declarations import Declarer
 from .lexer import Token, every_token
 from .parse import GUESSES, parse_file
-from .paths import warn_of_paths
 from .symbols import Function, GenericFunction, Global, Namespace
+from .warner import finish_all
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def analyse(unit: Unit, source: Source, index: Index | None = None) -> Analysis:
         check_functions([*analysis.functions, *program.shared.unchecked])
         if isinstance(main := program.function("main"), GenericFunction):
             unit.problems.append(Problem(main.span, "main cannot be generic"))
-        _warn(program)
+        finish_all(program)
     except Problem as problem:
         unit.problems.append(problem)
     except CompileError as error:  # The unit has the errors of a compilation that has met a limit.
@@ -104,12 +104,3 @@ def _declare(analysis: Analysis, nodes: list[syntax.Node]) -> None:
     declarer.finish()
     analysis.program.shared.finish()
     analysis.functions, analysis.globals = declarer.functions, declarer.own_globals()
-
-
-def _warn(program: Namespace) -> None:
-    """Gives the warnings that need every function to be checked."""
-    warners = [each for each in program.shared.warners if not each.has_failed]
-    program.shared.warners.clear()
-    for warner in warners:
-        warner.finish()
-    warn_of_paths(warners)

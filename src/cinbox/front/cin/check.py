@@ -49,6 +49,8 @@ def check_functions(functions: Iterable[Function]) -> None:
             checker = Checker(function)
             block = source() if callable(source) else source
             checker.check_body(block)
+            if checker.warner:
+                checker.warner.finish()
             propagate_reach(checker.variables)
             function.home.shared.finish()
             waiting += [*function.home.shared.unchecked, *reversed(checker.needed)]
@@ -365,6 +367,8 @@ def constant_function(home: Namespace, node: syntax.Node, wanted: FunctionType) 
     """The function value that initialises a global. It has no local in sight, so it captures nothing."""
     checker = Checker(Function("", node.span, [], VOID, home))
     value = convert(checker.expecting(node, wanted), wanted)
+    if checker.warner:
+        checker.warner.finish()
     propagate_reach(checker.variables)
     home.shared.unchecked += checker.needed
     return value

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from .check_expressions import ExpressionChecker
     from .warner import Warner
 
+_LONGEST_LINE = 200
+
 
 def empty_body(warner: Warner, statement: syntax.Node, semicolon: syntax.Node, following: syntax.Node | None) -> None:
     """Warns of a body that is only `;`, unless that is on a line of its own or the loop's header does the work."""
@@ -88,9 +90,11 @@ def _is_template(warner: Warner, field: str) -> bool:
     return warner.template_fields[field]
 
 
-def says_fall(warner: Warner, group: Span, following: Span) -> bool:
+def says_fall(home: Namespace, group: Span, following: Span) -> bool:
     """Whether a comment says `fall`, between the start of a group of a switch and the end of the next one's line."""
-    start, stop = span_start(group) - warner.source.base, span_start(following) - warner.source.base
-    line_end = warner.text.find("\n", stop, stop + 200)
-    tokens = every_token(warner.source, start, max(stop, line_end))
+    source = home.shared.source_of(group)
+    assert source.text
+    start, stop = span_start(group) - source.base, span_start(following) - source.base
+    line_end = source.text.find("\n", stop, stop + _LONGEST_LINE)
+    tokens = every_token(source, start, max(stop, line_end))
     return any(token.kind == COMMENT and "fall" in token.value.lower() for token in tokens)

@@ -12,20 +12,17 @@ from . import typed
 from .symbols import Function
 from .types import VOID
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .warner import Warner
-
 NEVER, HARDLY, MAYBE = range(3)
 _EXIT = ("exit", "process#exit")  # The builtin, precompiled and from source.
 _MOST_ROUNDS = 4  # Each finds the functions that exit by calling those of the round before.
 
 
-def warn_of_paths(warners: list[Warner]) -> None:
-    """Gives the warnings for the functions of these warners."""
+def warn_of_paths(functions: list[Function]) -> None:
+    """Gives the warnings for these functions, which must have been checked without an error."""
     exiting: set[Function] = set()
     for _ in range(_MOST_ROUNDS):
-        walks = [_Walk(warner, function, exiting) for warner in warners for function in warner.functions]
+        every_walk = (_Walk(function, exiting) for function in functions)
+        walks = [walk for walk in every_walk if walk.is_suspect or not walk.returns]
         found = {walk.function for walk in walks if not walk.returns and walk.function.name != "main"}
         if found == exiting:
             break
@@ -44,20 +41,21 @@ def _constant(condition: typed.Expression) -> bool | None:
 class _Walk:
     """What one function's paths show. The methods take how a statement is reached, and return that for the next."""
 
-    def __init__(self, warner: Warner, function: Function, exiting: set[Function]) -> None:
+    def __init__(self, function: Function, exiting: set[Function]) -> None:
         self.function = function
         self.returns = False
-        self._warner = warner
         self._exiting = exiting
         self._jumps = {"break": NEVER, "continue": NEVER}  # How the likeliest of each kind is reached.
         self._dead: list[Span] = []
         self._falls: list[tuple[Span, Span]] = []  # A group and the next.
-        self._reaches_end = self._statements(function.body, MAYBE) == MAYBE
-        self.returns |= self._reaches_end
+        reaches_end = self._statements(function.body, MAYBE) == MAYBE
+        self.returns |= reaches_end
+        self._lacks_result = reaches_end and function.result is not VOID and function.name != "main"
+        self.is_suspect = bool(self._lacks_result or self._dead or self._falls)
 
     def warn(self) -> None:
-        function, warn = self.function, self._warner.warn
-        if self._reaches_end and function.result is not VOID and function.name != "main":
+        function, warn = self.function, self.function.home.unit.warn
+        if self._lacks_result:
             message = f"{function.name} can reach its end without returning a value"
             warn(function.span, message, "end every path with return and a value, or with assert(false)")
         for span in self._dead:
@@ -65,7 +63,7 @@ class _Walk:
         for group, following in self._falls:
             from .mistakes import says_fall
 
-            if not says_fall(self._warner, group, following):
+            if not says_fall(function.home, group, following):
                 warn(group, "This group falls into the next one", "end it with break, or with // falls through")
 
     def _statements(self, statements: list[typed.Statement], reach: int) -> int:
@@ -119,18 +117,18 @@ class _Walk:
 
     def _switch(self, switch: typed.Switch, reach: int) -> int:
         outer_break, self._jumps["break"] = self._jumps["break"], NEVER
-        written = self._warner.switches[switch]
+        written = switch.group_spans
         at_end = NEVER
         for position, group in enumerate(switch.groups):
             only_breaks = bool(group) and isinstance(group[0], typed.Leave) and group[0].keyword == "break"
             is_empty_last = not group and position == len(written) - 1
             if at_end == MAYBE and switch.groups[position - 1] and not only_breaks and not is_empty_last:
-                self._falls.append((written[position - 1].span, written[position].span))
+                self._falls.append((written[position - 1], written[position]))
             at_end = self._statements(group, reach)
         after = max(at_end, self._jumps["break"])
         self._jumps["break"] = outer_break
         if switch.default == len(switch.groups):
-            return max(after, HARDLY if switch in self._warner.switches_over_enums else reach)
+            return max(after, HARDLY if switch.covers_enum else reach)
         return after
 
 

@@ -206,7 +206,8 @@ class Shared:
         self.collections: dict[tuple[str | Type, ...], Collection] = {}  # By noun and type arguments.
         self.enums: dict[str, Span] = {}  # Where each is declared.
         self.index: Index | None = None  # Only an editor asks for one.
-        self.warners: list[Warner] = []
+        self.whole_functions: list[Function] = []  # Those of the user's that have been checked without an error.
+        self.waiting_warners: list[Warner] = []
         self.characters: set[Span] = set()  # The variables and fields that the user has declared `char`.
         # What errors have left unknown: see `recovery.py`.
         self.doubtful: set[str] = set()

@@ -510,7 +510,7 @@ class Loop(Statement):
 
 
 class Switch(Statement):
-    __slots__ = ("default", "groups", "labels", "subject")
+    __slots__ = ("covers_enum", "default", "group_spans", "groups", "labels", "subject")
 
     def __init__(
         self,
@@ -525,6 +525,9 @@ class Switch(Statement):
         self.labels = labels  # Low, high and the number of the group; the first match wins.
         self.default = default  # One past the groups if there is none.
         self.groups = groups
+        # For warnings, in the user's code.
+        self.group_spans: list[Span] = []
+        self.covers_enum = False  # Whether the labels name every member of one.
 
 
 class Leave(Statement):

@@ -11,7 +11,8 @@ from __future__ import annotations
 
 from ...base.source import Span, span_end, span_start
 from . import syntax, typed
-from .symbols import Constant, Function, Local
+from .paths import warn_of_paths
+from .symbols import Constant, Function, Local, Namespace
 from .types import BOOL, INT, STRING, VOID, Collection, Struct, View, in_memory
 
 TYPE_CHECKING = False
@@ -26,7 +27,7 @@ _LONGEST_INDENT = 200
 
 
 class Warner:
-    """The warnings of one function, and of the anonymous functions in it. Call `finish` when all are checked."""
+    """The warnings of one function, and of the anonymous functions in it. Call `finish` when it is checked."""
 
     def __init__(self, function: Function) -> None:
         self.home = function.home
@@ -35,15 +36,12 @@ class Warner:
         self.text = self.source.text or ""
         self.functions: list[Function] = []
         self.has_failed = False  # An error has dropped a statement, so nothing is known of uses and paths.
-        self.switches: dict[typed.Switch, list[syntax.Group]] = {}
-        self.switches_over_enums: set[typed.Switch] = set()  # Those that name every member.
         self.of_earlier_groups: set[Local] = set()
         self.template_fields: dict[str, bool] = {}  # Whether the program itself replaces each `{field}`.
         self._to_be_read: list[Local] = []
         self._without_value: set[Local] = set()
         self._measured: list[tuple[Local, Span]] = []  # Default views, in loops that may yet give them a value.
         self._passed: list[tuple[Local, Span, Local]] = []  # Default views, each with its parameter.
-        function.home.shared.warners.append(self)
 
     def written(self, span: Span) -> str:
         """The source text of a span."""
@@ -117,14 +115,14 @@ class Warner:
 
     def switch(self, node: syntax.Switch, switch: typed.Switch, checker: ExpressionChecker) -> None:
         """Notes what `paths.py` needs to know of a switch."""
-        self.switches[switch] = node.groups
+        switch.group_spans = [group.span for group in node.groups]
         first = next((group.labels[0][0] for group in node.groups if group.labels), None)
         member = checker.lookup(first.name) if isinstance(first, syntax.Name) else None
         if isinstance(member, Constant) and member.enum_values:
             named = {low for low, _, _ in switch.labels}
             ranges = [range(low, high + 1) for low, high, _ in switch.labels if low < high]
-            if all(value in named or any(value in each for each in ranges) for value in member.enum_values):
-                self.switches_over_enums.add(switch)
+            is_named = (value in named or any(value in each for each in ranges) for value in member.enum_values)
+            switch.covers_enum = all(is_named)
 
     # Variables.
 
@@ -189,7 +187,12 @@ class Warner:
         self.warn(span, f"{local.name} {claim}: a view that is declared without a value has 64 elements", hint)
 
     def finish(self) -> None:
-        """Gives the warnings that depend on all the uses of a variable."""
+        """Gives the warnings that depend on all the uses of a variable, and leaves the rest for `finish_all`."""
+        if self.has_failed:
+            return
+        self.home.shared.whole_functions += self.functions
+        if self._passed:
+            self.home.shared.waiting_warners.append(self)
         for local in self._to_be_read:
             if local.uses == local.stores:
                 hint = f"use it or delete it. If that is meant, name it _{local.name}"
@@ -200,6 +203,9 @@ class Warner:
         for local, span in self._measured:
             if not local.is_assigned:
                 self._warn_of_default_view(local, span, "is not empty")
+
+    def finish_calls(self) -> None:
+        """Gives the warnings that depend on what a callee does."""
         for local, span, parameter in self._passed:
             if local.is_assigned and parameter.is_tested_for_null:  # As in `root = insert(root, key)`.
                 self._warn_of_default_view(local, span, "is never null")
@@ -264,6 +270,14 @@ class Warner:
             from .mistakes import named_placeholder
 
             named_placeholder(self, node, checker)
+
+
+def finish_all(program: Namespace) -> None:
+    """Gives the warnings that need every function to be checked."""
+    shared = program.shared
+    while shared.waiting_warners:
+        shared.waiting_warners.pop().finish_calls()
+    warn_of_paths(shared.whole_functions)
 
 
 def _is_bracketed(node: syntax.Node, first_operand: syntax.Node) -> bool:
