@@ -97,7 +97,7 @@ CHANNEL_VALUES = [None, 2**40, 1.5, "text", Fraction(1, 3), [True, [False]], {"k
 TARGETS = {
     "channel": Target([framed(each) * 2 for each in [*CHANNEL_VALUES, CHANNEL_VALUES]], read_channel),
     "crom": Target(files("samples/images/*.crom"), read_image),
-    "cin": Target(files("cases/cin/**/*.cin"), run_as("cin"), AWKWARD + CIN_FORMS),
+    "cin": Target(files("cases/cin/**/*.cin", "../examples/*.cin"), run_as("cin"), AWKWARD + CIN_FORMS),
     "objects": Target([random_objects.bundle([seed]).encode() for seed in range(100)], run_as("cin"), CIN_FORMS),
     "asm": Target(files("cases/asm/*.asm", "cases/asm/*.pl", "cases/memory/*.asm"), run_as("asm")),
     "bin": Target(files("samples/images/*.bin"), run_binary),
@@ -106,9 +106,23 @@ TARGETS = {
 }
 
 
+def with_a_line_moved(chance, data):
+    """A statement in another scope, or in another order, often still compiles, and so reaches the later stages."""
+    lines = data.split(b"\n")
+    at = chance.randrange(len(lines))
+    line = lines[at]
+    if chance.random() < 0.5:
+        del lines[at]
+    lines.insert(max(0, at + chance.randint(-8, 8)), line)
+    return b"\n".join(lines)
+
+
 def mutate(chance, target):
     """Mostly whole words change, so that an input gets past the first stage."""
-    pieces = PIECE.findall(chance.choice(target.corpus)) or [b""]
+    original = chance.choice(target.corpus)
+    if chance.random() < 0.25:
+        return with_a_line_moved(chance, original)
+    pieces = PIECE.findall(original) or [b""]
     for _ in range(chance.choice([1, 1, 1, 2, 4])):
         donor = PIECE.findall(chance.choice(target.corpus)) or [b""]
         at, start, count = chance.randrange(len(pieces)), chance.randrange(len(donor)), chance.choice([1, 1, 2, 5, 20])
