@@ -46,14 +46,14 @@ def test_libs_lists_each_module(command):
 def test_a_program_may_use_any_private_or_builtin_name_and_still_prints_as_cms():
     text = "\n".join(path.read_text("utf-8") for path in Path(GUEST, "lib").rglob("*.cin"))
     functions = {*re.findall(r"^(?:inline |cold )?function (\w+)", text, re.M), *builtins.names()} - {"print", "at_eof"}
-    data = "\n".join(re.findall(r"^(?!export|import|function|inline|cold|struct)\w.*", text, re.M))
+    data = "\n".join(re.findall(r"^(?!export|import|function|inline|cold|struct|class)\w.*", text, re.M))
     values = {*re.findall(r"(?<=[\w\],{] )\w+", re.sub(r'".*"|const \w+|enum \w+', "x", data))}
-    types = {*re.findall(r"^(?:struct|enum) (\w+)", text, re.M)}
+    types = {*re.findall(r"^(?:struct|class|enum) (\w+)", text, re.M)}
     mine = [f"function {name}(int a, int b) -> int {{ return 7 }}" for name in sorted(functions)]
     mine += [f'string {name} = "mine"' for name in sorted(values) if not name[0].isdigit()]
     mine += [f"struct {name} {{ string own }}" for name in sorted(types)]
     main = """int a[3] = {3, 1, 2}
-        sort_bubble(a, 3); queue_push(a[0]); tree_insert(5); Node node = {ring}
+        sort_bubble(a, 3); queue_push(a[0]); tree_insert(5); Node node = {treap}
         print(queue_pop(), tree_inorder_str(), s_upper("x"), csv_get("a,b", 1))
         print(sort(0, 0), max(1, 2), node.own, size)"""
     source = IMPORT_ALL + "\n".join(mine) + f"\nfunction main() {{\n{call_of_everything()}{main}\n}}"
@@ -67,7 +67,7 @@ def test_a_program_may_use_any_private_or_builtin_name_and_still_prints_as_cms()
     ("source", "phrase"),
     [
         ('import "sort.cin"\nfunction main() { quicksort(0, 0, 0, 0) }', "Unknown function: quicksort"),
-        ('import "queue.cin"\nfunction main() { print(CAPACITY) }', "Undefined variable: CAPACITY"),
+        ('import "queue.cin"\nfunction main() { print(stack) }', "Undefined variable: stack"),
         ('import "graph.cin"\nfunction main() { Arc arc }', "Unknown type: Arc"),
         (
             'import "net.cin"\nfunction main() { tcp_recv_through_newline(1, 0, 0) }',
@@ -106,6 +106,14 @@ def test_state_that_is_not_used_takes_no_memory():
         ("mat_det(a, 1 << 32)", "index >= length"),
         ('s_repeat("abc", 1 << 62)', "Heap exhausted"),
         ("uf_reset(1 << 40)", "Heap exhausted"),
+        ("bi_fact(1 << 40)", "Heap exhausted"),
+        ("bi_pow(bi_from_int(-2), 1 << 62)", "Heap exhausted"),
+        ("bs_set(512)", "only the bits 0 to 511"),
+        ("for (int i = 0; i < 1; bs_toggle(-1)) i++", "only the bits 0 to 511"),
+        ("bs_select(2)", "only the slots 0 and 1"),
+        ("set_add(3, 1)", "only the sets 0, 1 and 2"),
+        ("set_add(0, -1)", "no negative value"),
+        ('path_parts_into(s_repeat("a/", 129))', "only 128 segments"),
         ("mat_set(a, 1, 0, 1, 7)", "outside the matrix"),
         ("mat_set(a, 1, -1, 0, 7)", "outside the matrix"),
         ("comb_collatz_steps(8528817511)", "Integer overflow"),
@@ -121,6 +129,12 @@ def test_an_error_names_the_line_of_the_call(call, phrase, optimize):
     with pytest.raises(cinbox.RunError, match=phrase) as caught:
         cinbox.compile(source, name="mine.cin", optimize=optimize, cache=False, lazy=True).run()
     assert (caught.value.location.file, caught.value.location.line) == ("mine.cin", 3)
+
+
+def test_a_refusal_is_no_error_where_the_program_tests_it_or_has_its_own_function():
+    assert run('import "bitset.cin"\nfunction main() { if (!bs_set(512)) print("refused") }') == "refused"
+    mine = "function bs_set(int i) -> int { print(i); return 0 }"
+    assert run(f'import "bitset.cin"\n{mine}\nfunction main() {{ bs_set(512) }}') == "512"
 
 
 def test_big_integer_loops_leave_no_garbage():

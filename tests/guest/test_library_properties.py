@@ -195,15 +195,11 @@ def test_morse():
 
 def test_big_integers(r):
     def number():
-        size = 10 ** r.choice([0, 1, 19, 31, 32, 33, 63, 64])
+        size = 10 ** r.choice([0, 1, 8, 19, 32, 63, 64, 65, 72, 73, 128, 500, 770, 1600, 2100])
         return r.choice([-1, 1]) * r.choice([r.randrange(size), size - 1, size // 10])
 
-    def saturated(operation):
-        def oracle(a, b, k):
-            exact = operation(int(a), int(b), k)
-            return f"{max(1 - 10**64, min(exact, 10**64 - 1))} {int(abs(exact) >= 10**64)}"
-
-        return oracle
+    def as_text(operation):
+        return lambda a, b, k: f"{Decimal(operation(int(a), int(b), k)):f}"  # str() refuses so many digits.
 
     operations = {
         "bi_add_into(a, b, a)": lambda a, b, k: a + b,
@@ -212,12 +208,94 @@ def test_big_integers(r):
         "a = bi_mul(a, b)": lambda a, b, k: a * b,
         "bi_mul_small_into(a, k, a)": lambda a, b, k: a * k,
         "a = bi_pow(a, k & 7)": lambda a, b, k: a ** (k & 7),
-        "a = bi_fact(k & 63)": lambda a, b, k: math.factorial(k & 63),
+        "a = bi_fact(k & 1023)": lambda a, b, k: math.factorial(k & 1023),
         "a = bi_from_int(bi_cmp(a, b))": lambda a, b, k: order(a, b),
     }
-    start = "bi_reset_overflow(); BigInt a = bi_from_str(x), b = bi_from_str(y)"
-    oracles = {f'{start}; {code}; bi_to_str(a) + " " + bi_overflow()': saturated(f) for code, f in operations.items()}
+    start = "BigInt a = bi_from_str(x), b = bi_from_str(y)"
+    oracles = {f"{start}; {code}; bi_to_str(a)": as_text(f) for code, f in operations.items()}
     check("bigint", "string x, string y, int k", r.rows(lambda: (str(number()), str(number()), r.integer())), oracles)
+
+
+def test_tree_shapes(r):
+    def split(keys):
+        return [key for key in keys if key < keys[0]], [key for key in keys if key > keys[0]]
+
+    def preorder(keys):
+        return keys and [keys[0], *(key for side in split(keys) for key in preorder(side))]
+
+    def postorder(keys):
+        return keys and [*(key for side in split(keys) for key in postorder(side)), keys[0]]
+
+    def height(keys):
+        return 1 + max(map(height, split(keys))) if keys else 0
+
+    def leaves(keys):
+        return sum(map(leaves, split(keys))) or 1 if keys else 0
+
+    oracles = {
+        "tree_reset(); for (int key : a) tree_insert(key); tree_size()": lambda a: len({*a}),
+        "tree_preorder_str()": lambda a: " ".join(map(str, preorder(a))),
+        "tree_postorder_str()": lambda a: " ".join(map(str, postorder(a))),
+        "tree_inorder_str()": lambda a: " ".join(map(str, sorted({*a}))),
+        "tree_height()": height,
+        "tree_count_leaves()": leaves,
+        "tree_min()": lambda a: min(a, default=0),
+        "tree_max()": lambda a: max(a, default=0),
+        "tree_contains(3)": lambda a: 3 in a,
+    }
+    check("tree", "int[] a", r.rows(lambda: [[r.integer() for _ in range(r.randrange(150))]], 100), oracles)
+
+
+def test_set_algebra(r):
+    def members():
+        return [min(abs(r.integer(r.choice([9, 64]))), MOST) for _ in range(r.randrange(200))]
+
+    def described(operation):
+        def oracle(a, b, low, high):
+            made = sorted(operation({*a}, {*b}))
+            figures = len(made), min(made, default=-1), max(made, default=-1), sum(low <= v <= high for v in made)
+            return "{" + ", ".join(map(str, made)) + "} " + " ".join(map(str, figures))
+
+        return oracle
+
+    def description(n):
+        figures = f"set_size({n})", f"set_min({n})", f"set_max_value({n})", f"set_count_range({n}, low, high)"
+        return ' + " " + '.join([f"set_to_str({n})", *figures])
+
+    start = "set_reset_all(); for (int v : a) set_add(0, v); for (int v : b) set_add(1, v)"
+    operations = {"union": set.union, "intersect": set.intersection, "diff": set.difference}
+    oracles = {
+        f"{start}; set_{name}_into({to}, 0, 1); {description(to)}": described(operation)
+        for name, operation in operations.items()
+        for to in range(3)
+    }
+    oracles[f"{start}; for (int v : b) set_remove(0, v); {description(0)}"] = described(set.difference)
+    oracles[f"{start}; set_is_subset(0, 1)"] = lambda a, b, low, high: {*a} <= {*b}
+    rows = r.rows(lambda: (members(), members(), r.integer(), r.integer()), 60)
+    check("set", "int[] a, int[] b, int low, int high", [*rows, ([5], [5, 999], 0, 9)], oracles)
+
+
+@pytest.mark.parametrize(
+    ("module", "get", "count", "split"),
+    [
+        ("token", 'tok_get(s, ",", i)', 'tok_count(s, ",")', lambda s: s.split(",")),
+        ("token", "tok_word_get(s, i)", "tok_word_count(s)", str.split),
+        ("csv", "csv_get(s, i)", "csv_count(s)", lambda s: s.split(",")),
+        ("csv", "csv_raw_get(s, ' ', i)", "csv_raw_count(s, ' ')", lambda s: s.split(" ")),
+    ],
+)
+def test_pieces_of_long_texts_in_any_order(r, module, get, count, split):
+    def pieces(text, numbers):
+        parts = split(text)
+        return "".join(f"{parts[i] if 0 <= i < len(parts) else ''}|{len(parts)}|" for i in numbers)
+
+    def row():
+        numbers = [r.randint(-1, 150) for _ in range(12)]
+        return "a" + r.text("ab, ", 700), r.choice([numbers, sorted(numbers)])
+
+    ask = f'string all; for (int i : numbers) all += {get} + "|" + {count} + "|"; all'
+    oracles = {ask: pieces, f's += ", b"; {ask}': lambda text, numbers: pieces(text + ", b", numbers)}
+    check(module, "string s, int[] numbers", r.rows(row, 100), oracles)
 
 
 def test_fractions(r):

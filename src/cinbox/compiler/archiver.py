@@ -1,7 +1,8 @@
 """Compiles the runtime and the library into an archive (ir/archive.py), with the passes that a program goes through.
 
-Every function is a root. A library function that uses a global is left out, with its callers, because the global lies
-in the program's own memory, at an address that differs from program to program. Each program compiles those.
+Every function is a root. The library's own globals lie with the runtime's, at fixed addresses. A function that uses an
+exported global is left out, with its callers, because that global lies in the program's memory, at an address that
+differs from program to program. Each program compiles those.
 """
 
 from __future__ import annotations

@@ -207,9 +207,13 @@ class BundledFile(Namespace):
         declarer.finish()
         for variable in declarer.own_globals():  # A file may be opened too late to add to the program's start.
             assert variable.computed is None, f"keep {variable.name} in an object that is made on its first use"
-        if self.bundle.archive and self.owner == RUNTIME:  # Code from source shares the precompiled code's globals.
-            for name, value in self.values.items():
-                if isinstance(value, Global):
+        exported = {
+            each.name for node in self.exported_data if isinstance(node, syntax.Variables) for each in node.declarators
+        }
+        for name, value in self.values.items():
+            if isinstance(value, Global) and name not in exported:
+                value.private = True
+                if self.bundle.archive:  # Code from source shares the precompiled code's globals.
                     value.address = self.bundle.archive.find_datum(self.source.name, name)
         assert self.values.keys().isdisjoint(self.bundle.predefined), f"{self.source.name} redefines a name of abi/"
 

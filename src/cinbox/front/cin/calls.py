@@ -6,7 +6,7 @@ braces take their type from that. The other arguments of a generic are checked f
 
 from __future__ import annotations
 
-from ...base.source import USER, Span
+from ...base.source import LIBRARY, USER, Span
 from ..unit import Problem
 from . import builtins, declarations, syntax, typed
 from .conversions import convert
@@ -141,3 +141,15 @@ def _instance(
             argument = checked[position] = checker.expression(argument)
         inference.match_argument(parameter, argument.type)
     return function_instance(generic, inference.arguments(span), checker.home, span), checked
+
+
+def with_result_dropped(call: Expression) -> Expression:
+    """What a call becomes as a statement.
+
+    A library function may refuse a request, and say so by its result. A program that drops that result would never
+    know, so it calls the module's `NAME_untested` instead, which has the same parameters and fails.
+    """
+    if not isinstance(call, typed.Call) or call.function.home.owner != LIBRARY:
+        return call
+    failing = call.function.home.function(f"{call.function.name}_untested")
+    return typed.Call(call.span, failing.result, failing, call.arguments, None) if failing else call

@@ -184,7 +184,8 @@ class ExpressionChecker:
                     self.warner.assigned(target)
                 return self._assign(node, target, value)
             case syntax.Call():
-                return self._call(node)
+                value = self._call(node)
+                return calls.with_result_dropped(value) if is_statement and self.home.owner == USER else value
             case syntax.Member():
                 return self._member(node)
             case syntax.Step():

@@ -7,7 +7,7 @@ functions here for local declarations too.
 
 from __future__ import annotations
 
-from ...base.source import MAX_SOURCE_BYTES, RUNTIME, USER, Span
+from ...base.source import MAX_SOURCE_BYTES, USER, Span
 from ...ir.types import wrap64
 from ..unit import Problem, Unit
 from . import constants, syntax, typed
@@ -424,7 +424,7 @@ class Declarer:
             self._add_value(declarator, declarator.name, constant(self.home, self.home.value, declarator))
             return
         type = declared_type(self.home, self.home.value, declarator)
-        fresh = Global(declarator.name, type, declarator.span, private=self.home.owner == RUNTIME)
+        fresh = Global(declarator.name, type, declarator.span)
         fresh.defined = keyword != "extern"
         variable = self._add_value(declarator, declarator.name, fresh)
         if isinstance(variable, Global):

@@ -55,7 +55,7 @@ class Global:
         self.name = name
         self.type = type
         self.span = span
-        self.private = private  # The runtime's: outside the program's memory.
+        self.private = private  # A bundled file's own: outside the program's memory.
         self.defined = True  # False while it is only declared extern.
         self.initial: typed.Items = []
         self.computed: typed.Items | None = None  # Its value instead, if collections must be made at the start.
