@@ -2,7 +2,7 @@
 
     0        control words, the runtime's own data, input and output buffers
     ORIGIN   the program's [0, mem_size): data, heap, stack
-    after    side tables that grow with mem_size: dirty map, heap block tables
+    after    side tables that grow with mem_size: card table, dirty map, heap block tables
 
 A reference is an address in the engine's memory. Program address `a` is at `ORIGIN + a`.
 The first words stay zero, so that the null string and the null view read as empty.
@@ -28,6 +28,7 @@ INPUT_BUFFER = ORIGIN - BUFFER_BYTES - _BUFFER_SLACK
 OUTPUT_BUFFER = INPUT_BUFFER - BUFFER_BYTES - _BUFFER_SLACK
 
 DIRTY_UNIT_BITS = 16
+CARD_BITS = 10
 HEAP_BLOCK_BITS = 10
 HEAP_BLOCK_ENTRY_BYTES = 16
 HEAP_REGION_BITS = 20
@@ -55,6 +56,7 @@ _CONTROL_WORDS = (
     "heap_high",  # The highest heap_end so far.
     "heap_busy",  # The heap is inconsistent, so a stop should wait.
     "dirty_map",  # A byte per unit of the program's memory, set by raw stores.
+    "card_table",  # A byte per card of the engine's memory, set when a reference is stored there.
     "block_table",
     "region_table",
     "constants_start",  # The read-only data, in program addresses.
@@ -72,6 +74,7 @@ _CONTROL_WORDS = (
     "collections",
     "allocated_bytes",
     "live_bytes",
+    "full_collection_at",  # While live_bytes is below it, the card table is enough to find the young objects.
     "protected_start",  # Under `protect`, an access outside this range needs no check.
     "protected_end",
     "known_ranges",  # How many answers the host has given since the protection changed.
@@ -127,7 +130,8 @@ class MemoryMap:
         self.data_end = data_end
         self.heap_base = mem_size // 2 if data_end <= mem_size // 2 else round_up(data_end, 16)
         self.sp_init = (mem_size - WORD) & ~7
-        self.dirty_map = ORIGIN + round_up(mem_size + WORD, 4096)
+        self.card_table = ORIGIN + round_up(mem_size + WORD, 4096)
+        self.dirty_map = self.card_table + round_up((self.card_table >> CARD_BITS) + WORD, WORD)
         self.region_table = self.dirty_map + round_up((mem_size >> DIRTY_UNIT_BITS) + 2, WORD)
         self.block_table = self.region_table + ((mem_size >> HEAP_REGION_BITS) + 2) * WORD
         self.engine_pages = round_up(self.block_table_end(mem_size // 2), ENGINE_PAGE) // ENGINE_PAGE
@@ -144,6 +148,7 @@ class MemoryMap:
             **dict.fromkeys(("heap_base", "heap_end", "heap_high"), heap),
             "memory_size": self.mem_size,
             "dirty_map": self.dirty_map,
+            "card_table": self.card_table,
             "block_table": self.block_table,
             "region_table": self.region_table,
         }

@@ -29,6 +29,7 @@ _MIDDLE: Pipeline = {
     "prepare": lambda build: stages.prepare_reached(build, PREPARATION),
     "optimise": stages.optimise_hot_functions,
     "count": stages.count_steps,
+    "cards": stages.mark_cards,
     "spill": stages.spill_registers,
     "frames": stages.add_frames,
 }

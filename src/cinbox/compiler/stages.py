@@ -7,9 +7,10 @@ from __future__ import annotations
 
 from ..abi.compiled import MAIN, START
 from ..abi.signatures import NO_VALUES
+from ..base.options import COLLECTORS
 from ..ir.graphs import Reach
 from ..ir.model import Block, Function, Import
-from ..passes import boundary, expand, frames, reducible, spill, stack_depth
+from ..passes import boundary, cards, expand, frames, reducible, spill, stack_depth
 from ..wasm.split_ranges import split_live_ranges
 from . import data, exports
 from .build import Build
@@ -139,6 +140,12 @@ def count_steps(build: Build) -> None:
     in_pieces = [runtime(name) for name in _IN_PIECES]
     build.costs = count.count_steps(list(filter(is_metered, functions)), build.reach.members, refuel, *in_pieces)
     count.watch_the_clock([each for each in functions if not is_metered(each)], refuel)
+
+
+def mark_cards(build: Build) -> None:
+    if build.variant.collector == COLLECTORS[0]:
+        for function in build.reach.functions:
+            cards.mark_cards(function)
 
 
 def spill_registers(build: Build) -> None:

@@ -73,3 +73,4 @@ class Snapshot:
         for index, word in kept.items():
             words[index] = word
         words[CONTROL["known_ranges"]] = 0  # What the guest remembers of the protection may be out of date.
+        words[CONTROL["full_collection_at"]] = 0  # The card table is not kept.
