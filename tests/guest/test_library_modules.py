@@ -7,6 +7,8 @@ import pytest
 from library_reference import PAGE, SOURCES, current_page, exports
 
 import cinbox
+from cinbox.abi.compiled import Sources, Variant
+from cinbox.compiler.archives import archive_for
 from cinbox.front.cin import builtins
 from cinbox.front.cin.bundled import MODULES_NOT_PROVIDED
 from cinbox.front.unit import GUEST
@@ -90,6 +92,17 @@ def test_the_last_definition_serves_every_call():
     )
     assert run(f'import "time.cin"\n{mine}{main}') == "x x:x"
     assert run(f'{mine}import "time.cin"\n{main}') == "01 01:02"
+
+
+def test_only_functions_that_use_an_exported_global_are_compiled_with_each_program():
+    archive = archive_for(Sources("main.cin", "cin", b"", None), Variant())
+    left_out = {
+        name
+        for module, source in SOURCES.items()
+        for name in re.findall(r"^export function (\w+)", source, re.M)
+        if module != "test.cin" and not archive.find_member(f"lib/{module}", name)
+    }
+    assert left_out == {"path_parts_into"}
 
 
 def test_state_that_is_not_used_takes_no_memory():
