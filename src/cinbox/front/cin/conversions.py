@@ -157,6 +157,8 @@ def convert(value: Expression, target: Type) -> Expression:
         return typed.Literal(value.span, target, None)
     if ADDRESS in (source, target) and (isinstance(source, Collection) or isinstance(target, Collection)):
         return typed.Dereference(value.span, target, value, "")  # Only the runtime has addresses.
+    if target is ADDRESS and isinstance(source, Struct):
+        return typed.Dereference(value.span, target, value, "")
     if isinstance(source, Collection) and source.noun == "list":
         elements = typed.Elements(value.span, source.element.view, value)
         if view := elements if target is elements.type else _as_view(elements, source.element.view, target):
