@@ -34,17 +34,15 @@ def type_name(type: Type) -> str:
     return "i1" if type is BOOL else TYPES[type.machine]
 
 
-def _loop_hints(function: Function, loop: Loop) -> dict[str, str]:
-    """The loop's `llvm.loop` metadata, by name."""
+def _loop_hints(function: Function, loop: Loop) -> list[str]:
+    """The names of the loop's `llvm.loop` metadata."""
     if loop.header.cold or function.is_of_runtime:  # The runtime's are short.
-        return {"disable_nonforced": ""}
-    hints = {}
+        return ["disable_nonforced"]
+    hints = []
     if loop.header.finite and len(loop.latches) == 1:  # Or LLVM cannot count the trips up to an inclusive bound.
-        hints["mustprogress"] = ""
+        hints.append("mustprogress")
     if loop.children:
-        hints["unroll.runtime.disable"] = ""
-    if any(block.exit is Exit.SWITCH for block in loop.blocks):  # A dispatch across two cache lines runs at half speed.
-        hints["align"] = ", i32 64"
+        hints.append("unroll.runtime.disable")
     return hints
 
 

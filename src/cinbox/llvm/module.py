@@ -59,10 +59,10 @@ class ModuleWriter:
         """What to append to an access so that LLVM knows its path (see aliases.py)."""
         return f", !tbaa !{self._node(path) + 1}"
 
-    def loop_tag(self, hints: dict[str, str]) -> str:
+    def loop_tag(self, hints: list[str]) -> str:
         """What to append to each back edge of a new loop with these hints."""
         number = len(self._metadata)
-        listed = "".join(f', !{{!"llvm.loop.{name}"{value}}}' for name, value in hints.items())
+        listed = "".join(f', !{{!"llvm.loop.{name}"}}' for name in hints)
         self._metadata.append(f"!{number} = distinct !{{!{number}{listed}}}")
         return f", !llvm.loop !{number}"
 
