@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import random_chill
+import random_kernels
 import random_objects
 import random_programs
 
@@ -37,6 +38,7 @@ class Kind(NamedTuple):
 
 KINDS = {
     "arrays": Kind("cin", random_programs.bundle),
+    "kernels": Kind("cin", random_kernels.bundle),
     # A closure holds the number of its function, and each level numbers them in its own order.
     "objects": Kind("cin", random_objects.bundle, compares_memory=False),
     "chill": Kind("chill", random_chill.bundle),

@@ -1,7 +1,7 @@
 import pytest
 from differential import BUNDLE, disagreements
 
-BUNDLES = {"arrays": 3, "objects": 2, "chill": 3}
+BUNDLES = {"arrays": 3, "objects": 2, "chill": 3, "kernels": 1}
 
 
 @pytest.mark.usefixtures("short_loops_are_optimised")

@@ -7,7 +7,7 @@ from cinbox.llvm.primitives import PRIMITIVES
 
 def test_every_primitive_has_instructions():
     named = {row.primitive for row in INTRINSICS.values() if row is not CALL and not row.width}
-    plain = {each for each in named if each not in function._SPECIAL}
+    plain = {each for each in named if each not in function._SPECIAL} - {"element"}  # LLVM selects addresses itself.
     assert {part for each in plain for part in each.split()} <= set(PRIMITIVES)
 
 

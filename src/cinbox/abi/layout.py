@@ -38,7 +38,7 @@ STRING_BYTES_OFFSET = 8
 STRING_HEADER = 16
 
 # Registers of the instance that no store can reach.
-CELLS = ("second", "fuel", "zero", "sink")
+CELLS = ("second", "fuel", "zero")
 SHARED_RUNTIME = "runtime"  # The name of the module that a program may import the runtime, memory and cells from.
 
 # Words that both sides use. The runtime sees each as a global int of this name.
@@ -90,7 +90,9 @@ FAULT_OPERANDS = _FIRST_CONTROL_WORD + len(CONTROL)
 MAX_FAULT_OPERANDS = 5
 MAILBOX = FAULT_OPERANDS + MAX_FAULT_OPERANDS  # Arguments and results that cross the boundary.
 MAILBOX_WORDS = 64
-RUNTIME_DATA = (MAILBOX + MAILBOX_WORDS) * WORD
+SAVED_REGISTERS = MAILBOX + MAILBOX_WORDS  # A loop's values, while it waits for more fuel.
+SAVED_REGISTER_WORDS = 48
+RUNTIME_DATA = (SAVED_REGISTERS + SAVED_REGISTER_WORDS) * WORD
 
 # Which words of an object hold references: a bit per word of one element, under a leading 1.
 NO_REFERENCES = 0

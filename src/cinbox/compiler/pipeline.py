@@ -38,7 +38,7 @@ WASMTIME: Pipeline = {
     "entry": stages.make_hosted_entry,
     **_MIDDLE,
     "limit-hoisting": stages.limit_hoisting,
-    "split-ranges": stages.split_ranges,
+    "save-registers": stages.save_registers,
     "stack-depth": stages.check_stack_depth,
     "place-data": stages.place_data,
 }
@@ -55,7 +55,6 @@ WASI: Pipeline = {
     **_MIDDLE,
     "reports": stages.add_reports,
     "limit-hoisting": stages.limit_hoisting,
-    "split-ranges": stages.split_ranges,
     "place-data": stages.place_data,
 }
 

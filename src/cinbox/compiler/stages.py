@@ -11,7 +11,6 @@ from ..base.options import COLLECTORS
 from ..ir.graphs import Reach
 from ..ir.model import Block, Function, Import
 from ..passes import boundary, cards, expand, frames, reducible, spill, stack_depth
-from ..wasm.split_ranges import split_live_ranges
 from . import data, exports
 from .build import Build
 
@@ -120,8 +119,9 @@ def optimise_hot_functions(build: Build) -> None:
         """LLVM's vectors are wider, but it cannot vectorise a loop once that tests the limits."""
         return not variant.native or (variant.counted and not header.few_trips)
 
+    level, selects_addresses = variant.optimize, variant.optimize >= 2 and not variant.native
     optimise.optimise(
-        build.reach, build.module.data, build.called_often, variant.optimize, build.after_pass, vectorises
+        build.reach, build.module.data, build.called_often, level, build.after_pass, vectorises, selects_addresses
     )
     build.retrace(*helpers_of_later_passes(build))
 
@@ -173,10 +173,13 @@ def limit_hoisting(build: Build) -> None:
             long_loops.limit_hoisting(function)
 
 
-def split_ranges(build: Build) -> None:
-    """Splits live ranges around the cold calls in loops."""
-    for function in build.reach.functions:
-        split_live_ranges(function)
+def save_registers(build: Build) -> None:
+    """Keeps the values of loops in memory while they ask for fuel, if the variant is counted and optimised."""
+    if build.variant.counted and build.variant.optimize:
+        from ..wasm.save_registers import save_around_refuelling
+
+        for function in build.reach.functions:
+            save_around_refuelling(function, build.translation.runtime_function(_REFUEL))
 
 
 def check_stack_depth(build: Build) -> None:

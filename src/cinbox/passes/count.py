@@ -55,9 +55,16 @@ def watch_the_clock(unmetered: list[Function], refuel: Function) -> None:
         store_bits(b, calls, 0, count)
         is_due = b.call(ops.INT_EQ, b.call(ops.INT_AND, count, integer(_CALLS_PER_TEST - 1)), integer(0))
         with b.when(is_due, cold=True):
-            b.call(ops.SET_FUEL, b.call(refuel, b.call(ops.GET_FUEL)))
+            b.call(ops.SET_FUEL, _refuelled(b, refuel, b.call(ops.GET_FUEL)))
         b.jump(blocks[0])
         function.blocks += blocks
+
+
+def _refuelled(b: Builder, refuel: Function, left: Operand) -> Reg:
+    """The steps left once the host has granted more. As an argument, they would be tied to one machine register."""
+    write_word(b, "fuel", left)
+    b.call(refuel)
+    return read_word(b, "fuel")
 
 
 class _Counter:
@@ -117,7 +124,7 @@ class _Counter:
         b.call_into(left, ops.INT_SUB, left, steps)
         if tested:
             with b.when(b.call(ops.INT_LT, left, integer(0)), cold=True):
-                b.call_into(left, self.refuel, left)
+                b.move(left, _refuelled(b, self.refuel, left))
         if not is_held:
             b.call(ops.SET_FUEL, left)
 

@@ -107,6 +107,19 @@ class FunctionEncoder:
             self._push(value)
         self.code += OPCODES[opcode] + b"\x00" + unsigned(immediate)
 
+    def _element(self, instr: Instr) -> None:
+        """It is computed as narrow as the memory's addresses, where the engine makes one instruction of it."""
+        base, index, shift, displacement = instr.args
+        machine = "i64" if self._wide else "i32"
+        self._push_narrowed(index)
+        self._push_narrowed(shift)
+        self.code += OPCODES[f"{machine}.shl"]
+        for term in (base, displacement):
+            self._push_narrowed(term)
+            self.code += OPCODES[f"{machine}.add"]
+        if not self._wide:
+            self.code += OPCODES["i64.extend_i32_u"]
+
     def _instruction(self, instr: Instr) -> None:
         op = instr.op
         if type(op) is not Intrinsic:
@@ -218,6 +231,7 @@ class FunctionEncoder:
 _SPECIAL: dict[str, Callable[[FunctionEncoder, Instr], None]] = {
     "move": FunctionEncoder._push_all,
     "cast": FunctionEncoder._push_all,
+    "element": FunctionEncoder._element,
     "select": FunctionEncoder._select,
     "fail": FunctionEncoder._fail,
     "call_indirect": FunctionEncoder._call_indirect,

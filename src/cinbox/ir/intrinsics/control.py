@@ -43,7 +43,6 @@ ROWS = [
     Intrinsic("rt#fuel#set", (I64,), VOID, WRITES, "cell.set", "Sets the steps left.", cell="fuel"),
     Intrinsic("rt#fuel#get", (), I64, READS, "cell.get", "The steps left.", cell="fuel"),
     Intrinsic("rt#zero#get", (), I64, READS, "cell.get", "Always 0, which the engine does not know.", cell="zero"),
-    Intrinsic("rt#sink#set", (I64,), VOID, WRITES, "cell.set", "Makes the engine compute a value here.", cell="sink"),
     Intrinsic("rt#steps", (I64,), VOID, WRITES, "nop", "This many instructions of the source start here."),
     Intrinsic("rt#collects", (), VOID, ANYTHING, "nop", "Callers must keep their references.", alias="needs_roots"),
     Intrinsic("rt#keep", (REF,), VOID, WRITES, "nop", "Keeps an object alive up to here.", alias="keep"),

@@ -65,6 +65,7 @@ ROWS = [
     *_of_any_kind("ref", REF, WORD, "a reference; the collector sees stores", "_address"),
     *_of_any_kind("string", STR, WORD, "a string; the collector sees stores", "_string"),
     Intrinsic("cms#ref#+", (REF, I64), REF, PURE, "i64.add", "A reference that many bytes further."),
+    Intrinsic("rt#element", (REF, I64, I64, I64), REF, PURE, "element", "Base + (index << shift) + displacement."),
     Intrinsic("cms#ref#=", (REF, REF), BOOL, PURE, "i64.eq", "Whether both are one address.", operator.eq),
     # An integer keeps nothing alive, so no pass may fold a cast to one and back.
     _cast("cms#ref#->int64", REF, I64, "address_bits"),

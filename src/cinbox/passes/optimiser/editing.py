@@ -51,6 +51,20 @@ def copy_blocks(blocks: list[Block], values: dict[Operand, Operand]) -> dict[Blo
     return copies
 
 
+def read_outside(flow: Flow, homes: dict[Operand, Loop]) -> set[Operand]:
+    """Those of the registers that are read outside the innermost loop that writes them."""
+    found: set[Operand] = set()
+    for block in flow.order:
+        loop = flow.loop_of.get(block)
+        reads = [block.value] if block.value else []
+        for phi in block.phis:
+            reads += phi.values.values()
+        for instr in block.instrs:
+            reads += instr.args
+        found.update([reg for reg in homes.keys() & reads if homes[reg] is not loop])
+    return found
+
+
 def preheader(function: Function, flow: Flow, loop: Loop) -> Block:
     """A new, empty block through which the loop is entered."""
     header, block = loop.header, Block(loop.header.cold)

@@ -5,6 +5,8 @@ that move with its counter.
 
 The loop is copied. Guards before the fast copy test all that it no longer does; if one fails, the original runs
 instead, so every error still happens at its turn. hoist_plan.py decides what moves.
+
+The copy also leaves to the original a trip that finds a row of a table missing, so that it holds no allocation.
 """
 
 from __future__ import annotations
@@ -20,7 +22,7 @@ from ...ir.model import Block, Const, Datum, Exit, Function, Instr, Operand, Phi
 from ...ir.types import STR
 from .aliasing import Aliasing
 from .budget import Growth, full_size
-from .editing import copy_blocks, preheader, size
+from .editing import copy_blocks, preheader, read_outside, size
 from .hoist_plan import LONGEST_VARIABLE_STRIDE, MOST_TRIPS, Plan, plan_loop
 from .ssa import definitions, to_ssa
 
@@ -34,10 +36,10 @@ def hoist_from_loops(function: Function, loops: list[Loop], aliasing: Aliasing, 
     flow, made = Flow.of(function), definitions(function)
     loops = sorted(filter(_is_worth_copying, loops), key=lambda loop: -loop.depth)
     plans = [plan_loop(flow, loop, aliasing, made) for loop in loops]
-    plans = [plan for plan in plans if plan.steps and growth.grant(function, _growth_of(plan))]
+    plans = [plan for plan in plans if (plan.steps or plan.restarts) and growth.grant(function, _growth_of(plan))]
     if not plans:
         return False
-    escaping = _read_outside(flow, {reg: plan.loop for plan in plans for reg in plan.written})
+    escaping = read_outside(flow, {reg: plan.loop for plan in plans for reg in plan.written})
     for plan, entry in [(plan, preheader(function, flow, plan.loop)) for plan in plans]:
         _Versioner(function, plan, entry).run([reg for reg in plan.written if reg in escaping])
     to_ssa(function)
@@ -55,20 +57,6 @@ def _growth_of(plan: Plan) -> int:
     return full_size(plan.loop.blocks) + 4 * len(plan.steps)
 
 
-def _read_outside(flow: Flow, homes: dict[Operand, Loop]) -> set[Operand]:
-    """Those of the registers that are read outside the innermost loop that writes them."""
-    found: set[Operand] = set()
-    for block in flow.order:
-        loop = flow.loop_of.get(block)
-        reads = [block.value] if block.value else []
-        for phi in block.phis:
-            reads += phi.values.values()
-        for instr in block.instrs:
-            reads += instr.args
-        found.update([reg for reg in homes.keys() & reads if homes[reg] is not loop])
-    return found
-
-
 class _Versioner:
     """Carries out the plan for one loop, building the guards in its preheader."""
 
@@ -81,6 +69,7 @@ class _Versioner:
         self.start: dict[Operand, Operand] = {phi.dst: phi.values[entry] for phi in self.header.phis}
         self.hoisted: dict[Operand, Operand] = {}
         self.ends: list[dict[Operand, Operand]] = []  # Values on the first trip and on the last.
+        self._before_last: dict[Operand, Operand] = {}  # Values on the trip before the last.
         self.fallback = self.b.new_block(cold=True)
         self.fallback.end(Exit.JUMP, None, [self.header])
         for phi in self.header.phis:
@@ -100,6 +89,8 @@ class _Versioner:
             copy.instrs = [each for old, new in pairs for each in self._in_loop(old, new, old in steps, has_calls)]
             if block in steps:
                 copy.end(Exit.JUMP, None, [copy.target_if(plan.expected[block])])
+            elif block in plan.restarts:
+                copy.targets[0] = self._restart(values)
             block.cold = True
         for phi in copies[self.header].phis:
             phi.values[self.b.block] = phi.values.pop(self.fallback)
@@ -107,6 +98,14 @@ class _Versioner:
             copies[self.header].finite = True
         self.b.jump(copies[self.header])
         self.function.blocks += copies.values()
+
+    def _restart(self, values: dict[Operand, Operand]) -> Block:
+        """A block that has the original run the copy's present trip again, and those after it."""
+        block = self.b.new_block(cold=True)
+        block.end(Exit.JUMP, None, [self.header])
+        for phi in self.header.phis:
+            phi.values[block] = values[phi.dst]
+        return block
 
     def _in_loop(self, old: Instr, new: Instr, is_hoisted: bool, has_calls: bool) -> list[Instr]:
         if not is_hoisted:
@@ -144,7 +143,8 @@ class _Versioner:
         elif plan.is_invariant(step.args[0]):
             self._guard(self._outside(step.args[0]), False)
         else:
-            for end in self.ends or self._first_and_last():
+            first, last = self.ends or self._first_and_last()
+            for end in (first, self._before_last if step in plan.checks_after_test else last):
                 self._guard(self._at(end, step.args[0]), False)
 
     def _mark_all(self, mark: Instr) -> None:
@@ -180,13 +180,18 @@ class _Versioner:
         low, high = (first, last) if counter.upward else (last, first)
         distance = b.call(ops.INT_SUB, high, low)
         self._guard_below(distance, MOST_TRIPS)
-        self._guard_below(b.call(ops.INT_ADD, first, integer(MOST_TRIPS)), 2 * MOST_TRIPS)
+        if counter.inclusive or not counter.steps_by_one:  # Otherwise it meets its bound, even by wrapping.
+            self._guard_below(b.call(ops.INT_ADD, first, integer(MOST_TRIPS)), 2 * MOST_TRIPS)
         self._guard_below(b.call(ops.INT_MUL, step, integer(1 if counter.upward else -1)), MOST_TRIPS)
         ends: dict[Operand, Operand] = {
             reg: b.call(ops.INT_ADD, self.start[reg], b.call(ops.INT_MUL, distance, stride))
             for reg, stride in self.plan.strides.items()
         }
         self.ends = [dict(self.start), {**ends, counter.phi.dst: last}]
+        if self.plan.after_test:
+            for reg, value in self.ends[1].items():
+                stride = step if reg is counter.phi.dst else self.plan.strides[reg]
+                self._before_last[reg] = b.call(ops.INT_SUB, value, stride)
         return self.ends
 
     def _at(self, end: dict[Operand, Operand], value: Operand) -> Operand:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from ...ir import ops
 from ...ir.flow import Flow, Loop
-from ...ir.model import Block, Const, Exit, Instr, Operand, Phi, integer
+from ...ir.intrinsics.memory import OF_KIND
+from ...ir.model import WRITES, Block, Const, Exit, Instr, Operand, Phi, integer
 from .aliasing import Aliasing, Region
 from .dead_code import is_pure
 from .induction import Counter, counter_of, step_of
@@ -12,6 +15,7 @@ from .induction import Counter, counter_of, step_of
 # With fewer trips than this and a stride below that, an index cannot wrap between its first value and its last.
 MOST_TRIPS, _LONGEST_STRIDE, LONGEST_VARIABLE_STRIDE = 1 << 33, 1 << 29, 1 << 24
 _MOST_ATTEMPTS = 3
+_LOAD_VIEW = OF_KIND["view"][0]
 _LINEAR = (ops.INT_ADD, ops.INT_SUB, ops.INT_MUL, ops.INT_SHL)
 _UPPER_LIMITS = (ops.UINT_GE, ops.UINT_GT)
 
@@ -44,9 +48,13 @@ class Plan:
         self.varying: set[Operand] = set(self.written)
         self.steps: list[Instr | Phi | Block] = []  # In order: what is hoisted, and the branches that become guards.
         self.expected: dict[Block, bool] = {}  # How each guarded branch goes in the fast copy.
+        self.restarts: set[Block] = set()  # Branches whose first arm the fast copy leaves to the original.
+        self._has_written: set[Block] = set()  # By their end, the trip may have changed memory.
         self.blocks: list[Block] = []  # Those that stay in the fast copy.
         self.sources: dict[Block, list[Block]] = {loop.header: []}
         self.counter: Counter | None = None
+        self.after_test: Block | None = None  # The latch, if the counter is tested before it: the last trip skips it.
+        self.checks_after_test: list[Instr] = []
         self.strides: dict[Operand, Const] = {}  # Of the counter and the phis that step with it.
         for block in loop.blocks:
             if block in self.sources:
@@ -74,15 +82,28 @@ class Plan:
                 is_movable = is_pure(instr)
             if is_movable:
                 self._hoist(instr)
+        if any(each.op.effect & WRITES for each in block.instrs) or self._has_written.intersection(self.sources[block]):
+            self._has_written.add(block)
         targets = block.targets
         has_cold_arm = block.exit is Exit.BRANCH and targets[0].cold != targets[1].cold
         if has_cold_arm and block.value and self.is_invariant(block.value):
             self.steps.append(block)
             self.expected[block] = not targets[0].cold
             targets = [block.target_if(self.expected[block])]
+        elif has_cold_arm and block not in self._has_written and self._tests_for_missing_row(block):
+            self.restarts.add(block)
+            targets = targets[1:]
         for target in dict.fromkeys(targets):
             if target is not self.loop.header:
                 self.sources.setdefault(target, []).append(block)
+
+    def _tests_for_missing_row(self, block: Block) -> bool:
+        """Whether its cold arm is taken when a view in memory is null. That arm makes the row, so it runs only once."""
+        test = self.made.get(block.value) if block.value and block.targets[0].cold else None
+        if not test or test.op is not ops.REF_EQ or type(test.args[1]) is not Const:
+            return False
+        view = self.made.get(test.args[0])
+        return view is not None and view.op is _LOAD_VIEW
 
     def _hoist(self, step: Instr | Phi) -> None:
         self.steps.append(step)
@@ -90,8 +111,7 @@ class Plan:
 
     def _find_moving_checks(self, flow: Flow) -> None:
         header, latch = self.loop.header, self.loop.latches[0]
-        counters = filter(None, (counter_of(phi, header, latch, self.made) for phi in header.phis))
-        self.counter = counter = next((each for each in counters if self.is_invariant(each.bound, each.step)), None)
+        self.counter = counter = self._counter_tested_in(latch) or self._counter_tested_before(latch, flow)
         if not counter:
             return
         self.strides[counter.phi.dst] = integer(1)
@@ -100,10 +120,52 @@ class Plan:
                 if phi is not counter.phi and type(step := step_of(phi, latch, self.made)) is Const:
                     self.strides[phi.dst] = step
         for block in self.blocks:
-            if flow.dominates(block, latch):
+            if block is self.after_test:
+                self.checks_after_test = list(filter(self._is_moving_check, block.instrs))
+                self.steps += self.checks_after_test
+            elif flow.dominates(block, latch):
                 self.steps += [
                     each for each in block.instrs if self._is_moving_mark(each) or self._is_moving_check(each)
                 ]
+            elif not block.cold and (checks := list(filter(self._checks_the_counter, block.instrs))):
+                self.steps += [] if self._branches_on_counter else checks
+
+    def _counter_tested_in(self, block: Block) -> Counter | None:
+        header, latch = self.loop.header, self.loop.latches[0]
+        counters = filter(None, (counter_of(phi, header, latch, self.made, block) for phi in header.phis))
+        return next((each for each in counters if self.is_invariant(each.bound, each.step)), None)
+
+    def _counter_tested_before(self, latch: Block, flow: Flow) -> Counter | None:
+        """That of a loop such as `while (i < n && a[i] != 0)`, whose latch has the second test."""
+        tester, *others = flow.predecessors[latch]
+        if latch is self.loop.header or others or all(flow.contains(self.loop, each) for each in tester.targets):
+            return None
+        counter = self._counter_tested_in(tester)
+        if not counter or not counter.steps_by_one:
+            return None
+        self.after_test = latch
+        return counter
+
+    def _checks_the_counter(self, check: Instr) -> bool:
+        """Whether its index is the rising counter or just behind it.
+
+        A check that only some trips reach may be there because others would fail it, and then the guard would always
+        fail. That is unlikely for these, unless a branch tests the counter.
+        """
+        if not (self.counter and self.counter.upward and self._is_moving_check(check)):
+            return False
+        index, phi = self.made[check.args[0]].args[0], self.counter.phi
+        behind = self.made.get(index)
+        if not behind or behind.op is not ops.INT_ADD or behind.args[0] is not phi.dst:
+            return index is phi.dst
+        offset = behind.args[1]
+        starts = [value for source, value in phi.values.items() if source not in self.loop.latches]
+        return type(offset) is Const and all(type(at) is Const and -at.value <= offset.value <= 0 for at in starts)
+
+    @cached_property
+    def _branches_on_counter(self) -> bool:
+        tests = [self.made.get(block.value) for block in self.blocks if block.value and block not in self.loop.latches]
+        return any(0 < self._stride(arg) <= _LONGEST_STRIDE for test in tests if test for arg in test.args)
 
     def _is_moving_check(self, check: Instr) -> bool:
         test = self.made.get(check.args[0]) if check.op.fault and check.args[0] in self.varying else None

@@ -51,14 +51,16 @@ class Counter:
         return -1 if self.upward else 1
 
 
-def counter_of(phi: Phi, header: Block, latch: Block, definitions: dict[Operand, Instr]) -> Counter | None:
-    """The phi as the loop's counter, if the latch tests its stepped value."""
-    step = step_of(phi, latch, definitions)
-    test = definitions.get(latch.value) if latch.exit is Exit.BRANCH and latch.value else None
-    if not step or not test or test.op not in COMPARISONS or latch.targets[0] is latch.targets[1]:
+def counter_of(
+    phi: Phi, header: Block, latch: Block, definitions: dict[Operand, Instr], tester: Block | None = None
+) -> Counter | None:
+    """The phi as the loop's counter, if the latch tests its stepped value, or else the `tester` before the latch."""
+    step, tester = step_of(phi, latch, definitions), tester or latch
+    test = definitions.get(tester.value) if tester.exit is Exit.BRANCH and tester.value else None
+    if not step or not test or test.op not in COMPARISONS or tester.targets[0] is tester.targets[1]:
         return None
     (kind, left, right), holds = relation(test)
-    is_less = holds == (latch.targets[0] is header)
+    is_less = holds == (tester.targets[0] is (header if tester is latch else latch))
     if kind != LESS or phi.values[latch] not in (left, right):
         return None
     upward = is_less == (left is phi.values[latch])

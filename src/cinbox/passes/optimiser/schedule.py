@@ -13,6 +13,7 @@ from collections.abc import Callable, Sequence
 
 from ...ir.flow import Flow, Loop
 from ...ir.model import Block, Function
+from .addresses import select_addresses
 from .aliasing import Aliasing
 from .branches import make_selects, mark_cold, merge_blocks, thread_jumps
 from .budget import Growth
@@ -56,6 +57,15 @@ def _hoist_from_loops(function: Function, schedule: Schedule) -> bool:
     return hoist_from_loops(function, loops, schedule.aliasing, schedule.growth)
 
 
+def _unroll_loops(function: Function, schedule: Schedule) -> bool:
+    loops = [loop for loop in _hot_innermost_loops(function, schedule) if loop.header.finite]
+    if not loops:
+        return False
+    from .unroll import unroll_loops
+
+    return unroll_loops(function, loops, schedule.growth)
+
+
 def _vectorise_loops(function: Function, schedule: Schedule) -> None:
     loops = _hot_innermost_loops(function, schedule)
     loops = [loop for loop in loops if len(loop.blocks) == 1 and schedule.vectors(loop.header)]
@@ -76,9 +86,11 @@ PROMOTE_SLOTS = Pass("promote-slots", lambda function, _: promote_slots(function
 THREAD_JUMPS = Pass("thread-jumps", lambda function, _: thread_jumps(function))
 MAKE_SELECTS = Pass("make-selects", lambda function, _: make_selects(function))
 INLINE_RECURSION = Pass("inline-recursion", lambda function, schedule: schedule.inliner.inline_recursion(function))
+UNROLL_LOOPS = Pass("unroll-loops", _unroll_loops)
 CARRY_GLOBALS = Pass("carry-globals", lambda function, schedule: carry_globals(function, schedule.aliasing))
 HOIST_FROM_LOOPS = Pass("hoist-from-loops", _hoist_from_loops)
 VECTORISE_LOOPS = Pass("vectorise-loops", _vectorise_loops)
+SELECT_ADDRESSES = Pass("select-addresses", lambda function, _: select_addresses(function))
 FROM_SSA = Pass("from-ssa", lambda function, _: from_ssa(function))
 
 CLEAN_UP = [SIMPLIFY, DROP_DEAD_CODE, MERGE_BLOCKS]
@@ -93,6 +105,7 @@ SHRINKING: list[Pass | Stage] = [
 ]
 ENLARGING: list[Pass | Stage] = [
     Stage(INLINE_RECURSION, then=CLEAN_UP),
+    Stage(UNROLL_LOOPS, then=[*CLEAN_UP, Stage(UNROLL_LOOPS, then=CLEAN_UP)]),
     Stage(CARRY_GLOBALS, HOIST_FROM_LOOPS, then=[*CLEAN_UP, Stage(MAKE_SELECTS, then=CLEAN_UP)]),
     VECTORISE_LOOPS,
 ]
