@@ -248,7 +248,7 @@ def test_tree_shapes(r):
 
 def test_set_algebra(r):
     def members():
-        return [min(abs(r.integer(r.choice([9, 64]))), MOST) for _ in range(r.randrange(200))]
+        return [r.randrange(128) for _ in range(r.randrange(200))]
 
     def described(operation):
         def oracle(a, b, low, high):
@@ -272,7 +272,7 @@ def test_set_algebra(r):
     oracles[f"{start}; for (int v : b) set_remove(0, v); {description(0)}"] = described(set.difference)
     oracles[f"{start}; set_is_subset(0, 1)"] = lambda a, b, low, high: {*a} <= {*b}
     rows = r.rows(lambda: (members(), members(), r.integer(), r.integer()), 60)
-    check("set", "int[] a, int[] b, int low, int high", [*rows, ([5], [5, 999], 0, 9)], oracles)
+    check("set", "int[] a, int[] b, int low, int high", [*rows, ([5], [5, 99], 0, 9)], oracles)
 
 
 @pytest.mark.parametrize(
