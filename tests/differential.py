@@ -20,7 +20,7 @@ from cinbox.passes.optimiser import heat
 BUNDLE = 5  # Programs to a file, which share the cost of compiling the runtime.
 DATA_BYTES = 2 << 20  # More than the globals of a bundle take.
 MAX_OUTPUT = 1 << 20
-TOO_LONG = ("output limit",)  # Where it strikes depends on when the buffer is flushed, so it has no place.
+TOO_BIG = ("too big",)  # Out of output or of heap, as the text of a tangle of objects may be.
 SETTINGS = [
     (0, {"gc": "arena"}),
     (1, {"gc": "refcount", "collect_always": True}),
@@ -60,8 +60,8 @@ def outcome(program, number, options, with_memory):
         error = None
         try:
             process.run()
-        except cinbox.OutputLimitError:
-            error = TOO_LONG
+        except (cinbox.OutputLimitError, cinbox.HeapExhaustedError):
+            error = TOO_BIG
         except cinbox.RunError as raised:
             error = str(raised), [(frame.function, str(frame.location)) for frame in raised.stack]
         data = process.memory.read_block(0, DATA_BYTES) if with_memory and options["gc"] == "arena" else None
@@ -79,6 +79,8 @@ def disagreements(first_seed, kind):
         outcomes = [(level, outcome(programs[level], number, options, with_memory)) for level, options in SETTINGS]
         (_, expected), *others = outcomes
         errors += expected.error is not None
+        if expected.error is TOO_BIG:
+            continue  # How far it gets depends on the collector.
         found += [(seed, level) for level, result in others if not result.agrees_with(expected)]
     return found, errors
 

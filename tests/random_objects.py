@@ -61,6 +61,9 @@ function weight<T>(T value) -> int { return f"{value}".length }
 function constant<T>(T value) -> function(int) -> T { T kept = value; return function(int n) -> T { return kept } }
 function call<A, B>(function(A) -> B f, A argument) -> B { return f ? f(argument) : default_of<B>() }
 function default_of<T>() -> T { T value; return value }
+function by_text<T>(string prefix) -> function(T, T) -> bool {
+    return function(T a, T b) -> bool { return f"{prefix}{a}" > f"{prefix}{b}" }
+}
 function twice(int n) -> int { return 2 * n }
 """
 
@@ -120,7 +123,7 @@ class Generator:
             *[lambda: Type("list", (inner(),))] * 4,
             *[lambda: Type("map", (self.pick(*KEYS), inner()))] * 3,
             lambda: Type("set", (self.pick(*KEYS),)),
-            lambda: Type("heap", (self.pick(*ORDERED),)),
+            *[lambda: Type("heap", (self.pick(*ORDERED),))] * 2,
             lambda: Type("Both", (inner(), inner())),
             lambda: Type("Box", (inner(),)),
             lambda: Type("function", (INT, inner())),
@@ -265,7 +268,8 @@ class Generator:
         """A `less`, which may contradict itself or change what is being sorted."""
         test = self.pick("a > b", "a < b") if type in ORDERED else "weight(a) < weight(b)"
         sound = f"function({type} a, {type} b) -> bool {{ return {test} }}"
-        return self.pick(sound, sound, lambda: self.closure(scope, (type, type), BOOL, depth))
+        capturing = f"by_text<{type}>({self.expression(scope, STRING, 0)})"
+        return self.pick(sound, capturing, capturing, lambda: self.closure(scope, (type, type), BOOL, depth))
 
     def change(self, scope, place):
         """A statement that changes what the place holds."""
@@ -302,7 +306,8 @@ class Generator:
         if name in ("map", "set"):
             ways += [lambda: f"{text}.remove({value(arguments[0])})"] * 2
         if name == "heap":
-            ways += [lambda: f"{text}.push({value(arguments[0])})"] * 4
+            ways += [lambda: f"{text}.push({value(arguments[0])})"] * 6
+            ways += [lambda: f"{text} = new {place.type}({self.order(scope, arguments[0], 1)})"] * 2
             ways.append(lambda: if_filled(f"println({text}.pop())", f"println({text}.top())"))
         if name == "Box":
             ways.append(lambda: f"if ({self.guard(text)}) println({text}.swap({value(arguments[0])}))")
