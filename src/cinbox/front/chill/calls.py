@@ -17,6 +17,7 @@ from . import tree
 from .builtins import BUILTINS
 from .cases import Builtin, Case
 from .containers import list_literal, map_literal
+from .sites import field_of
 from .tree import Apply, Call, Function, Is, Literal, Logical, Node, Read, Sequence
 from .variables import Names
 
@@ -172,7 +173,7 @@ class Calls(Names):
 
     def make_map(self, span: Span, items: list[Node]) -> Node:
         """A new map of keys that are each followed by their value."""
-        keys = {(key.kinds, key.value) for key in items[::2] if isinstance(key, Literal) and key.kinds & k.KEY}
+        keys = set(filter(None, map(field_of, items[::2])))
         if len(items) > 2 * MOST_INLINE_ITEMS:
             return self.apply(span, "%map-of-list", self.make_list(span, items), label="map")
         if 2 * len(keys) == len(items):  # The keys are distinct constants.

@@ -11,7 +11,10 @@ from collections.abc import Callable, Sequence
 
 from ...ir.model import Callee
 from .kinds import ANY, Kinds, widened
+from .reader import Constant
 from .values import Emitter, Value
+
+Field = tuple[Kinds, Constant]  # A key or an index that is written as a literal.
 
 
 class Contents:
@@ -21,12 +24,24 @@ class Contents:
         """The elements of these lists, and the values of these maps."""
         raise NotImplementedError
 
+    def element(self, containers: Kinds) -> Kinds:
+        """Those of them that may be under the key or the index that is the built-in's second argument."""
+        raise NotImplementedError
+
     def keys(self, maps: Kinds) -> Kinds:
         """The keys of these maps."""
         raise NotImplementedError
 
     def store(self, containers: Kinds, values: Kinds, keys: Kinds = 0) -> None:
-        """Notes that these lists or maps may hold these values, and the maps these keys."""
+        """Notes that these lists or maps may change size and hold these values anywhere, and the maps these keys."""
+        raise NotImplementedError
+
+    def store_element(self, containers: Kinds, values: Kinds, keys: Kinds) -> None:
+        """Notes a store under the key or the index that is the built-in's second argument."""
+        raise NotImplementedError
+
+    def literal(self, whole: Kinds, arguments: Sequence[Kinds]) -> Kinds:
+        """The kind of the list of the built-in's arguments, or of the map of its literal keys and their values."""
         raise NotImplementedError
 
     def new(self, whole: Kinds, values: Kinds, keys: Kinds = 0) -> Kinds:

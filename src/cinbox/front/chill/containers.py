@@ -10,20 +10,40 @@ from collections.abc import Sequence
 
 from ...abi import dynamic
 from ...abi.dynamic import ENTRY_BYTES, LIST_HEADER, MAP_HEADER, MOST_INLINE_ITEMS, VALUE_BYTES
-from ...abi.layout import WORD
+from ...abi.layout import NO_REFERENCES, WORD
 from ...ir import ops
 from ...ir.model import Datum, Operand, Reg, integer, zero
 from ...ir.types import REF
 from . import kinds as k
 from .cases import Case, Contents, Emit, General, first, in_runtime, passing, prelude
-from .kinds import ANY, BOOLEAN, FUNCTION, INTEGER, KEY, LIST, MAP, NIL, STRING, SYMBOL, Kinds, union
+from .kinds import ANY, BOOLEAN, FUNCTION, INTEGER, KEY, LIST, MAP, NIL, STRING, SYMBOL, Kinds
 from .values import Emitter, Value, registers, values_datum
 
 # Rules: what each operation does to the kinds that lists and maps hold.
 
 
-def _item(c: Contents, container: Kinds, *others: Kinds) -> Kinds:
+def _element(c: Contents, container: Kinds, key: Kinds, default: Kinds = 0) -> Kinds:
+    return c.element(container) | default
+
+
+def _taken(c: Contents, container: Kinds, *others: Kinds) -> Kinds:
+    """The rule of a removal, which may move the other elements of a list."""
+    _reordered(c, container)
     return c.items(container)
+
+
+def _reordered(c: Contents, container: Kinds, *others: Kinds) -> Kinds:
+    c.store(container, c.items(container & LIST))
+    return container
+
+
+def _inserted(c: Contents, items: Kinds, index: Kinds, value: Kinds) -> Kinds:
+    return _holding(c, _reordered(c, items), value)
+
+
+def _sort_started(c: Contents, state: Kinds, items: Kinds) -> Kinds:
+    _reordered(c, items)
+    return INTEGER
 
 
 def _copied(c: Contents, *lists: Kinds) -> Kinds:
@@ -36,17 +56,13 @@ def _holding(c: Contents, container: Kinds, *values: Kinds) -> Kinds:
 
 
 def _stored(c: Contents, container: Kinds, key: Kinds, value: Kinds) -> Kinds:
-    c.store(container, value, key)
+    c.store_element(container, value, key)
     return value
 
 
 def _extended(c: Contents, target: Kinds, source: Kinds) -> Kinds:
     c.store(target, c.items(source))
     return NIL
-
-
-def _map_of_pairs(c: Contents, *keys_and_values: Kinds) -> Kinds:
-    return c.new(MAP, union(keys_and_values[1::2]), union(keys_and_values[::2]))
 
 
 def _map_of_list(c: Contents, items: Kinds) -> Kinds:
@@ -81,12 +97,12 @@ def _make_map(e: Emitter, *values: Value) -> Value:
 
 def list_literal(count: int) -> Case:
     """The case that makes a list of `count` values. They are more than MOST_INLINE_ITEMS only if all are constants."""
-    return Case((ANY,) * count, LIST, _make_list, lambda c, *values: c.new(LIST, union(values)))
+    return Case((ANY,) * count, LIST, _make_list, lambda c, *values: c.literal(LIST, values))
 
 
 def map_literal(count: int) -> Case:
-    """The case that makes a map of at most MOST_INLINE_ITEMS distinct keys, each followed by its value."""
-    return Case((ANY,) * count, MAP, _make_map, _map_of_pairs)
+    """The case that makes a map of at most MOST_INLINE_ITEMS distinct literal keys, each followed by its value."""
+    return Case((ANY,) * count, MAP, _make_map, lambda c, *values: c.literal(MAP, values))
 
 
 def _count(offset: int) -> Emit:
@@ -96,17 +112,31 @@ def _count(offset: int) -> Emit:
 _list_size = _count(dynamic.USED_ITEMS)
 
 
+def _list_place(e: Emitter, items: Value, index: Value) -> tuple[Operand, int]:
+    """The element's address, as a reference and an offset."""
+    if (position := e.fixed_position(items)) is not None:
+        return items.word, LIST_HEADER + position * VALUE_BYTES
+    return e.runtime("chill#list#at", items.word, index.word), 0
+
+
 def _list_at(e: Emitter, items: Value, index: Value) -> Value:
-    return e.load(e.runtime("chill#list#at", items.word, index.word), e.expected)
+    address, offset = _list_place(e, items, index)
+    return e.load(address, e.expected, offset)
 
 
 def _list_set(e: Emitter, items: Value, index: Value, value: Value) -> Value:
-    e.store(e.runtime("chill#list#at", items.word, index.word), value)
+    address, offset = _list_place(e, items, index)
+    e.store(address, value, offset)
     return value
 
 
+def _items_layout(e: Emitter, items: Value) -> Operand:
+    """The collector need not look into a list that never holds an object."""
+    return integer(dynamic.VALUES_LAYOUT if e.may_hold(items) & k.OBJECT else NO_REFERENCES)
+
+
 def _push(e: Emitter, items: Value, value: Value) -> Value:
-    e.store(e.runtime("chill#list#append", items.word), value)
+    e.store(e.runtime("chill#list#append", items.word, _items_layout(e, items)), value)
     return items
 
 
@@ -174,7 +204,14 @@ def _require(e: Emitter, map: Value, key: Value) -> Operand:
     return found
 
 
+def _value_offset(position: int) -> int:
+    """Where the value of an entry lies in a map whose entries are in the same object."""
+    return MAP_HEADER + position * ENTRY_BYTES + VALUE_BYTES
+
+
 def _map_at(e: Emitter, map: Value, key: Value) -> Value:
+    if (position := e.fixed_position(map)) is not None:
+        return e.load(map.word, e.expected, _value_offset(position))
     return e.load(_require(e, map, key), e.expected)
 
 
@@ -188,6 +225,9 @@ def _map_at_or(e: Emitter, map: Value, key: Value, default: Value) -> Value:
 
 
 def _map_set(e: Emitter, map: Value, key: Value, value: Value) -> Value:
+    if (position := e.fixed_position(map)) is not None:
+        e.store(map.word, value, _value_offset(position))
+        return value
     found, is_missing = _find(e, map, key)
     place = e.b.copy(found)
     with e.b.when(is_missing):
@@ -260,15 +300,15 @@ CASES: dict[str, list[Case]] = {
         Case((MAP,), INTEGER, _count(dynamic.MAP_SIZE)),
     ],
     "at": [
-        Case((LIST, INTEGER), ANY, _list_at, _item),
-        Case((MAP, KEY), ANY, _map_at, _item),
+        Case((LIST, INTEGER), ANY, _list_at, _element),
+        Case((MAP, KEY), ANY, _map_at, _element),
         Case((STRING, INTEGER), STRING, _cutting("at")),
-        Case((MAP, KEY, ANY), ANY, _map_at_or, lambda c, map, key, default: c.items(map) | default),
+        Case((MAP, KEY, ANY), ANY, _map_at_or, _element),
     ],
     "%set": [Case((LIST, INTEGER, ANY), ANY, _list_set, _stored), Case((MAP, KEY, ANY), ANY, _map_set, _stored)],
     "%cpy": [
         _LIST_COPY,
-        Case((MAP,), MAP, "chill#map#duplicate", lambda c, map: c.new(MAP, c.items(map), c.keys(map))),
+        Case((MAP,), MAP, "chill#map#duplicate", first),
         passing(ANY & ~LIST & ~MAP),
     ],
     "%map-of-list": [Case((LIST,), MAP, "chill#access#map_of_list", _map_of_list)],
@@ -277,14 +317,14 @@ CASES: dict[str, list[Case]] = {
     "%sequence": [passing(LIST | STRING), _KEYS],
     "%extend": [Case((LIST, LIST), NIL, "chill#list#extend", _extended)],
     "push": [Case((LIST, ANY), LIST, _push, _holding)],
-    "insert": [Case((LIST, INTEGER, ANY), LIST, _insert, _holding)],
-    "swap": [Case((LIST, INTEGER, INTEGER), LIST, "chill#list#swap", first)],
-    "reverse": [Case((LIST,), LIST, "chill#list#reverse", first)],
-    "pop": [Case((LIST,), ANY, _pop, _item)],
-    "remove": [Case((LIST, INTEGER), ANY, _list_remove, _item), Case((MAP, KEY), ANY, _map_remove, _item)],
-    "sort": [Case((LIST,), LIST, "chill#sorting#sort_rising", first), prelude("sorted-by", LIST, FUNCTION)],
+    "insert": [Case((LIST, INTEGER, ANY), LIST, _insert, _inserted)],
+    "swap": [Case((LIST, INTEGER, INTEGER), LIST, "chill#list#swap", _reordered)],
+    "reverse": [Case((LIST,), LIST, "chill#list#reverse", _reordered)],
+    "pop": [Case((LIST,), ANY, _pop, _taken)],
+    "remove": [Case((LIST, INTEGER), ANY, _list_remove, _taken), Case((MAP, KEY), ANY, _map_remove, _taken)],
+    "sort": [Case((LIST,), LIST, "chill#sorting#sort_rising", _reordered), prelude("sorted-by", LIST, FUNCTION)],
     "%sort-state": [Case((LIST,), STRING, "chill#sorting#new_state")],
-    "%sort-start": [Case((STRING, LIST), INTEGER, "chill#sorting#start")],
+    "%sort-start": [Case((STRING, LIST), INTEGER, "chill#sorting#start", _sort_started)],
     "%sort-first": [Case((INTEGER,), INTEGER, "chill#sorting#first")],
     "%sort-other": [Case((INTEGER,), INTEGER, "chill#sorting#other")],
     "%sort-answer": [Case((STRING, LIST, LIST, INTEGER, BOOLEAN), INTEGER, "chill#sorting#answer")],

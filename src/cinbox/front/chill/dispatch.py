@@ -25,9 +25,10 @@ from ...ir.types import VOID
 from ..switches import build_switch
 from . import kinds as k
 from . import tree
-from .cases import Builtin, Case, General
+from .cases import Builtin, Case, Field, General
 from .infer import Inference
 from .kinds import Kinds, Unreachable, widened
+from .sites import field_of, fixed_position
 from .statics import Statics
 from .tree import Function, Variable
 from .values import Emitter, Value, registers, variable_registers, word_types
@@ -130,10 +131,20 @@ class Dispatcher(Emitter):
     def __init__(self, program: Lowering, function: model.Function) -> None:
         super().__init__(program.unit, program.statics, Builder(function))
         self.program = program
+        self._field: Field | None = None  # The second argument of the built-in that is being applied.
+
+    def fixed_position(self, container: Value) -> int | None:
+        if not self._field:
+            return None
+        return fixed_position(self.program.inference.sites_of(container.kinds), self._field)
+
+    def may_hold(self, container: Value) -> Kinds:
+        return k.union(site.items.kinds for site in self.program.inference.sites_of(container.kinds))
 
     def apply(self, node: tree.Apply, arguments: list[Value], is_hot: bool) -> Value:
         """Applies a built-in. `is_hot` says that this place may run often."""
         self.label, self.expected = node.label, node.kinds
+        self._field = field_of(node.arguments[1]) if len(arguments) > 1 else None
         cases = node.builtin.matching([argument.kinds for argument in arguments])
         general = node.builtin.general.get(len(arguments))
         fast = _fast_paths(general, cases, arguments, is_hot) if general else cases

@@ -11,18 +11,20 @@ reached is never compiled.
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import islice
 
+from ...abi.dynamic import MOST_INLINE_ITEMS
 from ...ir.graphs import components
 from . import kinds as k
 from . import tree
 from .assignment import unassigned_reads
 from .budget import FLOW_INSENSITIVE, FLOW_SENSITIVE, UNTYPED, Account, Budget, OverBudget
-from .cases import Builtin, Contents
+from .cases import Builtin, Contents, Field
 from .kinds import Kinds, Unreachable, bits, nth_bit
 from .library import Library
 from .peeling import peel
+from .sites import Site, field_of
 from .tree import Function, KindSet, Node, Variable
 
 TYPE_CHECKING = False
@@ -47,16 +49,15 @@ class Inference:
 
     def __init__(self, library: Library) -> None:
         self.library = library
-        self.items: defaultdict[Kinds, KindSet] = defaultdict(KindSet)  # By the bit of a list or a map.
-        self.keys: defaultdict[Kinds, KindSet] = defaultdict(KindSet)
+        self.sites: defaultdict[Kinds, Site] = defaultdict(Site)  # By the bit of a list or a map.
         self.stored: Kinds = 0  # All that the program puts into any list or map.
-        self.stores: set[tuple[Kinds, Kinds, Kinds]] = set()  # Those that are noted already.
+        self.stores: set[tuple[Kinds, Kinds, Kinds, Field | None]] = set()  # Those that are noted already.
         self.untyped_calls: set[tuple[int, bool]] = (
             set()
         )  # Likewise; by the count of arguments, and whether they spread.
         self.calls: dict[Function, dict[Function, bool]] = {}  # The callees of each, and whether from a loop.
         self.heads: set[Kinds] = set()  # The sets of functions that calls choose from.
-        self.sites = 0
+        self.places: Counter[Kinds] = Counter()  # How many are numbered, of those that make maps and of the others.
         self.depth = 0
         self._targets: defaultdict[Kinds, list[Function | Builtin]] = defaultdict(list)  # By the bit of a function.
         self._target_count = 0
@@ -66,8 +67,15 @@ class Inference:
         self._worklist: dict[Function, None] = {}
         self._active: set[Function] = set()
 
-        self.items[k.HOST_LIST].kinds = self.items[k.HOST_MAP].kinds = k.FROM_HOST
-        self.keys[k.HOST_MAP].kinds = k.KEY
+        for bit in (k.HOST_LIST, k.HOST_MAP):
+            site = self.sites[bit]
+            site.items.kinds = site.anywhere.kinds = k.FROM_HOST
+            site.is_fixed = False
+        self.sites[k.HOST_MAP].keys.kinds = k.KEY
+
+    def sites_of(self, containers: Kinds) -> list[Site]:
+        """The sites of the lists and the maps among these kinds."""
+        return [self.sites[bit] for bit in bits(containers & (k.LIST | k.MAP))]
 
     def bit(self, target: Function | Builtin) -> Kinds:
         """The kind of a function as a value."""
@@ -183,41 +191,81 @@ class _Pass(Contents):
     # The contents of lists and maps
 
     def items(self, containers: Kinds) -> Kinds:
-        return self._held(self.inference.items, containers)
+        return self._held(containers, lambda site: site.items)
+
+    def element(self, containers: Kinds) -> Kinds:
+        if not (field := self._field()):
+            return self.items(containers)
+        in_field = self._held(containers, lambda site: site.fields[field])
+        return in_field | self._held(containers, lambda site: site.anywhere)
 
     def keys(self, maps: Kinds) -> Kinds:
-        return self._held(self.inference.keys, maps)
+        return self._held(maps, lambda site: site.keys)
 
     def store(self, containers: Kinds, values: Kinds, keys: Kinds = 0) -> None:
-        inference = self.inference
-        if (containers, values, keys) in inference.stores:
-            return
-        self._spend(containers.bit_count() // _BITS_PER_WORK)
-        inference.stores.add((containers, values, keys))
-        inference.stored |= values
-        for bit in bits(containers):
-            inference.add(inference.items[bit], values)
-            if bit & k.MAP:
-                inference.add(inference.keys[bit], keys)
+        self._store(containers, values, keys, None)
+
+    def store_element(self, containers: Kinds, values: Kinds, keys: Kinds) -> None:
+        self._store(containers, values, keys, self._field())
 
     def new(self, whole: Kinds, values: Kinds, keys: Kinds = 0) -> Kinds:
-        bit = nth_bit(whole, 1 + self._site() % (whole.bit_count() - 1))  # The first bit is the host's.
+        bit = self._new_bit(whole)
         self.store(bit, values, keys)
         return bit
 
-    def _site(self) -> int:
+    def literal(self, whole: Kinds, arguments: Sequence[Kinds]) -> Kinds:
+        assert self._applying
+        if whole == k.MAP:
+            shape = tuple(filter(None, map(field_of, self._applying.arguments[::2])))
+            values = arguments[1::2]
+        elif len(arguments) <= MOST_INLINE_ITEMS:
+            shape = tuple((k.INTEGER, index) for index in range(len(arguments)))
+            values = arguments
+        else:
+            return self.new(whole, k.union(arguments))
+        bit = self._new_bit(whole)
+        site = self.inference.sites[bit]
+        if site.shape is None:
+            site.shape = shape
+        site.is_fixed &= site.shape == shape
+        for field, kinds in zip(shape, values, strict=True):
+            key_kinds, _ = field
+            self._store(bit, kinds, key_kinds, field)
+        return bit
+
+    def _field(self) -> Field | None:
+        assert self._applying
+        return field_of(self._applying.arguments[1])
+
+    def _store(self, containers: Kinds, values: Kinds, keys: Kinds, field: Field | None) -> None:
+        inference = self.inference
+        if (containers, values, keys, field) in inference.stores:
+            return
+        self._spend(containers.bit_count() // _BITS_PER_WORK)
+        inference.stores.add((containers, values, keys, field))
+        inference.stored |= values
+        for site in inference.sites_of(containers):
+            site.is_fixed &= field in (site.shape or ())
+            inference.add(site.items, values)
+            inference.add(site.fields[field] if field else site.anywhere, values)
+            inference.add(site.keys, keys)
+
+    def _new_bit(self, whole: Kinds) -> Kinds:
+        return nth_bit(whole, 1 + self._place(whole) % (whole.bit_count() - 1))  # The first bit is the host's.
+
+    def _place(self, whole: Kinds = k.LIST) -> int:
         """The number of the place in hand. Places share numbers once there are more than a list has bits."""
         assert self._applying
         if not self._applying.site:
-            self._applying.site = 1 + self.inference.sites % k.LIST.bit_count()
-            self.inference.sites += 1
+            self._applying.site = 1 + self.inference.places[whole] % k.LIST.bit_count()
+            self.inference.places[whole] += 1
         return self._applying.site
 
-    def _held(self, sets: defaultdict[Kinds, KindSet], containers: Kinds) -> Kinds:
+    def _held(self, containers: Kinds, part: Callable[[Site], KindSet]) -> Kinds:
         if self.function.is_untyped:
             return k.ANY
         self._spend(containers.bit_count() // _BITS_PER_WORK)
-        return k.union(self._depend_on(sets[bit]) for bit in bits(containers & (k.LIST | k.MAP)))
+        return k.union(self._depend_on(part(site)) for site in self.inference.sites_of(containers))
 
     # States
 
@@ -407,7 +455,7 @@ class _Pass(Contents):
             given = case.accepted(arguments)
             accepted = [old | new for old, new in zip(accepted, given, strict=True)]
             if case.prelude:
-                self._site()
+                self._place()
                 result |= self._result(self.inference.library.prelude(case.prelude, node), given)
             else:
                 result |= case.rule(self, *given) if case.rule else case.result

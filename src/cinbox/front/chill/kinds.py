@@ -17,7 +17,7 @@ Kinds = int  # 0 for an expression that never yields.
 
 NIL, FALSE, TRUE, INTEGER, FLOAT, RATIONAL, STRING, SYMBOL, TYPE, HANDLE = (1 << bit for bit in range(10))
 LIST = ((1 << 96) - 1) << 10
-MAP = ((1 << 32) - 1) << LIST.bit_length()
+MAP = ((1 << 64) - 1) << LIST.bit_length()
 FUNCTION = ((1 << 512) - 1) << MAP.bit_length()
 ANY = (1 << FUNCTION.bit_length()) - 1
 

@@ -118,6 +118,14 @@ class Emitter:
         self.expected: Kinds = 0  # What it may yield.
         self.repeats_key = False  # Whether it names the same map and key as the last that named any.
 
+    def fixed_position(self, container: Value) -> int | None:
+        """Which element of the object itself the built-in's second argument names, if that is certain; see sites.py."""
+        raise NotImplementedError
+
+    def may_hold(self, container: Value) -> Kinds:
+        """All that the list or the map may ever hold."""
+        raise NotImplementedError
+
     def runtime(self, name: str, *arguments: Operand) -> Reg:
         """Calls a function of the runtime that returns one word at most."""
         return self.b.call(self.unit.require(name), *arguments)
