@@ -86,4 +86,4 @@ class Image:
             self._point(start, len(words))
             self._add_values(items, capacity * (d.VALUE_BYTES if kind == d.LIST else d.ENTRY_BYTES))
             if kind == d.MAP and (index := words[start + d.MAP_INDEX // WORD]):
-                self._point(start + d.MAP_INDEX // WORD, self._add(crossing.region(index, capacity * WORD)))
+                self._point(start + d.MAP_INDEX // WORD, self._add(crossing.region(index, capacity * d.INDEX_BYTES)))

@@ -296,7 +296,7 @@ class _Writer(_Walk):
         address = self._container(slot, d.MAP_HEADER, d.ENTRY_BYTES, size, capacity)
         self.words[(address + d.MAP_SIZE) // WORD] = size
         if not is_inline:  # The guest fills the index in.
-            self.crossing.new_object(address + d.MAP_INDEX, capacity * WORD, NO_REFERENCES)
+            self.crossing.new_object(address + d.MAP_INDEX, capacity * d.INDEX_BYTES, NO_REFERENCES)
         self.open[id(value)] = self._fill(address, self._entry_batches(value, size))
 
     def _entry_batches(self, value: Mapping[Any, Any], size: int) -> Batches:

@@ -182,6 +182,8 @@ def _find(e: Emitter, map: Value, key: Value) -> tuple[Operand, Operand]:
 
 def _search(e: Emitter, map: Value, key: Value) -> Reg:
     tag, payload = e.boxed(key)
+    if not key.kinds & ~(STRING | SYMBOL):
+        return e.runtime("chill#map#find_text", map.word, tag)
     if not key.kinds & ~k.OBJECT:
         return e.runtime("chill#map#find_object", map.word, tag)
     if not key.kinds & k.OBJECT:

@@ -6,9 +6,10 @@ the check for that is one comparison. Rationals are left to guest/runtime/chill/
 
 from __future__ import annotations
 
+from ...abi.layout import STRING_HEADER, WORD
 from ...ir import ops
 from ...ir.intrinsics.numbers import INT_MAX, INT_MIN
-from ...ir.model import FALSE, TRUE, Callee, Const, Operand, integer
+from ...ir.model import FALSE, TRUE, Callee, Const, Datum, Operand, integer
 from ...ir.types import F64, I64, wrap64
 from . import kinds as k
 from .cases import Case, Emit, General, in_runtime, passing
@@ -207,7 +208,18 @@ def _ordering(operator: str) -> list[Case]:
     return [*_comparison(operator), strings, Case((NUMBER | STRING,), k.TRUE, _constantly(True))]
 
 
+def _short_text(value: Value) -> bytes | None:
+    """The bytes of a constant string or symbol that fits a word, and is not empty."""
+    text = value.word.content.get(STRING_HEADER, b"") if isinstance(value.word, Datum) else b""
+    return text if 0 < len(text) <= WORD else None
+
+
 def _same_text(e: Emitter, a: Value, b: Value) -> Value:
+    if _short_text(a):
+        a, b = b, a
+    if text := _short_text(b):
+        bits = integer(int.from_bytes(text.rjust(WORD, b"\0"), "little", signed=True))
+        return Value(BOOLEAN, e.runtime("chill#strings#spells", a.word, integer(len(text)), bits))
     return Value(BOOLEAN, e.runtime("chill#strings#same", a.word, b.word))
 
 
