@@ -9,6 +9,7 @@ from __future__ import annotations
 from ...base.source import LIBRARY, USER, Span
 from ..unit import Problem
 from . import builtins, declarations, syntax, typed
+from .changes import note_receiver, note_sharing
 from .conversions import convert
 from .escapes import lend
 from .symbols import Function, GenericFunction, Local
@@ -72,7 +73,7 @@ def call_method(
         owner = checker.dereference(span, owner, record, f"cannot call the method '{name.name}' of a null {record}")
     call = call_function(checker, span, method, [owner, *arguments], type_arguments)
     assert isinstance(call, typed.Call)
-    checker.note_change(owner, call.function)
+    note_receiver(owner, call.function.parameters[0])
     return call
 
 
@@ -106,6 +107,7 @@ def _passed(
         given = argument if isinstance(argument, Expression) else checker.expecting(argument, parameter.type)
         if checker.warner:
             checker.warner.passed(given, parameter)
+        note_sharing(given, parameter)
         values.append(convert(given, parameter.type))
         if lend(parameter, values[-1]):
             checker.needed.append(function)

@@ -12,6 +12,7 @@ from ..unit import Problem
 from . import syntax, typed
 from .builtins import check_builtin_count, check_count
 from .calls import call_function, no_such_method
+from .changes import note_change
 from .collection_types import method_function, runtime_instance
 from .conversions import apply, condition, convert, initialise, number
 from .habits import COUNTING
@@ -101,7 +102,7 @@ def call_method(
         nearest = min(forms, key=lambda count: abs(count - len(arguments)))
         check_builtin_count(span, name.name, nearest, len(arguments))
     if name.name in _CHANGING:
-        checker.note_change(owner)
+        note_change(owner)
     if isinstance(type, Collection) and name.name in own_methods:
         function = method_function(checker.home, span, type, forms[len(arguments)])
         return call_function(checker, span, function, [owner, *arguments])

@@ -13,6 +13,7 @@ from ...ir import ops
 from ...ir.types import wrap64
 from ..unit import Problem
 from . import builtins, calls, constants, syntax, typed
+from .changes import note_binding, note_store
 from .conversions import (
     apply,
     arithmetic,
@@ -27,7 +28,7 @@ from .conversions import (
 )
 from .declarations import check_element, named_type, within_limits
 from .escapes import bind
-from .symbols import FOREVER, Change, Constant, Function, GenericFunction, Global, Local
+from .symbols import FOREVER, Constant, Function, GenericFunction, Global, Local
 from .typed import Expression
 from .types import (
     ADDRESS,
@@ -449,30 +450,8 @@ class ExpressionChecker:
             local.is_assigned = True
             local.stores += is_statement
             local.assigned_in_expression |= not is_statement
-        self.note_change(target)
+        note_store(target)
         return target
-
-    def note_change(self, place: Expression, method: Function | None = None) -> None:
-        """Notes that a place is changed, or that a `method` is called on it, and so all that it is a part of.
-
-        This is how `m[k].items.push(v)` comes to add a missing key.
-        """
-        changes: list[Change] = []
-        part: Expression | None = place
-        while part:
-            if isinstance(part, typed.MapValue):
-                changes.append(part.change)
-            elif self.this and typed.local_of(part) is self.this:
-                changes.append(self._outermost_function().receiver_change)
-            part = typed.holder_of(part)
-        for change in changes:
-            if method:
-                change.methods.append(method)
-            else:
-                change.is_certain = True
-
-    def _outermost_function(self) -> Function:
-        return self.outer._outermost_function() if self.outer else self.function
 
     def _assign(self, node: syntax.Assignment, target: Expression, value: Expression) -> Expression:
         if value.type is not target.type and isinstance(value.type, Struct):
@@ -483,7 +462,9 @@ class ExpressionChecker:
                 f"Cannot assign value of type {value.type} to struct {target.type}",
                 null_hint(value.type, target.type),
             )
-        value = bind(typed.local_of(target), convert(value, target.type))
+        local = typed.local_of(target)
+        note_binding(value, local)
+        value = bind(local, convert(value, target.type))
         if isinstance(target, typed.MapValue):
             target.is_replaced = True
         return typed.Assign(node.span, target.type, target, value)

@@ -12,6 +12,7 @@ from ...ir.intrinsics import Intrinsic
 from ...ir.model import Callee
 from ..unit import Problem, Unit
 from . import syntax, typed
+from .changes import note_binding
 from .constants import integers_only
 from .escapes import bind, escape
 from .symbols import Local
@@ -364,4 +365,5 @@ def initialise(node: syntax.Node, variable: Local, value: Expression) -> Stateme
     if isinstance(variable.type, Struct) and value.type is not variable.type:
         hint = null_hint(value.type, variable.type)
         raise Problem(value.span, f"Cannot initialize struct {variable.type} from {value.type}", hint)
+    note_binding(value, variable)
     return typed.Declare(node.span, variable, [(0, bind(variable, convert(value, variable.type)))])

@@ -72,6 +72,7 @@ class Local:
     __slots__ = (
         "assigned_in_expression",
         "borrowed",
+        "change",
         "declared_length",
         "depth",
         "is_assigned",
@@ -100,6 +101,7 @@ class Local:
         self.assigned_in_expression = False  # Then a read must take a copy, which a later operand cannot change.
         self.is_assigned = False  # After its declaration.
         self.is_captured = False  # By an anonymous function.
+        self.change = Change()  # Of the struct, array, object or collection that it names.
 
     @property
     def is_boxed(self) -> bool:
@@ -123,19 +125,23 @@ class Local:
 
 
 class Change:
-    """Whether a place is changed: for certain, or if one of the methods that are called on it changes its receiver."""
+    """Whether a value is changed: for certain, or through a variable that shares it. `changes.py` finds out."""
+
+    __slots__ = ("is_certain", "sharers")
 
     def __init__(self) -> None:
         self.is_certain = False
-        self.methods: list[Function] = []
+        self.sharers: list[Change] = []
 
     def happens(self) -> bool:
-        """The answer, once the methods have been checked."""
-        reached = [self]
-        for change in reached:
+        """The answer, once all functions have been checked."""
+        reached, waiting = {self}, [self]
+        while waiting:
+            change = waiting.pop()
             if change.is_certain:
                 return True
-            reached += [each.receiver_change for each in change.methods if each.receiver_change not in reached]
+            waiting += set(change.sharers) - reached
+            reached.update(change.sharers)
         return False
 
 
@@ -154,7 +160,6 @@ class Function:
         self.source: syntax.Block | Callable[[], syntax.Block] | None = None
         self.body: list[typed.Statement] = []  # Until it is lowered.
         self.callee: Callee | None = None  # Lowering gives it one.
-        self.receiver_change = Change()  # What a method does to `this`.
         self.receiver: Record | None = None  # Of a method, whose first parameter is then `this`.
         self.captures: dict[Local, None] | None = None  # Of an anonymous function: the outer locals that it names.
         self.closure: Datum | None = None  # Lowering gives it one, if it is used as a value and captures nothing.

@@ -553,22 +553,6 @@ def local_of(value: Expression) -> Local | None:
     return value.variable if isinstance(value, Read) and isinstance(value.variable, Local) else None
 
 
-def holder_of(place: Expression) -> Expression | None:
-    """What a field or an element is a part of, or what leads to it."""
-    match place:
-        case Member():
-            return place.struct
-        case Element():
-            return place.array
-        case Dereference():
-            return place.reference
-        case Elements():
-            return place.collection
-        case MapValue():
-            return place.table
-    return None
-
-
 def may_move(place: Expression) -> bool:
     """Whether a place lies inside a collection, so that a change of the collection may move it."""
     while isinstance(place, (Member, Element)):
