@@ -41,3 +41,10 @@ def test_the_command_dumps_a_pass_or_lists_them(quick_command, tmp_path):
     assert b"fail#division" not in quick_command("--dump-after", "lower", "a.cin").stdout
     assert b"fail#division" in quick_command("--dump-after", "expand", "a.cin").stdout
     assert b"lower, expand" in quick_command("--dump-after", "nothing", "a.cin").stderr
+
+
+def test_a_number_is_printed_without_making_a_string(quick_command, tmp_path):
+    (tmp_path / "a.cin").write_text('function main() { println(read_float(), "n" + int_to_str(read_int())) }')
+    lowered = quick_command("--dump-after", "lower", "a.cin").stdout
+    assert b"write_float" in lowered and b"write_int" in lowered
+    assert b"float_text" not in lowered and b"int_text" not in lowered

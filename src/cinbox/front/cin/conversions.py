@@ -253,16 +253,16 @@ def pieces(unit: Unit, value: Expression) -> list[Expression]:
     """A value's text as strings and ints, which the runtime joins or writes without making a string of each."""
     if isinstance(value, typed.Join):
         return value.pieces
-    if isinstance(value, typed.Apply) and value.callee.name == _TO_TEXT[INT]:
-        return [*value.arguments]
+    value = unwrapped(unit, value, INT)
     return [value if value.type is INT else text(unit, value)]
 
 
-def unwrapped_float(piece: Expression) -> Expression:
-    """A float is written without making a string of it."""
-    if isinstance(piece, typed.Apply) and piece.callee.name == _TO_TEXT[FLOAT]:
-        return piece.arguments[0]
-    return piece
+def unwrapped(unit: Unit, piece: Expression, type: Type) -> Expression:
+    """The number of this type whose text a piece is, which can be written without making a string; else the piece."""
+    if not isinstance(piece, typed.Apply) or piece.type is not STRING or len(piece.arguments) != 1:
+        return piece
+    [argument] = piece.arguments
+    return argument if argument.type is type and piece.callee is unit.require(_TO_TEXT[type]) else piece
 
 
 def common_number(*values: Expression) -> Type:

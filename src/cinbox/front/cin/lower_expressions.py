@@ -15,12 +15,13 @@ from ...ir.builder import Builder
 from ...ir.intrinsics import Intrinsic
 from ...ir.model import FALSE, TRUE, Block, Callee, Const, Operand, Reg, Slot, integer, zero
 from . import typed
-from .conversions import unwrapped_float
+from .conversions import unwrapped
 from .lower_memory import Memory, Place, Words, static_data
 from .symbols import Function, Global, Local
 from .typed import Expression
 from .types import (
     DEFAULT_VIEW_LENGTH,
+    FLOAT,
     INT,
     STRING,
     VOID,
@@ -450,7 +451,7 @@ class ExpressionLowerer(Memory):
                 self.b.span = node.span
                 self.runtime("builder#write")
                 continue
-            group = [unwrapped_float(piece) for piece in group]
+            group = [unwrapped(self.unit, piece, FLOAT) for piece in group]
             values = [self.one(piece) for piece in group]
             self.b.span = node.span
             for piece, value in zip(group, values, strict=True):
@@ -479,7 +480,8 @@ class ExpressionLowerer(Memory):
     def _fill_buffer(self, pieces: list[Expression]) -> None:
         """Puts a text together in the runtime's buffer. All values come first, for their code may use it too."""
         calls: list[tuple[Expression, Callee, Words]] = []
-        for piece in map(unwrapped_float, pieces):
+        for written in pieces:
+            piece = unwrapped(self.unit, written, FLOAT)
             if isinstance(piece, typed.Apply) and piece.type is VOID:
                 calls.append((piece, piece.callee, [self.one(argument) for argument in piece.arguments]))
             else:
