@@ -15,8 +15,9 @@ cinbox.front.cin.generics cinbox.front.cin.closures cinbox.front.cin.lower_closu
 cinbox.front.cin.index cinbox.front.cin.mistakes cinbox.front.cin.recovery""".split()
 
 
-def test_a_first_run_imports_nothing_heavy(tmp_path):
+def test_a_first_run_imports_nothing_heavy(tmp_path, quick_command):
     (tmp_path / "main.cin").write_text(SOURCE)
+    assert quick_command("--no-cache", "main.cin").returncode == 0  # This rebuilds a checkout's stale archive.
     script = """
 import sys
 at_start = set(sys.modules)
