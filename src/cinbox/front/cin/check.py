@@ -161,10 +161,6 @@ class Checker(ExpressionChecker):
             case syntax.Assert():
                 message = text(self.unit, self.expression(node.message)) if node.message else None
                 return [typed.Assert(node.span, self._condition(node.condition), message)]
-            case syntax.Unary() | syntax.Binary() | syntax.Conditional():
-                from .effects import refuse_if_idle
-
-                refuse_if_idle(self.home, node)
         value = self.expression(node, is_statement=True)
         if self.warner:
             self.warner.dropped(node, value)

@@ -103,6 +103,8 @@ def call_method(
         check_builtin_count(span, name.name, nearest, len(arguments))
     if name.name in _CHANGING:
         note_change(owner)
+    elif checker.warner:
+        checker.warner.reading_calls.add(span)
     if isinstance(type, Collection) and name.name in own_methods:
         function = method_function(checker.home, span, type, forms[len(arguments)])
         return call_function(checker, span, function, [owner, *arguments])

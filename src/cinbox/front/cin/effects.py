@@ -14,36 +14,37 @@ from ..unit import Problem
 from . import builtins, syntax
 from .symbols import Namespace
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .warner import Warner
+
 _BUILTINS_WITH_EFFECTS = {
     *"print println input read_word read_int read_float parse_int parse_float at_eof exit rand srand".split(),
     *HOST_CALLS,
 }
 
 
-def refuse_if_idle(home: Namespace, statement: syntax.Node) -> None:
-    """Raises if a statement starts with `-`, `!` or `~` and has no effect."""
+def refuse_if_idle(warner: Warner, statement: syntax.Node) -> None:
+    """Raises if a statement, which has been checked, starts with `-`, `!` or `~` and has no effect."""
     first = statement
     while isinstance(first, (syntax.Binary, syntax.Conditional)):
         first = first.left if isinstance(first, syntax.Binary) else first.condition
     if not isinstance(first, syntax.Unary) or span_start(first.span) != span_start(statement.span):
         return
-    source = home.unit.sources.source_of(first.span)
-    assert source and source.text
-    is_bracketed = source.text[span_start(first.span) - source.base] == "("
-    if not is_bracketed and not has_effect(home, statement):
+    if warner.first_character(first) != "(" and not has_effect(warner, statement):
         hint = "to continue an expression, break the line after the operator and not before it"
         raise Problem(statement.span, f"This statement starts with '{first.operator}' and has no effect", hint)
 
 
-def has_effect(home: Namespace, expression: syntax.Node) -> bool:
+def has_effect(warner: Warner, expression: syntax.Node) -> bool:
     """Whether evaluating an expression may change something. Any call of the program's own code may."""
     waiting = [expression]
     while waiting:
         match node := waiting.pop():
-            case syntax.Assignment() | syntax.Step() | syntax.MethodCall() | syntax.ValueCall():
-                return True
+            case syntax.MethodCall() if node.span in warner.reading_calls:
+                waiting += (node.owner, *node.arguments)
             case syntax.Call():
-                if not _is_pure_builtin(home, node.function.name):
+                if not _is_pure_builtin(warner.home, node.function.name):
                     return True
                 waiting += node.arguments
             case syntax.Unary():
@@ -56,6 +57,8 @@ def has_effect(home: Namespace, expression: syntax.Node) -> bool:
                 waiting += (node.array, node.index)
             case syntax.Member():
                 waiting.append(node.owner)
+            case syntax.Braces():
+                waiting += node.items
             case syntax.Name() | syntax.Literal():
                 pass
             case _:

@@ -24,12 +24,12 @@ def empty_body(warner: Warner, statement: syntax.Node, semicolon: syntax.Node, f
     has_intended_body = following and (
         isinstance(following, syntax.Block) or warner.is_indented_under(following, statement)
     )
-    if has_intended_body or not (isinstance(statement, syntax.Loop) and _works_in_header(warner.home, statement)):
+    if has_intended_body or not (isinstance(statement, syntax.Loop) and _works_in_header(warner, statement)):
         warner.warn(semicolon.span, "This ';' is the whole body", "delete it, or write {} for a body that does nothing")
 
 
-def _works_in_header(home: Namespace, loop: syntax.Loop) -> bool:
-    if loop.condition is None or isinstance(loop.condition, syntax.Literal) or has_effect(home, loop.condition):
+def _works_in_header(warner: Warner, loop: syntax.Loop) -> bool:
+    if loop.condition is None or isinstance(loop.condition, syntax.Literal) or has_effect(warner, loop.condition):
         return True
     if isinstance(loop.start, syntax.Variables) and isinstance(loop.step, syntax.Step):
         return False  # It only counts, in a variable that ends with it.
@@ -43,11 +43,9 @@ def dropped_value(warner: Warner, node: syntax.Node, value: typed.Expression) ->
         hint = "write = to assign"
     elif isinstance(node, syntax.Name) and isinstance(value, typed.Closure):
         hint = f"write {node.name}(...) to call it"
-    elif isinstance(node, syntax.MethodCall):
-        if not (isinstance(value, typed.Apply) and value.arguments[0].type is STRING):
-            return
+    elif isinstance(node, syntax.MethodCall) and isinstance(value, typed.Apply) and value.arguments[0].type is STRING:
         hint = f"a string never changes, so use the result: s = s.{node.method.name}(...)"
-    elif has_effect(warner.home, node):
+    elif has_effect(warner, node):
         return
     elif isinstance(node, syntax.Binary) and node.operator in ("+", "-", "*", "/", "%"):
         hint = f"write {node.operator}= to change a variable"

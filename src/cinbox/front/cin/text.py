@@ -93,6 +93,8 @@ def call_string_method(
     """`string.name(arguments)`."""
     if name.name not in _METHODS:
         raise Problem(name.span, f"string has no method '{name.name}'", _method_hint(name.name))
+    if checker.warner:
+        checker.warner.reading_calls.add(span)
     splits_at_spaces = name.name == "split" and not arguments
     callee = checker.unit.require("splitting#words" if splits_at_spaces else _METHODS[name.name])
     types = [OF_IR[word] for word in callee.parameter_types[1:]]

@@ -38,6 +38,7 @@ class Warner:
         self.has_failed = False  # An error has dropped a statement, so nothing is known of uses and paths.
         self.of_earlier_groups: set[Local] = set()
         self.template_fields: dict[str, bool] = {}  # Whether the program itself replaces each `{field}`.
+        self.reading_calls: set[Span] = set()  # Calls of the methods of strings and collections that change nothing.
         self._to_be_read: list[Local] = []
         self._without_value: set[Local] = set()
         self._measured: list[tuple[Local, Span]] = []  # Default views, in loops that may yet give them a value.
@@ -78,9 +79,15 @@ class Warner:
                 from .mistakes import empty_body
 
                 empty_body(self, statement, body, following)
-        elif following and self.is_indented_under(following, statement):
+        elif following and self._seems_part_of(following, body, statement):
             message = "This line is indented like a part of the body above, but it is not one"
             self.warn(following.span, message, "put braces around the lines of the body, or indent this one less")
+
+    def _seems_part_of(self, node: syntax.Node, body: syntax.Node, header: syntax.Node) -> bool:
+        """One space is no stray if the body has just the same."""
+        inner, outer = self.indent(node), self.indent(header)
+        is_level_with_body = outer is not None and inner == self.indent(body) == outer + " "
+        return is_level_with_body or self.is_indented_under(node, header)
 
     def is_indented_under(self, node: syntax.Node, header: syntax.Node) -> bool:
         """Whether both start their lines, and the node is further in by more than a stray space."""
@@ -96,8 +103,13 @@ class Warner:
             self.warn(node.span, "This condition is an assignment", hint)
 
     def dropped(self, node: syntax.Node, value: Expression) -> None:
-        """Looks at an expression that is a whole statement."""
-        if value.type is not VOID and not isinstance(value, (typed.Assign, typed.Update, typed.Call, typed.ValueCall)):
+        """Looks at an expression that is a whole statement. Raises if it is the rest of the line before it."""
+        if isinstance(node, (syntax.Unary, syntax.Binary, syntax.Conditional)):
+            from .effects import refuse_if_idle
+
+            refuse_if_idle(self, node)
+        acts = isinstance(value, (typed.Assign, typed.Update, typed.Call, typed.ValueCall))
+        if value.type is not VOID and (not acts or node.span in self.reading_calls):
             from .mistakes import dropped_value
 
             dropped_value(self, node, value)
