@@ -51,3 +51,8 @@ def test_trap_codes():
         ours.TRAP_STACK_OVERFLOW,
         ours.TRAP_UNREACHABLE,
     )
+
+
+def test_the_number_of_the_baseline_compiler():
+    strategies = [each.name for each in _bindings.wasmtime_strategy_enum]  # In the header's order, which counts from 0.
+    assert strategies[ours.STRATEGY_WINCH] == "WASMTIME_STRATEGY_WINCH"

@@ -89,6 +89,7 @@ class Variant:
         native: str = "",
         platform: str = "",
         owns_process: bool = False,
+        baseline: bool = False,
     ) -> None:
         self.optimize = optimize
         self.collector = collector
@@ -99,6 +100,7 @@ class Variant:
         self.native = native  # Names the processor that LLVM compiles for; empty for WebAssembly.
         self.platform = platform  # The file of guest/runtime/system/ that takes Python's place, if any.
         self.owns_process = owns_process  # The engine may rely on signals, and start threads.
+        self.baseline = baseline  # The engine compiles in one pass: several times as fast, to slower code.
 
     @property
     def key(self) -> tuple[object, ...]:

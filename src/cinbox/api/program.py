@@ -150,6 +150,7 @@ class Program:
             callable=callable,
             protected=options.protect,
             owns_process=options.owns_process,
+            baseline=options.baseline,
         )
         if self._optimize == _NATIVE_LEVEL and options.trusted:
             from ..machine.native import processor_or_warning

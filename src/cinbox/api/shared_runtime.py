@@ -20,7 +20,7 @@ class SharedRuntime:
     """The one for programs that are alike in counting steps, and in how their engine stops a wild access."""
 
     def __init__(self, program: Compiled, variant: Variant) -> None:
-        self._variant = Variant(counted=variant.counted, owns_process=variant.owns_process)
+        self._variant = Variant(counted=variant.counted, owns_process=variant.owns_process, baseline=variant.baseline)
         self._forges_references = not may_use_signals(program, variant)
         self._requests = 0
         self._loaded: tuple[Compiled, Code] | None = None
@@ -72,9 +72,9 @@ class SharedRuntime:
         return compiled, code
 
 
-_runtimes: dict[tuple[bool, bool, bool], SharedRuntime] = {}
+_runtimes: dict[tuple[bool, bool, bool, bool], SharedRuntime] = {}
 
 
 def shared_runtime_for(program: Compiled, variant: Variant) -> SharedRuntime:
-    key = (variant.counted, variant.owns_process, may_use_signals(program, variant))
+    key = (variant.counted, variant.owns_process, variant.baseline, may_use_signals(program, variant))
     return _runtimes.get(key) or _runtimes.setdefault(key, SharedRuntime(program, variant))

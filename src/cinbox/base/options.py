@@ -36,6 +36,7 @@ class Options:
         console: Any = None,
         collect_always: bool = False,
         owns_process: bool = False,
+        baseline: bool = False,
     ) -> None:
         self.mem_size = 1 << 30 if mem_size is None else mem_size
         self.chosen_mem_size = mem_size  # Without one, a `.bin` has the layout of its header.
@@ -57,6 +58,7 @@ class Options:
         self.console = console  # A Console, in place of the three above.
         self.collect_always = collect_always  # For tests: shows up any reference that the collector cannot see.
         self.owns_process = owns_process  # For the command: no other code in the process handles signals or forks.
+        self.baseline = baseline  # For the command's trial: the engine's baseline compiler.
 
     @property
     def is_limited(self) -> bool:

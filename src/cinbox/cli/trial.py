@@ -1,9 +1,10 @@
 """Gives a short program its result before the optimiser would have finished with it.
 
 Optimising an ordinary program takes longer than most of its runs do. So unless its optimised code is cached, the
-command first tries it at level 0, for about two milliseconds' worth of steps. Nothing of that run shows until it has
-ended well: its output is held, and it has no capability. If it fails in any way, needs more steps, or would have to
-wait for input, it is thrown away. The real run then reads the same input, and it alone reports errors and limits.
+command first tries it at level 0 with the engine's baseline compiler, for a few milliseconds' worth of steps. Nothing
+of that run shows until it has ended well: its output is held, and it has no capability. If it fails in any way, needs
+more steps, or would have to wait for input, it is thrown away. The real run then reads the same input, and it alone
+reports errors and limits.
 The program's warnings show before the trial starts, and not again.
 """
 
@@ -14,6 +15,7 @@ import os
 from ..api.process import Process
 from ..base.errors import RunError
 from ..machine.system import Console
+from ..machine.wasmtime import EngineError
 from .command import Command
 
 TYPE_CHECKING = False
@@ -53,12 +55,13 @@ class _Trial:
         limits = {"max_instructions": _MOST_STEPS, "max_output": _MOST_OUTPUT_BYTES, "stack_size": _STACK_BYTES}
         timeout = min(_MOST_SECONDS, self._command.values.get("timeout", _MOST_SECONDS))
         options = self._command.options | limits | {"timeout": timeout, "allow": (), "console": console}
+        options["baseline"] = os.uname().machine == "x86_64"  # An engine that lacks one aborts the process.
         program = self._command.program._at_level(0)
         try:
             with Process(program, **options) as process:
                 self._command.warn(program)
                 return process.execute(), bytes(output)
-        except RunError:
+        except (RunError, EngineError):  # The baseline compiler refuses vectors on an old processor.
             return None
 
     def _read_at_once(self, buffer: memoryview, limits: Limits) -> int:

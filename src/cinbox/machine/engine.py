@@ -14,6 +14,7 @@ from ctypes import byref, c_uint8, c_uint64, c_void_p
 from ..abi.layout import CELLS, ENGINE_PAGE
 from .deep_stack import MARGIN_BYTES
 from .wasmtime import (
+    STRATEGY_WINCH,
     TRAP_STACK_OVERFLOW,
     TRAP_UNREACHABLE,
     Callback,
@@ -49,9 +50,11 @@ _mark_stack = CallbackWithCaller(_stack_marks.__setitem__)
 class Engine:
     """wasmtime with one choice of settings. They never change, and a loaded module belongs to one engine."""
 
-    def __init__(self, stack_bytes: int, uses_signals: bool, uses_threads: bool) -> None:
+    def __init__(self, stack_bytes: int, uses_signals: bool, uses_threads: bool, is_baseline: bool) -> None:
         most_stack = stack_bytes + MARGIN_BYTES  # The guest's own check comes first.
         config = api.wasm_config_new()
+        if is_baseline:
+            api.wasmtime_config_strategy_set(config, STRATEGY_WINCH)
         api.wasmtime_config_async_stack_size_set(config, most_stack + (1 << 20))  # Less would abort the process.
         api.wasmtime_config_max_wasm_stack_set(config, most_stack)
         api.wasmtime_config_signals_based_traps_set(config, uses_signals)
@@ -64,12 +67,7 @@ class Engine:
         self.import_type: int = api.wasm_functype_new(byref(Vector()), byref(Vector()))
 
 
-_engines: dict[tuple[int, bool, bool], Engine] = {}
-
-
-def _engine(stack_bytes: int, uses_signals: bool, uses_threads: bool = False) -> Engine:
-    settings = (stack_bytes, uses_signals, uses_threads)
-    return _engines.get(settings) or _engines.setdefault(settings, Engine(*settings))
+_engines: dict[tuple[int, bool, bool, bool], Engine] = {}
 
 
 def may_use_signals(compiled: Compiled, variant: Variant) -> bool:
@@ -82,6 +80,7 @@ class Code:
 
     def __init__(self, compiled: Compiled, variant: Variant) -> None:
         self._uses_signals = may_use_signals(compiled, variant)
+        self._is_baseline = variant.baseline and self._uses_signals  # Winch cannot test each access.
         self._shared_imports = [b"%d" % number for number in compiled.shared_imports]
         self.runtime: Code | None = None  # The shared runtime. Set it if the code imports from that.
         self._modules: dict[Engine, Owned] = {}
@@ -91,7 +90,7 @@ class Code:
         """Turns the WebAssembly in `compiled.code` into machine code."""
         code, wasm, module = cls(compiled, variant), compiled.code, c_void_p()
         # All users of wasmtime share one pool of threads. After a fork it is gone, and whoever waits for it hangs.
-        engine = _engine(stack_bytes, code._uses_signals, variant.owns_process and len(wasm) > _WORTH_THREADS)
+        engine = code._engine(stack_bytes, uses_threads=variant.owns_process and len(wasm) > _WORTH_THREADS)
         check(api.wasmtime_module_new(engine.pointer, wasm, len(wasm), byref(module)))
         code._modules[engine] = Owned(module.value, api.wasmtime_module_delete)
         return code
@@ -100,7 +99,7 @@ class Code:
     def deserialize(cls, compiled: Compiled, variant: Variant, stack_bytes: int) -> Code:
         """This runs whatever `compiled.code` holds, so that must come from `serialize`."""
         code = cls(compiled, variant)
-        code._load(compiled.code, _engine(stack_bytes, code._uses_signals))
+        code._load(compiled.code, code._engine(stack_bytes))
         return code
 
     def serialize(self) -> bytes:
@@ -115,12 +114,16 @@ class Code:
 
     def instantiate(self, stack_bytes: int, pages: int, host: Callable[[], None]) -> Guest:
         """A guest with that many pages of zeroed memory, which calls `host` when it needs something."""
-        engine = _engine(stack_bytes, self._uses_signals)
+        engine = self._engine(stack_bytes)
         guest = Guest(engine, host)
         if self.runtime:
             guest.add_runtime(self.runtime._module(engine), self._shared_imports)
         guest.add_program(self._module(engine), pages)
         return guest
+
+    def _engine(self, stack_bytes: int, uses_threads: bool = False) -> Engine:
+        settings = (stack_bytes, self._uses_signals, uses_threads, self._is_baseline)
+        return _engines.get(settings) or _engines.setdefault(settings, Engine(*settings))
 
     def _module(self, engine: Engine) -> Owned:
         if engine not in self._modules:

@@ -35,6 +35,7 @@ _LONG_CALLS = ("wasmtime_module_new", "wasmtime_store_delete")
 
 _MADV_NOHUGEPAGE = 15
 TRAP_STACK_OVERFLOW, TRAP_UNREACHABLE = 0, 9
+STRATEGY_WINCH = 2
 MOST_TRAP_FRAMES = 20  # What a trap records of the call stack; the C API cannot raise it.
 
 
@@ -58,6 +59,7 @@ CallbackWithCaller = ctypes.CFUNCTYPE(c_void_p, c_void_p, c_void_p)
 _P = c_void_p
 SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the parameters.
     "wasm_config_new": (_P,),
+    "wasmtime_config_strategy_set": (None, _P, c_uint8),
     "wasmtime_config_max_wasm_stack_set": (None, _P, c_size_t),
     "wasmtime_config_async_stack_size_set": (None, _P, c_uint64),
     "wasmtime_config_parallel_compilation_set": (None, _P, c_bool),
