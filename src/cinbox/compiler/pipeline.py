@@ -30,6 +30,7 @@ _MIDDLE: Pipeline = {
     "optimise": stages.optimise_hot_functions,
     "count": stages.count_steps,
     "cards": stages.mark_cards,
+    "save-numbers": stages.save_numbers,
     "spill": stages.spill_registers,
     "frames": stages.add_frames,
 }

@@ -11,6 +11,7 @@ from ..base.options import COLLECTORS
 from ..ir.graphs import Reach
 from ..ir.model import Block, Function, Import
 from ..passes import boundary, cards, expand, frames, reducible, spill, stack_depth
+from ..wasm.save_numbers import save_numbers_around_cold_calls
 from . import data, exports
 from .build import Build
 
@@ -119,9 +120,9 @@ def optimise_hot_functions(build: Build) -> None:
         """LLVM's vectors are wider, but it cannot vectorise a loop once that tests the limits."""
         return not variant.native or (variant.counted and not header.few_trips)
 
-    level, selects_addresses = variant.optimize, variant.optimize >= 2 and not variant.native
+    level, for_wasmtime = variant.optimize, variant.optimize >= 2 and not variant.native
     optimise.optimise(
-        build.reach, build.module.data, build.called_often, level, build.after_pass, vectorises, selects_addresses
+        build.reach, build.module.data, build.called_often, level, build.after_pass, vectorises, for_wasmtime
     )
     build.retrace(*helpers_of_later_passes(build))
 
@@ -146,6 +147,20 @@ def mark_cards(build: Build) -> None:
     if build.variant.collector == COLLECTORS[0]:
         for function in build.reach.functions:
             cards.mark_cards(function)
+
+
+def save_numbers(build: Build) -> None:
+    """Keeps the numbers of loops in the frame during cold calls, in optimised code for wasmtime.
+
+    The fuel may be among them. So it skips a program that could forge a store to its frame, and the archive, which
+    such programs use.
+    """
+    variant, translation = build.variant, build.translation
+    if variant.optimize < 2 or variant.native or not build.exports or translation.can_forge_references():
+        return
+    refuel = translation.runtime_function(_REFUEL) if variant.counted else None
+    for function in build.reach.functions:
+        save_numbers_around_cold_calls(function, refuel)
 
 
 def spill_registers(build: Build) -> None:

@@ -26,26 +26,26 @@ def optimise(
     level: int,
     after_pass: Callable[[Function, str], None],
     vectors: Callable[[Block], bool],
-    selects_addresses: bool,
+    for_wasmtime: bool,
 ) -> None:
     """Optimises the hot functions of `reach` in place.
 
     `exposed` data can be reached by a raw address, and `called_often` are the entries that the host may call many
     times. `after_pass` gets each function with the name of each pass that has run on it. `vectors` says, by its header,
-    whether to vectorise a loop. `selects_addresses` is for an engine that finds no addressing modes by itself.
+    whether to vectorise a loop. `for_wasmtime` adds the passes that LLVM would not need.
     """
     groups = list(components(reach.functions, callees))
     heat = Heat(groups, [*called_often, *reach.numbered])
     if all(peak == 1 for peak in heat.peak.values()):
         return
     from .optimiser.budget import choose_functions
-    from .optimiser.schedule import FROM_SSA, SELECT_ADDRESSES
+    from .optimiser.schedule import FOR_WASMTIME, FROM_SSA
 
     hottest_first = choose_functions(heat.peak, level)
     schedule = _optimise(reach, groups, heat, hottest_first, exposed, level, after_pass, vectors)
-    reached = set(Reach(reach.roots).functions) if selects_addresses else ()
+    reached = set(Reach(reach.roots).functions) if for_wasmtime else ()
     for function in hottest_first:
-        schedule.run([SELECT_ADDRESSES, FROM_SSA] if function in reached else [FROM_SSA], function)
+        schedule.run([*FOR_WASMTIME, FROM_SSA] if function in reached else [FROM_SSA], function)
 
 
 def optimise_for_archive(reach: Reach, after_pass: Callable[[Function, str], None]) -> Aliasing:

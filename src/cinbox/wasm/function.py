@@ -10,6 +10,7 @@ import struct
 from collections.abc import Callable
 
 from ..abi.layout import CELLS, FAULT_OPERANDS, STRING_BYTES_OFFSET, WORD
+from ..ir.flow import Flow
 from ..ir.intrinsics import Intrinsic
 from ..ir.model import Block, Const, Datum, Exit, Function, FunctionRef, Instr, Operand, Reg, integer
 from ..ir.types import F64, REF, VECTOR, VOID
@@ -42,7 +43,8 @@ class FunctionEncoder:
         self._wide = module.linked.wide
         self._labels: dict[Block, int] = {}
         self._just_set: tuple[Reg | None, int, int] = (None, 0, 0)  # The latest `local.set`: register, start, end.
-        steps = structure(function)
+        self._flow = Flow.of(function) if len(function.blocks) > 1 else None
+        steps = structure(function, self._flow)
         self.locals = Locals(function, steps)
         for step, block, following in steps:
             if step is Step.CODE:
@@ -192,8 +194,9 @@ class FunctionEncoder:
     def _call_import(self, instr: Instr, name: str) -> None:
         self._call(instr, OPCODES["call"] + unsigned(IMPORTS.index(name)))
 
-    def _depth(self, target: Block) -> bytes:
-        return unsigned(len(self._labels) - 1 - self._labels[target])
+    def _depth(self, target: Block, inside: int = 0) -> bytes:
+        """The target's label, from `inside` so many `if` instructions."""
+        return unsigned(len(self._labels) + inside - 1 - self._labels[target])
 
     def _exit(self, block: Block, following: Block | None) -> None:
         target = block.targets[-1] if block.targets else None
@@ -211,19 +214,36 @@ class FunctionEncoder:
                 if taken is following:
                     self.code += OPCODES["i32.eqz"]
                     taken, target = target, taken
-                if taken.cold != target.cold:
-                    self.hints.append((len(self.code), target.cold))
-                self.code += OPCODES["br_if"] + self._depth(taken)
+                self._branch(block, taken, target)
         if not target:
             self.code += OPCODES["return" if block.exit is Exit.RETURN else "unreachable"]
         elif target is not following:
             self.code += OPCODES["br"] + self._depth(target)
 
+    def _branch(self, block: Block, taken: Block, other: Block) -> None:
+        if taken.cold != other.cold:
+            self.hints.append((len(self.code), other.cold))
+        elif self._leaves_loop_early(block, taken):
+            return self._branch_out_of_line(taken)
+        self.code += OPCODES["br_if"] + self._depth(taken)
+
+    def _leaves_loop_early(self, block: Block, target: Block) -> bool:
+        loop = self._flow.loop_of.get(block) if self._flow and not block.cold else None
+        if not self._flow or not loop or loop.children:
+            return False
+        return block not in loop.latches and not self._flow.contains(loop, target)
+
+    def _branch_out_of_line(self, target: Block) -> None:
+        """A rare branch to a block that is not cold. The engine would put the moves of its edge in the hot path."""
+        self.hints.append((len(self.code), False))
+        self.code += OPCODES["if"] + _NO_RESULT + OPCODES["br"] + self._depth(target, inside=1) + _END
+
     def _switch(self, block: Block, number: Operand) -> None:
         """`br_table` takes 32 bits, so a number beyond them goes to the default first."""
         held = self.locals.write(Reg(number.type))
         self.code += OPCODES["local.tee"] + held + OPCODES["i64.const"] + signed(len(block.targets) - 1)
-        self.code += OPCODES["i64.ge_u"] + OPCODES["br_if"] + self._depth(block.targets[-1])
+        self.code += OPCODES["i64.ge_u"]
+        self._branch_out_of_line(block.targets[-1])
         self.code += _GET + held + _WRAP + OPCODES["br_table"]
         self.code += vector(map(self._depth, block.targets[:-1])) + self._depth(block.targets[-1])
 

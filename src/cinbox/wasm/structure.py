@@ -21,11 +21,10 @@ class Step(Enum):
     CODE = 3  # The block's instructions and its exit.
 
 
-def structure(function: Function) -> list[tuple[Step, Block, Block | None]]:
-    """Each step with its block, and for CODE the block that it may fall into."""
-    if len(function.blocks) == 1:
+def structure(function: Function, flow: Flow | None) -> list[tuple[Step, Block, Block | None]]:
+    """Each step with its block, and for CODE the block that it may fall into. A single block needs no `flow`."""
+    if not flow:
         return [(Step.CODE, function.blocks[0], None)]
-    flow = Flow.of(function)
     assert flow.reducible, function.name
     steps: list[tuple[Step, Block, Block | None]] = []
     outermost = [loop for loop in flow.loops if not loop.parent]

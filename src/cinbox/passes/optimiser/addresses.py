@@ -12,6 +12,8 @@ nothing, and this pass comes last, so that no other moves or shares one.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from ...abi.layout import RUNTIME_DATA
 from ...base.source import NO_SPAN
 from ...ir import ops
@@ -20,13 +22,16 @@ from ...ir.flow import Flow, Loop
 from ...ir.intrinsics import Intrinsic
 from ...ir.intrinsics.memory import REFERENCE_STORES
 from ...ir.model import Block, Const, Function, Instr, Operand, Reg, integer
-from ...ir.types import I64, REF, wrap64
+from ...ir.types import REF, wrap64
+from .aliasing import is_of_element
 from .dead_code import drop_dead_code
 from .editing import preheader
 from .ssa import definitions
 
 _DEEPEST_SUM = 6
 _MOST_TERMS = 4
+# An access's own offset does not wrap, so the address that neighbours share must not be below 0. No element lies lower.
+_FURTHEST_SHARED = RUNTIME_DATA // 2
 _MARKING = frozenset(REFERENCE_STORES)  # passes/cards.py needs their base to lie in the object.
 _CALLS = (ops.CALL, ops.HOST, ops.COLLECTS)
 
@@ -46,21 +51,34 @@ def select_addresses(function: Function) -> None:
         drop_dead_code(function)
 
 
-def _calls_nothing(loop: Loop) -> bool:
+def calls_nothing(loop: Loop) -> bool:
+    """Whether it is an innermost loop during which no collection can happen."""
     called = (instr.op for block in loop.blocks for instr in block.instrs)
     return not loop.children and all(type(op) is Intrinsic and op not in _CALLS for op in called)
 
 
-def _is_of_array(access: Instr) -> bool:
-    """Such an address is never among the control words, so a short way below it is an address too."""
-    return not access.op.access or bool(access.op.access.kind)
+def add_terms(b: Builder, base: Operand, terms: Iterable[tuple[Operand, int]]) -> Operand:
+    """The base, moved by each integer times its factor."""
+    for value, factor in terms:
+        base = b.call(ops.REF_ADD, base, b.call(ops.INT_MUL, value, integer(factor)))
+    return base
+
+
+def _shared_displacements(constants: set[int]) -> dict[int, int]:
+    """For each of a row's constants, the displacement that it shares with its neighbours: the least of them."""
+    displacements, least = {}, min(constants)
+    for constant in sorted(constants):
+        if constant - least > _FURTHEST_SHARED:
+            least = constant
+        displacements[constant] = least
+    return displacements
 
 
 def _shift_of(factor: int) -> int | None:
     return factor.bit_length() - 1 if 0 < factor < 1 << 32 and not factor & (factor - 1) else None
 
 
-class _Sum:
+class Address:
     """An address as a base, plus integers with their factors, plus a constant."""
 
     def __init__(self, access: Instr, made: dict[Operand, Instr], opens_sums: bool) -> None:
@@ -77,6 +95,10 @@ class _Sum:
                 break
             self.base = moved.args[0]
             self._add(moved.args[1], 1, _DEEPEST_SUM)
+
+    def distance_from(self, other: Address) -> int | None:
+        """How many bytes further it is, if that is a constant."""
+        return self.constant - other.constant if (self.base, self.factors) == (other.base, other.factors) else None
 
     def _add(self, value: Operand, factor: int, depth: int) -> None:
         if type(value) is Const:
@@ -102,7 +124,7 @@ class _Selector:
         self._function = function
         self._flow = flow
         self._made = made
-        self._loop = loop if loop and _calls_nothing(loop) else None  # The one to make starts for.
+        self._loop = loop if loop and calls_nothing(loop) else None  # The one to make starts for.
         self._varying = {step.dst for block in self._loop.blocks for step in block.steps()} if self._loop else set()
         self._starts: dict[tuple[Operand, _Terms], Operand] = {}
         self._entry: Block | None = None
@@ -110,19 +132,19 @@ class _Selector:
     def run(self, blocks: list[Block]) -> bool:
         """Returns whether it changed anything."""
         found: dict[Instr, tuple[_Row, int]] = {}
-        lowest: dict[_Row, int] = {}  # The least constant among the accesses of each row.
+        constants: dict[_Row, set[int]] = {}
         for block in blocks:
             for instr in block.instrs:
                 if instr.op.width and instr.op not in _MARKING and (place := self._place_of(instr)):
                     row, constant = found[instr] = place
-                    lowest[row] = min(lowest.get(row, constant), constant)
+                    constants.setdefault(row, {0}).add(constant)
+        shared = {row: _shared_displacements(each) for row, each in constants.items()}
         for block in blocks if found else ():
             instrs, block.instrs = block.instrs, []
             for instr in instrs:
                 if instr in found:
                     row, constant = found[instr]
-                    is_shared = _is_of_array(instr) and constant - lowest[row] < RUNTIME_DATA
-                    displacement = lowest[row] if is_shared else constant
+                    displacement = shared[row][constant] if is_of_element(instr) else constant
                     address = self._element(block, row, displacement)
                     instr.args = [address, integer(constant - displacement), *instr.args[2:]]
                 block.instrs.append(instr)
@@ -134,7 +156,7 @@ class _Selector:
         if type(offset) is Const and not ((moved := self._made.get(base)) and moved.op is ops.REF_ADD):
             return None
         for opens_sums in (True, False) if self._loop else (False,):
-            address = _Sum(access, self._made, opens_sums)
+            address = Address(access, self._made, opens_sums)
             terms = address.factors.items()
             can_start = self._loop and address.base not in self._varying
             fixed = tuple(term for term in terms if can_start and term[0] not in self._varying)
@@ -163,9 +185,5 @@ class _Selector:
         if (base, terms) not in self._starts:
             assert self._loop
             self._entry = self._entry or preheader(self._function, self._flow, self._loop)
-            b, start = Builder(self._function, self._entry), base
-            b.span = NO_SPAN
-            for value, factor in terms:
-                start = b.call(ops.REF_ADD, start, b.call(ops.INT_MUL, value, Const(I64, factor)))
-            self._starts[base, terms] = start
+            self._starts[base, terms] = add_terms(Builder(self._function, self._entry), base, terms)
         return self._starts[base, terms]

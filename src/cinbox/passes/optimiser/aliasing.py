@@ -18,10 +18,17 @@ from ...ir.model import WRITES, Callee, Const, Datum, Function, Import, Instr, O
 ANYWHERE, _BUFFERS, _CONTROL, EVERYTHING = "anywhere", "buffers", "control", "everything"
 
 
+_KINDS_OF_ELEMENTS = {"int", "float", "view", "length", "tag", "payload"}
 _MOST_REGIONS = 128  # A function that writes more is taken to write everything.
 _LONGEST_DERIVATION = 32  # A reference that is moved more often than this may point anywhere.
 
 Region = tuple[object, str]  # A root and a kind of value; the kind "" is any.
+
+
+def is_of_element(access: Instr) -> bool:
+    """Whether a load or a store is of a kind that arrays hold. Its address is then `RUNTIME_DATA` at least."""
+    kind = access.op.access.kind if access.op.access else ""
+    return kind in _KINDS_OF_ELEMENTS or access.op in (ops.VECTOR_LOAD, ops.VECTOR_STORE)
 
 
 class Aliasing:

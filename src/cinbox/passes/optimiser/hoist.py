@@ -11,7 +11,7 @@ The copy also leaves to the original a trip that finds a row of a table missing,
 
 from __future__ import annotations
 
-from ...abi.layout import ORIGIN, WORD
+from ...abi.layout import ORIGIN, RUNTIME_DATA, WORD
 from ...base.source import NO_SPAN
 from ...ir import ops
 from ...ir.builder import Builder
@@ -20,7 +20,7 @@ from ...ir.flow import Flow, Loop
 from ...ir.intrinsics import Intrinsic
 from ...ir.model import Block, Const, Datum, Exit, Function, Instr, Operand, Phi, Reg, Slot, integer
 from ...ir.types import STR
-from .aliasing import Aliasing
+from .aliasing import Aliasing, is_of_element
 from .budget import Growth, full_size
 from .editing import copy_blocks, preheader, read_outside, size
 from .hoist_plan import LONGEST_VARIABLE_STRIDE, MOST_TRIPS, Plan, plan_loop
@@ -171,6 +171,8 @@ class _Versioner:
             address = b.call(ops.INT_ADD, b.call(ops.REF_TO_INT, reference), offset)
             end = b.call(ops.INT_ADD, fixed_word(b, "memory_size"), integer(ORIGIN))
             self._guard(b.call(ops.UINT_LT, address, end))
+            if is_of_element(load):
+                self._guard(b.call(ops.UINT_GE, address, integer(RUNTIME_DATA)))
 
     def _first_and_last(self) -> list[dict[Operand, Operand]]:
         b, counter = self.b, self.plan.counter

@@ -66,6 +66,13 @@ def _unroll_loops(function: Function, schedule: Schedule) -> bool:
     return unroll_loops(function, loops, schedule.growth)
 
 
+def _carry_elements(function: Function, schedule: Schedule) -> None:
+    if loops := _hot_innermost_loops(function, schedule):
+        from .recurrences import carry_elements
+
+        carry_elements(function, loops, schedule.aliasing)
+
+
 def _vectorise_loops(function: Function, schedule: Schedule) -> None:
     loops = _hot_innermost_loops(function, schedule)
     loops = [loop for loop in loops if len(loop.blocks) == 1 and schedule.vectors(loop.header)]
@@ -90,6 +97,7 @@ UNROLL_LOOPS = Pass("unroll-loops", _unroll_loops)
 CARRY_GLOBALS = Pass("carry-globals", lambda function, schedule: carry_globals(function, schedule.aliasing))
 HOIST_FROM_LOOPS = Pass("hoist-from-loops", _hoist_from_loops)
 VECTORISE_LOOPS = Pass("vectorise-loops", _vectorise_loops)
+CARRY_ELEMENTS = Pass("carry-elements", _carry_elements)
 SELECT_ADDRESSES = Pass("select-addresses", lambda function, _: select_addresses(function))
 FROM_SSA = Pass("from-ssa", lambda function, _: from_ssa(function))
 
@@ -109,6 +117,7 @@ ENLARGING: list[Pass | Stage] = [
     Stage(CARRY_GLOBALS, HOIST_FROM_LOOPS, then=[*CLEAN_UP, Stage(MAKE_SELECTS, then=CLEAN_UP)]),
     VECTORISE_LOOPS,
 ]
+FOR_WASMTIME = [CARRY_ELEMENTS, SELECT_ADDRESSES]  # LLVM does these by itself.
 
 
 class Schedule:

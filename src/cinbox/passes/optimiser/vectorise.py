@@ -3,7 +3,8 @@
     for (i = 0; i < n; i++) a[i] += b[i]   →   for (; i < n - 8; i += 8) a[i..i+8] += b[i..i+8]; then the original
 
 The loop must be one block with no check or call left, whose counter steps by 1. The wide loop comes first and leaves
-the last trips to the original. It is skipped if the arrays overlap so that one element would depend on its neighbour.
+the last trips to the original. It is skipped if the arrays overlap so that one element would depend on its neighbour,
+or if a store would reach a word that every trip reads, as `a[i][k]` in `a[i][j] -= a[i][k] * a[k][j]`.
 A loop that only sets bytes to a constant becomes one bulk fill instead.
 """
 
@@ -19,6 +20,7 @@ from ...ir.flow import Flow, Loop
 from ...ir.intrinsics.vectors import LANES, WIDENED
 from ...ir.model import Block, Const, Function, Instr, Operand, Phi, Reg, integer
 from ...ir.types import BOOL, F64, I64
+from .addresses import Address
 from .budget import Growth
 from .editing import preheader
 from .induction import Counter, counter_of
@@ -41,12 +43,19 @@ def vectorise_loops(function: Function, loops: list[Loop], growth: Growth) -> No
             continue
         if (widener := _Widener(body, counter)).fills_bytes():
             build = widener.build_fill
-        elif (widener := _Widener(body, counter)).is_possible():
+        elif (widener := _Widener(body, counter)).is_possible() and not _depends_on_neighbour(body, made):
             build = widener.build
         else:
             continue
         if growth.grant(function, len(body.instrs) + _GROWTH):
             build(Builder(function, preheader(function, flow, loop)))
+
+
+def _depends_on_neighbour(body: Block, made: dict[Operand, Instr]) -> bool:
+    """Whether it stores one word away from another access, so that the guard against overlap would always fail."""
+    addresses = {instr: Address(instr, made, opens_sums=True) for instr in body.instrs if instr.op.access}
+    stored = [address for instr, address in addresses.items() if not instr.dst]
+    return any(other.distance_from(store) in (WORD, -WORD) for store in stored for other in addresses.values())
 
 
 class _Widener:
@@ -61,6 +70,7 @@ class _Widener:
         self.wide: set[Operand] = {phi.dst for phi in self.sums}
         self.scalars: list[Instr] = []
         self.vectors: list[Instr] = []
+        self.fixed_loads: list[Instr] = []  # Of one word on every trip. They stayed in case a store changes it.
 
     def fills_bytes(self) -> bool:
         """Whether the loop does nothing but store one constant to consecutive bytes."""
@@ -98,7 +108,7 @@ class _Widener:
         stores = sum(not instr.dst for instr in accesses)
         reads = [arg for instr in self.body.instrs for arg in instr.args]
         are_sums = all(self._is_sum(phi, reads) for phi in self.sums)
-        has_few_overlaps = stores * len(accesses) <= _MOST_OVERLAP_TESTS
+        has_few_overlaps = stores * (len(accesses) + len(self.fixed_loads)) <= _MOST_OVERLAP_TESTS
         return bool(accesses) and are_sums and has_few_overlaps and self.body.value not in reads
 
     def _is_sum(self, phi: Phi, reads: list[Operand]) -> bool:
@@ -125,7 +135,14 @@ class _Widener:
             return False
         if instr.op.access:
             address = instr.args[:2]
-            if not self.wide.isdisjoint(address) or sum(self.moves.get(arg, 0) for arg in address) != WORD:
+            stride = sum(self.moves.get(arg, 0) for arg in address)
+            if not self.wide.isdisjoint(address):
+                return False
+            if not stride and instr.dst and instr.dst.type in (I64, F64) and instr.op.width == WORD:
+                self.wide.add(instr.dst)
+                self.fixed_loads.append(instr)
+                return True
+            if stride != WORD:
                 return False
         if instr.op.primitive not in WIDENED:
             return False
@@ -157,13 +174,15 @@ class _Widener:
         )
         for condition in (b.call(ahead, start[counter.phi], stop), b.call(ahead, stop, counter.bound)):
             b.guard(condition, narrow)
-        self._guard_overlaps(b, self._addresses(b, start[counter.phi]), narrow)
+        first_addresses = self._addresses(b, start[counter.phi])
+        fixed = {load: first_addresses.pop(load) for load in self.fixed_loads}
+        self._guard_overlaps(b, first_addresses, narrow)
+        self._guard_fixed_loads(b, list(fixed.values()), first_addresses, start[counter.phi], narrow)
         values = [arg for instr in self.vectors for arg in _values(instr)]
-        lanes = {
-            arg: b.call(ops.VECTOR_OF_FLOAT if arg.type is F64 else ops.VECTOR_OF_INT, to_bits(b, arg))
-            for arg in values
-            if arg not in self.wide
-        }
+        lanes = {arg: _in_both_lanes(b, arg) for arg in values if arg not in self.wide}
+        for load, address in fixed.items():
+            assert load.dst
+            lanes[load.dst] = _in_both_lanes(b, b.call(load.op, address, integer(0)))
         zero = b.call(ops.VECTOR_OF_INT, integer(0))
         index = Phi(Reg(I64), {b.block: start[counter.phi]})
         totals = {phi: Phi(Reg(zero.type), {b.block: zero}) for phi in self.sums}
@@ -193,7 +212,7 @@ class _Widener:
         values: dict[Operand | None, Operand] = {self.counter.phi.dst: counter}
         for instr in self.scalars:
             values[instr.dst] = b.call(instr.op, *[values.get(arg, arg) for arg in instr.args])
-        accesses = (instr for instr in self.vectors if instr.op.access)
+        accesses = (instr for instr in (*self.vectors, *self.fixed_loads) if instr.op.access)
         return {each: b.call(ops.REF_ADD, *[values.get(arg, arg) for arg in each.args[:2]]) for each in accesses}
 
     def _guard_overlaps(self, b: Builder, addresses: dict[Instr, Operand], otherwise: Block) -> None:
@@ -205,6 +224,17 @@ class _Widener:
                 apart = b.call(ops.UINT_GT, b.call(ops.INT_ADD, distance, integer(2 * WORD - 1)), integer(4 * WORD - 2))
                 b.guard(b.call(ops.BOOL_OR, apart, b.call(ops.INT_EQ, distance, integer(0))), otherwise)
 
+    def _guard_fixed_loads(
+        self, b: Builder, words: list[Operand], addresses: dict[Instr, Operand], first: Operand, otherwise: Block
+    ) -> None:
+        """No store may reach one of these words between the counter's `first` value and its bound."""
+        for word in words:
+            for store in (instr for instr in addresses if not instr.dst):
+                bits = [b.call(ops.REF_TO_INT, each) for each in (word, addresses[store])]
+                ahead = b.call(ops.INT_ADD, b.call(ops.INT_SUB, *bits[:: self.direction]), integer(WORD - 1))
+                trips = b.call(ops.INT_SUB, *[self.counter.bound, first][:: self.direction])
+                b.guard(b.call(ops.UINT_GT, b.call(ops.UINT_SHR, ahead, integer(3)), trips), otherwise)
+
     def _widen(
         self, b: Builder, instr: Instr, lanes: dict[Operand, Reg], addresses: dict[Instr, Operand], copy: int
     ) -> None:
@@ -212,6 +242,10 @@ class _Widener:
         result = b.call(WIDENED[instr.op.primitive], *place, *(lanes[arg] for arg in _values(instr)))
         if instr.dst:
             lanes[instr.dst] = result
+
+
+def _in_both_lanes(b: Builder, value: Operand) -> Reg:
+    return b.call(ops.VECTOR_OF_FLOAT if value.type is F64 else ops.VECTOR_OF_INT, to_bits(b, value))
 
 
 def _values(instr: Instr) -> Sequence[Operand]:
