@@ -84,6 +84,7 @@ _CHANGING = frozenset(
     {"push", "pop", "push_front", "pop_front", "insert", "remove_at", "resize", "sort", "reverse", "fill"}
     | {"add", "remove", "clear"}
 )
+_SEARCHES = ("contains", "index_of", "lower_bound")
 _PRECOMPILED_SORTS = {INT: "sort_ints", BOOL: "sort_ints", FLOAT: "sort_floats", STRING: "sort_strings"}
 
 
@@ -140,6 +141,11 @@ def _call_array_method(
     elif name == "sort":
         function = runtime_instance(home, span, "merge_sort", "merge_sort", element, BOOL)
         arguments = [typed.Literal(span, BOOL, 1)]  # NATURAL_ORDER
+    elif name in _SEARCHES:
+        [given] = arguments
+        sought = given if isinstance(given, Expression) else checker.expecting(given, element)
+        function = runtime_instance(home, span, "arrays", name, element, _compared_as(element, sought))
+        arguments = [sought]
     else:
         function = runtime_instance(home, span, "arrays", name, element)
     call = call_function(checker, span, function, [owner, *arguments])
@@ -147,6 +153,13 @@ def _call_array_method(
         assert isinstance(call, typed.Call) and isinstance(call.arguments[0], typed.Elements)
         call.arguments[0].is_taken_last = True
     return call
+
+
+def _compared_as(element: Type, sought: Expression) -> Type:
+    """The type that a search takes its value as. A number is never narrowed, since 1.5 is not among the ints."""
+    if element in (INT, BOOL) and sought.type in (INT, FLOAT):
+        return sought.type
+    return element
 
 
 def _order_type(checker: ExpressionChecker, element: Type) -> Type:
