@@ -55,8 +55,9 @@ _PLAIN: dict[str, Callee | str] = {
     "rand": "random#rand",
     "srand": "random#srand",
 }
-# Here a number will do for a string.
-_OF_TEXT = {name: f"text#{name}" for name in ("substr", "indexof", "upper", "lower", "trim", "ltrim", "rtrim")}
+# Here a number will do for a string, in this many parameters from the first.
+TEXT_PARAMETERS = {"substr": 1, "indexof": 2, "upper": 1, "lower": 1, "trim": 1, "ltrim": 1, "rtrim": 1}
+_OF_TEXT = {name: f"text#{name}" for name in TEXT_PARAMETERS}
 # Each has a function that fails, and one that takes a fallback.
 _PARSERS = {"parse_int": ("parsing#int_of", "parsing#int_or"), "parse_float": ("parsing#float_of", "parsing#float_or")}
 

@@ -65,6 +65,7 @@ class Checker(ExpressionChecker):
         self.result = function.result
         self._hidden: list[dict[str, Local | Constant | None]] = [{}]  # What each open scope's names meant outside.
         self._exits: tuple[str, ...] = ()  # Which of "break" and "continue" have somewhere to go.
+        self.loop_depth = 0
 
     def check_body(self, body: syntax.Block) -> None:
         """Gives the function its typed body."""
@@ -163,7 +164,7 @@ class Checker(ExpressionChecker):
                 return [typed.Assert(node.span, self._condition(node.condition), message)]
         value = self.expression(node, is_statement=True)
         if self.warner:
-            self.warner.dropped(node, value)
+            self.warner.dropped(node, value, self.loop_depth)
         return [value]
 
     def _is_comparison(self, node: syntax.Variables) -> bool:
@@ -243,15 +244,16 @@ class Checker(ExpressionChecker):
 
     def _breakable(self, node: syntax.Loop | syntax.RangeFor | syntax.Switch) -> list[Statement]:
         self._open_scope()
-        outer_exits, was_in_loop = self._exits, self.in_loop
+        outer_exits, was_in_loop, outer_depth = self._exits, self.in_loop, self.loop_depth
         try:
             if isinstance(node, syntax.Switch):
                 self._exits = outer_exits or ("break",)
                 return self._switch(node)
             self._exits, self.in_loop = ("break", "continue"), True
+            self.loop_depth += 1
             return self._loop(node) if isinstance(node, syntax.Loop) else self._range_for(node)
         finally:
-            self._exits, self.in_loop = outer_exits, was_in_loop
+            self._exits, self.in_loop, self.loop_depth = outer_exits, was_in_loop, outer_depth
             self._close_scope()
 
     def _loop(self, node: syntax.Loop) -> list[Statement]:
@@ -297,13 +299,22 @@ class Checker(ExpressionChecker):
         if array.type is STRING is variable.type:
             hint = f"for its characters as strings, write for (string {variable.name} : s.chars())"
             raise Problem(node.variable.span, "Type mismatch: a loop over a string gives its bytes, as ints", hint)
-        fetch = initialise(node.variable, variable, current)
-        self.define(variable.name, variable)
+        if array.type is STRING and self.warner and self._is_inferred(node.variable):
+            self.home.shared.characters.add(variable.span)
+        fetch = self.start_turn(node.variable, variable, current)
         step = typed.Assign(span, INT, position, apply(span, ops.INT_ADD, position, number(span, 1)))
         count = _written_length(array)
         test = apply(span, ops.INT_LT, position, number(span, count) if count else typed.Length(span, INT, items))
         loop = typed.Loop(span, test, [fetch, *self.scoped(node.body)], [step], tests_first=not count)
         return [initialise(node, held, array), typed.Declare(span, index, []), loop]
+
+    def start_turn(self, node: syntax.Declarator, variable: Local, item: Expression) -> Statement:
+        """Declares a variable of a range-for, as a copy of an item."""
+        declaration = initialise(node, variable, item)
+        self.define(variable.name, variable)
+        if self.warner:
+            self.warner.loop_variable(variable, self.loop_depth)
+        return declaration
 
     def _switch(self, node: syntax.Switch) -> list[Statement]:
         subject = self.expression(node.subject)

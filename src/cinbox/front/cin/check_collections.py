@@ -14,7 +14,7 @@ from .builtins import check_builtin_count, check_count
 from .calls import call_function, no_such_method
 from .changes import note_change
 from .collection_types import method_function, runtime_instance
-from .conversions import apply, condition, convert, initialise, number
+from .conversions import apply, condition, convert, number
 from .habits import COUNTING
 from .ordering import require_order
 from .symbols import Local
@@ -106,6 +106,8 @@ def call_method(
         note_change(owner)
     elif checker.warner:
         checker.warner.reading_calls.add(span)
+    if checker.warner and (name.name, len(arguments)) in (("resize", 2), ("fill", 1)):
+        checker.warner.repeated(arguments[-1].span, type)
     if isinstance(type, Collection) and name.name in own_methods:
         function = method_function(checker.home, span, type, forms[len(arguments)])
         return call_function(checker, span, function, [owner, *arguments])
@@ -249,8 +251,7 @@ def _turn(checker: Checker, node: syntax.RangeFor, values: list[Expression]) -> 
     statements = []
     for declarator, value in zip(filter(None, (node.variable, node.second)), values, strict=False):
         variable = checker.new_variable(declarator, value)
-        statements.append(initialise(declarator, variable, value))
-        checker.define(variable.name, variable)
+        statements.append(checker.start_turn(declarator, variable, value))
     return statements + checker.scoped(node.body)
 
 

@@ -179,10 +179,13 @@ class ExpressionChecker:
                     value = self.expression(node.value)
                     if self.warner and target.type is STRING:
                         self.warner.as_text(node.value, value)
+                    elif self.warner:
+                        self.warner.stored(node, target, value)
                     return self._update(node, node.operator, target, value, yields_old=False)
                 value = self.expecting(node.value, target.type)
                 if self.warner:
                     self.warner.assigned(target)
+                    self.warner.stored(node, target, value)
                 return self._assign(node, target, value)
             case syntax.Call():
                 value = self._call(node)
@@ -538,6 +541,9 @@ class ExpressionChecker:
                 return INTRINSICS[name](self, node.span, *arguments)
         if self.warner and name in ("print", "println"):
             self.warner.printed(node.arguments, arguments)
+        elif self.warner:
+            for position in range(min(builtins.TEXT_PARAMETERS.get(name, 0), len(arguments))):
+                self.warner.as_text(node.arguments[position], arguments[position])
         if call := builtins.call_builtin(self.unit, self.home.owner, node.span, name, arguments):
             if self.index:
                 self.index.use_builtin(node.function, "function", call.type)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from ...base.source import Span, span_start
+from ...ir.ops import OPERATORS
 from . import syntax, typed
 from .effects import has_effect
 from .lexer import COMMENT, every_token
 from .symbols import Local, Namespace
-from .types import STRING
+from .types import FLOAT, STRING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from .warner import Warner
 
 _LONGEST_LINE = 200
+_KEEP_FRACTIONS = [OPERATORS[FLOAT.words[0]][name] for name in ("+", "-", "*", "min", "max")]
+_FLOAT_READERS = ("input#read_float", "parsing#float_of", "parsing#float_or")
 
 
 def empty_body(warner: Warner, statement: syntax.Node, semicolon: syntax.Node, following: syntax.Node | None) -> None:
@@ -50,6 +53,26 @@ def dropped_value(warner: Warner, node: syntax.Node, value: typed.Expression) ->
     elif isinstance(node, syntax.Binary) and node.operator in ("+", "-", "*", "/", "%"):
         hint = f"write {node.operator}= to change a variable"
     warner.warn(node.span, "This statement has no effect", hint)
+
+
+def truncated_float(warner: Warner, node: syntax.Node, local: Local, value: typed.Expression) -> None:
+    """Warns of float data that goes into a `var` which began as an int. Quotients and powers often stand for ints."""
+    waiting = [value]
+    while waiting:
+        match part := waiting.pop():
+            case typed.Apply() if part.callee in _KEEP_FRACTIONS:
+                waiting += part.arguments
+                is_data = False
+            case typed.Apply():
+                is_data = part.callee.name in _FLOAT_READERS
+            case typed.Literal():
+                is_data = isinstance(part.value, float) and not part.value.is_integer()
+            case _:
+                is_data = isinstance(part, (typed.Read, typed.Element, typed.Member, typed.MapValue, typed.Call))
+        if is_data:
+            message = f"This float loses its fraction, because var made {local.name} an int"
+            warner.warn(node.span, message, f"declare it as float {local.name}, or as int {local.name} to truncate")
+            return
 
 
 def percent_placeholder(warner: Warner, node: syntax.Node, literal: bytes) -> None:

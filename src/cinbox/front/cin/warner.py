@@ -13,7 +13,7 @@ from ...base.source import Span, span_end, span_start
 from . import syntax, typed
 from .paths import warn_of_paths
 from .symbols import Constant, Function, Local, Namespace
-from .types import BOOL, INT, STRING, VOID, Collection, Struct, View, in_memory
+from .types import BOOL, FLOAT, INT, STRING, VOID, Collection, Sequence, Struct, Type, View, in_memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,6 +39,9 @@ class Warner:
         self.of_earlier_groups: set[Local] = set()
         self.template_fields: dict[str, bool] = {}  # Whether the program itself replaces each `{field}`.
         self.reading_calls: set[Span] = set()  # Calls of the methods of strings and collections that change nothing.
+        self._loop_variables: dict[Local, int] = {}  # Those of range-fors, each with the depth of its loop.
+        self._last_changes: dict[Local, tuple[Span, int]] = {}  # Of those: the place, and the uses up to there.
+        self._inferred_ints: set[Local] = set()  # Declared like `var total = 0`.
         self._to_be_read: list[Local] = []
         self._without_value: set[Local] = set()
         self._measured: list[tuple[Local, Span]] = []  # Default views, in loops that may yet give them a value.
@@ -102,17 +105,27 @@ class Warner:
             hint = "write == to compare. To assign and test the value, put the assignment in brackets of its own"
             self.warn(node.span, "This condition is an assignment", hint)
 
-    def dropped(self, node: syntax.Node, value: Expression) -> None:
+    def dropped(self, node: syntax.Node, value: Expression, loop_depth: int) -> None:
         """Looks at an expression that is a whole statement. Raises if it is the rest of the line before it."""
         if isinstance(node, (syntax.Unary, syntax.Binary, syntax.Conditional)):
             from .effects import refuse_if_idle
 
             refuse_if_idle(self, node)
+        if isinstance(value, (typed.Assign, typed.Update)):
+            self._changed(node, value.target, loop_depth)
         acts = isinstance(value, (typed.Assign, typed.Update, typed.Call, typed.ValueCall))
         if value.type is not VOID and (not acts or node.span in self.reading_calls):
             from .mistakes import dropped_value
 
             dropped_value(self, node, value)
+
+    def _changed(self, node: syntax.Node, target: Expression, loop_depth: int) -> None:
+        """Notes a change to the variable of a range-for. In an inner loop, an earlier line may yet read it."""
+        while isinstance(target, typed.Member):
+            target = target.struct
+        local = typed.local_of(target)
+        if local and self._loop_variables.get(local) == loop_depth:
+            self._last_changes[local] = (node.span, local.uses)
 
     def returned(self, function: Function, node: syntax.Leave, value: Expression | None) -> None:
         """Looks at a `return`, whose value is not yet converted."""
@@ -157,6 +170,12 @@ class Warner:
         is_type_parameter = self.home.is_generic and self.home.type(node.type.name) is local.type
         if node.value is None and not has_useful_default and not is_type_parameter:
             self._without_value.add(local)
+        if node.type.name == "var" and local.type is INT and isinstance(node.value, syntax.Literal):
+            self._inferred_ints.add(local)
+
+    def loop_variable(self, local: Local, loop_depth: int) -> None:
+        """Notes a variable of a range-for, which is a copy of an item."""
+        self._loop_variables[local] = loop_depth
 
     def exempt(self, statements: list[typed.Statement]) -> None:
         """The variables that these statements have just declared are a loop's, and need not be read."""
@@ -167,6 +186,19 @@ class Warner:
     def assigned(self, target: Expression) -> None:
         """Notes an assignment, once its right side is checked."""
         self._without_value.discard(typed.local_of(target))
+
+    def stored(self, node: syntax.Assignment, target: Expression, value: Expression) -> None:
+        """Looks at an assignment, plain or compound, whose value is not yet converted."""
+        local = typed.local_of(target)
+        if not local:
+            return
+        if not node.operator and typed.local_of(value) is local:
+            hint = f"if a field has that name too, write this.{local.name} = {local.name}"
+            self.warn(node.span, f"This assigns {local.name} to itself", hint)
+        elif value.type is FLOAT and local in self._inferred_ints and node.operator in ("", "+", "-"):
+            from .mistakes import truncated_float
+
+            truncated_float(self, node, local, value)
 
     def _default_view(self, value: Expression) -> Local | None:
         """The local that a value names, if that is a view that no earlier line has given a value."""
@@ -212,6 +244,10 @@ class Warner:
             elif local in self._without_value and not local.is_assigned and not isinstance(local.type, View):
                 hint = f"write {local.type} {local.name} = ..., or assign to it before it is read"
                 self.warn(local.span, f"The local {local.name} is read, but never given a value", hint)
+        for local, (span, uses) in self._last_changes.items():
+            if local.uses == uses and not local.is_captured:
+                hint = "change the item itself, through its index or its key"
+                self.warn(span, f"This change is lost: the loop's variable {local.name} is a copy", hint)
         for local, span in self._measured:
             if not local.is_assigned:
                 self._warn_of_default_view(local, span, "is not empty")
@@ -245,6 +281,12 @@ class Warner:
             if chains_orderings or chains_equalities:
                 hint = f"write a {inner.operator} b && b {operator} c"
                 self.warn(node.span, "Comparisons do not chain: the second one compares true or false", hint)
+
+    def repeated(self, span: Span, owner: Type) -> None:
+        """Looks at the value that `resize` or `fill` assigns to many elements of a list or an array."""
+        if isinstance(owner, (Collection, Sequence)) and isinstance(element := owner.element, Collection):
+            hint = f"a new element has an empty {element.noun} of its own: leave this out, and fill each in a loop"
+            self.warn(span, f"All these elements will share one {element.noun}", hint)
 
     def as_text(self, node: syntax.Node, value: Expression) -> None:
         """Looks at a value whose text is printed or joined."""
