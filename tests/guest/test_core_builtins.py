@@ -131,6 +131,12 @@ def test_input_is_the_same_however_it_arrives(run_main, chance):
     assert [*map(int, printed.split())] == numbers
 
 
+def test_read_all_gives_the_rest_as_it_stands(run_main, chance):
+    rest = "\n  indented é\r\n\n" * 9000 + " "
+    stdin = Trickle(f"7{rest}".encode(), chance)
+    assert run_main('print(read_int(), "|", read_all(), "|", read_all())', stdin=stdin) == f"7|{rest}|"
+
+
 @pytest.mark.parametrize("word", ["", "-", "1x", "1,5", "0x10", "1e", ".", "１"])
 @pytest.mark.parametrize("reader", ["read_int", "read_float"])
 def test_anything_else_is_not_a_number(reader, word, run_main):

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 # These take their signature from the intrinsic or the runtime function.
 _PLAIN: dict[str, Callee | str] = {
     "input": "input#read_line_int",
+    "read_all": "input#read_all",
     "read_word": "input#read_word",
     "read_int": "input#read_int",
     "read_float": "input#read_float",

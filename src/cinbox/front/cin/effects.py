@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from .warner import Warner
 
 _BUILTINS_WITH_EFFECTS = {
-    *"print println input read_word read_int read_float parse_int parse_float at_eof exit rand srand".split(),
+    *"print println input read_all read_word read_int read_float at_eof".split(),
+    *"parse_int parse_float exit rand srand".split(),
     *HOST_CALLS,
 }
 

@@ -64,7 +64,7 @@ def truncated_float(warner: Warner, node: syntax.Node, local: Local, value: type
                 waiting += part.arguments
                 is_data = False
             case typed.Apply():
-                is_data = part.callee.name in _FLOAT_READERS
+                is_data = part.callee in map(warner.home.unit.require, _FLOAT_READERS)
             case typed.Literal():
                 is_data = isinstance(part.value, float) and not part.value.is_integer()
             case _:
