@@ -276,7 +276,7 @@ class Checker(ExpressionChecker):
 
             return loop_over(self, node, array)
         if not isinstance(array.type, Sequence) and array.type is not STRING:
-            hint = habits.COUNTING if array.type is INT else None
+            hint = {INT: habits.COUNTING, VOID: habits.NO_VALUE}.get(array.type)
             raise Problem(array.span, f"range-for needs an array, a collection or a string, not {array.type}", hint)
         if node.second:
             raise Problem(
@@ -319,7 +319,8 @@ class Checker(ExpressionChecker):
     def _switch(self, node: syntax.Switch) -> list[Statement]:
         subject = self.expression(node.subject)
         if subject.type not in (INT, BOOL):
-            raise Problem(subject.span, f"Switch expression must be integer, not {subject.type}")
+            hint = "compare it with == in a chain of if and else if"
+            raise Problem(subject.span, f"Switch expression must be integer, not {subject.type}", hint)
         switch = typed.Switch(node.span, convert(subject, INT), [], len(node.groups), [])
         declared: list[tuple[Local, int]] = []  # Each variable of the body, and its uses within its own group.
         for position, group in enumerate(node.groups):

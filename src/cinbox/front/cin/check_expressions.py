@@ -446,6 +446,8 @@ class ExpressionChecker:
             hint = None if is_statement else "a comparison is written =="
             if isinstance(node, syntax.Member) and node.field.name == "length":
                 hint = "a length is only read: resize(n) and clear() change a list's"
+            elif isinstance(place, (typed.Call, typed.ValueCall)) and place is not target:
+                hint = "the call gives a copy of the struct: change it where it is stored, as in xs[i].field = value"
             raise Problem(node.span, "Invalid assignment target", hint)
         if local := typed.local_of(target):
             if local is self.this and isinstance(local.type, Class):
@@ -515,13 +517,22 @@ class ExpressionChecker:
         if holds_function and not node.type_arguments and not (is_method and isinstance(variable, Global)):
             return calls.call_value(self, node.span, self._name(node.function), name, node.arguments)
         if is_method:
-            this = self._read_this(node.function.span)
-            return calls.call_method(self, node.span, this, node.function, node.arguments, node.type_arguments)
+            return self._call_own_method(node)
         if function := self.home.function(name):
             if self.index:
                 self.index.use(node.function, function)
             return calls.call_function(self, node.span, function, node.arguments, node.type_arguments)
         return self._call_builtin(node)
+
+    def _call_own_method(self, node: syntax.Call) -> Expression:
+        """A call of a method of `this`. If it does not fit, the function that the method hides may have been meant."""
+        name, this = node.function.name, self._read_this(node.function.span)
+        try:
+            return calls.call_method(self, node.span, this, node.function, node.arguments, node.type_arguments)
+        except Problem as problem:
+            if problem.span == node.span and (self.home.function(name) or builtins.is_builtin(name)):
+                problem.hint = f"here the method {name} hides the function {name}: to call that, rename the method"
+            raise
 
     def _call_builtin(self, node: syntax.Call) -> Expression:
         name, name_span = node.function.name, node.function.span

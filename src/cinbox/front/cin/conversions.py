@@ -15,6 +15,7 @@ from . import syntax, typed
 from .changes import note_binding
 from .constants import integers_only
 from .escapes import bind, escape
+from .habits import NO_VALUE
 from .symbols import Local
 from .typed import Expression, Statement
 from .types import (
@@ -54,6 +55,7 @@ _ON_INTS = {
     operator: ops.OPERATORS[INT.words[0]][name]
     for operator, name in {"+": "+", "-": "-", "*": "*", **_COMPARISONS, **_INTEGER_OPERATORS}.items()
 }
+_CHARACTERS = "A character such as 'a' or s[i] is an int: write \"a\" or chr(c) for its string"
 _PRINTABLE = "a string or a number"
 _TO_TEXT = {INT: "digits#int_text", FLOAT: "float_text#float_text", BOOL: "string#bool_text"}
 
@@ -89,6 +91,8 @@ def mismatch(value: Expression, wanted: object) -> Problem:
         hint = "parse_int(s) reads a number from a string, and 'a' in single quotes is a character's code"
     elif wanted is STRING and isinstance(value, typed.Apply) and value.callee.name.endswith("read_line_int"):
         hint = "input() reads an int: input_str() reads a line of text"
+    elif value.type is INT and wanted is STRING:
+        hint = f'write "" + x for the text of a number. {_CHARACTERS}'
     elif value.type in NUMBERS and wanted is STRING:
         hint = 'write "" + x for the text of a number'
     elif value.type is STRING and isinstance(wanted, Sequence):
@@ -101,10 +105,12 @@ def mismatch(value: Expression, wanted: object) -> Problem:
         hint = f"a {wanted.noun} is never null: {{}} is an empty one"
     elif isinstance(value.type, Sequence) and isinstance(wanted, Collection) and wanted.noun == "list":
         hint = "a.slice(0, a.length) copies an array into a list"
+    elif isinstance(value.type, Collection) and isinstance(wanted, Collection):
+        hint = "a collection does not convert to another type: copy its items in a loop"
     elif isinstance(value.type, Collection) and wanted == "a condition":
         hint = f"a {value.type.noun} is never null: test its length"
     elif value.type is VOID:
-        hint = "the call gives no value: a function needs -> and a type for that, and sort() works in place"
+        hint = NO_VALUE
     elif isinstance(value.type, FunctionType) and isinstance(wanted, FunctionType):
         hint = _result_hint(value.type.result, wanted.result)
     elif isinstance(wanted, Struct):
@@ -138,6 +144,8 @@ def operator_hint(type: Type) -> str | None:
         return 'parse_int(s) reads a number from a string, s.repeat(n) repeats one, and f"{x}" formats a value'
     if isinstance(type, Collection) and type.noun == "list":
         return "a list has no arithmetic: push(v) adds an element, and resize(n, v) makes many"
+    if isinstance(type, Collection) and type.noun == "set":
+        return "a set has no operators: loop over one set, and call has(x) or add(x) on the other"
     return None
 
 
@@ -346,7 +354,9 @@ def compare(unit: Unit, span: Span, operator: str, left: Expression, right: Expr
     else:
         hint = null_hint(left.type, right.type)
         if {left.type, right.type} == {INT, STRING}:
-            hint = "a character is written in single quotes: 'a'. parse_int(s) reads a number from a string"
+            hint = f"parse_int(s) reads a number from a string. {_CHARACTERS}"
+        elif isinstance(left, typed.MapValue) and right.type is NULL and not hint:
+            hint = "a missing key is not null: test it with has(key)"
         raise Problem(span, f"Type mismatch: '{operator}' cannot compare {left.type} with {right.type}", hint)
     return same if operator == "==" else _negate(same)
 

@@ -227,7 +227,9 @@ def declare_fields(record: Record, node: syntax.Struct) -> None:
     try:
         for field in node.fields:
             type = _field_type(record.home, field)
-            if field.name in struct.fields or field.name in record.definitions:
+            if field.name in record.definitions:
+                raise Problem(field.span, f"Duplicate field: {field.name}", "a method has this name too: rename one")
+            if field.name in struct.fields:
                 raise Problem(field.span, f"Duplicate field: {field.name}")
             struct.add_field(field.name, type, field.span)
             within_limits(field, struct)

@@ -45,6 +45,7 @@ _VARIABLES = CASTS | by_word(
         "Arrays Collections": "arrays and lists have methods: a.sort(), a.fill(v), a.reverse(); println(a) prints one",
         "random": "rand() % n is a random int below n",
         "M_PI pi": "write PI",
+        "INF INFINITY inf Infinity": "write INT_MAX for an int, or 1e999 for a float",
         "LLONG_MAX LONG_MAX INT64_MAX": "write INT_MAX",
         "LLONG_MIN LONG_MIN INT64_MIN": "write INT_MIN",
         "argc argv args": "arg_count() and arg(i) give the program's arguments",

@@ -16,6 +16,7 @@ _REACH = 120  # How many characters on each side of the error the patterns see.
 _LITERALS_AND_COMMENT = re.compile(r"""(?:"(?:\\.|[^"\\‸])*"|'(?:\\.|[^'\\‸])*')|//[^‸]*$""")
 
 _FUNCTION = "function(int a, int b) -> bool { return a < b }"
+_ONE_RESULT = "a function returns one value: make it a struct, and write return {a, b}"
 _MODIFIERS = "public|private|protected|static|abstract|virtual|inline"
 
 # Habits that show anywhere in the line.
@@ -59,9 +60,13 @@ _AT_THE_TOKEN = {
     r"[=(].*\bif ‸.* else\b|‸if .* else\b": "a choice between values is written condition ? a : b",
     r"‸\[.* for .* in ": "CIN has no comprehensions: push onto a list in a for loop",
     r"\w\[[^\[\]?]*‸:": "write xs.slice(from, to), or substr(s, start, count) for a string",
+    r"\{ ?[A-Za-z_]\w* ?‸:|[{,] ?‸\.\w+ ?=": "fields are filled in order, without names: {1, 2}; a map is {{k, v}}",
     r"[=(] ?\{[^{}?]*‸:": 'the items of a map are pairs in braces: {{"a", 1}, {"b", 2}}',
     r"^[\w\[\]]+‸, ?[\w\[\], ]+=[^=]": "assign one at a time; to swap, write var t = a; a = b; b = t",
-    r"^return .*‸,": "a function returns one value: make it a struct, and write return {a, b}",
+    r"\bfunction\b.*-> ?‸\(": _ONE_RESULT,
+    r"\bfunction \w+[^(]*\([^()]*‸=": "a parameter has no default value: pass it in every call",
+    r"\bfor ?\(.*‸\.\.": COUNTING,
+    r"^return .*‸,": _ONE_RESULT,
     r"^(var )?\w+ ?‸: ?[\w<>\[\], ]+=": "the type comes first: int x = 1",
     r"<‸>": "write list<int> xs or map<string, int> m: a collection starts empty, without new",
     r"\bnew \w+\[‸\]": "braces alone give the elements: int[] a = {1, 2, 3}",

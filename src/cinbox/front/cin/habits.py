@@ -10,6 +10,7 @@ POINTERS = "CIN has no pointers: structs and arrays are passed by reference, and
 BOOLEAN_OPERATORS = "the logical operators are &&, || and !"
 NO_EXCEPTIONS = "CIN has no exceptions: test first, as in parse_int(s, fallback), or stop with assert(ok, message)"
 COUNTING = "to count, write for (int i = 0; i < n; i++)"
+NO_VALUE = "the call gives no value: a function needs -> and a type for that, and sort() works in place"
 FUNCTION_WORDS = ("def", "fn", "fun", "func", "Function")
 
 
