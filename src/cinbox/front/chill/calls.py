@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ...abi.dynamic import MOST_INLINE_ITEMS
+from ...abi.dynamic import MOST_INLINE_ENTRIES, MOST_INLINE_ITEMS
 from ...base.source import Span
 from . import kinds as k
 from . import tree
@@ -174,9 +174,11 @@ class Calls(Names):
     def make_map(self, span: Span, items: list[Node]) -> Node:
         """A new map of keys that are each followed by their value."""
         keys = set(filter(None, map(field_of, items[::2])))
-        if len(items) > 2 * MOST_INLINE_ITEMS:
+        are_distinct = 2 * len(keys) == len(items)
+        is_record = are_distinct and all(kinds == k.SYMBOL for kinds, _ in keys)
+        if len(items) > 2 * (MOST_INLINE_ENTRIES if is_record else MOST_INLINE_ITEMS):
             return self.apply(span, "%map-of-list", self.make_list(span, items), label="map")
-        if 2 * len(keys) == len(items):  # The keys are distinct constants.
+        if are_distinct:
             return self._literal(span, "map", map_literal, items)
         steps: list[Node] = []
         operands = self.operands(items, steps)

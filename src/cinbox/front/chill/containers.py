@@ -86,7 +86,10 @@ def _with_inline_items(e: Emitter, header: int, count: int, item_bytes: int, val
 def _make_list(e: Emitter, *values: Value) -> Value:
     if len(values) <= MOST_INLINE_ITEMS:
         return Value(LIST, _with_inline_items(e, LIST_HEADER, len(values), VALUE_BYTES, values))
-    return Value(LIST, e.runtime("chill#list#of_values", values_datum(values), integer(len(values))))
+    return Value(
+        LIST,
+        e.runtime("chill#list#of_values", values_datum(values), integer(len(values)), _items_layout(e, e.expected)),
+    )
 
 
 def _make_map(e: Emitter, *values: Value) -> Value:
@@ -101,7 +104,7 @@ def list_literal(count: int) -> Case:
 
 
 def map_literal(count: int) -> Case:
-    """The case that makes a map of at most MOST_INLINE_ITEMS distinct literal keys, each followed by its value."""
+    """The case that makes a map of at most MOST_INLINE_ENTRIES distinct literal keys, each followed by its value."""
     return Case((ANY,) * count, MAP, _make_map, lambda c, *values: c.literal(MAP, values))
 
 
@@ -130,13 +133,23 @@ def _list_set(e: Emitter, items: Value, index: Value, value: Value) -> Value:
     return value
 
 
-def _items_layout(e: Emitter, items: Value) -> Operand:
-    """The collector need not look into a list that never holds an object."""
-    return integer(dynamic.VALUES_LAYOUT if e.may_hold(items) & k.OBJECT else NO_REFERENCES)
+def _items_layout(e: Emitter, containers: Kinds) -> Operand:
+    """The collector need not look into a list or a map that never holds an object."""
+    return integer(dynamic.VALUES_LAYOUT if e.may_hold(containers) & k.OBJECT else NO_REFERENCES)
+
+
+def _making(name: str) -> Emit:
+    """A function of list.cin that makes a list, and takes the layout of its items last."""
+
+    def emit(e: Emitter, *values: Value) -> Value:
+        words = [value.word for value in values]
+        return Value(LIST, e.runtime(f"chill#list#{name}", *words, _items_layout(e, e.expected)))
+
+    return emit
 
 
 def _push(e: Emitter, items: Value, value: Value) -> Value:
-    e.store(e.runtime("chill#list#append", items.word, _items_layout(e, items)), value)
+    e.store(e.runtime("chill#list#append", items.word, _items_layout(e, items.kinds)), value)
     return items
 
 
@@ -233,7 +246,7 @@ def _map_set(e: Emitter, map: Value, key: Value, value: Value) -> Value:
     found, is_missing = _find(e, map, key)
     place = e.b.copy(found)
     with e.b.when(is_missing):
-        e.b.move(place, e.runtime("chill#map#add", map.word, *e.boxed(key)))
+        e.b.move(place, e.runtime("chill#map#add", map.word, *e.boxed(key), _items_layout(e, map.kinds)))
     e.store(place, value)
     return value
 
@@ -282,18 +295,18 @@ def _general_set(e: Emitter, container: Value, key: Value, value: Value) -> Valu
 
 
 _KEYS = Case((MAP,), LIST, _column(0), lambda c, map: c.new(LIST, c.keys(map)))
-_LIST_COPY = Case((LIST,), LIST, "chill#list#duplicate", _copied)
+_LIST_COPY = Case((LIST,), LIST, _making("duplicate"), _copied)
 _READ_NUMBER = [Case((STRING,), k.NUMBER | NIL, "chill#literal#read_number")]
 
 CASES: dict[str, list[Case]] = {
     "+": [
         Case((STRING, STRING), STRING, "string#concat"),
-        Case((LIST, LIST), LIST, "chill#list#concat", _copied),
+        Case((LIST, LIST), LIST, _making("concat"), _copied),
         passing(STRING),
         _LIST_COPY,
     ],
     "*": [
-        Case((LIST, INTEGER), LIST, "chill#list#repeat", _copied),
+        Case((LIST, INTEGER), LIST, _making("repeat"), _copied),
         Case((STRING, INTEGER), STRING, "chill#strings#repeat"),
     ],
     "size": [
@@ -314,7 +327,7 @@ CASES: dict[str, list[Case]] = {
         passing(ANY & ~LIST & ~MAP),
     ],
     "%map-of-list": [Case((LIST,), MAP, "chill#access#map_of_list", _map_of_list)],
-    "%with-room": [Case((INTEGER,), LIST, "chill#list#with_room", lambda c, capacity: c.new(LIST, 0))],
+    "%with-room": [Case((INTEGER,), LIST, _making("with_room"), lambda c, capacity: c.new(LIST, 0))],
     "%list": [passing(LIST)],
     "%sequence": [passing(LIST | STRING), _KEYS],
     "%extend": [Case((LIST, LIST), NIL, "chill#list#extend", _extended)],
@@ -336,7 +349,7 @@ CASES: dict[str, list[Case]] = {
     "reduce": [prelude("folded", FUNCTION, ANY, LIST)],
     "sub": [
         Case((STRING, INTEGER, INTEGER), STRING, _cutting("sub")),
-        Case((LIST, INTEGER, INTEGER), LIST, "chill#list#sub", _copied),
+        Case((LIST, INTEGER, INTEGER), LIST, _making("sub"), _copied),
     ],
     "find": [
         Case((STRING, STRING), INTEGER | NIL, "chill#strings#find_part"),

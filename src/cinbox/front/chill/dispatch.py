@@ -138,8 +138,8 @@ class Dispatcher(Emitter):
             return None
         return fixed_position(self.program.inference.sites_of(container.kinds), self._field)
 
-    def may_hold(self, container: Value) -> Kinds:
-        return k.union(site.items.kinds for site in self.program.inference.sites_of(container.kinds))
+    def may_hold(self, containers: Kinds) -> Kinds:
+        return k.union(site.items.kinds | site.keys.kinds for site in self.program.inference.sites_of(containers))
 
     def apply(self, node: tree.Apply, arguments: list[Value], is_hot: bool) -> Value:
         """Applies a built-in. `is_hot` says that this place may run often."""

@@ -122,8 +122,8 @@ class Emitter:
         """Which element of the object itself the built-in's second argument names, if that is certain; see sites.py."""
         raise NotImplementedError
 
-    def may_hold(self, container: Value) -> Kinds:
-        """All that the list or the map may ever hold."""
+    def may_hold(self, containers: Kinds) -> Kinds:
+        """All that these lists or maps may ever hold, keys included."""
         raise NotImplementedError
 
     def runtime(self, name: str, *arguments: Operand) -> Reg:
