@@ -245,15 +245,15 @@ def declare_fields(record: Record, node: syntax.Struct) -> None:
 
 def _field_type(home: Namespace, field: syntax.Declarator) -> Type:
     written = field.type
-    message = f"Struct field of unknown type: {written.name}"
     if not (written.arguments or written.name in (*NAMED, *COLLECTION_NOUNS) or home.type(written.name)):
+        message = f"Struct field of unknown type: {written.name}"
         hint = _type_hint(home, written.name) or "no struct has that name"
         raise home.unless_lost(written.name, Problem(written.span, message, hint))
     type = declared_type(home, home.value, field)
     held = cell_of(type)
     if isinstance(held, Struct) and not held.laid_out().complete:
-        hint = f"a struct holds only structs above it: for a link, declare {written.name} as a class, or hold a view"
-        raise Problem(written.span, message, hint)
+        hint = f"a struct holds only structs above it: for a link, declare {held} as a class, or hold a view"
+        raise Problem(written.span, f"Struct field of unknown type: {held}", hint)
     return type
 
 

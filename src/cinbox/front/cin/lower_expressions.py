@@ -188,7 +188,7 @@ class ExpressionLowerer(Memory):
         return quotient
 
     def _call(self, node: typed.Call) -> Words:
-        words = self._arguments(node.arguments)
+        words = self._arguments(node)
         self.b.span = node.span
         if node.function.home.is_generic:
             callee = self.lowering.specialised(node.function, tuple(map(self.known_function, node.arguments)))
@@ -196,11 +196,21 @@ class ExpressionLowerer(Memory):
             callee = self.lowering.callee(node.function)
         return self.finish_call(node, lambda *destination: self.b.call(callee, *destination, *words))
 
-    def _arguments(self, arguments: list[Expression]) -> Words:
-        if arguments and isinstance(receiver := arguments[0], typed.Elements) and receiver.is_taken_last:
-            collection, others = self.one(receiver.collection), self._arguments(arguments[1:])
-            return [*self.elements(collection), *others]
-        return [word for argument in arguments for word in self.words(argument)]
+    def _arguments(self, call: typed.Call) -> Words:
+        """The words of a call's arguments. A receiver's elements are found last, since the others may move them."""
+        if not call.arguments:
+            return []
+        first, *others = call.arguments
+        is_list = isinstance(first, typed.Elements) and first.is_taken_last
+        if is_list or (call.function.receiver and typed.may_be_moved_by(first, others)):
+            from .lower_pinning import pin
+
+            receiver, rest = pin(self, first), self._all_words(others)
+            return [*self.words(receiver), *rest]
+        return self._all_words(call.arguments)
+
+    def _all_words(self, values: list[Expression]) -> Words:
+        return [word for value in values for word in self.words(value)]
 
     def finish_call(self, node: typed.Call | typed.ValueCall, call: Callable[..., Operand]) -> Words:
         """The result of a call that `call` appends. It is given the address for a struct result, if there is one."""
@@ -321,6 +331,10 @@ class ExpressionLowerer(Memory):
     def _place(self, node: Expression) -> Place:
         """Where an element, a field, a global or a boxed local lies. Any index is checked here."""
         if isinstance(node, typed.Element):
+            if typed.may_be_moved_by(node.array, [node.index]):
+                from .lower_pinning import pin
+
+                return self._place(pin(self, node))
             if isinstance(node.array, typed.Elements):  # The index may change the list.
                 collection, index = self.one(node.array.collection), self.one(node.index)
                 address, length = self.elements(collection)

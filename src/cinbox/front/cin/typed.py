@@ -7,9 +7,10 @@ lowering decides nothing about the language, and reports no errors. `syntax.py` 
 from __future__ import annotations
 
 from ...base.source import Span
+from ...ir.intrinsics import Intrinsic
 from ...ir.model import Callee
 from .symbols import Change, Function, Global, Local
-from .types import Type
+from .types import Type, in_memory
 
 
 class Statement:
@@ -558,3 +559,34 @@ def may_move(place: Expression) -> bool:
     while isinstance(place, (Member, Element)):
         place = place.struct if isinstance(place, Member) else place.array
     return isinstance(place, (Elements, MapValue))
+
+
+def may_be_moved_by(place: Expression, operands: list[Expression]) -> bool:
+    """Whether a struct or a fixed array lies in the storage of a collection, which the operands may change."""
+    while in_memory(place.type) and isinstance(place, (Member, Element)):
+        place = place.struct if isinstance(place, Member) else place.array
+        if isinstance(place, Elements):
+            return not _only_read(operands)
+    return in_memory(place.type) and isinstance(place, MapValue) and not _only_read(operands)
+
+
+def _only_read(operands: list[Expression]) -> bool:
+    """Whether expressions are sure to change no collection. In doubt they are not."""
+    waiting = [*operands]
+    while waiting:
+        match value := waiting.pop():
+            case Literal() | Read():
+                pass
+            case Apply() if isinstance(value.callee, Intrinsic):
+                waiting += value.arguments
+            case Element():
+                waiting += (value.array, value.index)
+            case Member():
+                waiting.append(value.struct)
+            case Elements():
+                waiting.append(value.collection)
+            case Dereference():
+                waiting.append(value.reference)
+            case _:
+                return False
+    return True
