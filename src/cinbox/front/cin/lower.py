@@ -20,7 +20,7 @@ from . import typed
 from .check import check_functions
 from .lower_expressions import ExpressionLowerer
 from .symbols import FOREVER, Function, Global, Local
-from .types import FLOAT, INT, NUMBERS, VOID, Type, View, in_memory
+from .types import FLOAT, INT, NUMBERS, STRING, VOID, Type, View, in_memory
 
 _MOST_COPIES = 8  # Of one instance of a generic, for the known functions that it is passed.
 
@@ -127,6 +127,7 @@ class Lowering:
                     lowerer.box(local, [*words])
                 else:
                     lowerer.storage[local] = [*words]
+                    lowerer.note_if_changing(local)
             body = function.body
             if not function.home.is_generic:  # Nothing will lower it again.
                 function.body = []
@@ -162,12 +163,16 @@ class _Lowerer(ExpressionLowerer):
         super().__init__(lowering, Builder(target), owner)
         self.result = result
         self._exits: dict[str, list[Block]] = {"break": [], "continue": []}  # Where each goes; the innermost is last.
+        self._used_bytes: dict[Local, Reg] = {}  # Of each string that a loop is building in place.
+        self._changing_strings: set[Local] = set()  # The locals so far that might be such a one.
 
     def statements(self, nodes: list[typed.Statement]) -> None:
         """Appends the code of each statement."""
         for node in nodes:
             self.b.span = node.span
             match node:
+                case typed.Expression() if self._used_bytes:
+                    self._append_or_evaluate(node)
                 case typed.Expression():
                     self.words(node)
                 case typed.Declare():
@@ -178,6 +183,8 @@ class _Lowerer(ExpressionLowerer):
                     self.leave_function(node.value)
                 case typed.Leave():
                     self.b.jump(self._exits[node.keyword][-1])
+                case typed.Loop() if self._changing_strings:
+                    self._loop_that_may_append(node)
                 case typed.Loop():
                     self._loop(node)
                 case typed.Switch():
@@ -202,6 +209,12 @@ class _Lowerer(ExpressionLowerer):
         if local not in self.storage:
             self.storage[local] = [Reg(word, local.name or "_") for word in local.type.words]
         self.set_registers(self.storage[local], words)
+        self.note_if_changing(local)
+
+    def note_if_changing(self, local: Local) -> None:
+        """Notes a local in registers that a later loop may append to."""
+        if local.type is STRING and local.is_assigned:
+            self._changing_strings.add(local)
 
     def leave_function(self, value: typed.Expression | None) -> None:
         """Returns the value, or else the default of the function's result type."""
@@ -251,6 +264,31 @@ class _Lowerer(ExpressionLowerer):
         self.branch(node.condition, body, after)
         body.span = node.span
         b.block = after
+
+    def _loop_that_may_append(self, node: typed.Loop) -> None:
+        from .appends import only_appended
+
+        b = self.b
+        candidates = self._changing_strings.difference(self._used_bytes)
+        built = [local for local in only_appended(node) if local in candidates]
+        for local in built:
+            self._used_bytes[local] = Reg(ir.I64, "used")
+            b.call_into(self._used_bytes[local], ops.STRING_SIZE, *self.storage[local])
+        self._loop(node)
+        b.span = node.span
+        for local in built:
+            finished = self.runtime("string#used_part", *self.storage[local], self._used_bytes.pop(local))
+            self.set_registers(self.storage[local], [finished])
+
+    def _append_or_evaluate(self, node: typed.Expression) -> None:
+        from .appends import as_append
+
+        append = as_append(node)
+        if append and append[0] in self._used_bytes:
+            local, pieces = append
+            self.append_in_place(node.span, self.storage[local], self._used_bytes[local], pieces)
+        else:
+            self.words(node)
 
     def _switch(self, node: typed.Switch) -> None:
         from ..switches import build_switch

@@ -8,7 +8,7 @@ A local that is boxed, for an anonymous function to share, lives in a cell on th
 from __future__ import annotations
 
 from ...base.errors import abridged
-from ...base.source import RUNTIME, encode
+from ...base.source import RUNTIME, Span, encode
 from ...ir import ops
 from ...ir import types as ir
 from ...ir.builder import Builder
@@ -511,15 +511,36 @@ class ExpressionLowerer(Memory):
         first = values.pop(0) if values[0].type is ir.STR else zero(ir.STR)
         if len(values) == 1 and values[0].type is ir.STR:
             return self.runtime("string#concat", first, values[0])
-        extra: Operand = integer(0)
+        joined = self.runtime("string#extend", first, self._text_size(values))
+        self._put_text(joined, b.call(ops.STRING_SIZE, first), values)
+        return joined
+
+    def append_in_place(self, span: Span, text: Words, used: Reg, pieces: list[Expression]) -> None:
+        """Appends to a string of a loop's own, of which `used` bytes count so far. See `appends.py`."""
+        if _uses_buffer(pieces) or len(pieces) > _MOST_PIECES:
+            pieces = [typed.Join(span, STRING, pieces)]
+        b, values = self.b, [self.one(piece) for piece in pieces]
+        b.span = span
+        extra = self._text_size(values)
+        total = b.call(ops.INT_ADD, used, extra)
+        with b.when(b.call(ops.INT_GE, total, b.call(ops.STRING_SIZE, *text)), cold=True):
+            self.set_registers(text, [self.runtime("string#with_room", *text, used, extra)])
+        self._put_text(text[0], used, values)
+        b.move(used, total)
+
+    def _text_size(self, values: Words) -> Operand:
+        """How many bytes some strings and ints take as text."""
+        b = self.b
+        total: Operand = integer(0)
         for value in values:
             size = b.call(ops.STRING_SIZE, value) if value.type is ir.STR else self.runtime("digits#int_length", value)
-            extra = size if isinstance(extra, Const) else b.call(ops.INT_ADD, extra, size)
-        joined = self.runtime("string#extend", first, extra)
-        end = b.call(ops.REF_ADD, b.call(ops.STRING_BYTES, joined), b.call(ops.STRING_SIZE, first))
+            total = size if isinstance(total, Const) else b.call(ops.INT_ADD, total, size)
+        return total
+
+    def _put_text(self, string: Operand, offset: Operand, values: Words) -> None:
+        end = self.b.call(ops.REF_ADD, self.b.call(ops.STRING_BYTES, string), offset)
         for value in values:
             end = self.runtime("string#put" if value.type is ir.STR else "digits#put_int", end, value)
-        return joined
 
     def _new(self, node: typed.New) -> Words:
         sizes = [self.one(size) for size in node.sizes]
