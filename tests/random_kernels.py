@@ -48,7 +48,7 @@ class Kernel:
         return self.pick([first, f"{test} {{ {first} }} else {{ {second} }}", f"{test} {{ {first} }}"])
 
     def statement(self, counters):
-        kind = self.random.randrange(10 if len(counters) < 3 else 5)
+        kind = self.random.randrange(11 if len(counters) < 3 else 5)
         if kind == 0:
             return f"sum += {self.value(counters)}"
         if kind == 1:
@@ -61,7 +61,9 @@ class Kernel:
             return f"if ({self.element(counters)} % 17 == 5) break"
         if kind == 5:
             return f"{self.pick(['a', 'b', 'rows[i]'])}[j] += {self.element('i')} * {self.pick(['b', 'rows[1]'])}[j]"
-        if kind <= 7:
+        if kind == 6:
+            return f"sum += rows[j][i]\nrows[i][j] = sum\nrows[j][i] = {self.element(counters)}"
+        if kind <= 8:
             return self.recurrence(counters)
         head = self.pick(["k = 1; k < 4; k++", "k = 3; k >= 1; k--", "k = 1; k <= 6; k += 2", "k = 1; k < 2; k++"])
         return f"for (int {head}) {{\n{self.body([*counters, 'k'])}\n}}"

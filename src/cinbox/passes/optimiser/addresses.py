@@ -40,13 +40,11 @@ _Row = tuple[Operand, _Terms, Operand, int]  # A base, the terms that are added 
 
 
 def select_addresses(function: Function) -> None:
-    """Rewrites the accesses of the blocks that are not cold. The function must be in SSA form."""
-    flow, made = Flow.of(function), definitions(function)
-    groups: dict[Loop | None, list[Block]] = {}
-    for block in flow.order:
-        if not block.cold:
-            groups.setdefault(flow.loop_of.get(block), []).append(block)
-    changed = [_Selector(function, flow, loop, made).run(blocks) for loop, blocks in groups.items()]
+    """Rewrites the accesses on the hot paths of loops. The function must be in SSA form."""
+    flow = Flow.of(function)
+    loops = [loop for loop in flow.loops if not loop.header.cold]
+    made = definitions(function) if loops else {}
+    changed = [_Selector(function, flow, loop, made).run() for loop in loops]
     if any(changed):
         drop_dead_code(function)
 
@@ -118,28 +116,29 @@ class Address:
 
 
 class _Selector:
-    """Rewrites the accesses of one loop, or of the code outside all loops."""
+    """Rewrites the accesses of one loop, without those of its inner loops."""
 
-    def __init__(self, function: Function, flow: Flow, loop: Loop | None, made: dict[Operand, Instr]) -> None:
+    def __init__(self, function: Function, flow: Flow, loop: Loop, made: dict[Operand, Instr]) -> None:
         self._function = function
         self._flow = flow
         self._made = made
-        self._loop = loop if loop and calls_nothing(loop) else None  # The one to make starts for.
+        self._loop = loop if calls_nothing(loop) else None  # The one to make starts for.
+        self._blocks = [block for block in loop.blocks if not block.cold]
         self._varying = {step.dst for block in self._loop.blocks for step in block.steps()} if self._loop else set()
         self._starts: dict[tuple[Operand, _Terms], Operand] = {}
         self._entry: Block | None = None
 
-    def run(self, blocks: list[Block]) -> bool:
+    def run(self) -> bool:
         """Returns whether it changed anything."""
         found: dict[Instr, tuple[_Row, int]] = {}
         constants: dict[_Row, set[int]] = {}
-        for block in blocks:
+        for block in self._blocks:
             for instr in block.instrs:
                 if instr.op.width and instr.op not in _MARKING and (place := self._place_of(instr)):
                     row, constant = found[instr] = place
                     constants.setdefault(row, {0}).add(constant)
         shared = {row: _shared_displacements(each) for row, each in constants.items()}
-        for block in blocks if found else ():
+        for block in self._blocks if found else ():
             instrs, block.instrs = block.instrs, []
             for instr in instrs:
                 if instr in found:

@@ -166,7 +166,7 @@ class _Versioner:
         is_of_string = base.type is STR
         offset = integer(WORD) if is_of_string else args[1]
         is_static = type(base) in (Datum, Slot, Const) and type(offset) is Const
-        if not is_static and load not in self.header.instrs:
+        if not is_static and not any(load in block.instrs for block in self.plan.opening):
             reference = b.call(ops.STRING_TO_REF, base) if is_of_string else base
             address = b.call(ops.INT_ADD, b.call(ops.REF_TO_INT, reference), offset)
             end = b.call(ops.INT_ADD, fixed_word(b, "memory_size"), integer(ORIGIN))

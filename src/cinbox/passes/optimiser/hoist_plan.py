@@ -42,14 +42,16 @@ class Plan:
     def __init__(
         self, flow: Flow, loop: Loop, aliasing: Aliasing, made: dict[Operand, Instr], stores: set[Region]
     ) -> None:
+        self._flow = flow
         self.loop = loop
         self.made = made
         self.written = [each.dst for block in loop.blocks for each in block.steps() if each.dst]
         self.varying: set[Operand] = set(self.written)
         self.steps: list[Instr | Phi | Block] = []  # In order: what is hoisted, and the branches that become guards.
         self.expected: dict[Block, bool] = {}  # How each guarded branch goes in the fast copy.
-        self.restarts: set[Block] = set()  # Branches whose first arm the fast copy leaves to the original.
+        self.restarts: dict[Block, Instr] = {}  # Tests for a missing row, with its load. The original makes the row.
         self._has_written: set[Block] = set()  # By their end, the trip may have changed memory.
+        self.opening = [loop.header]  # The blocks that the first trip runs one after another, if the guards hold.
         self.blocks: list[Block] = []  # Those that stay in the fast copy.
         self.sources: dict[Block, list[Block]] = {loop.header: []}
         self.counter: Counter | None = None
@@ -90,20 +92,31 @@ class Plan:
             self.steps.append(block)
             self.expected[block] = not targets[0].cold
             targets = [block.target_if(self.expected[block])]
-        elif has_cold_arm and block not in self._has_written and self._tests_for_missing_row(block):
-            self.restarts.add(block)
+        elif has_cold_arm and (row := self._row_tested_by(block)) and self._may_restart(block, row, aliasing, stores):
+            self.restarts[block] = row
             targets = targets[1:]
+        if block is self.opening[-1] and len(targets) == 1 and block not in self.restarts:
+            self.opening += targets
         for target in dict.fromkeys(targets):
             if target is not self.loop.header:
                 self.sources.setdefault(target, []).append(block)
 
-    def _tests_for_missing_row(self, block: Block) -> bool:
-        """Whether its cold arm is taken when a view in memory is null. That arm makes the row, so it runs only once."""
+    def _row_tested_by(self, block: Block) -> Instr | None:
+        """The load of a view, if the cold arm is for when that is null. The arm makes a row, so it runs once."""
         test = self.made.get(block.value) if block.value and block.targets[0].cold else None
         if not test or test.op is not ops.REF_EQ or type(test.args[1]) is not Const:
-            return False
+            return None
         view = self.made.get(test.args[0])
-        return view is not None and view.op is _LOAD_VIEW
+        return view if view and view.op is _LOAD_VIEW else None
+
+    def _may_restart(self, block: Block, row: Instr, aliasing: Aliasing, stores: set[Region]) -> bool:
+        """A trip may run again if it has changed nothing. And it never will if it has found this row before."""
+        if block not in self._has_written:
+            return True
+        if aliasing.clobbers(stores, aliasing.region(row, self.made)):
+            return False
+        tests = (earlier for earlier, load in self.restarts.items() if list(load.args) == list(row.args))
+        return any(self._flow.dominates(earlier, block) for earlier in tests)
 
     def _hoist(self, step: Instr | Phi) -> None:
         self.steps.append(step)
