@@ -6,6 +6,8 @@ reads and fills a collection by calling instances of the generics in `guest/runt
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from ...abi import signatures
 from ...abi.signatures import (
     HELPER_PREFIX,
@@ -21,8 +23,10 @@ from ...abi.signatures import (
 )
 from ...ir import model
 from ..unit import Unit
-from .lower import Lowering
+from .symbols import Function
 from .types import Array, Class, Collection, FunctionType, Struct, Type, View
+
+Lower = Callable[[Function], model.Callee]
 
 # A listing can export only a function that has a signature.
 _ANY_COLLECTION = OpaqueKind("collection")
@@ -32,17 +36,18 @@ _HELPER_SIGNATURES = {
 }
 
 
-def linked_signature(unit: Unit, parameters: list[Type], result: Type) -> Signature:
-    """The full signature. The helpers that its collections need are added to the module."""
-    describer = _Describer(unit)
+def linked_signature(unit: Unit, lower: Lower, parameters: list[Type], result: Type) -> Signature:
+    """The full signature. `lower` adds the helpers that its collections need to the module."""
+    describer = _Describer(unit, lower)
     *parameter_kinds, result_kind = map(describer.kind, [*parameters, result])
     definitions = [describer.definition(type) for type in describer.named]  # Each may name further types.
     return Signature(parameter_kinds, result_kind, definitions)
 
 
 class _Describer:
-    def __init__(self, unit: Unit) -> None:
+    def __init__(self, unit: Unit, lower: Lower) -> None:
         self._unit = unit
+        self._lower = lower
         self.named: list[Type] = []  # By number.
         self._names: dict[Type, NamedKind] = {}
         self._structs: dict[Struct, StructKind] = {}
@@ -87,7 +92,7 @@ class _Describer:
             stem = stems[type] = f"{HELPER_PREFIX}{type.noun}{len(stems)}"
             for verb in ["fill"] if type.noun == "list" else ["fill", "read"]:  # A list is read where it lies.
                 function = runtime_instance(type.home, type.span, "boundary", f"{verb}_{type.noun}", *type.arguments)
-                helper = Lowering(self._unit, module).callee(function)
+                helper = self._lower(function)
                 assert isinstance(helper, model.Function)
                 helper.signature = _HELPER_SIGNATURES[verb]
                 module.helpers[f"{stem}#{verb}"] = helper

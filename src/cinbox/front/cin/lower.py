@@ -148,7 +148,7 @@ def host_signature(unit: Unit, parameters: list[Type], result: Type) -> Signatur
     if any(type.is_linked for type in (*parameters, result)):
         from .linked_kinds import linked_signature
 
-        return linked_signature(unit, parameters, result)
+        return linked_signature(unit, Lowering(unit, unit.module).callee, parameters, result)
     return Signature([type.kind for type in parameters], result.kind)
 
 
