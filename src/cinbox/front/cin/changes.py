@@ -1,8 +1,8 @@
 """Works out which calls change a map's value, since `m[k].method()` adds a missing key only if they do.
 
-Each `m[k]`, parameter and local has a `Change`. A store makes certain the changes of all that its place is a part of. A
-value that is shared with a parameter or another local changes if that one does. `Change.happens` follows those links
-once every function is checked. What a function value does to its arguments is not known, and counts as no change.
+Each `m[k]`, `xs[i]`, parameter and local has a `Change`. A store makes certain the changes of all that its place is a
+part of. A value that is shared with a parameter or another local changes if that one does. `Change.happens` follows
+those links once every function is checked. A call of a function value counts as no change.
 """
 
 from __future__ import annotations
@@ -21,13 +21,13 @@ def note_store(target: Expression) -> None:
 
 def note_change(place: Expression) -> None:
     """Notes that a value is changed, and so all that it is a part of. Thus `m[k].items.push(v)` adds a missing key."""
-    for change in _changes(place, adds_keys=True):
+    for change in _changes(place, is_direct=True):
         change.is_certain = True
 
 
 def note_receiver(receiver: Expression, this: Local) -> None:
     """Notes that a method, whose first parameter is `this`, is called on a value."""
-    for change in _changes(receiver, adds_keys=True):
+    for change in _changes(receiver, is_direct=True):
         change.sharers.append(this.change)
 
 
@@ -40,16 +40,16 @@ def note_binding(value: Expression, local: Local | None) -> None:
 def note_sharing(value: Expression, sharer: Local) -> None:
     """Notes that a value is passed as a parameter, or that a local refers to it. Neither adds a key."""
     if isinstance(value.type, (Record, Collection, Sequence)):
-        for change in _changes(value, adds_keys=False):
+        for change in _changes(value, is_direct=False):
             change.sharers.append(sharer.change)
 
 
-def _changes(place: Expression, adds_keys: bool) -> list[Change]:
-    """The change of the local that a place is a part of, and with `adds_keys` that of each `m[k]` on the way to it."""
+def _changes(place: Expression, is_direct: bool) -> list[Change]:
+    """The change of the local that a place is a part of, and if `is_direct` that of each entry on the way to it."""
     changes = []
     part: Expression | None = place
     while part:
-        if isinstance(part, typed.MapValue) and adds_keys:
+        if isinstance(part, (typed.MapValue, typed.Elements)) and is_direct:
             changes.append(part.change)
         elif local := typed.local_of(part):
             changes.append(local.change)

@@ -27,7 +27,7 @@ def words(lowerer: ExpressionLowerer, node: typed.OfCollection) -> Words:
     """Evaluates any of the nodes that only collections have."""
     match node:
         case typed.Elements():
-            return lowerer.elements(lowerer.one(node.collection))
+            return _view(lowerer, node)
         case typed.ViewAt():
             return [lowerer.one(node.first), lowerer.one(node.count)]
         case typed.NewCollection():
@@ -51,6 +51,15 @@ def words(lowerer: ExpressionLowerer, node: typed.OfCollection) -> Words:
 def _type_of(collection: typed.Expression) -> Collection:
     assert isinstance(collection.type, Collection)
     return collection.type
+
+
+def _view(lowerer: ExpressionLowerer, node: typed.Elements) -> Words:
+    """A list without storage must not give the program a null view, so that one is empty at the list's header."""
+    b, collection = lowerer.b, lowerer.one(node.collection)
+    first, length = lowerer.elements(collection)
+    if lowerer.is_runtime or node.is_taken_last:
+        return [first, length]
+    return [b.select(b.call(ops.REF_EQ, first, zero(ir.REF)), collection, first), length]
 
 
 def same_elements(memory: Memory, type: Collection, left: Operand, right: Operand) -> Operand:

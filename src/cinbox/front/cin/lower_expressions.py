@@ -57,7 +57,8 @@ class ExpressionLowerer(Memory):
     def __init__(self, lowering: Lowering, b: Builder, owner: str) -> None:
         super().__init__(lowering, b)
         self.module = lowering.module
-        self.checks_indexes = self.unit.program.bounds_check and owner != RUNTIME
+        self.is_runtime = owner == RUNTIME
+        self.checks_indexes = self.unit.program.bounds_check and not self.is_runtime
         self.storage: dict[Local, Words] = {}  # A local's registers, or the address of its struct, array or cell.
         self.known_functions: dict[Local, Function] = {}  # What some locals of a function type are known to hold.
 
@@ -373,8 +374,7 @@ class ExpressionLowerer(Memory):
     def _read(self, node: Expression) -> Words:
         place = self._place(node)
         words = self.load(node.type, place, isinstance(node, typed.Member))
-        is_row = isinstance(node, typed.Element) or (isinstance(node, typed.MapValue) and node.change.happens())
-        if is_row and isinstance(node.type, View):  # A row appears when it is first read.
+        if isinstance(node.type, View) and not self.is_runtime and _gets_a_row(node):
             with self.b.when(self.b.call(ops.REF_EQ, words[0], zero(ir.REF)), cold=True):
                 length = integer(DEFAULT_VIEW_LENGTH)
                 self.set_registers(words, [self.new(node.type.element, length), length])
@@ -576,6 +576,13 @@ class ExpressionLowerer(Memory):
             self.storage[node.row] = [self.address((source, self.scale(index, node.row.type.size)))]
             self.store(row_type, (table, self.scale(index, row_type.size)), self.words(node.converted))
         return [table, length]
+
+
+def _gets_a_row(view: Expression) -> bool:
+    """Whether a null view becomes a new array here: in an array when it is read, in a collection when it is changed."""
+    if isinstance(view, typed.Element):
+        return view.array.change.happens() if isinstance(view.array, typed.Elements) else True
+    return isinstance(view, typed.MapValue) and view.change.happens()
 
 
 def _follows_link(node: typed.Element) -> bool:

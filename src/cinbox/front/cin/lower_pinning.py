@@ -28,7 +28,9 @@ def pin(lowerer: ExpressionLowerer, place: Expression) -> Expression:
         case typed.Element():
             return typed.Element(span, type, pin(lowerer, place.array), _held(lowerer, place.index))
         case typed.Elements():
-            return typed.Elements(span, type, _held(lowerer, place.collection))
+            elements = typed.Elements(span, type, _held(lowerer, place.collection))
+            elements.is_taken_last = place.is_taken_last
+            return elements
     assert isinstance(place, typed.MapValue)
     table, key = _held(lowerer, place.table), _held(lowerer, place.key)
     value = typed.MapValue(span, type, table, key, place.sought, place.key_text)

@@ -343,13 +343,14 @@ class OfCollection(Expression):
 class Elements(OfCollection):
     """A view of a list's elements, as they lie now."""
 
-    __slots__ = ("collection", "is_taken_last")
+    __slots__ = ("change", "collection", "is_taken_last")
 
     def __init__(self, span: Span, type: Type, collection: Expression) -> None:
         self.span = span
         self.type = type
         self.collection = collection
         self.is_taken_last = False  # As a receiver: after the arguments, which may change the list.
+        self.change = Change()  # If an element changes and is a null view, it gets a row.
 
 
 class ViewAt(OfCollection):
