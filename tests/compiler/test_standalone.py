@@ -37,12 +37,13 @@ function main() -> int {
         case 12: chatter(0); break
         case 13: println(depth(3000)); println(depth(3000)); return table[arg_count() + 1]
         case 14: println((new int[atoi(arg(1))]).length); break
+        case 15: println(sha256("ab".repeat(500)), base64_decode(base64_encode(path_join("a", "b")))); break
     }
     return 3
 }
 function chatter(int n) { println(n); chatter(n + 1) }
 """
-RUNS = [(n, b"20 22") for n in range(9)] + [(3, b"20 x"), (3, b""), (13, b"")]
+RUNS = [(n, b"20 22") for n in range(9)] + [(3, b"20 x"), (3, b""), (13, b""), (15, b"")]
 NODE = """
 const wasi = new (require("node:wasi").WASI)({version: "preview1", args: process.argv.slice(1)});
 const module = new WebAssembly.Module(require("node:fs").readFileSync(process.argv[1]));

@@ -1,14 +1,12 @@
 """The program's limits hold for the host's memory and time during a builtin."""
 
-import base64
-import itertools
 import tracemalloc
 from pathlib import Path
 
 import pytest
 
 import cinbox
-from cinbox.host import encoding, session
+from cinbox.host import session
 
 ALLOW = ["files", "environment", "canvas"]
 MIB = 1 << 20
@@ -17,11 +15,8 @@ MIB = 1 << 20
 @pytest.mark.parametrize(
     ("call", "error", "most_mib"),
     [
-        ("path_join(s, s)", "Argument too long", 1),
         ("file_exists(s)", "Argument too long", 1),
         ("sha256(s)", "", 4),
-        ("base64_decode(s)", "", 4),
-        ("base64_encode(s)", "", 14),
         ('file_write("f", s)', "", 4),
         ('file_read("/dev/zero")', "Heap exhausted", 40),
         ("canvas(9, 9); draw_text(0, 0, s)", "", 16),
@@ -64,26 +59,3 @@ def test_a_large_folder_meets_the_limits(run_main, monkeypatch):
     monkeypatch.setattr(session, "_LEAST_ALLOWANCE", 0)
     with pytest.raises(cinbox.HeapExhaustedError, match="listing a folder"):
         run_main('dir_list("a")', allow=ALLOW, mem_size=1 << 15)
-
-
-class Unlimited:
-    def charge(self, steps): ...
-    def check_time(self): ...
-    def overrun(self): ...
-
-
-@pytest.mark.parametrize("piece_bytes", [1, 3, 100])
-def test_decoding_does_not_depend_on_where_the_pieces_end(piece_bytes, monkeypatch):
-    def at_once(text):
-        digits = text.strip().translate(None, b"\r\n")
-        try:
-            is_padded = len(digits) % 4 == 0 and not digits.endswith(b"===")
-            return base64.b64decode(digits, validate=True) if is_padded else b""
-        except ValueError:
-            return b""
-
-    monkeypatch.setattr(encoding, "_PIECE_BYTES", piece_bytes)
-    host = session.Session(Unlimited(), MIB, MIB)
-    for parts in itertools.product([b"", b"QU", b"Q", b"=", b"==", b" ", b"\n"], repeat=5):
-        text = b"".join(parts)
-        assert encoding.base64_decode(host, memoryview(text)) == at_once(text), text

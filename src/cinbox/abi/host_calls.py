@@ -10,7 +10,7 @@ LONGEST_NAME = 1 << 20
 
 
 class HostCall:
-    """A builtin that reaches outside the guest.
+    """A builtin that has a `SYS` number. Most reach outside the guest.
 
     `home` is the module of `host/` that defines `name`, or with a `#` the runtime function that serves it. `number` and
     `sys_name` are what assembly calls it by. `needs` lists the capabilities that the sandbox must grant.
@@ -71,10 +71,10 @@ HOST_CALLS = {
         HostCall("cwd() -> string", 66, "CWD", "files", "files"),
         HostCall("chdir(string path) -> int", 90, "CHDIR", "files", "files"),
         HostCall("temp_dir() -> string", 89, "TEMPDIR", "files", "files"),
-        HostCall("path_join(string a, string b) -> string", 80, "PATHJOIN", "paths"),
-        HostCall("path_basename(string path) -> string", 81, "PATHBASENAME", "paths"),
-        HostCall("path_dirname(string path) -> string", 82, "PATHDIRNAME", "paths"),
-        HostCall("path_abs(string path) -> string", 83, "PATHABS", "paths", "files"),
+        HostCall("path_join(string a, string b) -> string", 80, "PATHJOIN", "paths#join_path"),
+        HostCall("path_basename(string path) -> string", 81, "PATHBASENAME", "paths#basename"),
+        HostCall("path_dirname(string path) -> string", 82, "PATHDIRNAME", "paths#dirname"),
+        HostCall("path_abs(string path) -> string", 83, "PATHABS", "files", "files"),
         HostCall("getenv(string name) -> string", 61, "GETENV", "environment", "environment"),
         HostCall("setenv(string name, string value) -> int", 62, "SETENV", "environment", "environment"),
         HostCall("os_name() -> string", 63, "OSNAME", "environment", "environment"),
@@ -87,9 +87,9 @@ HOST_CALLS = {
         HostCall("is_android() -> int", 96, "ISANDROID", "environment", "environment"),
         HostCall("exec(string cmd) -> int", 59, "EXEC", "processes", "processes"),
         HostCall("exec_output(string cmd) -> string", 60, "EXECOUTPUT", "processes", "processes"),
-        HostCall("sha256(string s) -> string", 100, "SHA256", "encoding"),
-        HostCall("base64_encode(string s) -> string", 101, "BASE64ENC", "encoding"),
-        HostCall("base64_decode(string s) -> string", 102, "BASE64DEC", "encoding"),
+        HostCall("sha256(string s) -> string", 100, "SHA256", "sha256#digest"),
+        HostCall("base64_encode(string s) -> string", 101, "BASE64ENC", "base64#encode"),
+        HostCall("base64_decode(string s) -> string", 102, "BASE64DEC", "base64#decode"),
         HostCall("http_get(string url) -> string", 97, "HTTPGET", "http", "network"),
         HostCall("http_post(string url, string body) -> string", 98, "HTTPPOST", "http", "network"),
         HostCall(
@@ -132,11 +132,12 @@ HOST_CALLS = {
     )
 }
 
-# With the calls that only the library makes. Each is gated and reported as the builtin that it serves.
+# With the calls that only the library and the runtime make. Each is gated and reported as the builtin that it serves.
 ALL_CALLS = HOST_CALLS | {
     "tcp_recv_through_newline": HostCall(
         "tcp_recv_through_newline(int fd, buffer buf, int max) -> int", 149, "TCPRECV", "sockets", "network"
     ),
+    "put_sha256": HostCall("put_sha256(string s, buffer digest) -> void", 100, "SHA256", "hashing"),
 }
 
 # Code CIN's builtins for windows, keys, sound and phones, with their `SYS` numbers and names. cinbox has none of them.

@@ -160,7 +160,9 @@ class Unit:
         if name in CHANNEL_CALLS:
             return self.share(Import(f"extern#{name}", CHANNEL_CALLS[name]))
         if name.startswith("held#") and (call := ALL_CALLS.get(name.removeprefix("held#"))):
-            is_held = call.signature.result is STRING and "#" not in call.home
+            if "#" in call.home:
+                return self.runtime_export(f"ucpu#held#{call.name}")
+            is_held = call.signature.result is STRING
             return self.share(Import(name, Signature(call.signature.parameters, INT))) if is_held else None
         return self.runtime_export(name)
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
 _FILE_MODE, _FOLDER_MODE = 0o644, 0o755
+_STEPS_PER_SEGMENT = 16
 _WITHOUT_BLOCKING = getattr(os, "O_NONBLOCK", 0)
 _STEPS_PER_ENTRY = 64
 _BYTES_PER_NAME = 64  # What Python needs besides the text.
@@ -227,6 +228,14 @@ def _remove_tree(session: Session, name: bytes | str, parent: int | None) -> Non
 
 def cwd(session: Session) -> bytes:
     return session.folder if os.path.isdir(session.folder) else b""
+
+
+def path_abs(session: Session, path: bytes) -> bytes:
+    located = os.path.join(session.folder, path)
+    if not os.path.isabs(located):  # The working folder was deleted.
+        return b""
+    session.limits.charge(located.count(b"/") * _STEPS_PER_SEGMENT)
+    return os.path.normpath(located).replace(b"//", b"/")  # POSIX lets two leading slashes stand.
 
 
 def chdir(session: Session, path: bytes) -> int:

@@ -132,7 +132,16 @@ SYSTEM_CALLS = {
 _HOSTED = {call.number: call for call in HOST_CALLS.values()}
 _ABSENT = dict(NOT_PROVIDED.values())
 # The runtime's own would put their results on the collected heap.
-_RAW_VERSIONS = {"input_str": _allocates("ucpu#console#read_text"), "arg": _allocates("ucpu#host#argument_text")}
+_RAW_VERSIONS = {
+    "input_str": _allocates("ucpu#console#read_text"),
+    "arg": _allocates("ucpu#host#argument_text"),
+    "path_join": _allocates("ucpu#paths#joined_path"),
+    "path_basename": _allocates("ucpu#paths#last_segment"),
+    "path_dirname": _allocates("ucpu#paths#parent_path"),
+    "sha256": _allocates("ucpu#encoding#sha256_text"),
+    "base64_encode": _allocates("ucpu#encoding#to_base64"),
+    "base64_decode": _allocates("ucpu#encoding#from_base64"),
+}
 
 
 def system_call(m: Core) -> None:

@@ -21,7 +21,7 @@ from .regions import MOST_DEPTH, Regions
 from .stepping import Stepper
 
 # A SYS call is one instruction, however many digits it works out.
-_ARITHMETIC = tuple(f"runtime/{name}.cin" for name in ("exact", "float_text", "power", "trigonometry"))
+_ARITHMETIC = tuple(f"runtime/{name}.cin" for name in ("exact", "float_text", "power", "sha256", "trigonometry"))
 
 
 def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, Function]:
