@@ -156,6 +156,9 @@ def test_a_sort_is_stable_and_keeps_its_elements_whatever_the_order_says(type):
     for length in [*range(40), 255, 256, 257, 511, 513, 1025, 3000]:
         given = [rng.randrange(length + 1) for _ in range(length)]
         assert list(vm.call("naturally", given)) == sorted(given)
+        nearly = sorted(given[1:], key=lambda n: n % 10)
+        nearly[length // 3 : length // 3] = given[:1]
+        assert list(vm.call("sorted_by", nearly, 0)) == sorted(nearly, key=lambda n: n % 10)
         assert list(vm.call("sorted_by", given, 0)) == sorted(given, key=lambda n: n % 10)
         for manner in (1, 2, 3):
             assert sorted(vm.call("sorted_by", given, manner)) == sorted(given)
