@@ -54,7 +54,12 @@ def test_imports_follow_the_arrows():
 
 
 # Each pair is recursive by nature, and its second module is loaded only for the programs that need it.
-RECURSIVE_PAIRS = {("declarations", "generics"), ("conversions", "ordering"), ("lexer", "parse_interpolation")}
+RECURSIVE_PAIRS = {
+    ("declarations", "generics"),
+    ("conversions", "ordering"),
+    ("lexer", "parse_interpolation"),
+    ("lower", "channels"),  # The host's helpers for a channel's type must exist before linking starts.
+}
 
 
 def test_the_cin_front_end_has_no_other_import_circles():
