@@ -139,7 +139,7 @@ def _outcome(block: Block, source: Block) -> bool | None:
 
 
 def make_selects(function: Function) -> bool:
-    """Computes both arms of a branch, where they are a few integer operations: a misprediction would cost more."""
+    """Computes both arms of a branch, where they are a few cheap operations: a misprediction would cost more."""
     flow = Flow.of(function)
     before = flow.predecessors
     changed = False
@@ -154,17 +154,29 @@ def make_selects(function: Function) -> bool:
         if join is not joins[1] or not any(arms):
             continue
         choices = [(phi, phi.values[arms[0] or block], phi.values[arms[1] or block]) for phi in join.phis]
-        differing = [phi for phi, first, second in choices if first is not second]
+        differing = [(phi, first, second) for phi, first, second in choices if first is not second]
         instrs = [instr for arm in dict.fromkeys(arms) if arm for instr in arm.instrs]  # Both may be one block.
-        are_integers = all(phi.dst.type in (I64, BOOL) for phi in differing)
-        if not are_integers or len(instrs) + len(differing) > _MOST_SPECULATED:
+        compared = _compared_floats(block)
+        are_cheap = all(phi.dst.type in (I64, BOOL) or {*values} == compared for phi, *values in differing)
+        if not are_cheap or len(instrs) + len(differing) > _MOST_SPECULATED:
             continue
+        if compared and block.instrs[-1].op is ops.FLOAT_GT:  # The engine finds a minimum or a maximum only by `<`.
+            test = block.instrs[-1]
+            test.op, test.args = ops.FLOAT_LT, test.args[::-1]
         block.instrs += instrs
         for phi, first, second in choices:
             phi.values[block] = first if first is second else _select(block, block.value, first, second)
         block.end(Exit.JUMP, None, [join])
         changed = True
     return changed
+
+
+def _compared_floats(block: Block) -> set[Operand]:
+    """The floats whose order the branch tests. Only a choice between those two takes the processor no branch."""
+    test = block.instrs[-1] if block.instrs else None
+    if test and test.dst is block.value and test.op in (ops.FLOAT_LT, ops.FLOAT_GT):
+        return set(test.args)
+    return set()
 
 
 def _is_light(block: Block, before: dict[Block, list[Block]]) -> bool:
