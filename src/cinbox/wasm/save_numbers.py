@@ -50,10 +50,15 @@ def _is_call(instr: Instr) -> bool:
     return type(instr.op) is not Intrinsic or instr.op in _LIKE_CALLS
 
 
+def calls_on_hot_path(loop: Loop) -> bool:
+    """Then its values are on the stack anyway, and saving them around a cold call gains nothing."""
+    return any(_is_call(instr) for block in loop.blocks if not block.cold for instr in block.instrs)
+
+
 def _is_kernel(loop: Loop) -> bool:
     """Whether it is innermost, calls nothing on its hot path, and is nested or computes floats. Others gain little."""
     hot = [instr for block in loop.blocks if not block.cold for instr in block.instrs]
-    if not hot or loop.children or any(map(_is_call, hot)):
+    if not hot or loop.children or calls_on_hot_path(loop):
         return False
     return loop.depth > 1 or any(instr.op.result is F64 for instr in hot)
 

@@ -16,6 +16,7 @@ from ..ir.flow import Flow, live_in
 from ..ir.intrinsics.vectors import LANES
 from ..ir.model import Block, Const, Function, Reg, integer
 from ..ir.types import BOOL, REF, VECTOR
+from .save_numbers import calls_on_hot_path
 
 _LOADS = {**ops.LOAD, VECTOR: ops.VECTOR_LOAD}
 _STORES = {**ops.STORE, VECTOR: ops.VECTOR_STORE}
@@ -29,7 +30,8 @@ def save_around_refuelling(function: Function, refuel: Function) -> None:
     if not calling:
         return
     flow = Flow.of(function)
-    calling = sorted(filter(flow.depth, calling), key=lambda block: -flow.depth(block))
+    calling = [block for block in calling if flow.depth(block) and not calls_on_hot_path(flow.loop_of[block])]
+    calling.sort(key=lambda block: -flow.depth(block))
     if not calling:
         return
     live = live_in(flow.order, lambda reg: reg.type is not BOOL)
