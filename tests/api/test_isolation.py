@@ -106,6 +106,33 @@ def test_a_limit_ends_the_call_and_the_next_starts_afresh(new_vm, options, call,
         assert (vm.call("work", 3), vm.call("say", 10), vm.read_stdout()[-10:]) == (5, None, b"x" * 10)
 
 
+def test_a_loop_that_a_limit_stops_keeps_the_strings_that_it_has_stored():
+    program = cinbox.compile("""
+        string[] names
+        string other
+        int spun
+        function make(int count) { names = new string[count] }
+        function fill(int n) {
+            for (int i = 0; i < 40000000; i++) spun = spun * 3 + i  // So that the limit leaves room to collect.
+            string text = "young " + n
+            for (int i = 0; i < names.length; i++) names[i] = text
+        }
+        function allocate(int n) { other = "other " + n }
+        function first() -> string { return names[0] }
+    """)
+    measuring = cinbox.VM(program, collect_always=True)
+    measuring.call("make", 500_000)
+    made = measuring.snapshot()
+    measuring.restore(made)  # So that both collect alike.
+    measuring.call("fill", 1)
+    vm = cinbox.VM(program, collect_always=True, max_instructions=measuring.instructions - 300_000)
+    vm.restore(made)
+    with pytest.raises(cinbox.InstructionLimitError):
+        vm.call("fill", 1)
+    vm.call("allocate", 2)
+    assert vm.call("first") == "young 1"
+
+
 def test_the_count_of_steps_is_the_same_every_time(new_vm):
     vm = new_vm()
     vm.call("work", 10**6)

@@ -146,8 +146,8 @@ class _Widener:
                 return False
         if instr.op.primitive not in WIDENED:
             return False
-        if instr.dst and instr.dst.type.traced:
-            return False
+        if any(type(each) is Reg and each.type.traced for each in (instr.dst, *_values(instr))):
+            return False  # A wide store marks no card, and a limit may strike before the original loop does.
         if any(arg in self.moves or (arg.type is BOOL and arg not in self.wide) for arg in _values(instr)):
             return False
         if instr.dst:
