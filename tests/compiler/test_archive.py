@@ -110,3 +110,13 @@ def test_a_precompiled_function_can_be_called_by_number(monkeypatch, shares):
 """
     monkeypatch.setattr(shared_runtime.SharedRuntime, "is_worth_loading", lambda *_: shares)
     assert cinbox.compile(source, language="cms", cache=False).run().stdout == b"-1\n"
+
+
+def test_a_limit_that_strikes_in_the_collector_names_only_the_program():
+    program = cinbox.compile("string[] kept\nfunction work() { while (true) kept = new string[1000] }")
+    shown = set()
+    for steps in range(10_000, 200_000, 10_000):
+        with pytest.raises(cinbox.InstructionLimitError) as raised:
+            cinbox.VM(program, max_instructions=steps, collect_always=True).call("work")
+        shown |= {(frame.function, frame.location.line) for frame in raised.value.stack if frame.location}
+    assert shown == {("work", 2)}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from ..abi.compiled import SESSION, Sources, Variant, language_of
 from ..abi.signatures import HELPER_PREFIX
 from ..base.source import USER, Source
@@ -88,8 +90,11 @@ class Translation(Environment):
         for name, function in self._translate(self.unit.open_main(), sources.language, is_main=True).items():
             is_helper = name.startswith(HELPER_PREFIX)  # A listing exports them.
             (self.unit.module.helpers if is_helper else self.unit.module.exports)[name] = function
-        # The archive's collector has none.
-        self.write_barrier = None if archive else self.find_in_runtime("collector#write_reference", exported_only=False)
+
+    @cached_property
+    def write_barrier(self) -> Function | None:
+        """The archive's collector has none. Asking opens a file, which must wait until the archiver has begun."""
+        return None if self.unit.archive else self.find_in_runtime("collector#write_reference", exported_only=False)
 
     def adopt(self, variant: Variant) -> bool:
         """Becomes the translation for this variant, if that differs from its own only in the level."""
