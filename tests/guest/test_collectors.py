@@ -60,3 +60,23 @@ def test_a_stop_at_any_point_leaves_the_heap_whole(gc):
 def test_tangled_lists_survive(gc):
     program = cinbox.load(FOLDER / "tangled_lists.chl", lazy=True)
     assert program.run(gc=gc, seed=1, mem_size=1 << 18).stdout == program.run(gc="arena", seed=1).stdout
+
+
+def test_a_stop_that_waits_for_one_collection_comes_before_the_next():
+    program = cinbox.compile("""
+        class Node { Node next }
+        Node[] kept
+        function churn() {
+            for (Node chain; true; chain = new Node{chain}) {
+                Node[] all = new Node[500000]
+                all.fill(chain)
+                kept = all
+            }
+        }
+        function length() -> int { return kept.length }
+    """)
+    for steps in range(20_000_000, 100_000_000, 17_000_001):
+        with cinbox.VM(program, collect_always=True, max_instructions=steps, mem_size=1 << 26) as vm:
+            with pytest.raises(cinbox.InstructionLimitError):
+                vm.call("churn")
+            assert vm.call("length") == 500000

@@ -55,6 +55,7 @@ _CONTROL_WORDS = (
     "heap_end",
     "heap_high",  # The highest heap_end so far.
     "heap_busy",  # The heap is inconsistent, so a stop should wait.
+    "stop_is_due",  # A stop has waited so, and must come before another collection.
     "dirty_map",  # A byte per unit of the program's memory, set by raw stores.
     "card_table",  # A byte per card of the engine's memory, set when a reference is stored there.
     "block_table",

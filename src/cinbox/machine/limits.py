@@ -22,14 +22,13 @@ if TYPE_CHECKING:
 
     from ..base.options import Options
 
-_FUEL, _HEAP_BUSY, _COLLECTIONS = CONTROL["fuel"], CONTROL["heap_busy"], CONTROL["collections"]
+_FUEL, _HEAP_BUSY, _STOP_IS_DUE = CONTROL["fuel"], CONTROL["heap_busy"], CONTROL["stop_is_due"]
 _SLICE = 1 << 20
 _LONGEST_WAIT_SECONDS = 0.015
 
 # The grace of a collection is processor time. A guest can forge the words that ask for it, but gains no more.
 _GRACE_SECONDS, _GRACE_SECONDS_PER_BYTE = 0.05, 3e-9
 _GRACE_SLICE = 1 << 15
-_FINE_SLICE = 1 << 8  # Fewer steps than lie between any two collections.
 
 
 class Limits:
@@ -43,7 +42,6 @@ class Limits:
         self._most_heap = words[CONTROL["memory_size"]] // 2
         self._granted = 0  # All the fuel that this call has been given.
         self._grace_ends = 0.0  # In processor time of the thread.
-        self._graced_collection = 0  # The count of collections when the grace began.
         self.postponed: BaseException | None = None  # What ends the call once a collection is over.
         self.deadline: float | None = None
         self.refusal: Callable[[], BaseException] | None = None  # Ends this call and later ones; any thread may set it.
@@ -60,6 +58,8 @@ class Limits:
     def end(self) -> BaseException | None:
         """Ends the limits of a call, and returns what should have stopped it if it returned first."""
         postponed, self.postponed = self.postponed, None
+        if postponed:
+            self._words[_STOP_IS_DUE] = 0
         return postponed or self.overrun()
 
     @property
@@ -98,8 +98,7 @@ class Limits:
         if self.postponed:
             if not self._in_grace():
                 raise self.postponed
-            is_same_collection = self._words[_COLLECTIONS] == self._graced_collection
-            self._grant(_GRACE_SLICE if is_same_collection else _FINE_SLICE)
+            self._grant(_GRACE_SLICE)
             return
         if error := self.overrun():
             raise error
@@ -117,7 +116,7 @@ class Limits:
             claimed_heap = words[CONTROL["heap_end"]] - words[CONTROL["heap_base"]]
             heap_bytes = min(max(claimed_heap, 0), self._most_heap)
             self._grace_ends = thread_time() + _GRACE_SECONDS + heap_bytes * _GRACE_SECONDS_PER_BYTE
-            self._graced_collection = words[_COLLECTIONS]
+            words[_STOP_IS_DUE] = 1
             self.postponed = failure
         return self.postponed is not None and self._in_grace()
 
