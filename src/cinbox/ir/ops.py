@@ -152,13 +152,10 @@ HOST = INTRINSICS["rt#host"]
 FAIL_EXIT = INTRINSICS["fail#exit"]
 FAIL_ADDRESS = INTRINSICS["fail#address"]
 FAIL_READ_ONLY = INTRINSICS["fail#read_only"]
-FAIL_INDEX = INTRINSICS["fail#index"]
 
 # Vectors.
 VECTOR_LOAD = INTRINSICS["rt#vector#load"]
 VECTOR_STORE = INTRINSICS["rt#vector#store"]
-VECTOR_INT_NEG = INTRINSICS["rt#vector#i64x2.neg"]
-VECTOR_SELECT = INTRINSICS["rt#vector#select"]
 VECTOR_OF_INT = INTRINSICS["rt#vector#of#i64"]
 VECTOR_OF_FLOAT = INTRINSICS["rt#vector#of#f64"]
 VECTOR_LANE_0 = INTRINSICS["rt#vector#lane#0"]
