@@ -289,12 +289,8 @@ class Struct(Record):
         return not in_memory(field.type) or field.type.has_field_at(offset - field.offset)
 
 
-class Class(Record):
-    """A reference to an object on the heap, or null."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
-        self.body = Struct(name)
+class Reference(Type):
+    """An object, a function value or a collection. The host knows it only by name until a signature defines it."""
 
     @property
     def is_linked(self) -> bool:
@@ -305,7 +301,15 @@ class Class(Record):
         return OpaqueKind(self.name)
 
 
-class FunctionType(Type):
+class Class(Record, Reference):
+    """A reference to an object on the heap, or null."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.body = Struct(name)
+
+
+class FunctionType(Reference):
     """`function(A, B) -> R`. Make one with `Namespace.function_type`, which interns it."""
 
     prototype: symbols.Function  # Stands for every function that a value of the type may be.
@@ -317,16 +321,8 @@ class FunctionType(Type):
         self.result = result
         self.expansion = max(each.expansion for each in (*parameters, result)) + 1
 
-    @property
-    def is_linked(self) -> bool:
-        return True
 
-    @property
-    def kind(self) -> Kind:
-        return OpaqueKind(self.name)
-
-
-class Collection(Type):
+class Collection(Reference):
     """A reference to a list, a map, a set or a heap, which is never null. `collection_types.py` interns it."""
 
     def __init__(
@@ -347,14 +343,6 @@ class Collection(Type):
     @property
     def holds_collections(self) -> bool:
         return True
-
-    @property
-    def is_linked(self) -> bool:
-        return True
-
-    @property
-    def kind(self) -> Kind:
-        return OpaqueKind(self.name)
 
     @property
     def value_offset(self) -> int:
