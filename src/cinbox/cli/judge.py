@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..base.errors import Error
-from ..base.files import write_atomically
-from ..judge import Rules, find_submissions, find_tests, judge
+from ..judge import Results, Rules, find_submissions, find_tests, judge
 from .arguments import GROUPS, CommandLine, Option, UsageError, seconds, size, size_limit
-from .judge_reports import as_csv, as_json, print_table
+from .judge_outputs import OUTPUTS, Values, check_outputs, write_outputs
+from .judge_reports import as_json, print_table
 from .render import printable
 
 _MOST_SKIPPED_NAMED = 5
@@ -48,7 +46,7 @@ OPTIONS = {
     ],
     "Reports": [
         Option("--json", "", None, "print JSON instead of a table"),
-        Option("--csv", "FILE", str, "also write a file for a spreadsheet"),
+        *(output.option for output in OUTPUTS),
     ],
     "Running": [
         Option("-j --jobs", "N", _count, "how many at once (default: one for each core)"),
@@ -85,17 +83,15 @@ def run_judge(words: list[str]) -> int:
     skipped: list[Path] = []
     tests, submissions = find_tests(values["tests"]), find_submissions(line.positional, skipped.append)
     _note_skipped([path for path in skipped if not _is_part_of_tests(path, values["tests"])])
-    if "csv" in values:
-        _check_csv(values["csv"], [*(each.path for each in submissions), *(f for test in tests for f in test[1:])])
+    test_files = [file for test in tests for file in (test.input, test.expected) if isinstance(file, str)]
+    check_outputs(values, [*(each.path for each in submissions), *test_files])
     with _progress(len(submissions)) as advance:
         reports = judge(submissions, tests, rules, jobs=values.get("jobs"), dask=values.get("dask"), on_report=advance)
+    results = Results(tuple(tests), tuple(reports))
     try:
-        if "csv" in values:
-            write_atomically(values["csv"], [as_csv(reports, len(tests))])
-    except OSError as error:
-        raise Error(f"Cannot write '{values['csv']}': {error.strerror}") from None
+        write_outputs(results, values)
     finally:
-        print(as_json(reports)) if "json" in values else print_table(reports, len(tests))
+        _print_results(results, values)
     return 0
 
 
@@ -111,12 +107,11 @@ def _note_skipped(paths: list[Path]) -> None:
         print(printable(f"cinbox: not a program, so not judged: {names}"), file=sys.stderr)
 
 
-def _check_csv(path: str, inputs: list[str | bytes]) -> None:
-    """A slip of the hand must not cost a submission, or a long batch."""
-    if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
-        raise Error(f"Cannot write '{path}': it must be a file in a folder that exists")
-    if os.path.realpath(path) in [os.path.realpath(each) for each in inputs]:
-        raise Error(f"Cannot write '{path}': it is a submission or a test")
+def _print_results(results: Results, values: Values) -> None:
+    if "json" in values:
+        print(as_json(results))
+    else:
+        print_table(results)
 
 
 @contextmanager

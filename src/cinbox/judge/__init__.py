@@ -5,4 +5,5 @@ from .discovery import find_submissions as find_submissions
 from .discovery import find_tests as find_tests
 from .records import Outcome as Outcome
 from .records import Report as Report
+from .records import Results as Results
 from .records import Rules as Rules

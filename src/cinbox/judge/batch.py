@@ -9,10 +9,12 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..abi.compiled import language_of
 from ..base.errors import CompileError, Error
 from ..base.files import read_source
+from ..base.source import decode
 from .graders import Graders
-from .records import Report, Rules, Submission, Test
+from .records import Report, Rules, SourceFile, Submission, Test
 
 _SECONDS_TO_CONNECT = 10
 
@@ -40,7 +42,7 @@ def judge(
     running: dict[Future[Report], int] = {}
 
     def record(number: int, report: Report) -> None:
-        reports[number] = report
+        report = reports[number] = _completed(report, submissions[number], tests)
         on_report(report)
 
     def collect(down_to: int) -> None:
@@ -64,6 +66,22 @@ def judge(
                 running[pool.executor.submit(Graders.grade, pool.graders, name, source)] = number
         collect(down_to=0)
     return [reports[number] for number in range(len(submissions))]
+
+
+def _completed(report: Report, submission: Submission, tests: Sequence[Test]) -> Report:
+    """The report with its student, its source and its score."""
+    outcomes = tuple(outcome._replace(score=float(outcome.verdict == "AC")) for outcome in report.tests)
+    try:
+        text = decode(_read(submission.path), submission.name)
+    except CompileError:
+        text = ""
+    return report._replace(
+        tests=outcomes,
+        student=os.path.splitext(submission.name)[0],
+        score=sum(outcome.score for outcome in outcomes),
+        max_score=float(len(tests)),
+        files=(SourceFile(submission.name, language_of(submission.name), text),),
+    )
 
 
 def _read(path: str) -> bytes:
@@ -99,7 +117,7 @@ def _cluster(address: str, tests: Sequence[Test], rules: Rules) -> Iterator[_Poo
     except (OSError, ValueError) as error:
         raise Error(f"Cannot reach the Dask scheduler at {address}: {error}") from None
     with client:
-        contents = [Test(name, *map(_content, files)) for name, *files in tests]
+        contents = [test._replace(input=_content(test.input), expected=_content(test.expected)) for test in tests]
         graders = client.submit(_identity, Graders(contents, rules), pure=False)
         width = max(16, sum(client.nthreads().values()))
         yield _Pool(client.get_executor(pure=False), graders, width, (distributed.KilledWorker,))

@@ -1,8 +1,28 @@
-"""What is judged, by which rules, and the results."""
+"""What is judged, by which rules, and the results.
+
+A run of the judge gives `Results`: the tests, and a `Report` for each student, which has an `Outcome` for each test
+that ran. Every output is made from these alone. They are the teacher's view, so whatever a student may read must be
+made from `Report.for_student()`.
+
+Any text in them may come from a student. It may hold control characters, and a file's name or text holds a surrogate
+for each byte that is not UTF-8.
+"""
 
 from __future__ import annotations
 
 from typing import NamedTuple
+
+VERDICTS = {
+    "AC": "accepted",
+    "WA": "wrong answer",
+    "TLE": "time limit exceeded",
+    "MLE": "memory limit exceeded",
+    "OLE": "output limit exceeded",
+    "RE": "run-time error",
+    "CE": "compile error",
+    "NS": "nothing submitted",
+    "JE": "judge error",
+}
 
 
 class Submission(NamedTuple):
@@ -11,11 +31,14 @@ class Submission(NamedTuple):
 
 
 class Test(NamedTuple):
-    """Each file is a path, or its content where the workers share no files with us."""
+    """An input and its answer. Each file is a path, or its content where the workers share no files with us."""
 
-    name: str
+    name: str  # Unique. It starts with the group, as in "secret/large/3".
     input: str | bytes
     expected: str | bytes
+    group: str = ""  # Its folder, as in "secret/large".
+    hidden: bool = False  # Whether a student may see only its verdict.
+    max_score: float = 1.0  # Its part of a report's `max_score`. The parts of all tests add up to that.
 
 
 class Rules(NamedTuple):
@@ -32,21 +55,99 @@ class Rules(NamedTuple):
     cache: bool = True
 
 
+class SourceFile(NamedTuple):
+    """A program file that a student handed in."""
+
+    name: str  # Within the submission, with / between folders.
+    language: str  # As `cinbox.compile` names it.
+    text: str  # With LF line ends. It is empty for a file that is not text.
+
+
+class Diagnostic(NamedTuple):
+    """A compile error, a warning or a run-time error, at its place. Lines and columns count from 1; 0 is unknown."""
+
+    severity: str  # "error" or "warning".
+    file: str  # The name of a `SourceFile`, unless the place is elsewhere, such as in the driver.
+    line: int
+    column: int
+    length: int  # In characters.
+    message: str
+    hint: str = ""
+
+
+class Excerpt(NamedTuple):
+    """A few lines of a file. A long line is cut, and has "..." where text is missing."""
+
+    lines: tuple[str, ...]
+    first_line: int = 1  # The number of `lines[0]` in the file.
+    has_more: bool = False  # Whether the file goes on after these lines.
+
+
+class Excerpts(NamedTuple):
+    """What shows why a test failed: the start of the input, and both outputs around their first difference."""
+
+    input: Excerpt
+    expected: Excerpt
+    actual: Excerpt
+    line: int = 0  # The line of the actual output that differs first, or 0 if no comparison found one.
+
+
 class Outcome(NamedTuple):
-    """Of one submission on one test."""
+    """The result of one submission on one test."""
 
     name: str
-    verdict: str
+    verdict: str  # One of VERDICTS.
     message: str = ""
-    seconds: float = 0.0
+    seconds: float = 0.0  # The submission's processor time.
     instructions: int = 0
     resident_bytes: int = 0
+    group: str = ""
+    hidden: bool = False
+    score: float = 0.0  # Its part of the report's `score`. It is 0 in an all-or-nothing group that failed.
+    max_score: float = 1.0
+    wall_seconds: float = 0.0
+    error: Diagnostic | None = None  # Where the program stopped, if it did not end by itself.
+    excerpts: Excerpts | None = None  # Only for a test that failed, and never for a hidden one.
+
+    def for_student(self) -> Outcome:
+        """Without what could give a hidden test away, and without the words of a checker that failed."""
+        if self.hidden:
+            return Outcome(
+                self.name, self.verdict, group=self.group, hidden=True, score=self.score, max_score=self.max_score
+            )
+        return self._replace(message="") if self.verdict == "JE" else self
 
 
 class Report(NamedTuple):
-    """The verdict and the message are those of the first failure."""
+    """A student's row. The verdict and the message are those of `first_failure`, if a test failed."""
 
-    submission: str
-    verdict: str
+    submission: str  # The main file, as the table shows it. It is empty if nothing was handed in.
+    verdict: str  # One of VERDICTS.
     message: str
-    tests: tuple[Outcome, ...] = ()
+    tests: tuple[Outcome, ...] = ()  # Those that ran, in order. The others score nothing.
+    student: str = ""  # Unique. It is not safe as a file's name.
+    score: float = 0.0
+    max_score: float = 0.0
+    files: tuple[SourceFile, ...] = ()  # The main file is first, if it is known.
+    diagnostics: tuple[Diagnostic, ...] = ()  # The compiler's errors and warnings.
+    notes: tuple[str, ...] = ()  # Sentences about the submission, such as which of its files were not used.
+
+    @property
+    def first_failure(self) -> Outcome | None:
+        """The test that gave the report its verdict, unless that is AC or no test ran."""
+        if self.verdict == "AC":
+            return None
+        return next((test for test in self.tests if test.verdict == self.verdict), None)
+
+    def for_student(self) -> Report:
+        """The report as its student may see it: a hidden test shows only its verdict and its score."""
+        failure = self.first_failure
+        message = failure.for_student().message if failure else self.message
+        return self._replace(message=message, tests=tuple(test.for_student() for test in self.tests))
+
+
+class Results(NamedTuple):
+    """All that a run of the judge gives."""
+
+    tests: tuple[Test, ...]  # In the order in which they run.
+    reports: tuple[Report, ...]

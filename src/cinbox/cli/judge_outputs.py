@@ -1,0 +1,70 @@
+"""The files that `cinbox judge` can write, as one table.
+
+To add one, write a function of the results, and give it a row in OUTPUTS. The command then takes its option, refuses a
+bad path before anything runs, and reports a failure to write. A function imports what only it needs.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from ..base.errors import Error
+from ..base.files import write_atomically
+from ..judge import Results
+from .arguments import Option
+from .judge_reports import as_csv
+
+Values = dict[str, Any]  # The options that were given, by their long names, with _ for -.
+
+
+class Output(NamedTuple):
+    """An option whose value is a FILE or a FOLDER, and what writes the results there."""
+
+    option: Option
+    write: Callable[[str, Results, Values], None]
+
+    @property
+    def key(self) -> str:
+        """The option's name in `Values`."""
+        return self.option.names[-1].removeprefix("--").replace("-", "_")
+
+
+def _write_csv(path: str, results: Results, values: Values) -> None:
+    write_atomically(path, [as_csv(results)])
+
+
+OUTPUTS = [
+    Output(Option("--csv", "FILE", str, "also write a file for a spreadsheet"), _write_csv),
+]
+
+
+def check_outputs(values: Values, inputs: Iterable[str]) -> None:
+    """Refuses a path that cannot be written, or is one of the input files. A slip must not cost a long batch."""
+    taken = {os.path.realpath(path): "it is a submission or a test" for path in inputs}
+    for output in OUTPUTS:
+        if output.key not in values:
+            continue
+        path = values[output.key]
+        if output.option.value == "FOLDER":
+            if os.path.exists(path) and not os.path.isdir(path):
+                raise Error(f"Cannot write '{path}': it must be a folder")
+        elif os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
+            raise Error(f"Cannot write '{path}': it must be a file in a folder that exists")
+        if reason := taken.get(os.path.realpath(path)):
+            raise Error(f"Cannot write '{path}': {reason}")
+        taken[os.path.realpath(path)] = f"{output.option.names[-1]} writes it too"
+
+
+def write_outputs(results: Results, values: Values) -> None:
+    """Writes each output that was asked for. If some fail, the others are still written, and the first is raised."""
+    failures = []
+    for output in OUTPUTS:
+        if output.key in values:
+            try:
+                output.write(values[output.key], results, values)
+            except OSError as error:
+                failures.append(Error(f"Cannot write '{values[output.key]}': {error.strerror}"))
+    if failures:
+        raise failures[0]
