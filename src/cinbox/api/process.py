@@ -23,13 +23,21 @@ if TYPE_CHECKING:
 
 
 class Result:
-    """How a run ended. `instructions` is None when nothing was counted."""
+    """How a run ended. `instructions` is None without a limit, and `cpu_time` without a `cpu_timeout`."""
 
-    def __init__(self, stdout: bytes, exit_code: int, instructions: int | None, resident_bytes: int) -> None:
+    def __init__(
+        self,
+        stdout: bytes,
+        exit_code: int,
+        instructions: int | None,
+        resident_bytes: int,
+        cpu_time: float | None = None,
+    ) -> None:
         self.stdout = stdout
         self.exit_code = exit_code
         self.instructions = instructions
         self.resident_bytes = resident_bytes
+        self.cpu_time = cpu_time
 
     def __repr__(self) -> str:
         fields = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
@@ -49,7 +57,7 @@ class Process(Sandbox):
         status = self.execute()
         options = self._instance.options
         instructions = self.instructions if options.is_limited else None
-        return Result(self.stdout, status, instructions, self.resident_bytes)
+        return Result(self.stdout, status, instructions, self.resident_bytes, self.cpu_time)
 
     def execute(self) -> int:
         """Runs, and returns only the exit status."""

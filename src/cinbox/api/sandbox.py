@@ -103,6 +103,11 @@ class Sandbox:
         return self._instance.limits.steps if self._instance.options.counted else None
 
     @property
+    def cpu_time(self) -> float | None:
+        """The seconds of processor time that the last call or run took, or None without a `cpu_timeout`."""
+        return self._instance.limits.cpu_time
+
+    @property
     def resident_bytes(self) -> int:
         """The bytes of the pages in use: those of `memory`, and the runtime's own data and buffers."""
         from ..machine.extents import resident_bytes

@@ -120,4 +120,4 @@ class FileWriter:
         elif self._is_raw:
             write_fully(self._file, piece, self.limits.wait_slice)
         else:
-            self._file.write(piece)
+            self.limits.uncounted(self._file.write)(piece)

@@ -44,6 +44,7 @@ class VM(Sandbox):
 
     mem_size=1 << 30         bytes; only what is used costs memory
     max_instructions, timeout, max_output        for each call: steps, seconds and bytes
+    cpu_timeout              for each call: seconds of the program's own processor time
     stack_size               bytes of native stack for a call; more than the default moves calls to another thread
     host={}                  the functions that the program declares `extern`, by name
     channels={}              by the names that the program uses

@@ -143,7 +143,7 @@ class InstructionLimitError(LimitError):
 
 
 class TimeLimitError(LimitError):
-    """`timeout` has passed."""
+    """`timeout` or `cpu_timeout` has passed."""
 
 
 class OutputLimitError(LimitError):

@@ -20,6 +20,7 @@ class Options:
         mem_size: int | None = None,
         max_instructions: int | None = None,
         timeout: float | None = None,
+        cpu_timeout: float | None = None,
         max_output: int | None = None,
         stack_size: int | None = None,
         seed: int | None = None,
@@ -42,6 +43,7 @@ class Options:
         self.chosen_mem_size = mem_size  # Without one, a `.bin` has the layout of its header.
         self.max_instructions = max_instructions if max_instructions and max_instructions > 0 else None
         self.timeout = timeout
+        self.cpu_timeout = cpu_timeout
         self.max_output = max_output
         self.stack_size = stack_size
         self.seed = seed
@@ -63,7 +65,7 @@ class Options:
     @property
     def is_limited(self) -> bool:
         """Whether a call has a limit on its steps or its time."""
-        return self.max_instructions is not None or self.timeout is not None
+        return self.max_instructions is not None or self.timeout is not None or self.cpu_timeout is not None
 
     @property
     def counted(self) -> bool:
@@ -81,7 +83,7 @@ def checked_options(given: dict[str, Any]) -> Options:
     for name in ("mem_size", "max_instructions", "max_output", "stack_size", "seed"):
         if given.get(name) is not None and not isinstance(given[name], int):
             raise TypeError(f"{name} must be an int, not {type(given[name]).__name__}")
-    for name in ("timeout", "max_output"):
+    for name in ("timeout", "cpu_timeout", "max_output"):
         if given.get(name) is not None and not given[name] >= 0:  # NaN is refused too.
             raise ValueError(f"{name} must be 0 or more, not {given[name]}")
     for name, function in options.host.items():

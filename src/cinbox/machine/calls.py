@@ -52,7 +52,8 @@ class Calls:
         self.stack_needed = stack_bytes + MARGIN_BYTES
         self.lock = native_threads.RLock()
         self.idle = True
-        self.unsettled = False  # Whether the call has left something for `_settle`.
+        self._always_settles = instance.limits.cpu_time is not None  # The count must be stopped.
+        self.unsettled = self._always_settles  # Whether the call has left something for `_settle`.
         self.outer: Calls | None = None  # The call that this one runs inside, on the same stack.
         self._greenlet: object = None  # The caller, if the application had greenlets when the call began.
         _everyones_calls.add(ref(self, _everyones_calls.discard))
@@ -115,7 +116,7 @@ class Calls:
         if failure is not None and words[_HEAP_BUSY]:
             limits.refusal = limits.refusal or _damaged
         unwritten, overrun = instance.system.end_call(), limits.end()
-        self.unsettled = False
+        self.unsettled = self._always_settles
         if (late := unwritten or overrun) and (failure is None or isinstance(failure, Exited)):
             raise dispatcher.explain(None, late) from None
         if isinstance(failure, RunError) and not failure.location:
@@ -152,7 +153,7 @@ class Calls:
         words = self._instance.words
         stack_pointer = words[_SP]
         try:
-            return work(arguments)
+            return self._instance.limits.counted(work)(arguments)
         finally:
             words[_SP] = stack_pointer
 

@@ -166,5 +166,5 @@ class Dispatcher:
             from . import host_calls
 
             handler = host_calls.bind(self._instance, space, member, signature)
-        self._handlers[number] = handler
+        handler = self._handlers[number] = self._instance.limits.resuming(handler)
         return handler

@@ -77,7 +77,7 @@ def bind(instance: Instance, name: str, signature: Signature) -> Callable[[], No
 
         return general(instance, channel_call(instance, name, len(signature.parameters)), "", signature).call
 
-    function = instance.options.host[name]
+    function = instance.limits.uncounted(instance.options.host[name])
     if is_plain(signature):
         source, check_time = _converter(signature), instance.limits.check_time
         return instantiate(source, _CONSTANTS, instance, function=function, name=name, check_time=check_time)

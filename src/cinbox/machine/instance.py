@@ -24,7 +24,7 @@ from .calls import Calls
 from .depth_gauge import DepthGauge
 from .dispatch import Dispatcher, resumer
 from .handles import Handles
-from .limits import Limits
+from .limits import new_limits
 from .system import Console, System
 from .wasmtime import EngineError
 
@@ -107,7 +107,7 @@ class Instance:
         for name, value in option_words(options.seed, options.collect_always).items():
             self.words[CONTROL[name]] = value
 
-        self.limits = Limits(options, self.words)
+        self.limits = new_limits(options, self.words)
         self.depth_gauge = DepthGauge(self.words, guest_stack_bytes)
         self.calls = Calls(self, stack_bytes)
         self.system = System(self, console)

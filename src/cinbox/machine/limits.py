@@ -19,8 +19,11 @@ from .deep_stack import here
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import TypeVar
 
     from ..base.options import Options
+
+    T = TypeVar("T")
 
 _FUEL, _HEAP_BUSY, _STOP_IS_DUE = CONTROL["fuel"], CONTROL["heap_busy"], CONTROL["stop_is_due"]
 _SLICE = 1 << 20
@@ -33,6 +36,8 @@ _GRACE_SLICE = 1 << 15
 
 class Limits:
     """Counts the steps and keeps the clock of one instance. Each call starts them anew."""
+
+    cpu_time: float | None = None  # The processor time of the call, if it is counted: see processor_limits.py.
 
     def __init__(self, options: Options, words: memoryview) -> None:
         self._words = words
@@ -89,9 +94,27 @@ class Limits:
     def wait_slice(self) -> float:
         """How long a blocking call may wait before it asks again. Raises when it must give up."""
         self.check_time()
+        return self._slice()
+
+    def _slice(self) -> float:
         if self.deadline is None:
             return blocking_slice(_LONGEST_WAIT_SECONDS)
         return blocking_slice(max(0.0, min(_LONGEST_WAIT_SECONDS, self.deadline - monotonic())))
+
+    def uncounted(self, function: Callable[..., T]) -> Callable[..., T]:
+        """The embedder's function, made so that its processor time is not the call's."""
+        return function
+
+    def counted(self, work: Callable[..., T]) -> Callable[..., T]:
+        """Work that an uncounted function asks of the instance, made so that its processor time is the call's."""
+        return work
+
+    def resuming(self, handler: Callable[[], None]) -> Callable[[], None]:
+        """The handler of an import, made so that processor time is counted again after any wait in it."""
+        return handler
+
+    def add_cpu_time(self, seconds: float) -> None:
+        """Counts processor time that the guest has spent on another thread than the call's."""
 
     def tick(self) -> None:
         """Serves a guest whose fuel has run out: grants another slice, or raises to stop it."""
@@ -122,3 +145,12 @@ class Limits:
 
     def _in_grace(self) -> bool:
         return bool(self._words[_HEAP_BUSY]) and thread_time() < self._grace_ends
+
+
+def new_limits(options: Options, words: memoryview) -> Limits:
+    """The limits that these options ask for."""
+    if options.cpu_timeout is None:
+        return Limits(options, words)
+    from .processor_limits import ProcessorLimits
+
+    return ProcessorLimits(options, words, options.cpu_timeout)

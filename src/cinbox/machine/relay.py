@@ -13,6 +13,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
+from time import thread_time
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..base.background import native_threads
@@ -62,6 +63,7 @@ class Relay:
         self._turn = Turn.RETURN
         self._depth = 0  # How many exports have been entered and have not ended.
         self._outcome: Stop | BaseException | None = None
+        self._reported_seconds = 0.0  # The processor time of the guest's thread that the limits know of.
 
     def carry(self, work: Callable[[tuple[Any, ...]], T], arguments: tuple[Any, ...]) -> T:
         """Does the work of a call, during which the guest runs on the new thread."""
@@ -110,12 +112,19 @@ class Relay:
             except BaseException as error:
                 self._outcome = error
             self._depth -= 1
-            self._pass_turn(Turn.RETURN, self._caller)
+            self._pass_to_caller(Turn.RETURN)
 
     def _request(self) -> None:
         """On the guest's thread: has a request served. Meanwhile a host function may call the guest again."""
-        self._pass_turn(Turn.SERVE, self._caller)
+        self._pass_to_caller(Turn.SERVE)
         self._enter_when_asked()
+
+    def _pass_to_caller(self, turn: Turn) -> None:
+        """On the guest's thread, whose clock the caller cannot read."""
+        seconds = thread_time()
+        self._instance.limits.add_cpu_time(seconds - self._reported_seconds)
+        self._reported_seconds = seconds
+        self._pass_turn(turn, self._caller)
 
     def _pass_turn(self, turn: Turn, side: _Side) -> None:
         self._turn = turn
