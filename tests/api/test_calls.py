@@ -144,7 +144,6 @@ def test_values_convert_by_the_declared_types(vm, name, arguments, result):
         ("total", ("ab",), TypeError, "a list or an array"),
         ("total", ([1, None],), TypeError, "expected float"),
         ("total", (np.arange(3),), TypeError, "float64"),
-        ("total", (np.zeros(3, ">f8"),), TypeError, "float64"),
         ("total", (np.zeros(3, complex),), TypeError, "float64"),
         ("total", (np.zeros(3, "M8[s]"),), TypeError, "array of numbers"),
         ("total", (np.zeros((2, 2)),), TypeError, "one dimension"),

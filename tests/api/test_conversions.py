@@ -179,7 +179,7 @@ def clock_runs_out(monkeypatch):
         ("cin", lambda vm: vm.call("points", MANY)),
         ("cin", lambda vm: vm.call("give", MANY)),
         ("cin", lambda vm: vm.call("ints", range(MANY))),
-        ("cin", lambda vm: vm.call("floats", np.zeros(MANY, np.float32))),
+        ("cin", lambda vm: vm.call("floats", np.zeros(20 * MANY, np.float32))),
         ("cin", lambda vm: vm.call("strings", ["a"] * MANY)),
         ("cin", lambda vm: vm.call("repeated", "a" * (1 << 23), 1)),
         ("cin", lambda vm: vm.function("next").map(range(MANY))),

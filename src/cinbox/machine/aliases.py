@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import pairwise
+from math import gcd
 from typing import Any
 
 from .crossing import Crossing
@@ -41,13 +42,26 @@ def _place(mirror: Mirror, slot: Any) -> object:
 
 def _overlapping(mirrors: list[Mirror]) -> list[Mirror]:
     """All of these mirrors of buffers if the extents of any two overlap, and else none."""
+    buffers = [mirror.buffer for mirror in mirrors if mirror.buffer]
     extents = []
-    for mirror in mirrors:
-        if buffer := mirror.buffer:
-            lowest, highest = sorted((address_of(buffer), address_of(buffer[-1:])))  # A stride may be negative.
-            extents.append((lowest, highest + buffer.itemsize))
-    is_overlap = any(start < previous_end for (_, previous_end), (start, _) in pairwise(sorted(extents)))
-    return mirrors if is_overlap else []
+    for buffer in buffers:
+        lowest, highest = sorted((address_of(buffer), address_of(buffer[-1:])))  # A stride may be negative.
+        extents.append((lowest, highest + buffer.itemsize))
+    return mirrors if _any_overlap(extents) and not _interleave(buffers) else []
+
+
+def _any_overlap(extents: list[tuple[int, int]]) -> bool:
+    return any(start < previous_end for (_, previous_end), (start, _) in pairwise(sorted(extents)))
+
+
+def _interleave(buffers: list[memoryview]) -> bool:
+    """Whether each lies in the gaps of all the others, as the columns of a matrix do."""
+    period = gcd(*(stride for buffer in buffers for stride in buffer.strides or ()))
+    if not period:
+        return False
+    phases = [(address_of(buffer) % period, buffer.itemsize) for buffer in buffers]
+    two_periods = [(start + phase, start + phase + size) for phase, size in phases for start in (0, period)]
+    return not _any_overlap(two_periods)
 
 
 def _double_write(mirror: Mirror, slot: Any) -> ValueError:

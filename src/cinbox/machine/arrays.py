@@ -1,15 +1,18 @@
 """Reads the many things that Python calls an array: lists, buffers, and the columns of NumPy, Arrow, pandas and Polars.
 
-No library is imported. Each is recognised by the methods that it has.
+Each library is recognised by the methods that it has. NumPy converts its own arrays (widths.py), and is not imported
+for any other.
 """
 
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterator, Mapping
-from itertools import islice
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import compress, islice
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..abi.layout import WORD
+from .crossing import COPY_BATCH
 from .numbers import NUMBERS, holds_words, wrong_type
 
 if TYPE_CHECKING:
@@ -19,6 +22,7 @@ _SIGNED, _UNSIGNED = "bhilqn", "BHILQN"
 INTEGER_FORMATS = (*_SIGNED, *_UNSIGNED, "?")
 FLOAT_FORMATS = ("f", "d")
 _SIGNED_BY_SIZE = {1: "b", 2: "h", 4: "i", 8: "q"}
+NUMPY_KINDS = {"int": "iub", "float": "f", "bool": "b"}  # The values of `dtype.kind` that pass for each number.
 
 
 def items_of(value: Any, are_numbers: bool) -> Any:
@@ -41,6 +45,10 @@ def items_of(value: Any, are_numbers: bool) -> Any:
 
 def as_list(items: Any) -> list[Any]:
     """The items as a new list of Python values. Iterating over an Arrow column would give scalars of Arrow's own."""
+    if isinstance(items, memoryview) and hasattr(items.obj, "dtype"):  # Python cannot index all of NumPy's formats.
+        import numpy as np
+
+        return list(np.asarray(items).tolist())
     values: list[Any] = items.to_pylist() if hasattr(items, "to_pylist") else list(items)
     return values
 
@@ -103,6 +111,22 @@ def _buffer_of(value: Any) -> memoryview | None:
     return view
 
 
+def needs_numpy(view: memoryview, kind: str) -> bool:
+    """Whether it is NumPy's array of that kind of number, and its bytes cannot be copied as they are."""
+    dtype = getattr(view.obj, "dtype", None)
+    if dtype is None or dtype.kind not in NUMPY_KINDS[kind]:
+        return False
+    return not (view.c_contiguous and holds_words(view, kind))
+
+
+def store_with_numpy(crossing: Crossing, target: memoryview, view: memoryview, bounds: tuple[int, ...]) -> None:
+    """Writes such an array to the guest's bytes. `bounds` are the least and the most of a narrow integer."""
+    from . import widths
+
+    for rows in crossing.batches(len(view), COPY_BATCH):
+        widths.store(target[rows.start * WORD : rows.stop * WORD], view[rows.start : rows.stop], rows.start, bounds)
+
+
 def copy_in(target: memoryview, words: memoryview) -> None:
     """Copies elements of 8 bytes, which may be strided, to a run of bytes."""
     code: Any = words.format
@@ -124,6 +148,30 @@ def in_format_of(view: memoryview, words: memoryview, kind: str) -> memoryview:
         if code == "?" and kind == "int" and not set(numbers) <= {0, 1}:
             raise OverflowError
     except (struct.error, OverflowError):
-        raise OverflowError(f"the program wrote a number that an array of format {code!r} cannot hold") from None
+        raise cannot_hold(view) from None
     converted: memoryview = memoryview(packed).cast(code)
     return converted
+
+
+def cannot_hold(view: memoryview) -> OverflowError:
+    """The error for a write that does not fit a buffer."""
+    return OverflowError(f"the program wrote a number that an array of format {view.format!r} cannot hold")
+
+
+class Bytes(NamedTuple):
+    """The bytes from some offset of a block. A memoryview would do, but it cannot compare them quickly."""
+
+    block: bytes | bytearray
+    offset: int
+
+
+def compare_and_copy(target: memoryview, expected: Bytes, new: memoryview) -> bool:
+    """Does `target[:] = new` if the target holds the expected bytes, and says whether it did.
+
+    It is made of C iterators, so that Python cannot switch to a thread that writes between the two steps.
+    """
+    contents: Iterable[Any] = [target] if target.c_contiguous else map(bytes, [target])
+    matches = map(expected.block.startswith, contents, [expected.offset])
+    assign: Callable[..., None] = target.__setitem__
+    assignments = map(assign, compress([slice(None)], matches), [new])  # Just one if it matches, or else none.
+    return bool(list(assignments))

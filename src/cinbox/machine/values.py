@@ -18,7 +18,7 @@ from ..abi.layout import MAX_LAYOUT_WORDS, WORD, reference_layout
 from ..abi.signatures import VOID, ArrayKind, Kind, OpaqueKind, RangeKind, Signature, StructKind, ViewKind
 from ..base.errors import RunError
 from ..base.source import encode
-from .arrays import FLOAT_FORMATS, INTEGER_FORMATS, copy_in, in_batches, items_of
+from .arrays import FLOAT_FORMATS, INTEGER_FORMATS, copy_in, in_batches, items_of, needs_numpy, store_with_numpy
 from .crossing import BATCH, COPY_BATCH, OBJECT_BYTES, Crossing
 from .mirrors import Mirror
 from .numbers import MISFITS, NUMBERS, as_integer, holds_words, wrong_type
@@ -57,6 +57,8 @@ Convert = Callable[[Kind], Converter]  # Gives a converter those of its parts.
 
 class Number(Converter):
     """An int, float or bool. It also converts runs of them, which is far quicker than one at a time."""
+
+    bounds: tuple[int, ...] = ()  # The least and the most, unless they are those of a word.
 
     def __init__(self, kind: Kind) -> None:
         self.name = kind.name
@@ -118,7 +120,7 @@ class Ranged(Number):
 
     def __init__(self, kind: RangeKind) -> None:
         super().__init__(kind)
-        self.least, self.most = kind.least, kind.most
+        self.least, self.most = self.bounds = kind.least, kind.most
         self.convert = self._as_word
 
     def _as_word(self, value: Any) -> int:
@@ -224,6 +226,9 @@ class Elements:
         if self.number and type(items) is list and count <= BATCH:  # Batches would double the cost of a short one.
             crossing.count_work(count)
             copy_in(content, self.number.words_of(range(count), items))
+        elif self.number and isinstance(items, memoryview) and needs_numpy(items, self.number.name):
+            mirror.buffer = items
+            store_with_numpy(crossing, content, items, self.number.bounds)
         elif self.number:
             if isinstance(items, memoryview):
                 mirror.buffer = items

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, Protocol
 
 from ..abi.layout import WORD
 from .aliases import refuse_double_writes
-from .arrays import as_list, in_format_of
+from .arrays import Bytes, as_list, compare_and_copy, in_format_of, needs_numpy
 from .crossing import BATCH, COPY_BATCH, Crossing
 from .mirrors import Mirror, Mirrors
 from .numbers import holds_words
@@ -25,13 +25,6 @@ from .values import Array, Converter, Elements, Number, Struct, View
 
 _Changes = Iterator[tuple[Sequence[Any], list[Any]]]  # Rows or fields, with their new values.
 _Batch = tuple[range, memoryview, memoryview]  # Rows, with their bytes before and after the call.
-
-
-class _Bytes(NamedTuple):
-    """The bytes from some offset of a block. A memoryview would do, but it cannot compare them quickly."""
-
-    block: bytes | bytearray
-    offset: int
 
 
 class Change(Protocol):
@@ -274,15 +267,21 @@ class Plan:
         self._array_writes.append(assignment.apply)
 
     def _plan_buffer(self, mirror: Mirror, buffer: memoryview, number: Number) -> None:
-        batch_size = COPY_BATCH if number.is_copyable(buffer) else BATCH
+        uses_numpy = needs_numpy(buffer, number.name)
+        batch_size = COPY_BATCH if uses_numpy or number.is_copyable(buffer) else BATCH
         for rows, before, after in self._changed_batches(mirror, WORD, batch_size):
             self._written[mirror] = []
             target = buffer[rows.start : rows.stop]
+            if uses_numpy:
+                from .widths import planned_write
+
+                self._array_writes.append(planned_write(target, before, after, number.name))
+                continue
             new = in_format_of(target, after, number.name)
             if holds_words(target, number.name):
-                as_passed = _Bytes(mirror.before, rows.start * WORD)
+                as_passed = Bytes(mirror.before, rows.start * WORD)
             else:
-                as_passed = _Bytes(in_format_of(target, before, number.name).tobytes(), 0)
+                as_passed = Bytes(in_format_of(target, before, number.name).tobytes(), 0)
             self._array_writes.append(partial(_write_buffer, target, new, as_passed, before, after))
 
 
@@ -296,22 +295,8 @@ def _written_words(before: memoryview, after: memoryview) -> list[bool]:
     return list(map(ne, before.cast("q"), after.cast("q")))
 
 
-def _write_buffer(
-    target: memoryview, new: memoryview, as_passed: _Bytes, before: memoryview, after: memoryview
-) -> None:
+def _write_buffer(target: memoryview, new: memoryview, as_passed: Bytes, before: memoryview, after: memoryview) -> None:
     """Copies a batch whole if the caller's side is as it was passed, and otherwise only the words that were written."""
-    if not _compare_and_copy(target, as_passed, new):
+    if not compare_and_copy(target, as_passed, new):
         for row in compress(range(len(target)), _written_words(before, after)):
             target[row] = new[row]
-
-
-def _compare_and_copy(target: memoryview, expected: _Bytes, new: memoryview) -> bool:
-    """Does `target[:] = new` if the target holds the expected bytes, and says whether it did.
-
-    It is made of C iterators, so that Python cannot switch to a thread that writes between the two steps.
-    """
-    contents: Iterable[Any] = [target] if target.c_contiguous else map(bytes, [target])
-    matches = map(expected.block.startswith, contents, [expected.offset])
-    assign: Callable[..., None] = target.__setitem__
-    assignments = map(assign, compress([slice(None)], matches), [new])  # Just one if it matches, or else none.
-    return bool(list(assignments))
