@@ -9,7 +9,8 @@ import cinbox
 
 ROOT = Path(cinbox.__file__).parent
 ARROWS = {
-    "cli": "judge",
+    "cli": "judge editor",
+    "editor": "compiler",
     "judge": "api",
     "api": "compiler machine",
     "memory": "machine",

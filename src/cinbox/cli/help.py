@@ -10,6 +10,7 @@ from .command import Command
 _USAGE = f"""\
 usage: cinbox [options] PROGRAM [options and arguments] [-- arguments]
        cinbox judge SUBMISSION... --tests FOLDER
+       cinbox fmt [--check] FILE_OR_FOLDER...
        cinbox repl
 
 Compiles PROGRAM to native code and runs it. Its suffix chooses the language: {" ".join(LANGUAGES)}

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 SUBCOMMANDS: dict[str, str] = {
     "repl": "repl.repl",
     "judge": "judge.run_judge",
+    "fmt": "fmt.run_fmt",
 }
 
 # By the option of arguments.py that asks for it. The function takes the Command, and returns the exit status,

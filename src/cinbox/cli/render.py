@@ -8,6 +8,7 @@ import unicodedata
 from itertools import groupby
 
 from ..base.errors import CompileError, CompileWarning, Error, Frame, Location, RunError
+from ..base.width import display_width
 
 _RED, _YELLOW, _BOLD, _BLUE, _PLAIN = "\x1b[1;31m", "\x1b[1;33m", "\x1b[1m", "\x1b[1;34m", "\x1b[0m"
 _LONGEST_LINE = 160
@@ -77,11 +78,7 @@ def _excerpt(location: Location) -> tuple[str, int, int]:
         before = "..." + before
     if len(text) > last:
         after += "..."
-    return before + marked + after, _width(before), max(1, _width(marked))
-
-
-def _width(text: str) -> int:
-    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+    return before + marked + after, display_width(before), max(1, display_width(marked))
 
 
 def _call(frame: Frame) -> str:

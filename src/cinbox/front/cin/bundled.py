@@ -21,7 +21,7 @@ from . import syntax
 from .check import constant_function
 from .declarations import Declarer, declare_function
 from .lexer import tokens
-from .parse import Parser
+from .parse import MODIFIERS, Parser
 from .symbols import FOREVER, Constant, Definition, Function, Global, Namespace
 from .types import ADDRESS, INT, Type
 
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from ...ir.archive import Member
 
 _FOLDERS = {LIBRARY: "lib", RUNTIME: "runtime"}
-_MODIFIERS = ("export ", "inline ", "cold ")
+_MODIFIERS = tuple(f"{modifier} " for modifier in MODIFIERS)
 _INDENT = "    "
 _LONGEST_STEM = 100
 

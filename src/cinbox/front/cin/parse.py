@@ -19,6 +19,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
+MODIFIERS = ("export", "inline", "cold")  # These may come before a declaration of a bundled file.
 _MOST_PAIRS_COMPARED = 200
 _OTHER_KEYWORDS = {"const", "enum", "extern", "import", "assert"}
 _CPU_OPERATORS = {"set": "", "add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
@@ -30,15 +31,18 @@ GUESSES = "CIN's guesses"  # For a declaration, its first and last token, and th
 LOST = "CIN's lost text"  # The offsets at which each part starts and stops that an error has left out or cut short.
 
 
-def parse_file(unit: Unit, source: Source) -> list[Node]:
+def parse_file(
+    unit: Unit, source: Source, make_parser: Callable[[Unit, Iterator[Token]], Parser] | None = None
+) -> list[Node]:
     """The declarations of a file, without those that have errors, which are reported to `unit`."""
+    make_parser = make_parser or Parser
     problems, lost = unit.problems, unit.shared.setdefault(LOST, [])
     earlier_problems, earlier_lost = len(problems), len(lost)
-    nodes = Parser(unit, tokens(unit, source)).program()
+    nodes = make_parser(unit, tokens(unit, source)).program()
     if any(problem.message == habits.UNTERMINATED_STRING for problem in problems[earlier_problems:]):
         # A string may hold newlines, so one missing quote has turned all the later strings inside out.
         del problems[earlier_problems:], lost[earlier_lost:]
-        nodes = Parser(unit, tokens(unit, source, one_line_strings=True)).program()
+        nodes = make_parser(unit, tokens(unit, source, one_line_strings=True)).program()
     return nodes
 
 
