@@ -9,6 +9,9 @@ __version__ = "0.1.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from . import memory as memory
+    from .api.keywords import CompileSettings as CompileSettings
+    from .api.keywords import InstanceOptions as InstanceOptions
     from .api.process import Process as Process
     from .api.process import Result as Result
     from .api.program import Program as Program
@@ -39,6 +42,7 @@ if TYPE_CHECKING:
     from .machine.system import Console as Console
 
 _HOMES = {
+    "api.keywords": "CompileSettings InstanceOptions",
     "api.process": "Process Result",
     "api.program": "Program compile disassemble load",
     "api.vm": "VM Function",
@@ -51,10 +55,9 @@ _HOMES = {
     "OutputLimitError StackOverflowError TimeLimitError",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
-__all__ = sorted(_HOME_OF)
 
 
-def __getattr__(name: str) -> object:
+def _load_name(name: str) -> object:
     if name == "memory":
         return __import__("cinbox.memory", fromlist=["FastMemory"])
     if name not in _HOME_OF:
@@ -63,5 +66,10 @@ def __getattr__(name: str) -> object:
     return value
 
 
+if not TYPE_CHECKING:  # A type checker reads the imports above. With `__getattr__`, it would accept any name.
+    __all__ = sorted(_HOME_OF)
+    __getattr__ = _load_name
+
+
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*_HOME_OF, "__version__"]

@@ -10,14 +10,15 @@ from ..abi.compiled import MAIN, START
 from ..abi.layout import MAILBOX
 from ..abi.signatures import INT
 from ..base.errors import Exited, RunError
-from ..base.options import checked_options
+from ..base.options import checked_options, takes_options
 from ..machine.deep_stack import stack_bytes_for
 from .sandbox import Sandbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Unpack
 
+    from .keywords import InstanceOptions
     from .program import Program
     from .usage import Usage
 
@@ -47,7 +48,8 @@ class Result:
 class Process(Sandbox):
     """An instance that runs the entry point once. Unlike `Program.run`, it shows its memory before and after."""
 
-    def __init__(self, program: Program, **options: Any) -> None:
+    @takes_options
+    def __init__(self, program: Program, **options: Unpack[InstanceOptions]) -> None:
         chosen = checked_options(options)
         super().__init__(program, chosen, stack_bytes_for(chosen.mem_size, chosen.stack_size), callable=False)
         self._has_run = False

@@ -12,18 +12,26 @@ from ..abi.compiled import CPUS, LANGUAGES, MAIN, Sources, Variant, language_of
 from ..abi.layout import DEFAULT_MEM_SIZE
 from ..base.errors import CompileError, CompileWarning, Error, Location
 from ..base.files import read_source
-from ..base.options import Options, checked_options
+from ..base.options import (
+    STANDALONE_OPTIONS,
+    Options,
+    checked_options,
+    spelled_out,
+    takes_options,
+    takes_standalone_options,
+)
 from ..base.source import MAX_SOURCE_BYTES, encode
 from .executables import Executables
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import IO, Any
+    from collections.abc import Iterable, Mapping
+    from typing import Any, Unpack
 
     from ..abi.compiled import Compiled
     from ..machine.instance import Executable
     from .executables import OnPhase
+    from .keywords import CompileSettings, InstanceOptions, StandaloneOptions
     from .process import Result
 
     Path = str | os.PathLike[str]
@@ -68,18 +76,21 @@ class Program:
         places = Places(self._sources, compiled)
         return tuple(CompileWarning(message, places.locate(span), hint) for span, message, hint in compiled.warnings)
 
-    def run(self, *, stdin: bytes | str | IO[Any] = b"", args: Iterable[str] = (), **options: Any) -> Result:
-        """Runs the entry point in a fresh instance. Takes the options of `VM`."""
+    @takes_options
+    def run(self, **options: Unpack[InstanceOptions]) -> Result:
+        """Runs the entry point in a fresh instance. Raises a RunError if it fails, but not for an exit status."""
         from .process import Process
 
-        with Process(self, stdin=stdin, args=args, **options) as process:
+        with Process(self, **options) as process:
             return process.run()
 
-    def check(self, **options: Any) -> None:
+    @takes_options
+    def check(self, **options: Unpack[InstanceOptions]) -> None:
         """Raises the CompileError that `run` would, and generates no code."""
-        self._require(self._executables.outline(), Options(**options), needs_main=True)
+        self._require(self._executables.outline(), checked_options(options), needs_main=True)
 
-    def prepare(self, on_phase: OnPhase | None = None, **options: Any) -> None:
+    @takes_options
+    def prepare(self, on_phase: OnPhase | None = None, **options: Unpack[InstanceOptions]) -> None:
         """Generates now the code that `run` needs with these options.
 
         Unless the code is cached, `on_phase` is told as "parse", "compile" and "generate" end.
@@ -103,14 +114,16 @@ class Program:
         image = None if crom is None else os.fspath(crom)
         return self._executables.run_compiler(lambda: portable_file(self._sources, mem_size, image))
 
-    def to_wasm(self, **options: Any) -> bytes:
-        """A self-contained WASI module. Takes `mem_size`, `gc` and `seed`."""
+    @takes_standalone_options
+    def to_wasm(self, **options: Unpack[StandaloneOptions]) -> bytes:
+        """A self-contained WASI module."""
         from ..compiler.standalone import wasi_module
 
         chosen = _standalone_options(options)
         return self._executables.run_compiler(lambda: wasi_module(self._sources, self._optimize, chosen))
 
-    def to_executable(self, cpu: str = "baseline", **options: Any) -> bytes:
+    @takes_standalone_options
+    def to_executable(self, cpu: str = "baseline", **options: Unpack[StandaloneOptions]) -> bytes:
         """A native executable, for every processor of this architecture or, with cpu="native", for this one."""
         from ..compiler.standalone import executable
         from ..machine.deep_stack import stack_bytes_for
@@ -187,19 +200,58 @@ class Program:
             raise CompileError("The program has no main function", Location(self.name, 1), hint)
 
 
-def _standalone_options(given: dict[str, Any]) -> Options:
-    unusable = given.keys() - {"mem_size", "gc", "seed", "collect_always"}
+def _standalone_options(given: Mapping[str, Any]) -> Options:
+    unusable = given.keys() - {*STANDALONE_OPTIONS, "collect_always"}
     if unusable:
         raise TypeError(f"a program that runs without Python takes mem_size, gc and seed, not {min(unusable)}")
     return checked_options(given)
 
 
+def _program(
+    sources: Sources,
+    *,
+    optimize: int = 2,
+    bounds_check: bool = True,
+    host_names: Iterable[str] = (),
+    strict: bool = False,
+    cache: bool = True,
+    compile_timeout: float | None = None,
+    lazy: bool = False,
+) -> Program:
+    """Applies the settings that `compile` and `load` share."""
+    if compile_timeout is not None:
+        if not isinstance(compile_timeout, int | float):
+            raise TypeError(f"compile_timeout must be a number, not {type(compile_timeout).__name__}")
+        if not compile_timeout >= 0:  # NaN is refused too.
+            raise ValueError(f"compile_timeout must be 0 or more, not {compile_timeout}")
+    if sources.language == "bin" and sources.data.startswith(Sources.CONTAINER):
+        from ..abi.container import decode_container
+
+        sources = decode_container(sources.name, sources.data)
+    sources.bounds_check = bounds_check
+    sources.strict = strict
+    sources.host_names = (host_names,) if isinstance(host_names, str) else tuple(sorted(host_names))
+    program = Program(sources, optimize, cache, compile_timeout)
+    if not lazy:
+        program._executables.outline()
+    return program
+
+
+takes_settings = spelled_out(_program)
+
+
+@takes_settings
 def compile(
-    source: str | bytes, *, language: str = "cin", name: str = "<source>", folders: Iterable[Path] = (), **settings: Any
+    source: str | bytes,
+    *,
+    language: str = "cin",
+    name: str = "<source>",
+    folders: Iterable[Path] = (),
+    **settings: Unpack[CompileSettings],
 ) -> Program:
     """Checks a program given as text. It imports only the bundled library and files under `folders`.
 
-    Relative imports start at the first folder. `load` lists the other settings.
+    Relative imports start at the first folder. `CompileSettings` describes the other settings.
     """
     if language not in LANGUAGES.values():
         raise ValueError(f"language must be one of {', '.join(LANGUAGES.values())}, not {language!r}")
@@ -214,18 +266,14 @@ def compile(
     return _program(sources, **settings)
 
 
-def load(path: Path, *, language: str | None = None, folders: Iterable[Path] | None = (), **settings: Any) -> Program:
+@takes_settings
+def load(
+    path: Path, *, language: str | None = None, folders: Iterable[Path] | None = (), **settings: Unpack[CompileSettings]
+) -> Program:
     """Checks the program in a file, whose suffix tells the language.
 
-    It imports from its own folder, CIN_PATH and `folders`, or from anywhere if `folders` is None. The settings:
-
-    optimize=2           0 to 3
-    bounds_check=True    whether array indexes are checked
-    host_names=()        the host functions of a CMS or Chill program
-    strict=False         the stricter assembler
-    cache=True           whether compiled code is kept on disk
-    compile_timeout=None the seconds that one call may spend compiling: this one, or a later `VM` or `run`
-    lazy=False           whether errors wait until code is first needed, which saves parsing twice
+    It imports from its own folder, CIN_PATH and `folders`, or from anywhere if `folders` is None.
+    `CompileSettings` describes the other settings.
     """
     path = os.fspath(path)
     data = _read(path)
@@ -257,33 +305,3 @@ def _real_folders(folders: Iterable[Path]) -> tuple[str, ...]:
     if isinstance(folders, str | os.PathLike):  # Letter by letter, a path would name the root.
         folders = [folders]
     return tuple(os.path.realpath(folder) for folder in folders)
-
-
-def _program(
-    sources: Sources,
-    *,
-    optimize: int = 2,
-    bounds_check: bool = True,
-    host_names: Iterable[str] = (),
-    strict: bool = False,
-    cache: bool = True,
-    compile_timeout: float | None = None,
-    lazy: bool = False,
-) -> Program:
-    """Applies the settings that `compile` and `load` share."""
-    if compile_timeout is not None:
-        if not isinstance(compile_timeout, int | float):
-            raise TypeError(f"compile_timeout must be a number, not {type(compile_timeout).__name__}")
-        if not compile_timeout >= 0:  # NaN is refused too.
-            raise ValueError(f"compile_timeout must be 0 or more, not {compile_timeout}")
-    if sources.language == "bin" and sources.data.startswith(Sources.CONTAINER):
-        from ..abi.container import decode_container
-
-        sources = decode_container(sources.name, sources.data)
-    sources.bounds_check = bounds_check
-    sources.strict = strict
-    sources.host_names = (host_names,) if isinstance(host_names, str) else tuple(sorted(host_names))
-    program = Program(sources, optimize, cache, compile_timeout)
-    if not lazy:
-        program._executables.outline()
-    return program

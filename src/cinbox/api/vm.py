@@ -9,13 +9,13 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol, Unpack, cast
 from weakref import WeakSet
 
 from ..abi.compiled import START
 from ..abi.layout import WORD
 from ..base.errors import HeapExhaustedError, Location, NoSuchFunctionError
-from ..base.options import checked_options
+from ..base.options import checked_options, takes_options
 from ..machine.columns import map_rows
 from ..machine.deep_stack import CALL_STACK_BYTES, stack_bytes_for
 from ..machine.guest_calls import guest_function
@@ -26,6 +26,7 @@ from .sandbox import Sandbox
 
 if TYPE_CHECKING:
     from ..machine.snapshot import Snapshot
+    from .keywords import InstanceOptions
 
 
 class Function(Protocol):
@@ -40,23 +41,12 @@ class Function(Protocol):
 class VM(Sandbox):
     """An instance with its own memory, globals, collector, random generator and host functions.
 
-    Making one initialises the globals, and does not run `main`. Calls from several threads take turns. The options:
-
-    mem_size=1 << 30         bytes; only what is used costs memory
-    max_instructions, timeout, max_output        for each call: steps, seconds and bytes
-    cpu_timeout              for each call: seconds of the program's own processor time
-    stack_size               bytes of native stack for a call; more than the default moves calls to another thread
-    host={}                  the functions that the program declares `extern`, by name
-    channels={}              by the names that the program uses
-    allow=()                 capabilities
-    stdin=b"", stdout=None, args=()              bytes or a file; a file, or None to capture; strings
-    seed, gc="mark-sweep"    or "refcount", "arena"
-    protect=False            whether `memory.set_protection` binds the program
-    trusted=False            whether level 3 may run outside wasmtime
-    interruptible=True       whether Ctrl-C stops a call that has no limits
+    Making one initialises the globals, and does not run `main`. Calls from several threads take turns.
+    `InstanceOptions` describes the options.
     """
 
-    def __init__(self, program: Program, **options: Any) -> None:
+    @takes_options
+    def __init__(self, program: Program, **options: Unpack[InstanceOptions]) -> None:
         chosen = checked_options(options)
         stack_bytes = stack_bytes_for(chosen.mem_size, chosen.stack_size or CALL_STACK_BYTES)
         super().__init__(program, chosen, stack_bytes, callable=True)
@@ -125,7 +115,8 @@ class VM(Sandbox):
         """Ends a loan, and returns the object."""
         return self._instance.handles.release(handle)
 
-    def child(self, program: Program | None = None, **options: Any) -> VM:
+    @takes_options
+    def child(self, program: Program | None = None, **options: Unpack[InstanceOptions]) -> VM:
         """A VM with this one's options unless they are given, and no more capabilities. It closes with this one."""
         mine, chosen = self._instance.options, checked_options(options)
         if wider := chosen.allow - mine.allow:

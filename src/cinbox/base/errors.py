@@ -66,14 +66,17 @@ class Error(Exception):
 
     @property
     def file(self) -> str | None:
+        """The name of the file that the error is in, or None if it has no location."""
         return self.location.file if self.location else None
 
     @property
     def line(self) -> int | None:
+        """Its line, from 1. It is 0 if only the file is known."""
         return self.location.line if self.location else None
 
     @property
     def column(self) -> int | None:
+        """Its column, from 1. It is 0 if only the file or the line is known."""
         return self.location.column if self.location else None
 
     def __str__(self) -> str:
@@ -92,6 +95,7 @@ class CompileError(Error):
 
     @property
     def errors(self) -> tuple[CompileError, ...]:
+        """All the errors that were found, starting with this one."""
         return (self, *self.others)
 
 

@@ -1,11 +1,13 @@
-"""The limits and choices of one instance. docs/embedding.md describes each."""
+"""The limits and choices of one instance. api/keywords.py gives the meaning of each."""
 
 from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping
-    from typing import Any
+    from typing import Any, TypeVar
+
+    F = TypeVar("F", bound=Callable[..., Any])
 
 COLLECTORS = ("mark-sweep", "refcount", "arena")  # The first is the default.
 CAPABILITIES = ("files", "environment", "processes", "network", "ffi", "canvas", "sleep")
@@ -73,7 +75,45 @@ class Options:
         return self.interruptible or self.is_limited
 
 
-def checked_options(given: dict[str, Any]) -> Options:
+STANDALONE_OPTIONS = ("mem_size", "gc", "seed")
+_INTERNAL_OPTIONS = ("collect_always", "owns_process", "baseline")
+
+
+def spelled_out(source: Any, only: Iterable[str] | None = None) -> Callable[[F], F]:
+    """Marks a function that passes its `**keywords` on to `source`, so that `help` and `inspect.signature` list them.
+
+    Those follow `__wrapped__`, which is set to a stand-in that has all the parameters and is never called. A
+    `__signature__` would need `inspect`, which takes 10 ms to import.
+    """
+    names = [name for name in only or source.__kwdefaults__ if name not in _INTERNAL_OPTIONS]
+
+    def decorate(function: Any) -> Any:
+        def stand_in() -> None: ...
+
+        code = function.__code__
+        parameters = (*code.co_varnames[: code.co_argcount + code.co_kwonlyargcount], *names)
+        stand_in.__code__ = stand_in.__code__.replace(
+            co_filename=code.co_filename,
+            co_firstlineno=code.co_firstlineno,
+            co_varnames=parameters,
+            co_nlocals=len(parameters),
+            co_argcount=code.co_argcount,
+            co_kwonlyargcount=len(parameters) - code.co_argcount,
+        )
+        stand_in.__defaults__ = function.__defaults__
+        stand_in.__kwdefaults__ = source.__kwdefaults__ | (function.__kwdefaults__ or {})
+        stand_in.__annotations__ = source.__annotations__ | function.__annotations__
+        function.__wrapped__ = stand_in
+        return function
+
+    return decorate
+
+
+takes_options = spelled_out(Options.__init__)
+takes_standalone_options = spelled_out(Options.__init__, STANDALONE_OPTIONS)
+
+
+def checked_options(given: Mapping[str, Any]) -> Options:
     """The options that a caller has given by name. Raises TypeError or ValueError for one that is wrong."""
     options = Options(**given)
     if options.gc not in COLLECTORS:

@@ -20,6 +20,8 @@ from .command import Command
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from ..machine.limits import Limits
 
 _MOST_STEPS = 5_000_000
@@ -54,7 +56,7 @@ class _Trial:
         console = Console(self._read_at_once, output.extend, self._arguments, write_error=_give_up)
         limits = {"max_instructions": _MOST_STEPS, "max_output": _MOST_OUTPUT_BYTES, "stack_size": _STACK_BYTES}
         timeout = min(_MOST_SECONDS, self._command.values.get("timeout", _MOST_SECONDS))
-        options = self._command.options | limits | {"timeout": timeout, "allow": (), "console": console}
+        options: dict[str, Any] = self._command.options | limits | {"timeout": timeout, "allow": (), "console": console}
         options["baseline"] = os.uname().machine == "x86_64"  # An engine that lacks one aborts the process.
         program = self._command.program._at_level(0)
         try:

@@ -30,7 +30,12 @@ def _drop(data: memoryview) -> None:
 
 
 class Console:
-    """A program's standard streams and arguments. `read` fills a buffer and returns the count, 0 at the end."""
+    """A program's standard streams and arguments, as functions. It is the value of the `console` option.
+
+    `read(buffer, limits)` fills the buffer and returns the count, 0 at the end. If it must wait, it should do so for
+    `limits.wait_slice()` seconds at a time: that raises when the call must stop. `write` and `write_error` get views
+    of the guest's memory, which they must copy to keep. With `unbuffered`, `write` gets each piece as it is printed.
+    """
 
     def __init__(
         self,
