@@ -34,6 +34,9 @@ class Function(Protocol):
 
     def __call__(self, *arguments: Any) -> Any: ...
 
+    async def acall(self, *arguments: Any) -> Any:
+        """Calls the function as `VM.acall` does."""
+
     def map(self, *columns: Any) -> memoryview:
         """Calls a function of numbers once for each row of these equally long arrays, and returns the results."""
 
@@ -65,11 +68,24 @@ class VM(Sandbox):
             function = self._functions[name] = self._find(name)
         return function(*arguments)
 
+    async def acall(self, name: str, /, *arguments: Any) -> Any:
+        """As `call`, but on another thread, so that the event loop goes on. Host functions may be `async def`.
+
+        Cancelling it stops the program, and the VM takes further calls. Calls on one VM take turns.
+        """
+        return await self._awaited(self.call, name, *arguments)
+
+    async def _awaited(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        from ..machine.awaited import acall
+
+        return await acall(self._instance, function, *arguments)
+
     def function(self, name: str) -> Function:
         """The function of that name as a plain callable, which is quicker than `call` and keeps the VM alive."""
         function: Any = self._find(name)
         function.__name__ = function.__qualname__ = name
         function.map = partial(map_rows, self._instance, name)
+        function.acall = partial(self._awaited, self.call, name)
         function.vm = function.map.vm = self
         return cast(Function, function)
 
@@ -99,9 +115,12 @@ class VM(Sandbox):
                 raise HeapExhaustedError(f"Heap exhausted: need {length * WORD} bytes", Location(self.program.name))
             outside: memoryview = memoryview(bytearray(length * WORD)).cast(NUMBERS[kind].format)
             return outside
-        with instance.calls.lock:
+
+        def new_array() -> memoryview:
             instance.pins = instance.pins or Pins(instance)
-        return instance.call(instance.pins.new_array, kind, length)
+            return instance.pins.new_array(kind, length)
+
+        return instance.call(new_array)
 
     def lend(self, value: object) -> int:
         """A handle: a number that stands for the object in this VM, until it is released or the VM closes."""

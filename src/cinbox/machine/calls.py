@@ -4,6 +4,7 @@ A call has the instance to itself, starts with fresh limits, and leaves the inst
 ends. Usually it runs on the caller's stack. `Calls._detour` lists the other ways:
 
 - A host function calls the VM again, within the call that it serves.
+- An async host function does so, and the call goes to the worker that waits for it: see awaited.py.
 - Another greenlet of this thread is using the VM, so the call waits for its turn.
 - The stack is too small, so the call moves to a new thread.
 - The application uses greenlets, and the guest cannot have this stack. Only the guest moves: see relay.py.
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, TypeVar
 
+    from .awaited import AwaitedCall, HostWait, Turns
     from .instance import Instance
 
     T = TypeVar("T")
@@ -56,6 +58,10 @@ class Calls:
         self.unsettled = self._always_settles  # Whether the call has left something for `_settle`.
         self.outer: Calls | None = None  # The call that this one runs inside, on the same stack.
         self._greenlet: object = None  # The caller, if the application had greenlets when the call began.
+        self.awaited: set[AwaitedCall] = set()  # Those that a worker has been given, and has not ended.
+        self.awaiter: AwaitedCall | None = None  # The innermost of them that is running.
+        self.turns: dict[object, Turns] = {}  # By event loop.
+        self.answers_quickly = True  # Whether a worker did, the last time.
         _everyones_calls.add(ref(self, _everyones_calls.discard))
 
     def bind(
@@ -67,13 +73,14 @@ class Calls:
         `own_stack` is the guest's, if that is not the caller's.
         """
         acquire, release = self.lock.acquire, self.lock.release  # `with` would add a twentieth to a quick call.
-        words, limits = self._instance.words, self._instance.limits
+        words, limits, awaited = self._instance.words, self._instance.limits, self.awaited
 
         def call(*arguments: Any) -> T:
             stack = own_stack or here.stack
             outer = stack.innermost
-            is_usual = outer is None and self.idle and stack.size >= self.stack_needed
-            if not is_usual and (detour := self._detour(stack)):
+            if (outer or awaited or not self.idle or stack.size < self.stack_needed) and (
+                detour := self._detour(stack)
+            ):
                 return detour(work, arguments)  # type: ignore[no-any-return]
             try:
                 acquire()
@@ -126,12 +133,33 @@ class Calls:
         """How to make a call that cannot simply start on this stack, or None if it can."""
         if self._is_used_by_this_thread():
             return self._call_back if self._is_this_greenlets() else self._call_after_other_greenlet
+        if self.awaited and (wait := self._make_way_for_awaited()):
+            return wait.call_back
         if stack.nesting >= _MOST_NESTING:
             raise StackOverflowError(f"Stack overflow: calls through host functions nest more than {_MOST_NESTING} VMs")
         is_shared = stack.innermost is not None and not stack.innermost._is_this_greenlets()
         if stack.has_room(self.stack_needed) and not is_shared:
             return None
         return self._call_through_relay if "greenlet" in _modules else self._call_on_new_thread
+
+    def _make_way_for_awaited(self) -> HostWait | None:
+        """If an async host function is asking, the wait for it. Otherwise lets this thread's awaited calls end."""
+        from .awaited import host_wait_on, wait_for_this_threads
+
+        if self.lock._is_owned():  # This is the worker.
+            return None
+        wait = host_wait_on(self)
+        if not wait:
+            wait_for_this_threads(self)
+        return wait
+
+    def wake_worker(self) -> None:
+        """Makes a worker that waits for an async host function look whether its call must stop."""
+        if (call := self.awaiter) and (wait := call.wait):
+            wait.wake()
+
+    def is_used_by_this_greenlet(self) -> bool:
+        return self._is_used_by_this_thread() and self._is_this_greenlets()
 
     def _is_used_by_this_thread(self) -> bool:
         return not self.idle and self.lock._is_owned()
@@ -154,6 +182,9 @@ class Calls:
         stack_pointer = words[_SP]
         try:
             return self._instance.limits.counted(work)(arguments)
+        except BaseException as failure:
+            self._instance.limits.end_call_back(failure)
+            raise
         finally:
             words[_SP] = stack_pointer
 
@@ -180,6 +211,8 @@ class Calls:
     def between_calls(self, work: Callable[[Instance], T], repairs: bool = False) -> T:
         """Does work that needs the instance at rest. Work that `repairs` may lift the refusal of a damaged heap."""
         self.wait_for_other_greenlets()
+        if self.awaited and self._make_way_for_awaited():
+            raise RuntimeError("The VM is in a call")
         with self.lock:
             instance = self._instance.if_open()
             if not self.idle:
@@ -192,12 +225,15 @@ class Calls:
     def refuse_as_closed(self) -> None:
         """Stops the call that is under way, if any, and refuses all later ones. Any thread may do it."""
         self._instance.limits.refusal = self._closed
+        self.wake_worker()
 
     def _closed(self) -> Error:
         return (Error if self._instance.is_closed else RunError)("The VM is closed")
 
     def _abandon_after_fork(self) -> None:
         """A call on another thread will never end in the child, and has left the guest in the middle of its work."""
+        self.awaited.clear()
+        self.awaiter = None
         if self.lock.acquire(blocking=False):
             self.lock.release()
         else:

@@ -28,7 +28,7 @@ CALL_STACK_BYTES = 1 << 20 if sys.platform == "win32" else 1 << 21  # Fits an or
 MARGIN_BYTES = 4 * UNCHECKED_STACK_BYTES  # How far a guest may go past its limit before its own check stops it.
 _LEAST_STACK_BYTES = 1 << 18
 _PYTHON_BYTES = 1 << 21  # For the frames above a guest, and for a host function below it.
-_NESTING_BYTES = 1 << 23  # For the instances that host functions call in turn.
+NESTING_BYTES = 1 << 23  # For the instances that host functions call in turn.
 _MOST_TRUSTED_BYTES = 1 << 26  # An unlimited stack reports all the address space below it.
 _SECONDS_TO_STOP = 1.0
 _UNMEASURED = -1
@@ -37,13 +37,13 @@ _UNMEASURED = -1
 class NativeStack:
     """One thread's stack: how much of it guests may use, and which calls are using it."""
 
-    __slots__ = ("calls_outside", "innermost", "interrupted", "size")
+    __slots__ = ("calls_outside", "innermost", "interruption", "size")
 
     def __init__(self, size: int = _UNMEASURED, calls_outside: int = 0) -> None:
         self.size = size
         self.calls_outside = calls_outside  # How many are under way on the threads that wait for this one.
         self.innermost: Calls | None = None  # Each links to the one that it runs inside.
-        self.interrupted = False  # The thread that waits for this one has had a Ctrl-C.
+        self.interruption: type[BaseException] | None = None  # Whoever waits for this thread has had this.
 
     @property
     def nesting(self) -> int:
@@ -115,14 +115,14 @@ def run_deep(work: Callable[[], T], stack_bytes: int) -> T:
 
     If Ctrl-C ends the wait, counted code on that thread stops too.
     """
-    stack = NativeStack(stack_bytes + _NESTING_BYTES, here.stack.nesting)
+    stack = NativeStack(stack_bytes + NESTING_BYTES, here.stack.nesting)
     context, task = copy_context(), None
     try:
         task = start_deep(lambda: context.run(work), stack)
         while not task.wait(0.05):
-            stack.interrupted = here.stack.interrupted
+            stack.interruption = here.stack.interruption
     except BaseException:
-        stack.interrupted = True
+        stack.interruption = KeyboardInterrupt
         if task:
             task.wait(_SECONDS_TO_STOP)
         raise

@@ -5,7 +5,7 @@ A function of plain values gets a converter that is written out for its signatur
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import lru_cache
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import TYPE_CHECKING, Any
@@ -26,12 +26,16 @@ def convert():
     result = function({arguments})
     try:
         {give_result}
-    except (TypeError, OverflowError) as error:
-        unfit = error
+    except (TypeError, OverflowError):
+        pass  # It may be an awaitable. To ask beforehand would slow every call.
     else:
         return check_time()
-    refuse_if_not_run(name, result)
-    raise concerning(f"the result of {{name}}()", unfit)
+    result = final_result(instance, name, result)
+    try:
+        {give_result}
+    except (TypeError, OverflowError) as error:
+        raise concerning(f"the result of {{name}}()", error) from None
+    check_time()
 """
 _GIVE_RESULT = {
     "int": f"{convert('int', 'result')}; words[{MAILBOX}] = result",
@@ -39,28 +43,35 @@ _GIVE_RESULT = {
     "float": f"{convert('float', 'result')}; floats[{MAILBOX}] = result",
     "string": "instance.return_string(text_bytes(result))",
     "dynamic": "return_dynamic(instance, result)",
-    "void": "if result is not None and is_not_run(result): raise TypeError",
+    "void": "if result is not None and is_not_run(instance, result): raise TypeError",
 }
 
 
-def _is_not_run(result: object) -> bool:
+def _is_not_run(instance: Instance, result: object) -> bool:
     """Whether a function has only returned the means to run its body."""
+    if instance.calls.awaiter and isinstance(result, Awaitable):
+        return True
     return isinstance(result, CoroutineType | AsyncGeneratorType | GeneratorType)
 
 
-def _refuse_if_not_run(name: str, result: object) -> None:
+def _final_result(instance: Instance, name: str, result: Any) -> Any:
+    """What a host function has returned, or what that gives when it is awaited."""
+    call = instance.calls.awaiter
+    while call and call.loop and isinstance(result, Awaitable):
+        result = instance.limits.uncounted(call.wait_for)(result)
     if isinstance(result, CoroutineType):
         result.close()  # Or Python would warn that it was never awaited.
-        raise TypeError(f"The host function {name} is async, and a plain call cannot wait for it")
-    if _is_not_run(result):
+        raise TypeError(f"The host function {name} is async, and a plain call cannot wait for it: use acall()")
+    if isinstance(result, AsyncGeneratorType | GeneratorType):
         raise TypeError(f"The host function {name} is a generator, so a call would not run its body")
+    return result
 
 
 _CONSTANTS = (
     ("concerning", concerning),
     ("text_bytes", text_bytes),
     ("is_not_run", _is_not_run),
-    ("refuse_if_not_run", _refuse_if_not_run),
+    ("final_result", _final_result),
 )
 
 
@@ -83,9 +94,7 @@ def bind(instance: Instance, name: str, signature: Signature) -> Callable[[], No
         return instantiate(source, _CONSTANTS, instance, function=function, name=name, check_time=check_time)
 
     def run_to_its_end(*arguments: Any) -> Any:
-        result = function(*arguments)
-        _refuse_if_not_run(name, result)
-        return result
+        return _final_result(instance, name, function(*arguments))
 
     return general(instance, run_to_its_end, f"the result of {name}()", signature).call
 

@@ -62,10 +62,18 @@ class Limits:
 
     def end(self) -> BaseException | None:
         """Ends the limits of a call, and returns what should have stopped it if it returned first."""
+        return self._take_postponed() or self.overrun()
+
+    def end_call_back(self, failure: BaseException) -> None:
+        """A host function may survive the failure of its own call, which must then not strike again."""
+        if failure is self.postponed and not self._words[_HEAP_BUSY]:
+            self._take_postponed()
+
+    def _take_postponed(self) -> BaseException | None:
         postponed, self.postponed = self.postponed, None
         if postponed:
             self._words[_STOP_IS_DUE] = 0
-        return postponed or self.overrun()
+        return postponed
 
     @property
     def steps(self) -> int:
@@ -86,8 +94,8 @@ class Limits:
         """Raises if the call must stop now: it is refused, interrupted or out of time."""
         if self.refusal:
             raise self.refusal()
-        if here.stack.interrupted:
-            raise KeyboardInterrupt
+        if interruption := here.stack.interruption:
+            raise interruption
         if self.deadline is not None and monotonic() >= self.deadline:
             raise TimeLimitError(f"time limit reached ({self._timeout:g} s)")
 
