@@ -11,7 +11,7 @@ ROOT = Path(cinbox.__file__).parent
 ARROWS = {
     "cli": "judge editor",
     "editor": "compiler",
-    "judge": "api",
+    "judge": "api editor",
     "api": "compiler machine",
     "memory": "machine",
     "compiler": "front passes wasm llvm",
