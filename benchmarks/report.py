@@ -2,7 +2,8 @@
 """Regenerate the tables of docs/performance.md: all of them, or those of the named sections.
 
 A section's tables lie between the lines `<!-- NAME -->` and `<!-- end -->`. Each is written as soon as it is measured.
-Run this on a quiet machine. It needs gcc, g++, luajit, GNU time, Code CIN, lupa, numpy and cinbox's `native` extra.
+Run this on a quiet machine. It needs gcc, g++, luajit, GNU time, Code CIN, lupa, numpy, google-re2 and
+cinbox's `native` extra.
 """
 
 import argparse
@@ -23,6 +24,7 @@ import speed
 from embedding import embedding
 from host_calls import host_calls
 from judging import judging
+from regular_expressions import regular_expressions
 from timing import HERE, Failure, Settings
 
 import cinbox
@@ -42,6 +44,7 @@ SECTIONS: dict[str, list[Callable[[Settings], str]]] = {
     "judging": [judging],
     "memory": [footprint.collectors, footprint.under_a_limit],
     "host-calls": [host_calls],
+    "regex": [regular_expressions],
 }
 
 

@@ -19,7 +19,7 @@ def exports(source):
     """Each declaration on one line, with its comment."""
     for comment, function, struct, variable in _EXPORT.findall(source):
         struct = re.sub(r"\s+", " ", re.sub(r"(?<!\{)\n +", "; ", struct))
-        yield function or struct or re.sub(r" = [A-Z_]+$", "", variable), prose(comment).replace("\n", " ")
+        yield function or struct or re.sub(r" = [A-Z_]+$| \{$", "", variable), prose(comment).replace("\n", " ")
 
 
 def reference():

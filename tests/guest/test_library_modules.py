@@ -24,7 +24,7 @@ def run(source, **options):
 
 def call_of_everything():
     """It is compiled, and never reached."""
-    functions = (re.match(r"(\w+)\((.*)\)", declaration) for declaration, _ in EXPORTS)
+    functions = (re.match(r"(\w+)\(([^(]*)\)", declaration) for declaration, _ in EXPORTS)
     calls = [
         f"{function[1]}({', '.join(ARGUMENTS.get(kind, '0') for kind in function[2].split()[::2])})"
         for function in functions
@@ -41,7 +41,7 @@ def test_the_reference_is_current():
 def test_libs_lists_each_module(command):
     lines = command("--libs").stdout.decode().splitlines()
     assert [line.split()[0] for line in lines] == [*SOURCES]
-    assert len(lines) == 38
+    assert len(lines) == 39
     assert "str.cin Small tests, counts and repeats of strings." in [" ".join(line.split()) for line in lines]
 
 
@@ -94,7 +94,7 @@ def test_the_last_definition_serves_every_call():
     assert run(f'{mine}import "time.cin"\n{main}') == "01 01:02"
 
 
-def test_only_functions_that_use_an_exported_global_are_compiled_with_each_program():
+def test_only_functions_that_use_an_exported_global_or_a_function_value_are_compiled_with_each_program():
     archive = archive_for(Sources("main.cin", "cin", b"", None), Variant())
     left_out = {
         name
@@ -102,7 +102,7 @@ def test_only_functions_that_use_an_exported_global_are_compiled_with_each_progr
         for name in re.findall(r"^export function (\w+)", source, re.M)
         if module != "test.cin" and not archive.find_member(f"lib/{module}", name)
     }
-    assert left_out == {"path_parts_into"}
+    assert left_out == {"path_parts_into", "regex_replace_with"}
 
 
 def test_state_that_is_not_used_takes_no_memory():

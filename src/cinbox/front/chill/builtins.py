@@ -5,11 +5,13 @@ A name that starts with % is private: only the resolver and the prelude can use 
 
 from __future__ import annotations
 
+from itertools import chain
+
 from ...abi import dynamic
 from ...ir import ops
 from ...ir.model import Operand, integer, zero
 from ...ir.types import REF
-from . import containers, numbers
+from . import containers, numbers, regex
 from . import kinds as k
 from .cases import Builtin, Case, Emit, General, passing
 from .kinds import ANY, BOOLEAN, FLOAT, INTEGER, LIST, NIL, STRING, TYPE, Kinds
@@ -152,10 +154,12 @@ _SHAPES = {
     **{name: name for name in ("print", "println", "list", "call", "dcall", "foreach", "not", "!=", "is", "floor")},
 }
 
+_TABLES = (numbers.CASES, containers.CASES, regex.CASES, _CASES)
+
 
 def _builtin(name: str) -> Builtin:
-    cases = [*numbers.CASES.get(name, ()), *containers.CASES.get(name, ()), *_CASES.get(name, ())]
+    cases = [case for table in _TABLES for case in table.get(name, ())]
     return Builtin(name, cases, _SHAPES.get(name, ""), _GENERAL.get(name, ()))
 
 
-BUILTINS = {name: _builtin(name) for name in {**numbers.CASES, **containers.CASES, **_CASES, **_SHAPES}}
+BUILTINS = {name: _builtin(name) for name in [*chain(*_TABLES), *_SHAPES]}

@@ -22,6 +22,8 @@ _PURE_NAMES = """
     = != < <= > >= not xor type is ->Integer ->Float ->List ->Symbol ->Number ->String string->number
     list size at sub find has keys values capacity split join replace upper lower trim ord chr
     round exp log log2 log10 sin cos tan asin acos atan atan2 hypot format chars
+    regex-match regex-full-match regex-find regex-find-all regex-groups regex-all-groups regex-named regex-span
+    regex-split regex-escape regex-error
 """
 _PURE = frozenset(BUILTINS[name] for name in _PURE_NAMES.split())
 # The private steps that pure forms, such as (->String a b) or a `for` loop, are made of.

@@ -19,6 +19,7 @@ Constant = int | float | bytes | tuple[int, int]  # A Boolean and a type are the
 _BLANKS = frozenset(" \t\n\v\f\r")
 _BRACKETS = frozenset("()[]{}")
 _ENDS_ATOM = _BLANKS | _BRACKETS | {'"', ";"}
+_RAW_QUOTE = '#"'  # Opens a string that keeps its backslashes.
 _DECIMAL = "0123456789"
 _HEXADECIMAL = _DECIMAL + "abcdefABCDEF"
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
@@ -87,10 +88,10 @@ def _scan(text: str, start: int) -> Iterator[tuple[int, str]]:
         elif character == ";":
             while end < length and text[end] not in "\n\r":
                 end += 1
-        elif character == '"':
-            end = _closing_quote(text, end) + 1
+        elif character == '"' or (character == "#" and text.startswith(_RAW_QUOTE, start)):
+            end = _closing_quote(text, text.index('"', start) + 1) + 1
             if not end:
-                yield start, character
+                yield start, '"'
                 return
             yield start, text[start:end]
         else:
@@ -133,6 +134,8 @@ def _close(source: Source, opened: list[Form], closer: str, span: Span) -> Form:
 def _atom(token: str, span: Span) -> Form:
     if token[0] == '"':
         return Form(span, kinds=kinds.STRING, value=_string(token, span))
+    if token.startswith(_RAW_QUOTE):
+        return Form(span, kinds=kinds.STRING, value=encode(token[len(_RAW_QUOTE) : -1]))
     if token in _WORDS:
         return Form(span, kinds=_WORDS[token], value=int(_WORDS[token] == kinds.TRUE))
     if "0" <= _unsigned(token)[:1] <= "9":
@@ -162,7 +165,8 @@ def _string(token: str, span: Span) -> bytes:
             pieces.append(bytes.fromhex(digits))
             start = backslash + 4
         else:
-            raise syntax_error(span, f"unknown escape \\{letter}", r"the escapes are \n \t \r \0 \\ \" and \xHH")
+            hint = r'the escapes are \n \t \r \0 \\ \" and \xHH. A raw string, #"...", keeps its backslashes'
+            raise syntax_error(span, f"unknown escape \\{letter}", hint)
     return b"".join([*pieces, encode(text[start:])])
 
 

@@ -23,6 +23,10 @@ def expand_imports(unit: Unit, program: Namespace, source: Source, nodes: list[s
     """The declarations `nodes` of `source`, with every import expanded. Errors are reported to `unit`."""
     expander = _Expander(unit, program)
     expander.add_file(source, nodes)
+    if any(module.stem == "regex" for module in expander.library.imported_by_program):
+        from .lost_backslashes import refuse_lost_backslashes
+
+        refuse_lost_backslashes(unit, expander.sources)
     if not unit.program.bounds_check or _replaces_library_function(expander.declarations):
         expander.library.archive = None  # The precompiled code checks indexes, and calls the library's own functions.
     return expander.declarations
@@ -41,11 +45,13 @@ class _Expander:
         self.program = program
         self.library = Bundle(unit, LIBRARY, {}, program)
         self.declarations: list[syntax.Node] = []
+        self.sources: list[Source] = []  # The user's CIN files.
         self._open: dict[Source, None] = {}  # The chain of importers, as an ordered set.
         self._seen: set[Source] = set()
 
     def add_file(self, source: Source, nodes: list[syntax.Node]) -> None:
         self._seen.add(source)
+        self.sources.append(source)
         self._open[source] = None
         for node in nodes:
             if not isinstance(node, syntax.Import):

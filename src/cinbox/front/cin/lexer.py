@@ -194,6 +194,8 @@ class _Scanner:
                     kind, value, end = self._qualified_name(start, end)
                 elif value == "f" and text[end] == '"':
                     kind, value, end = self._formatted(start)
+                elif value == "r" and text[end] == '"':
+                    kind, value, end = self._string(end, is_raw=True)
             elif first == "/" and (comment_end := self._comment_end(start)):
                 end = comment_end
                 if with_comments:
@@ -271,13 +273,16 @@ class _Scanner:
             return self._stray(start)
         return STRING, encode(self.text[start + 1 : closing]), closing + 1
 
-    def _string(self, start: int) -> tuple[str, Any, int]:
+    def _string(self, start: int, is_raw: bool = False) -> tuple[str, Any, int]:
+        """A raw string ends where a plain one would, but keeps its backslashes."""
         closing = self.text.find('"', start + 1)
         while closing >= 0 and self._is_escaped(closing):
             closing = self.text.find('"', closing + 1)
         if closing < 0 or (self.one_line_strings and self.text.find("\n", start, closing) >= 0):
             return self._stray(start)
         end = closing + 1
+        if is_raw:
+            return STRING, encode(self.text[start + 1 : closing]).partition(b"\0")[0], end
         try:
             value = string_value(self.text[start + 1 : closing], make_span(self.base + start, self.base + end))
         except Problem as problem:

@@ -107,6 +107,7 @@ def named_placeholder(warner: Warner, node: syntax.Node, checker: ExpressionChec
 def _is_template(warner: Warner, field: str) -> bool:
     if field not in warner.template_fields:
         names_it = f'"{{{field}}}"' in warner.text or '"{" +' in warner.text
+        names_it |= f"?P<{field}>" in warner.text or f"?<{field}>" in warner.text  # A regular expression's group.
         warner.template_fields[field] = names_it and "replace" in warner.text
     return warner.template_fields[field]
 
