@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from conformance import ROOT
 
@@ -66,12 +68,13 @@ def whole():
         ("twice(", "local", "function(int) -> int", "a.cin", 1),
         ("places :", "local", "list<int>", "a.cin", 1),
         ("sqrt", "function", "sqrt(float) -> float", None, 1),
-        ("push", "method", "push(...) -> void", None, 1),
+        ("push", "method", "push(...)", None, 1),
         ("length", "field", "int", None, 1),
     ],
 )
 def test_symbol(whole, at, kind, type, file, uses):
-    symbol = whole.index.symbol_at(whole.source.base + PROGRAM.index(at))
+    start = PROGRAM.index(at)
+    symbol = whole.index.symbol_named(whole.source.span(start, start + len(re.match(r"\w+", at)[0])))
     place = whole.unit.sources.locate(symbol.span)
     assert (symbol.kind, symbol.type, place and place.file) == (kind, type, file)
     assert len(whole.index.uses_of(symbol)) == uses
@@ -111,6 +114,11 @@ def test_a_half_typed_function_has_its_symbols():
         'function f(int a) -> int {\n if (a == "1) {\n return 1\n }\n}',
         "function f(int a) -> int {\n function inner() { return a }\n return inner()\n}",
         'function f(int a) -> int {\n print("a)\n return 1\n}\nfunction g() { print("b") }',
+        "function f(int a) -> int\n int b = a\n b++\n return b\n}",
+        "function f(int a) -> int {\n if (a)\n  a++\n  a++\n }\n a--\n a--\n return a\n}",
+        "function f(int a) -> int {\n if (a)\n  a++\n } else {\n  a--\n }\n return a\n}",
+        "function f(int a) -> int {\n for (int i : {1})\n  a++\n  a += i\n }\n return a\n}",
+        "struct P\n int x\n int y\n}\nfunction f(int a) -> int { P p = {1, 2}; return p.y }",
         "function f(a) -> int { return a }",
         "int f(int a) { return a }",
         "function f(Missing a) -> int { return 1 }",

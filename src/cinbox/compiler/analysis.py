@@ -1,12 +1,13 @@
-"""The pipeline stopped before any IR is made: a CIN program as an editor needs it."""
+"""The pipeline stopped early: a program as an editor needs it."""
 
 from __future__ import annotations
 
 from ..abi.compiled import Sources, Variant
 from ..base.errors import CompileError
+from ..base.source import Source
 from ..front.cin.analysis import Analysis, analyse
 from ..front.cin.index import Index
-from ..front.unit import Problem
+from ..front.unit import Problem, Unit
 from .archives import archive_for
 from .interpreter_settings import compiling
 from .translation import Environment
@@ -19,13 +20,33 @@ def analyse_for_editor(sources: Sources) -> Analysis:
 
     To have an unsaved file imported, put its content in `sources.imported` first.
     """
-    variant = Variant()
     with compiling():
-        unit = Environment(sources, variant, archive_for(sources, variant)).unit
-        unit.max_errors = _MAX_ERRORS
+        environment, source = _open(sources)
+        return analyse(environment.unit, source, Index(environment.unit))
+
+
+def check_for_editor(sources: Sources) -> Unit:
+    """The unit of a program in another language, which holds its errors and warnings. No text makes it raise."""
+    with compiling():
+        environment, source = _open(sources)
+        unit = environment.unit
         try:
-            source = unit.open_main()
-        except CompileError as error:  # It is not UTF-8.
-            source = unit.sources.add(sources.name, "", "")
-            unit.report(Problem(source.span(0, 0), error.message, error.hint))
-        return analyse(unit, source, Index(unit))
+            environment.translate(source, sources.language, is_main=True)
+        except CompileError as error:
+            if not unit.problems:  # It is about a whole file, such as an import that is not UTF-8.
+                unit.problems.append(Problem(source.span(0, 0), str(error)))
+        return unit
+
+
+def _open(sources: Sources) -> tuple[Environment, Source]:
+    """An environment for the program, and its main file, which is empty if it cannot be read as text."""
+    variant = Variant()
+    environment = Environment(sources, variant, archive_for(sources, variant))
+    unit = environment.unit
+    unit.max_errors = _MAX_ERRORS
+    try:
+        source = unit.open_main()
+    except CompileError as error:
+        source = unit.sources.add(sources.name, "", "")
+        unit.report(Problem(source.span(0, 0), error.message, error.hint))
+    return environment, source

@@ -46,9 +46,10 @@ class Environment:
         unit.shows_exports = variant.callable or for_listing or bool(variant.platform)
         unit.runtime_export = self.find_in_runtime
         unit.runtime_from_source = self.runtime_from_source
-        unit.translate_import = lambda source: self._translate(source, language_of(source.name), is_main=False)
+        unit.translate_import = lambda source: self.translate(source, language_of(source.name), is_main=False)
 
-    def _translate(self, source: Source, language: str, is_main: bool) -> dict[str, Function]:
+    def translate(self, source: Source, language: str, is_main: bool) -> dict[str, Function]:
+        """Has a file's front end add it to the unit. Returns its exports, or raises its errors."""
         front = __import__(f"cinbox.front.{_FRONT_ENDS[language]}.translate", fromlist=["translate"])
         try:
             exports: dict[str, Function] = front.translate(self.unit, source, is_main)
@@ -87,7 +88,7 @@ class Translation(Environment):
 
     def __init__(self, sources: Sources, variant: Variant, archive: Archive | None, for_listing: bool = False) -> None:
         super().__init__(sources, variant, archive, for_listing)
-        for name, function in self._translate(self.unit.open_main(), sources.language, is_main=True).items():
+        for name, function in self.translate(self.unit.open_main(), sources.language, is_main=True).items():
             is_helper = name.startswith(HELPER_PREFIX)  # A listing exports them.
             (self.unit.module.helpers if is_helper else self.unit.module.exports)[name] = function
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..base.source import Span
-from .unit import Problem
+from .unit import Hint, Problem
 
 _LOOKS_LIKE = {
     **dict.fromkeys("“”„«»", '"'),
@@ -38,5 +38,7 @@ def unexpected_character(character: str, span: Span) -> Problem:
         hint = "replace it with an ordinary space ' '"
     else:
         hint = f"replace it with the ASCII '{meant}'" if meant else "delete it"
+    if meant not in ("'", '"'):  # A quote has a partner, which must change with it.
+        hint = Hint(hint, old=character, new=meant)
     shown = f"'{character}' " if character.isprintable() else ""
     return Problem(span, f"Unexpected character {shown}({described})", hint)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 from ..abi.compiled import Sources
 from ..abi.host_calls import ALL_CALLS
 from ..abi.signatures import CHANNEL_CALLS, INT, PLAIN_KINDS, STRING, Signature
 from ..base.errors import CompileError
 from ..base.files import import_suffixes, read_import
-from ..base.source import Source, SourceMap, Span, decode, span_start
+from ..base.source import NO_SPAN, Source, SourceMap, Span, decode, span_start
 from ..ir.archive import Member
 from ..ir.builder import Builder
 from ..ir.intrinsics import INTRINSICS
@@ -41,6 +42,28 @@ class Problem(Exception):
         self.hint = hint
 
 
+class Hint(str):
+    """The text of a hint, with the change that it advises, which an editor can make.
+
+    The change imports the library's `module`, or puts `new` in the place of the first `old` in the span `within`. That
+    is by default the span of the error or the warning.
+    """
+
+    old: str
+    new: str
+    within: Span
+    module: str
+
+    def __new__(cls, text: str, old: str = "", new: str = "", within: Span = NO_SPAN, module: str = "") -> Hint:
+        hint = super().__new__(cls, text)
+        hint.old, hint.new, hint.within, hint.module = old, new, within, module
+        return hint
+
+    def reworded(self, text: str) -> Hint:
+        """The same change, with another text."""
+        return Hint(text, self.old, self.new, self.within, self.module)
+
+
 def did_you_mean(name: str, names: Iterable[str]) -> str | None:
     """A hint with the one of `names` that is most like `name`, if it is a near miss. Case and `_` do not count."""
     from difflib import get_close_matches
@@ -56,7 +79,8 @@ def did_you_mean(name: str, names: Iterable[str]) -> str | None:
         return 2 * sum(map(candidate.__contains__, pairs)) - abs(len(candidate) - len(wanted))
 
     close = get_close_matches(wanted, nlargest(_MOST_COMPARED_NAMES, by_letters, key=likeness))
-    return next((f"did you mean {by_letters[each]}?" for each in close if _is_near_miss(wanted, each)), None)
+    meant = next((by_letters[each] for each in close if _is_near_miss(wanted, each)), None)
+    return meant and Hint(f"did you mean {meant}?", old=name, new=meant)
 
 
 def _letters(name: str) -> str:
@@ -214,12 +238,32 @@ class Unit:
 
     def warnings(self) -> list[tuple[Span, str, str]]:
         """The span, message and hint of each warning, in the order of the text."""
-        return [(span, *self._warnings[span]) for span in sorted(self._warnings)]
+        return [(span, message, str(hint)) for span, (message, hint) in sorted(self._warnings.items())]
+
+    def warning_problems(self) -> list[Problem]:
+        """The same as problems, whose hints keep their changes."""
+        return [Problem(span, *self._warnings[span]) for span in sorted(self._warnings)]
+
+    @contextmanager
+    def without_reports(self) -> Iterator[None]:
+        """Drops the errors and warnings of the work inside. One that would end the compilation ends only that work."""
+        kept = self.problems, self._warnings, self._silent_problems, self.max_errors
+        self.problems, self._warnings, self._silent_problems, self.max_errors = [], {}, 0, _MOST_SILENT_PROBLEMS
+        try:
+            yield
+        except CompileError:
+            pass
+        finally:
+            self.problems, self._warnings, self._silent_problems, self.max_errors = kept
+
+    def distinct_problems(self) -> list[Problem]:
+        """The problems so far, each once, in the order of the text."""
+        unique = {(span_start(problem.span), problem.message): problem for problem in self.problems}
+        return [unique[key] for key in sorted(unique, key=lambda key: key[0])]
 
     def errors(self) -> list[CompileError]:
-        """The errors so far, in the order of the text."""
-        unique = {(span_start(problem.span), problem.message): problem for problem in self.problems}
-        problems = [unique[key] for key in sorted(unique, key=lambda key: key[0])]
+        """The same as errors, with their files and lines."""
+        problems = self.distinct_problems()
         return [CompileError(each.message, self.sources.locate(each.span), each.hint) for each in problems]
 
     def stop_if_failed(self) -> None:

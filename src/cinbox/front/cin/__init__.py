@@ -5,7 +5,7 @@
     top-level names        declarations, constants, initialisers, generics
     bodies → typed tree    check, check_expressions, calls, closures, conversions, builtins, channels, escapes, effects
     warnings               warner, paths, mistakes
-    for editors            index
+    for editors            index, extents, tolerant, salvage, open_generics
     typed tree → IR        lower, lower_expressions, lower_closures, lower_memory
 
 They share the data of `syntax`, `symbols`, `types` and `typed`, and the hints of `habits`.

@@ -63,21 +63,25 @@ def analyse(unit: Unit, source: Source, index: Index | None = None) -> Analysis:
         if isinstance(main := program.function("main"), GenericFunction):
             unit.problems.append(Problem(main.span, "main cannot be generic"))
         finish_all(program)
+        if index:
+            from .open_generics import check_open_generics
+
+            check_open_generics(program, analysis.functions)
     except Problem as problem:
         unit.problems.append(problem)
     except CompileError as error:  # The unit has the errors of a compilation that has met a limit.
         if not unit.problems:
             unit.problems.append(Problem(source.span(0, 0), str(error)))
     if index:
-        index.finish(program)
+        with unit.without_reports():
+            index.finish(program, analysis.functions)
     return analysis
 
 
 def _read(unit: Unit, program: Namespace, source: Source) -> list[syntax.Node]:
     """The declarations of a file and of all that it imports."""
-    nodes = parse_file(unit, source)
-    if index := program.shared.index:
-        index.trees[source] = nodes
+    index = program.index
+    nodes = index.parse(source) if index else parse_file(unit, source)
     if any(isinstance(node, syntax.Import) for node in nodes):
         from .imports import expand_imports
 

@@ -141,17 +141,17 @@ def is_builtin(name: str) -> bool:
     return name in _NAMES or (name.startswith("channel_") and name in names())
 
 
-def signature(unit: Unit, name: str) -> str:
-    """A builtin as an editor shows it."""
+def signature(unit: Unit, name: str) -> tuple[list[str], str]:
+    """The parameters and the result of a builtin, as an editor shows them. The result is empty if no table has it."""
     if name in HOST_CALLS:
-        return HOST_CALLS[name].declaration
+        return [" ".join(each) for each in HOST_CALLS[name].parameters], HOST_CALLS[name].result
     if name in _GENERIC:
         result = {"idiv": INT, "to_int": INT, "to_float": FLOAT}.get(name, "number")
-        return f"{name}({', '.join(['number'] * _GENERIC[name][0])}) -> {result}"
+        return ["number"] * _GENERIC[name][0], str(result)
     callee = unit.require(_PARSERS[name][0]) if name in _PARSERS else _plain_callee(unit, USER, name)
     if not callee:
-        return f"{name}(...)"
-    return f"{name}({', '.join(str(OF_IR[word]) for word in callee.parameter_types)}) -> {OF_IR[callee.result]}"
+        return ["..."], ""
+    return [str(OF_IR[word]) for word in callee.parameter_types], str(OF_IR[callee.result])
 
 
 def call_builtin(unit: Unit, owner: str, span: Span, name: str, arguments: list[Expression]) -> Expression | None:

@@ -69,14 +69,23 @@ class Checker(ExpressionChecker):
 
     def check_body(self, body: syntax.Block) -> None:
         """Gives the function its typed body."""
+        if self.index:
+            self.index.open_function(self.function, body)
         self.function.body = self.statements(body.statements)
+        if self.index:
+            self.index.close_scope()
         if self.warner:
             self.warner.functions.append(self.function)
 
-    def _report(self, problem: Problem) -> None:
+    def _report(self, problem: Problem, node: syntax.Node) -> None:
+        """Reports the error that has ended the check of a statement or a condition."""
         if self.warner:
             self.warner.has_failed = True
         self.home.report(problem)
+        if self.index:
+            from .salvage import salvage
+
+            salvage(self, node)
 
     def nested(self, function: Function) -> Checker:
         return Checker(function, self)
@@ -90,17 +99,24 @@ class Checker(ExpressionChecker):
             nodes = [*nodes]  # Compilations share the bundled files' syntax, and instances share a generic's.
         nodes.reverse()
         while nodes:  # Popping frees the syntax of a long function as it is checked.
+            node = nodes.pop()
             try:
-                checked += self._statement(nodes.pop())
+                checked += self._statement(node)
             except Problem as problem:
-                self._report(problem)
+                self._report(problem, node)
         return checked
 
-    def _open_scope(self) -> None:
+    def open_scope(self, node: syntax.Node) -> None:
+        """Opens a scope that ends with `node`."""
+        if self.index:
+            self.index.open_scope(node)
         self._hidden.append({})
         self.depth += 1
 
-    def _close_scope(self) -> None:
+    def close_scope(self) -> None:
+        """Closes the innermost scope."""
+        if self.index:
+            self.index.close_scope()
         self.depth -= 1
         for name, outer in self._hidden.pop().items():
             if outer:
@@ -112,7 +128,7 @@ class Checker(ExpressionChecker):
     def define(self, name: str, symbol: Local | Constant) -> None:
         """Enters a name in the innermost scope."""
         if self.index and symbol is not BROKEN:
-            self.index.declare(name, symbol)
+            self.index.declare_local(name, symbol)
         if self.warner and name in self.locals and isinstance(symbol, Local) and symbol is not BROKEN:
             self.warner.hides(self.function, symbol, self.locals[name], in_same_block=name in self._hidden[-1])
         self._hidden[-1].setdefault(name, self.locals.get(name))
@@ -124,9 +140,9 @@ class Checker(ExpressionChecker):
         """Checks a body in a scope of its own."""
         if not node:
             return []
-        self._open_scope()
+        self.open_scope(node)
         checked = self.statements(node.statements if isinstance(node, syntax.Block) else [node])
-        self._close_scope()
+        self.close_scope()
         return checked
 
     def _condition(self, node: syntax.Node) -> Expression:
@@ -136,7 +152,7 @@ class Checker(ExpressionChecker):
         try:
             return self.truth(node)
         except Problem as problem:
-            self._report(problem)
+            self._report(problem, node)
             return typed.Literal(node.span, BOOL, 0)
 
     def _statement(self, node: syntax.Node) -> list[Statement]:
@@ -162,6 +178,8 @@ class Checker(ExpressionChecker):
             case syntax.Assert():
                 message = text(self.unit, self.expression(node.message)) if node.message else None
                 return [typed.Assert(node.span, self._condition(node.condition), message)]
+            case syntax.Lost():
+                raise Problem(node.span, "")
         value = self.expression(node, is_statement=True)
         if self.warner:
             self.warner.dropped(node, value, self.loop_depth)
@@ -179,6 +197,9 @@ class Checker(ExpressionChecker):
     def _last_operand(self, node: syntax.Variables) -> list[Statement]:
         """Of such a comparison, only an index in the last operand can have an effect."""
         declarator = node.declarators[0]
+        if self.index:
+            for written in (declarator.type, *declarator.type.arguments):
+                self.index.use_as_value(written, self.lookup, self.receiver)
         operand: syntax.Node = syntax.Name(declarator.span, declarator.name)
         for index in filter(None, declarator.dimensions):
             operand = syntax.Index(declarator.span, operand, index)
@@ -243,7 +264,7 @@ class Checker(ExpressionChecker):
         return [typed.Leave(node.span, node.keyword, None)]
 
     def _breakable(self, node: syntax.Loop | syntax.RangeFor | syntax.Switch) -> list[Statement]:
-        self._open_scope()
+        self.open_scope(node)
         outer_exits, was_in_loop, outer_depth = self._exits, self.in_loop, self.loop_depth
         try:
             if isinstance(node, syntax.Switch):
@@ -254,7 +275,7 @@ class Checker(ExpressionChecker):
             return self._loop(node) if isinstance(node, syntax.Loop) else self._range_for(node)
         finally:
             self._exits, self.in_loop, self.loop_depth = outer_exits, was_in_loop, outer_depth
-            self._close_scope()
+            self.close_scope()
 
     def _loop(self, node: syntax.Loop) -> list[Statement]:
         start = self.statements([node.start] if node.start else [])

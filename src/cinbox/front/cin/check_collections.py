@@ -88,14 +88,20 @@ _SEARCHES = ("contains", "index_of", "lower_bound")
 _PRECOMPILED_SORTS = {INT: "sort_ints", BOOL: "sort_ints", FLOAT: "sort_floats", STRING: "sort_strings"}
 
 
+def methods_of(type: Type) -> dict[str, dict[int, str]]:
+    """The methods of a collection, an array or a view."""
+    if not isinstance(type, Collection):
+        return _ARRAY_METHODS
+    return _METHODS["list"] | _ARRAY_METHODS if type.noun == "list" else _METHODS[type.noun]
+
+
 def call_method(
     checker: ExpressionChecker, span: Span, owner: Expression, name: syntax.Name, arguments: Arguments
 ) -> Expression:
     """`owner.name(arguments)`, where the owner is a collection, an array or a view."""
     type = owner.type
     own_methods = _METHODS[type.noun] if isinstance(type, Collection) else {}
-    has_elements = not isinstance(type, Collection) or type.noun == "list"
-    methods = own_methods | _ARRAY_METHODS if has_elements else own_methods
+    methods = methods_of(type)
     if name.name not in methods:
         raise _no_such_method(type, name, methods)
     forms = methods[name.name]
@@ -183,7 +189,7 @@ def member(node: syntax.Member, collection: Expression) -> Expression:
     type, name = collection.type, node.field.name
     assert isinstance(type, Collection)
     if name != "length":
-        is_method = name in _METHODS[type.noun] or (type.noun == "list" and name in _ARRAY_METHODS)
+        is_method = name in methods_of(type)
         hint = f"it is a method: call it as {name}(...)" if is_method else f"a {type.noun}'s only field is length"
         raise Problem(node.field.span, f"{type} has no field '{name}'", hint)
     return length(node.span, collection)

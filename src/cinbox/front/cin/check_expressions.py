@@ -84,9 +84,6 @@ class ExpressionChecker:
         if self.home.owner == USER:
             self.warner = outer.warner if outer else Warner(function)
         self.index = self.home.index
-        if self.index:
-            for parameter in function.parameters:
-                self.index.declare(parameter.name, parameter, is_parameter=True)
 
     def lookup(self, name: str) -> Local | Constant | Global | Field | None:
         """What the name of a value means here: a local, else a field of `this`, else a name of the top level."""
@@ -213,10 +210,9 @@ class ExpressionChecker:
                 return typed.New(node.span, check_element(node, type), sizes, [])
             case syntax.MethodCall():
                 owner = self.expression(node.owner)
-                call = self._method_call(node, owner)
-                if self.index and not isinstance(owner.type, Record):
-                    self.index.use_builtin(node.method, "method", call.type, owner.type)
-                return call
+                if self.index:
+                    self.index.use_member(node, node.method, owner.type)
+                return self._method_call(node, owner)
             case syntax.ValueCall():
                 return calls.call_value(self, node.span, self.expression(node.callee), "the function", node.arguments)
             case syntax.NewObject():
@@ -341,8 +337,8 @@ class ExpressionChecker:
 
     def _member(self, node: syntax.Member) -> Expression:
         owner, name = self.expression(node.owner), node.field.name
-        if self.index and name == "length" and not isinstance(owner.type, Record):
-            self.index.use_builtin(node.field, "field", INT, owner.type)
+        if self.index:
+            self.index.use_member(node, node.field, owner.type)
         if name == "length" and owner.type is STRING:
             return apply(node.span, ops.STRING_SIZE, owner)
         if isinstance(owner.type, Sequence) and name == "length":
@@ -540,6 +536,8 @@ class ExpressionChecker:
             raise Problem(name_span, "")
         if self.home.owner == USER and not builtins.is_builtin(name):
             raise self.home.unless_lost(name, self._unknown_function(node.function))
+        if self.index:
+            self.index.use_builtin(node.function)
         if node.type_arguments:
             raise Problem(name_span, f"{name} is not generic, and takes no type arguments")
         arguments = [self.expression(argument) for argument in node.arguments]
@@ -556,8 +554,6 @@ class ExpressionChecker:
             for position in range(min(builtins.TEXT_PARAMETERS.get(name, 0), len(arguments))):
                 self.warner.as_text(node.arguments[position], arguments[position])
         if call := builtins.call_builtin(self.unit, self.home.owner, node.span, name, arguments):
-            if self.index:
-                self.index.use_builtin(node.function, "function", call.type)
             return call
         raise self._unknown_function(node.function)
 

@@ -358,6 +358,8 @@ class Declarer:
     def _adopt(self, imported: Imported) -> None:
         """Shares the functions, constants and globals that another file exports."""
         self.home.functions.update(imported.functions)
+        if self.home.index:
+            self.home.index.imported_functions.update(imported.functions)
         values = [node for node in imported.data if not isinstance(node, syntax.Struct)]
         for name in (name for node in values for name in _declared_names(node)):
             try:
@@ -431,6 +433,8 @@ class Declarer:
         variable = self._add_value(declarator, declarator.name, fresh)
         if isinstance(variable, Global):
             self._globals.append((variable, declarator))
+        if variable is not fresh and self.home.index:
+            self.home.index.use(syntax.Name(declarator.span, declarator.name), variable)
 
     def _static_items(self, type: Type, written: syntax.Node) -> typed.Items:
         if not isinstance(written, syntax.Braces):

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from ..unit import GUEST, did_you_mean
+from ..unit import GUEST, Hint, did_you_mean
 from .habits import BOOLEAN_OPERATORS, CASTS, COUNTING, NO_EXCEPTIONS, by_word
 
 _READING = "use read_int(), read_float() or read_word(), or input_str() for a line"
@@ -245,7 +245,7 @@ def member_hint(name: str, noun: str, members: Iterable[str], kind: str = "") ->
 
 def _import_hint(name: str) -> str | None:
     module = _modules_by_export().get(name)
-    return module and f'the library has it: write import "{module}" at the top of the file'
+    return module and Hint(f'the library has it: write import "{module}" at the top of the file', module=module)
 
 
 @cache

@@ -8,7 +8,7 @@ and checked only when something calls it.
 from __future__ import annotations
 
 from ...base.source import USER, Span
-from ..unit import Problem
+from ..unit import Hint, Problem
 from . import declarations, syntax
 from .symbols import Constant, Definition, Function, GenericFunction, Global, Namespace
 from .types import (
@@ -71,7 +71,10 @@ class Bindings(Namespace):
         note = f"in {self.title}"
         if span != self.request.first and (place := self.unit.sources.locate(self.request.first)):
             note += f", which {place.file}:{place.line} asks for"
-        self.unit.report(Problem(span, problem.message, f"{problem.hint} ({note})" if problem.hint else note))
+        hint = f"{problem.hint} ({note})" if problem.hint else note
+        if isinstance(problem.hint, Hint):
+            hint = problem.hint.reworded(hint)
+        self.unit.report(Problem(span, problem.message, hint))
 
 
 class Template(Type):

@@ -10,7 +10,7 @@ import os
 
 from ...base.source import LIBRARY, MAX_NESTING, Source
 from ...ir import model
-from ..unit import Problem, Unit, did_you_mean
+from ..unit import Hint, Problem, Unit, did_you_mean
 from . import syntax
 from .bundled import MODULES_NOT_PROVIDED, Bundle, BundledFile, library_modules
 from .declarations import Imported
@@ -96,10 +96,8 @@ class _Expander:
             functions = _foreign_functions(self.program, self.unit.translate_import(source))
             self.declarations.append(Imported(node.span, self.program, [], functions))
         else:
-            nodes = parse_file(self.unit, source)
-            if index := self.program.shared.index:
-                index.trees[source] = nodes
-            self.add_file(source, nodes)
+            index = self.program.index
+            self.add_file(source, index.parse(source) if index else parse_file(self.unit, source))
 
     def _library_module(self, path: str) -> BundledFile | None:
         name = path.removeprefix("lib/")
@@ -126,7 +124,7 @@ class _Expander:
         if _names_a_file(path):
             return self.unit.import_rule
         if self.unit.open_import(importer, f"./{path}"):
-            return f'a file beside this one is imported as "./{path}"'
+            return Hint(f'a file beside this one is imported as "./{path}"', old=path, new=f"./{path}")
         return did_you_mean(path, library_modules())
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from ...base.source import Span, span_start
+from ...base.source import Span, make_span, span_end, span_start
 from ...ir.ops import OPERATORS
+from ..unit import Hint
 from . import syntax, typed
 from .effects import has_effect
 from .lexer import COMMENT, every_token
@@ -43,7 +44,8 @@ def dropped_value(warner: Warner, node: syntax.Node, value: typed.Expression) ->
     """Warns of a statement that only computes a value."""
     hint = "use its value, as in x = ..., or delete it"
     if isinstance(node, syntax.Binary) and node.operator == "==":
-        hint = "write = to assign"
+        operator = make_span(span_end(node.left.span), span_start(node.right.span))
+        hint = Hint("write = to assign", old="==", new="=", within=operator)
     elif isinstance(node, syntax.Name) and isinstance(value, typed.Closure):
         hint = f"write {node.name}(...) to call it"
     elif isinstance(node, syntax.MethodCall) and isinstance(value, typed.Apply) and value.arguments[0].type is STRING:
@@ -101,7 +103,8 @@ def named_placeholder(warner: Warner, node: syntax.Node, checker: ExpressionChec
             if isinstance(variable, Local):
                 variable.stores -= 1  # It was meant to be read, which needs no second warning.
             message = f"{{{field}}} stays as it is in a plain string"
-            warner.warn(node.span, message, 'write f before the quote: f"...". There, {{ and }} are braces')
+            hint = Hint('write f before the quote: f"...". There, {{ and }} are braces', old='"', new='f"')
+            warner.warn(node.span, message, hint)
 
 
 def _is_template(warner: Warner, field: str) -> bool:

@@ -1,17 +1,18 @@
 """The grammar of declarations and statements, by recursive descent with a method for each rule.
 
 A rule that fails raises `Problem`. The nearest list of statements reports it and goes on with the next line, so one run
-finds many errors. Where a `}` is missing, the open blocks end at the next function.
+finds many errors. Where a `}` is missing, the open blocks end at the next function. Where a `{` is missing, the file is
+read again with its indentation as a guide.
 Words such as `const` and `enum` are not reserved, and are told from names by what follows them.
 """
 
 from __future__ import annotations
 
-from ...base.errors import Location
+from ...base.errors import CompileError, Location
 from ...base.source import Source, Span, span_start
 from ..unit import Problem, Unit
 from . import habits, syntax
-from .lexer import END, NAME, NEWLINE, NUMBER, PRECEDENCE, RESERVED, STRING, Token, tokens
+from .lexer import END, NAME, NEWLINE, NUMBER, PRECEDENCE, RESERVED, STRING, Token, every_token, tokens
 from .parse_expressions import TYPE_WORDS, ExpressionParser
 from .syntax import Node
 
@@ -35,15 +36,36 @@ def parse_file(
     unit: Unit, source: Source, make_parser: Callable[[Unit, Iterator[Token]], Parser] | None = None
 ) -> list[Node]:
     """The declarations of a file, without those that have errors, which are reported to `unit`."""
-    make_parser = make_parser or Parser
     problems, lost = unit.problems, unit.shared.setdefault(LOST, [])
     earlier_problems, earlier_lost = len(problems), len(lost)
-    nodes = make_parser(unit, tokens(unit, source)).program()
-    if any(problem.message == habits.UNTERMINATED_STRING for problem in problems[earlier_problems:]):
-        # A string may hold newlines, so one missing quote has turned all the later strings inside out.
+
+    def parse(one_line_strings: bool, lacks_brace: bool) -> list[Node]:
         del problems[earlier_problems:], lost[earlier_lost:]
-        nodes = make_parser(unit, tokens(unit, source, one_line_strings=True)).program()
-    return nodes
+        parser = (make_parser or Parser)(unit, tokens(unit, source, one_line_strings=one_line_strings))
+        parser.lacks_brace = lacks_brace
+        return parser.program()
+
+    nodes: list[Node] = []
+    try:
+        nodes = parse(one_line_strings=False, lacks_brace=False)
+    except CompileError:  # There are too many errors, but they may all have one cause.
+        if not _lacks_opening_brace(source):
+            raise
+    if len(problems) == earlier_problems:
+        return nodes
+    # A string may hold newlines, so one missing quote has turned all the later strings inside out.
+    lacks_quote = any(problem.message == habits.UNTERMINATED_STRING for problem in problems[earlier_problems:])
+    if lacks_quote:
+        return parse(one_line_strings=True, lacks_brace=False)
+    return parse(one_line_strings=False, lacks_brace=True) if _lacks_opening_brace(source) else nodes
+
+
+def _lacks_opening_brace(source: Source) -> bool:
+    text = source.text or ""
+    if text.count("{") == text.count("}"):  # The commonest case needs no scan.
+        return False
+    kinds = [token.kind for token in every_token(source)]
+    return kinds.count("{") < kinds.count("}")
 
 
 class Parser(ExpressionParser):
@@ -52,6 +74,7 @@ class Parser(ExpressionParser):
     def __init__(self, unit: Unit, tokens: Iterator[Token]) -> None:
         super().__init__(unit, tokens)
         self.has_failed = False
+        self.lacks_brace = False  # The file has more `}` than `{`.
         self._has_met_elif = False  # `elif (x) { }` parses as a call and a block, so only a later `else` fails.
         self._is_unclosed = False  # A brace is missing, so every block that is open ends here.
         self._has_met_inner_function = False  # That error explains a brace that is missing later.
@@ -81,6 +104,8 @@ class Parser(ExpressionParser):
                 self._is_unclosed = False
             while self.token.kind in (NEWLINE, ";"):
                 self.take()
+            if self.lacks_brace and self._skips_unopened_brace():
+                continue
             if self.token.kind in ends or self.token.kind == END or self._is_unclosed:
                 return items
             start = self.token.span
@@ -92,6 +117,25 @@ class Parser(ExpressionParser):
                 self.depth, self.has_failed = depth, True
                 self._skip_statement(ends)
                 self._note_lost(start)
+                if item == self._statement:
+                    items += self.in_place_of_statement(start)
+
+    def in_place_of_statement(self, start: Span) -> list[Node]:
+        """What the tree holds for a statement with an error, which has just been skipped. An editor keeps its parts."""
+        return []
+
+    def _skips_unopened_brace(self) -> bool:
+        """Reports and takes a `}` that comes next, if it is indented too far to close the open block."""
+        if self.token.kind != "}" or not self._open_braces:
+            return False
+        closing, opening = self.locate(self.token.span), self.locate(self._open_braces[-1])
+        if closing.text[: closing.column - 1].strip() or _indent(closing) <= _indent(opening):
+            return False
+        hint = "by its indentation, the line that starts its block lacks a '{'"
+        self.unit.report(Problem(self.take().span, "This '}' closes no block", hint))
+        self.has_failed = True
+        self.accept("else")
+        return True
 
     def _note_lost(self, start: Span) -> None:
         self.unit.shared.setdefault(LOST, []).append((span_start(start), span_start(self.token.span)))
@@ -259,7 +303,7 @@ class Parser(ExpressionParser):
         self.open_lists -= 1
         if not members:
             raise Problem(name.span, f"Empty enum: {name.name}")
-        return syntax.Enum(name.span, name.name, members)
+        return syntax.Enum(name.span, name.name, members, self.last_span)
 
     def _starts_variables(self) -> bool:
         token = self.token
@@ -320,8 +364,7 @@ class Parser(ExpressionParser):
         return syntax.Declarator(name.span, type, name.name, dimensions, None)
 
     def _braced(self, item: Callable[[], Node]) -> list[Node]:
-        self.skip_newlines()
-        self._open_braces.append(self.expect("{").span)
+        self._open_braces.append(self._opening_brace())
         items = self._sequence(item, ("}",))
         if self.token.kind == END and not self._is_unclosed:
             self._is_unclosed = self.has_failed = True
@@ -331,6 +374,17 @@ class Parser(ExpressionParser):
         if not self._is_unclosed:
             self._brace_pairs.append((opening, self.take().span))
         return items
+
+    def _opening_brace(self) -> Span:
+        """Takes a `{`. If it seems to be the one that the file lacks, reading goes on as if it were there."""
+        header, line_end = self.last_span, self.token
+        self.skip_newlines()
+        if self.lacks_brace and self.token.kind != "{" and self.locate(header).line < self.locate(self.token.span).line:
+            place = line_end.span if line_end.kind == NEWLINE else header
+            self.unit.report(Problem(place, f"Expected '{{', found {NEWLINE}"))
+            self.has_failed = True
+            return header
+        return self.expect("{").span
 
     def _closing(self) -> Span:
         """The `}` that `_braced` has just taken, or else the token at which it gave up."""
@@ -459,8 +513,7 @@ class Parser(ExpressionParser):
                 return syntax.RangeFor(span, variable, others[0] if others else None, array, self._body())
         elif self.token.kind != ";":
             start = self.expression()
-        if not self.accept(";"):
-            raise self.expected("';'", "write for (int i = 0; i < n; i++) or for (int x : array)")
+        self.expect(";", "write for (int i = 0; i < n; i++) or for (int x : array)")
         condition = None if self.token.kind == ";" else self.expression()
         self.expect(";")
         step = None if self.token.kind == ")" else self.expression()
@@ -475,7 +528,8 @@ class Parser(ExpressionParser):
         items = self._braced(self._group)
         if not items and not self.has_failed:
             raise Problem(span, "Empty switch")
-        return syntax.Switch(span, subject, [item for item in items if isinstance(item, syntax.Group)])
+        groups = [item for item in items if isinstance(item, syntax.Group)]
+        return syntax.Switch(span, subject, groups, self._closing())
 
     def _group(self) -> Node:
         """One `case` or `default`, and the statements up to the next."""

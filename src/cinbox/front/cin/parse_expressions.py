@@ -73,10 +73,10 @@ class ExpressionParser:
         self.take()
         return True
 
-    def expect(self, kind: str) -> Token:
+    def expect(self, kind: str, hint: str | None = None) -> Token:
         """Takes the next token, which must be of this kind."""
         if self.token.kind != kind:
-            raise self.expected(kind if kind in (NAME, STRING) else f"'{kind}'")
+            raise self.expected(kind if kind in (NAME, STRING) else f"'{kind}'", hint)
         return self.take()
 
     def locate(self, span: Span) -> Location:

@@ -256,7 +256,11 @@ class Namespace:
     def unless_lost(self, name: str, problem: Problem) -> Problem:
         """The error about a name that nothing declares, made silent if an earlier error may have lost the name."""
         is_doubtful = self.shared.has_lost_import or name in self.shared.doubtful
-        return Problem(problem.span, "") if is_doubtful else problem
+        if is_doubtful:
+            return Problem(problem.span, "")
+        if self.index:
+            self.index.unknown.setdefault(problem.span, problem)
+        return problem
 
     def value(self, name: str) -> Constant | Global | None:
         """The constant or global of this name."""

@@ -299,12 +299,13 @@ class Group(Node):
 
 
 class Switch(Node):
-    __slots__ = ("groups", "subject")
+    __slots__ = ("closing", "groups", "subject")
 
-    def __init__(self, span: Span, subject: Node, groups: list[Group]) -> None:
+    def __init__(self, span: Span, subject: Node, groups: list[Group], closing: Span) -> None:
         self.span = span
         self.subject = subject
         self.groups = groups
+        self.closing = closing
 
 
 class Leave(Node):
@@ -323,6 +324,16 @@ class Assert(Node):
         self.span = span
         self.condition = condition
         self.message = message
+
+
+class Lost(Node):
+    """What `tolerant.py` has made of a statement with a syntax error. Only an editor's tree has these."""
+
+    __slots__ = ("statements",)
+
+    def __init__(self, span: Span, statements: list[Node]) -> None:
+        self.span = span
+        self.statements = statements
 
 
 class Function(Node):
@@ -357,12 +368,13 @@ class Struct(Node):
 
 
 class Enum(Node):
-    __slots__ = ("members", "name")
+    __slots__ = ("closing", "members", "name")
 
-    def __init__(self, span: Span, name: str, members: list[tuple[Name, Node | None]]) -> None:
+    def __init__(self, span: Span, name: str, members: list[tuple[Name, Node | None]], closing: Span) -> None:
         self.span = span
         self.name = name
         self.members = members
+        self.closing = closing
 
 
 class Import(Node):

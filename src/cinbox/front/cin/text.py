@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # These take their signature from the runtime's function, whose first parameter is the string. A result
 # that is an address is a `list<string>`.
-_METHODS = {
+METHODS = {
     "contains": "text#contains",
     "starts_with": "text#starts_with",
     "ends_with": "text#ends_with",
@@ -91,12 +91,12 @@ def call_string_method(
     checker: ExpressionChecker, span: Span, string: Expression, name: syntax.Name, arguments: Arguments
 ) -> Expression:
     """`string.name(arguments)`."""
-    if name.name not in _METHODS:
+    if name.name not in METHODS:
         raise Problem(name.span, f"string has no method '{name.name}'", _method_hint(name.name))
     if checker.warner:
         checker.warner.reading_calls.add(span)
     splits_at_spaces = name.name == "split" and not arguments
-    callee = checker.unit.require("splitting#words" if splits_at_spaces else _METHODS[name.name])
+    callee = checker.unit.require("splitting#words" if splits_at_spaces else METHODS[name.name])
     types = [OF_IR[word] for word in callee.parameter_types[1:]]
     check_count(span, name.name, len(types), len(arguments))
     given = [each if isinstance(each, Expression) else checker.expression(each) for each in arguments]
@@ -113,4 +113,4 @@ def _method_hint(name: str) -> str | None:
 
     if name in ("upper", "lower", "trim", "ltrim", "rtrim"):
         return f"{name} is a function: write {name}(s)"
-    return member_hint(name, "methods", _METHODS, "string")
+    return member_hint(name, "methods", METHODS, "string")

@@ -9,7 +9,8 @@ A warning on right code is worse than a missed mistake, so every doubt is settle
 
 from __future__ import annotations
 
-from ...base.source import Span, span_end, span_start
+from ...base.source import Span, make_span, span_end, span_start
+from ..unit import Hint
 from . import syntax, typed
 from .paths import warn_of_paths
 from .symbols import Constant, Function, Local, Namespace
@@ -103,7 +104,8 @@ class Warner:
         """Looks at the condition of a statement."""
         if isinstance(node, syntax.Assignment) and not node.operator and not _is_bracketed(node, node.target):
             hint = "write == to compare. To assign and test the value, put the assignment in brackets of its own"
-            self.warn(node.span, "This condition is an assignment", hint)
+            operator = make_span(span_end(node.target.span), span_start(node.value.span))
+            self.warn(node.span, "This condition is an assignment", Hint(hint, old="=", new="==", within=operator))
 
     def dropped(self, node: syntax.Node, value: Expression, loop_depth: int) -> None:
         """Looks at an expression that is a whole statement. Raises if it is the rest of the line before it."""
