@@ -9,7 +9,8 @@ import cinbox
 
 ROOT = Path(cinbox.__file__).parent
 ARROWS = {
-    "cli": "judge editor",
+    "cli": "judge lsp",
+    "lsp": "editor",
     "editor": "compiler",
     "judge": "api editor",
     "api": "compiler machine",

@@ -11,6 +11,7 @@ _USAGE = f"""\
 usage: cinbox [options] PROGRAM [options and arguments] [-- arguments]
        cinbox judge SUBMISSION... --tests FOLDER
        cinbox fmt [--check] FILE_OR_FOLDER...
+       cinbox lsp
        cinbox repl
 
 Compiles PROGRAM to native code and runs it. Its suffix chooses the language: {" ".join(LANGUAGES)}

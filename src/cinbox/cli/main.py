@@ -22,6 +22,7 @@ SUBCOMMANDS: dict[str, str] = {
     "repl": "repl.repl",
     "judge": "judge.run_judge",
     "fmt": "fmt.run_fmt",
+    "lsp": "lsp.run_lsp",
 }
 
 # By the option of arguments.py that asks for it. The function takes the Command, and returns the exit status,
