@@ -2,8 +2,7 @@
 """Regenerate the tables of docs/performance.md: all of them, or those of the named sections.
 
 A section's tables lie between the lines `<!-- NAME -->` and `<!-- end -->`. Each is written as soon as it is measured.
-Run this on a quiet machine. It needs gcc, g++, luajit, GNU time, Code CIN, lupa, numpy, google-re2 and
-cinbox's `native` extra.
+Run this on a quiet machine. It needs gcc, g++, luajit, GNU time, Code CIN, lupa, google-re2 and cinbox's `test` extra.
 """
 
 import argparse
@@ -18,6 +17,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import columns
 import first_result
 import footprint
 import speed
@@ -41,6 +41,7 @@ SECTIONS: dict[str, list[Callable[[Settings], str]]] = {
     "chill": [speed.chill],
     "first-runs": [first_result.start_up, first_result.after_an_edit, first_result.in_a_warm_process],
     "embedding": [embedding],
+    "columns": [columns.columns, columns.arrays],
     "judging": [judging],
     "memory": [footprint.collectors, footprint.under_a_limit],
     "host-calls": [host_calls],

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from .base.errors import StackOverflowError as StackOverflowError
     from .base.errors import TimeLimitError as TimeLimitError
     from .machine.channel import Channel as Channel
+    from .machine.columns.results import Column as Column
     from .machine.opaque import Handle as Handle
     from .machine.opaque import Symbol as Symbol
     from .machine.snapshot import Snapshot as Snapshot
@@ -47,6 +48,7 @@ _HOMES = {
     "api.program": "Program compile disassemble load",
     "api.vm": "VM Function",
     "machine.channel": "Channel",
+    "machine.columns.results": "Column",
     "machine.opaque": "Handle Symbol",
     "machine.snapshot": "Snapshot",
     "machine.system": "Console",

@@ -245,9 +245,9 @@ def test_map(vm):
     [
         ("add", ([1], [1, 2]), ValueError),
         ("add", ([1],), TypeError),
-        ("add", ([1], 2), TypeError),
+        ("add", (1, 2), TypeError),
         ("add", ([1], np.ones(1)), TypeError),
-        ("join", (["a"], ["b"]), TypeError),
+        ("total", ([[1.0]],), TypeError),
         ("divide", ([1, 1], [1, 0]), cinbox.RunError),
     ],
 )

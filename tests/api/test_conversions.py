@@ -61,6 +61,7 @@ def machine(language="cin", **options):
 
 
 FUNCTIONS = {"float": ("cents", "floats"), "int": ("next", "ints"), "bool": ("negate", "bools")}
+DATES_WITH_A_NULL = ("float", pd.Series(pd.to_datetime(["2020-01-01", None])))
 WITH_A_NULL = [
     ("float", [1.0, None]),
     ("float", (1.0, pd.NA)),
@@ -79,7 +80,6 @@ WITH_A_NULL = [
     ("float", pd.Series([1.0, None], dtype="Float64")),
     ("float", pd.Series([1.0, None], dtype="float64[pyarrow]")),
     ("float", pd.Series([1.0, None], dtype="category")),
-    ("float", pd.Series(pd.to_datetime(["2020-01-01", None]))),
     ("int", np.ma.array([1, 2], mask=[0, 1])),
     ("int", [1, np.ma.array(2, mask=True)]),
     ("int", pa.array([1, None])),
@@ -90,13 +90,17 @@ WITH_A_NULL = [
 ]
 
 
-@pytest.mark.parametrize(("kind", "column"), WITH_A_NULL, ids=lambda value: type(value).__name__)
+@pytest.mark.parametrize(("kind", "column"), [*WITH_A_NULL, DATES_WITH_A_NULL], ids=lambda value: type(value).__name__)
 def test_a_null_is_refused_with_its_row(kind, column):
-    vm, (of_one, of_many) = machine(), FUNCTIONS[kind]
-    with pytest.raises(TypeError, match="column 1: row 1"):
-        vm.function(of_one).map(column)
+    vm, (_, of_many) = machine(), FUNCTIONS[kind]
     with pytest.raises(TypeError, match="argument 1: row 1"):
         vm.call(of_many, column)
+
+
+@pytest.mark.parametrize(("kind", "column"), WITH_A_NULL, ids=lambda value: type(value).__name__)
+def test_a_null_maps_to_a_null(kind, column):
+    of_one, _ = FUNCTIONS[kind]
+    assert machine().function(of_one).map(column).is_null().tolist() == [False, True]
 
 
 @pytest.mark.parametrize(

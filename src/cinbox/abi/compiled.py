@@ -23,11 +23,6 @@ START, MAIN = "<start>", "<main>"
 SESSION, ENTRY, GLOBALS = "chill-session", "<entry>", "<globals>"
 
 
-def rows_export(function: str) -> str:
-    """The export that calls a function of numbers for each row of some columns."""
-    return f"<rows {function}>"
-
-
 def texts_export(function: str) -> str:
     """The export that takes the length of each string instead, and makes it from the bytes in its `text_slots`."""
     return f"<texts {function}>"

@@ -16,7 +16,6 @@ from ..abi.compiled import START
 from ..abi.layout import WORD
 from ..base.errors import HeapExhaustedError, Location, NoSuchFunctionError
 from ..base.options import checked_options, takes_options
-from ..machine.columns import map_rows
 from ..machine.deep_stack import CALL_STACK_BYTES, stack_bytes_for
 from ..machine.guest_calls import guest_function
 from ..machine.numbers import NUMBERS
@@ -25,6 +24,8 @@ from .program import Program
 from .sandbox import Sandbox
 
 if TYPE_CHECKING:
+    from ..machine.columns.results import Column
+    from ..machine.instance import Instance
     from ..machine.snapshot import Snapshot
     from .keywords import InstanceOptions
 
@@ -37,8 +38,14 @@ class Function(Protocol):
     async def acall(self, *arguments: Any) -> Any:
         """Calls the function as `VM.acall` does."""
 
-    def map(self, *columns: Any) -> memoryview:
-        """Calls a function of numbers once for each row of these equally long arrays, and returns the results."""
+    def map(self, *columns: Any) -> Column:
+        """Calls the function for each row of these equally long columns and single values. A null row gives a null."""
+
+
+def _map_rows(instance: Instance, name: str, *columns: Any) -> Column:
+    from ..machine.columns.loop import map_rows  # It imports NumPy.
+
+    return map_rows(instance, name, *columns)
 
 
 class VM(Sandbox):
@@ -84,8 +91,8 @@ class VM(Sandbox):
         """The function of that name as a plain callable, which is quicker than `call` and keeps the VM alive."""
         function: Any = self._find(name)
         function.__name__ = function.__qualname__ = name
-        function.map = partial(map_rows, self._instance, name)
         function.acall = partial(self._awaited, self.call, name)
+        function.map = partial(_map_rows, self._instance, name)
         function.vm = function.map.vm = self
         return cast(Function, function)
 

@@ -111,6 +111,7 @@ class RunError(Error):
 
     stack: tuple[Frame, ...] = ()
     stdout = b""
+    row: int | None = None  # The row that `function.map` had reached.
 
 
 class ExitError(RunError):

@@ -7,17 +7,24 @@ helpers, whose names are in angle brackets. An export's number is its position, 
 from __future__ import annotations
 
 from ..abi import signatures
-from ..abi.compiled import MAIN, START, Compiled, Variant, rows_export, texts_export
+from ..abi.columns import SHARED_ROWS, has_rows, rows_export
+from ..abi.compiled import MAIN, START, Compiled, Variant, texts_export
 from ..abi.signatures import NO_VALUES, NUMBER_NAMES, Signature, StructKind
 from ..abi.tables import Export, Exports, SourceFile
 from ..ir.builder import Builder
 from ..ir.model import Function, Module
 from ..ir.types import VOID
-from ..passes.boundary import can_cross, rows_function, texts_function
+from ..passes.boundary import can_cross, texts_function
+from ..passes.rows import Numbered, rows_function
 from .translation import Translation
 
 _OBJECT_HELPERS = ("put_object", "put_string", "put_reference", "new_pin")
-SELDOM_CALLED = (START, MAIN, *(f"<{name}>" for name in (*_OBJECT_HELPERS, "deepen")))
+_SELDOM_CALLED = (START, MAIN, *(f"<{name}>" for name in (*_OBJECT_HELPERS, "deepen")))
+
+
+def is_called_often(export: str) -> bool:
+    """Whether the host may call the export so often that it is worth optimising."""
+    return export not in _SELDOM_CALLED and not export.startswith(SHARED_ROWS)
 
 
 def program_exports(module: Module, variant: Variant) -> dict[str, Function]:
@@ -47,11 +54,13 @@ def embedding_exports(translation: Translation, variant: Variant, exports: dict[
         helpers = {f"<{name}>": runtime(f"embedding#{name}") for name in _OBJECT_HELPERS}
     helpers |= {f"<{name}>": function for name, function in unit.module.helpers.items()}
     helpers["<deepen>"] = runtime("stack#deepen")
-    for name, function in exports.items():
-        rows = rows_function(function, rows_export(name))
-        if wrapper := rows or texts_function(function, texts_export(name), runtime("embedding#new_text")):
+    mapped: dict[str, Numbered] = {}
+    for number, (name, function) in enumerate(exports.items()):
+        if wrapper := texts_function(function, texts_export(name), runtime("embedding#new_text")):
             helpers[wrapper.name] = wrapper
-    return helpers
+        if function.signature and has_rows(function.signature):
+            mapped.setdefault(rows_export(name, function.signature), []).append((number, function))
+    return helpers | {name: rows_function(name, functions, runtime) for name, functions in mapped.items()}
 
 
 def _takes_objects(function: Function) -> bool:

@@ -31,7 +31,7 @@ def make_hosted_entry(build: Build) -> None:
     build.exports = exports.program_exports(build.module, build.variant)
     build.exports |= exports.embedding_exports(build.translation, build.variant, build.exports)
     build.entries = [boundary.entry_function(list(build.exports.values()), build.variant.counted)]
-    build.called_often = [function for name, function in build.exports.items() if name not in exports.SELDOM_CALLED]
+    build.called_often = [function for name, function in build.exports.items() if exports.is_called_often(name)]
 
 
 def make_unhosted_entries(build: Build) -> None:

@@ -53,6 +53,14 @@ def as_int(value: Any) -> int:
     return number
 
 
+def ranged_word(value: Any, least: int, most: int) -> int:
+    """An integer in that range, as a signed word."""
+    number = as_integer(value)
+    if not least <= number <= most:
+        raise OverflowError(f"the integer is not from {least} to {most}")
+    return number - (1 << 64) if number >= 1 << 63 else number
+
+
 def as_float(value: Any) -> float:
     """A real number as the nearest float. An integer must be exact."""
     if hasattr(value, "__len__") or isinstance(value, complex) or is_date_or_complex(value):

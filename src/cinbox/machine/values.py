@@ -21,7 +21,7 @@ from ..base.source import encode
 from .arrays import FLOAT_FORMATS, INTEGER_FORMATS, copy_in, in_batches, items_of, needs_numpy, store_with_numpy
 from .crossing import BATCH, COPY_BATCH, OBJECT_BYTES, Crossing
 from .mirrors import Mirror
-from .numbers import MISFITS, NUMBERS, as_integer, holds_words, wrong_type
+from .numbers import MISFITS, NUMBERS, holds_words, ranged_word, wrong_type
 from .numbers import concerning as concerning
 
 _MOST_DEPTH = 100
@@ -124,10 +124,7 @@ class Ranged(Number):
         self.convert = self._as_word
 
     def _as_word(self, value: Any) -> int:
-        number = as_integer(value)
-        if not self.least <= number <= self.most:
-            raise OverflowError(f"the integer is not from {self.least} to {self.most}")
-        return number - (1 << 64) if number >= 1 << 63 else number
+        return ranged_word(value, self.least, self.most)
 
     def load(self, crossing: Crossing, address: int) -> int:
         word: int = crossing.words[address // WORD]

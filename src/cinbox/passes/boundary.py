@@ -7,11 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..abi.layout import MAILBOX, MAILBOX_WORDS, WORD, text_slots
-from ..abi.signatures import NO_VALUES, NUMBER_NAMES, PLAIN_KINDS, STRING
+from ..abi.layout import MAILBOX, MAILBOX_WORDS, text_slots
+from ..abi.signatures import NO_VALUES, PLAIN_KINDS, STRING
 from ..ir import ops
 from ..ir.builder import Builder
-from ..ir.control import load_word, read_mailbox, read_word, write_mailbox, write_word
+from ..ir.control import read_mailbox, read_word, write_mailbox, write_word
 from ..ir.model import Const, Function, Import, Operand, glue, integer
 from ..ir.types import BOOL, I64, KIND_WORDS, REF, STR, VOID
 
@@ -44,33 +44,6 @@ def entry_function(exports: list[Function], counted: bool) -> Function:
         write_word(b, "fuel", b.call(ops.GET_FUEL))
     b.ret()
     return entry
-
-
-def rows_function(function: Function, name: str) -> Function | None:
-    """A wrapper that calls the function for each row of a table, or None unless all its values are numbers.
-
-    It takes the address of columns that lie end to end, and their length. The results replace the first column.
-    """
-    signature = function.signature or NO_VALUES
-    if not signature.parameters or any(kind.name not in NUMBER_NAMES for kind in signature.kinds):
-        return None
-    rows = glue(name, [REF, I64])
-    start, length = rows.parameters
-    b = Builder(rows)
-    stride = b.call(ops.INT_MUL, length, integer(WORD))
-    positions = range(len(signature.parameters))
-    columns = [b.call(ops.REF_ADD, start, b.call(ops.INT_MUL, stride, integer(n))) for n in positions]
-    with b.count(length) as row:
-        offset = b.call(ops.INT_MUL, row, integer(WORD))
-        typed_columns = zip(columns, function.parameter_types, strict=True)
-        arguments = [load_word(b, type, column, offset) for column, type in typed_columns]
-        value = b.call(function, *arguments)
-        if function.result is BOOL:
-            b.call(ops.STORE_UINT8, start, row, b.call(ops.BOOL_TO_INT, value))
-        else:
-            b.call(ops.STORE[function.result], start, offset, value)
-    b.ret()
-    return rows
 
 
 def texts_function(function: Function, name: str, new_text: Function) -> Function | None:
