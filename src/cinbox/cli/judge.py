@@ -11,6 +11,7 @@ from ..judge import Results, Rules, find_submissions, find_tests, judge
 from .arguments import GROUPS, CommandLine, Option, UsageError, seconds, size, size_limit
 from .judge_outputs import OUTPUTS, Values, check_outputs, write_outputs
 from .judge_reports import as_json, print_table
+from .judge_similar import SIMILAR_OPTIONS, print_similar, read_starter, with_similar
 from .render import printable
 
 _MOST_SKIPPED_NAMED = 5
@@ -47,6 +48,7 @@ OPTIONS = {
     "Reports": [
         Option("--json", "", None, "print JSON instead of a table"),
         *(output.option for output in OUTPUTS),
+        *SIMILAR_OPTIONS,
     ],
     "Running": [
         Option("-j --jobs", "N", _count, "how many at once (default: one for each core)"),
@@ -84,10 +86,13 @@ def run_judge(words: list[str]) -> int:
     tests, submissions = find_tests(values["tests"]), find_submissions(line.positional, skipped.append)
     _note_skipped([path for path in skipped if not _is_part_of_tests(path, values["tests"])])
     test_files = [file for test in tests for file in (test.input, test.expected) if isinstance(file, str)]
-    check_outputs(values, [*(each.path for each in submissions), *test_files])
+    check_outputs(values, [*(each.path for each in submissions), *test_files], students=len(submissions))
+    starter = read_starter(line)
     with _progress(len(submissions)) as advance:
         reports = judge(submissions, tests, rules, jobs=values.get("jobs"), dask=values.get("dask"), on_report=advance)
     results = Results(tuple(tests), tuple(reports))
+    if "similar" in values:
+        results = with_similar(results, starter)
     try:
         write_outputs(results, values)
     finally:
@@ -112,6 +117,8 @@ def _print_results(results: Results, values: Values) -> None:
         print(as_json(results))
     else:
         print_table(results)
+    if results.similar is not None:
+        print_similar(results.similar, beside_json="json" in values)
 
 
 @contextmanager

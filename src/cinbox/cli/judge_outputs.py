@@ -24,6 +24,7 @@ class Output(NamedTuple):
 
     option: Option
     write: Callable[[str, Results, Values], None]
+    check: Callable[[str, int], None] | None = None  # Given the path and the number of students, before anything runs.
 
     @property
     def key(self) -> str:
@@ -35,12 +36,51 @@ def _write_csv(path: str, results: Results, values: Values) -> None:
     write_atomically(path, [as_csv(results)])
 
 
+def _check_report(path: str, students: int) -> None:
+    from ..judge.reports.folder import ReportFolder
+
+    try:
+        ReportFolder(path)
+    except OSError as error:
+        raise Error(f"Cannot write '{path}': {error.strerror}") from None
+
+
+def _write_report(path: str, results: Results, values: Values) -> None:
+    from ..judge.reports.pages import write_pages
+
+    write_pages(path, results)
+
+
+def _check_gradescope(path: str, students: int) -> None:
+    if students != 1:
+        message = f"Cannot write '{path}': Gradescope takes the results of one student, and there are {students}"
+        raise Error(message, hint="name one submission, or use --csv for a class")
+
+
+def _write_gradescope(path: str, results: Results, values: Values) -> None:
+    from ..judge.reports.gradescope import as_gradescope
+
+    _check_gradescope(path, len(results.reports))  # A roster may have added some.
+    write_atomically(path, [as_gradescope(results.reports[0], results.tests)])
+
+
+def _write_junit(path: str, results: Results, values: Values) -> None:
+    from ..judge.reports.junit import as_junit
+
+    write_atomically(path, [as_junit(results)])
+
+
 OUTPUTS = [
     Output(Option("--csv", "FILE", str, "also write a file for a spreadsheet"), _write_csv),
+    Output(Option("--report", "FOLDER", str, "write pages for you and for each student"), _write_report, _check_report),
+    Output(
+        Option("--gradescope", "FILE", str, "write one student's results.json"), _write_gradescope, _check_gradescope
+    ),
+    Output(Option("--junit", "FILE", str, "write JUnit XML"), _write_junit),
 ]
 
 
-def check_outputs(values: Values, inputs: Iterable[str]) -> None:
+def check_outputs(values: Values, inputs: Iterable[str], students: int) -> None:
     """Refuses a path that cannot be written, or is one of the input files. A slip must not cost a long batch."""
     taken = {os.path.realpath(path): "it is a submission or a test" for path in inputs}
     for output in OUTPUTS:
@@ -55,6 +95,8 @@ def check_outputs(values: Values, inputs: Iterable[str]) -> None:
         if reason := taken.get(os.path.realpath(path)):
             raise Error(f"Cannot write '{path}': {reason}")
         taken[os.path.realpath(path)] = f"{output.option.names[-1]} writes it too"
+        if output.check:
+            output.check(path, students)
 
 
 def write_outputs(results: Results, values: Values) -> None:
@@ -66,5 +108,7 @@ def write_outputs(results: Results, values: Values) -> None:
                 output.write(values[output.key], results, values)
             except OSError as error:
                 failures.append(Error(f"Cannot write '{values[output.key]}': {error.strerror}"))
+            except Error as error:
+                failures.append(error)
     if failures:
         raise failures[0]

@@ -146,8 +146,33 @@ class Report(NamedTuple):
         return self._replace(message=message, tests=tuple(test.for_student() for test in self.tests))
 
 
+class Lines(NamedTuple):
+    """A range of lines in a submission, with both ends included."""
+
+    file: int  # An index into the report's `files`.
+    first: int
+    last: int
+
+
+class Passage(NamedTuple):
+    """Code that both students of a pair have."""
+
+    first: Lines
+    second: Lines
+
+
+class Pair(NamedTuple):
+    """Two students whose programs are alike."""
+
+    first: str  # A report's `student`.
+    second: str
+    similarity: float  # From 0 to 1.
+    passages: tuple[Passage, ...]
+
+
 class Results(NamedTuple):
     """All that a run of the judge gives."""
 
     tests: tuple[Test, ...]  # In the order in which they run.
     reports: tuple[Report, ...]
+    similar: tuple[Pair, ...] | None = None  # The most similar first, or None if nobody has looked.
