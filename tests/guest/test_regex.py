@@ -181,6 +181,7 @@ def test_a_bad_replacement_is_an_error_even_without_a_match(vm, replacement, cau
 
 def test_patterns_at_the_limits(vm):
     assert vm.call("group_length", "(" * 1000 + "a" + ")" * 1000, "a") == 1
+    assert vm.call("group_length", "(a?)" * 3000, "a" * 3000) == 1
     assert vm.call("count", "".join(f"[^{chr(0x4E00 + 2 * i)}]" for i in range(1100)), "a" * 1100) == 1
     assert "ranges of characters" in vm.call("error_in", "[" + r"\pL" * 30_000 + "]")
 
