@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cinbox.judge import Rules, find_submissions, find_tests, graders, judge
+from cinbox.judge import Rules, find_submissions, find_tests, judge, workers
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "examples/judge"
@@ -46,13 +46,13 @@ def tests(tmp_path):
 
 
 def test_every_verdict(command, tmp_path, tests):
-    write(tmp_path / "class", SUBMISSIONS | {"ann.cin.txt": ""})
+    write(tmp_path / "class", SUBMISSIONS | {"ann.pdf": ""})
     write(tmp_path, {"queue.py": "raise SystemExit", "codecs.py": "raise SystemExit"})
     limits = "--max-instructions 30000000 --max-output 1K --mem-size 16M --timeout 60 --jobs 1"
     done = command(
         "judge", "class", "--tests", "tests", "--json", *limits.split(), env=os.environ | {"PYTHONSAFEPATH": "1"}
     )
-    assert (done.returncode, done.stderr.split()[-1]) == (0, os.path.join(b"class", b"ann.cin.txt"))
+    assert (done.returncode, done.stderr.split()[-1]) == (0, os.path.join(b"class", b"ann.pdf"))
     reports = {each["submission"]: each for each in json.loads(done.stdout)}
     assert {name: each["verdict"] for name, each in reports.items()} == {
         name: re.match("[A-Z]+", name)[0] for name in SUBMISSIONS
@@ -61,7 +61,8 @@ def test_every_verdict(command, tmp_path, tests):
     assert [test["name"] for test in reports["AC.cin"]["tests"]] == ["1", "2", "10"]
     assert reports["WA.cin"]["message"] == "line 1: got 5, expected 6"
     _, last = reports["WA.cin"]["tests"]
-    assert list(last) == ["name", "verdict", "seconds", "instructions", "resident_bytes"] and all(last.values())
+    assert all(last[key] for key in ("name", "verdict", "seconds", "instructions", "resident_bytes"))
+    assert (reports["WA.cin"]["student"], reports["WA.cin"]["score"], reports["WA.cin"]["max_score"]) == ("WA", 1, 3)
 
 
 def test_only_the_real_build_fails_on_time_or_memory(tmp_path, tests):
@@ -76,7 +77,8 @@ def test_only_the_real_build_fails_on_time_or_memory(tmp_path, tests):
     reports = judge(submissions[:3], tests, Rules(timeout=60, mem_size=1 << 26), jobs=1)
     assert [test.verdict for report in reports for test in report.tests] == ["AC"] * 9
     assert reports[1].tests[0].resident_bytes < 2 << 20
-    assert judge(submissions[3:], tests, Rules(timeout=0.1))[0].message == "d.cin:1:19: time limit reached (0.1 s)"
+    (endless,) = judge(submissions[3:], tests, Rules(timeout=0.1, fail_fast=True))
+    assert (endless.message, len(endless.tests)) == ("d.cin:1:19: time limit reached (0.1 s of processor time)", 1)
 
 
 def test_the_manuals_table_is_the_examples(command):
@@ -107,7 +109,7 @@ def test_students_text_stays_text(command, tmp_path, tests):
         ({"1.ans": "5"}, "a.cin --tests tests", 1, "differ"),
         ({"1.out": "4".encode("utf-16")}, "a.cin --tests tests", 1, "UTF-16"),
         ({}, "a.cin --tests nowhere", 1, "nowhere"),
-        ({}, "a.cin --tests .", 1, "No tests"),
+        ({}, "a.cin --tests empty", 1, "No tests"),
         ({}, "b.cin --tests tests", 1, "not found"),
         ({}, "tests --tests tests", 1, "No submissions"),
         ({}, "a.cin --tests tests --csv a.cin", 1, "it is a submission"),
@@ -117,17 +119,18 @@ def test_students_text_stays_text(command, tmp_path, tests):
     ],
     ids=lambda value: str(value)[:30],
 )
-def test_mistakes_are_refused_before_anything_runs(command, tmp_path, tests, files, words, status, phrase):
+def test_mistakes_are_refused_before_anything_runs(quick_command, tmp_path, tests, files, words, status, phrase):
     write(tmp_path / "tests", files)
     write(tmp_path, {"a.cin": RIGHT})
-    done = command("judge", *words.split())
+    write(tmp_path / "empty", {})
+    done = quick_command("judge", *words.split())
     assert (done.returncode, done.stdout) == (status, b"") and phrase in done.stderr.decode()
 
 
 def test_files_of_one_name_are_told_apart(tmp_path):
     for student in ("ann", "bob"):
         write(tmp_path / student, {"main.cin": "", f"{student}.cin": ""})
-    names = [each.name for each in find_submissions([tmp_path / "ann", tmp_path / "bob", tmp_path / "bob/bob.cin"])]
+    names = [each.name for each in find_submissions(sorted(tmp_path.glob("*/*.cin")))]
     assert names == ["ann.cin", str(tmp_path / "ann/main.cin"), "bob.cin", str(tmp_path / "bob/main.cin")]
 
 
@@ -139,15 +142,15 @@ def test_files_of_one_name_are_told_apart(tmp_path):
 def test_a_worker_that_dies_or_hangs_costs_one_verdict(tmp_path, tests, monkeypatch, answer, signal_name, verdicts):
     """The worker is struck while its second answer (compiled) or its fourth (test 2) is due."""
 
-    def strike_then_wait(worker, seconds):
+    def strike_then_wait(worker, seconds, *request):
         asked.append(worker)
         if len(asked) == answer:
             worker._process.send_signal(getattr(signal, signal_name))
             seconds = 0.2 if signal_name == "SIGSTOP" else seconds
-        return wait(worker, seconds)
+        return wait(worker, seconds, *request)
 
-    asked, wait = [], graders._Worker.answer
-    monkeypatch.setattr(graders._Worker, "answer", strike_then_wait)
+    asked, wait = [], workers.WorkerProcess.call
+    monkeypatch.setattr(workers.WorkerProcess, "call", strike_then_wait)
     stalls = "function main() { int n = read_int()  while (n == 3) {}  println(n * 2) }"
     write(tmp_path / "class", {"a.cin": stalls, "b.cin": RIGHT})
     rules = Rules(timeout=60, all_tests=True, optimize=0, cache=False)

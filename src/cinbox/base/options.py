@@ -13,6 +13,13 @@ COLLECTORS = ("mark-sweep", "refcount", "arena")  # The first is the default.
 CAPABILITIES = ("files", "environment", "processes", "network", "ffi", "canvas", "sleep")
 
 
+def size(text: str) -> int:
+    """Bytes, or a size such as 64M."""
+    digits = text.upper().removesuffix("B").removesuffix("I")
+    power = "KMGT".find(digits[-1:]) + 1 if digits else 0
+    return int(digits[:-1]) << 10 * power if power else int(digits)
+
+
 class Options:
     """The options of `VM` and `Program.run`, with their defaults. `checked_options` also tests their values."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..abi.compiled import CPUS, LANGUAGES
-from ..base.options import CAPABILITIES, COLLECTORS
+from ..base.options import CAPABILITIES, COLLECTORS, size
 from .log import LEVELS
 
 TYPE_CHECKING = False
@@ -16,13 +16,6 @@ class UsageError(Exception):
     """The command line is wrong."""
 
     pass
-
-
-def size(text: str) -> int:
-    """Bytes, or a size such as 64M."""
-    digits = text.upper().removesuffix("B").removesuffix("I")
-    power = "KMGT".find(digits[-1:]) + 1 if digits else 0
-    return int(digits[:-1]) << 10 * power if power else int(digits)
 
 
 def size_limit(text: str) -> int:

@@ -5,16 +5,17 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
-from ..judge import Results, Rules, find_submissions, find_tests, judge
-from .arguments import GROUPS, CommandLine, Option, UsageError, seconds, size, size_limit
+from ..base.options import size
+from ..judge import Results, Rules, add_absent, find_submissions, judge, load_problem
+from ..judge.problems import Problem
+from ..judge.records import Submission
+from ..judge.settings import COMPARISONS, SETTINGS_FILE
+from .arguments import GROUPS, CommandLine, Option, UsageError, seconds, size_limit
 from .judge_outputs import OUTPUTS, Values, check_outputs, write_outputs
 from .judge_reports import as_json, print_table
 from .judge_similar import SIMILAR_OPTIONS, print_similar, read_starter, with_similar
 from .render import printable
-
-_MOST_SKIPPED_NAMED = 5
 
 
 def _count(text: str) -> int:
@@ -31,19 +32,38 @@ def _tolerance(text: str) -> float:
 
 _SHARED = {option.names[-1]: option for group in GROUPS.values() for option in group}
 OPTIONS = {
+    "Students": [
+        Option("--roster", "FILE", str, "a CSV file of the class, so that those who are absent get a row too"),
+        Option("--main", "NAME", str, "the file to start from, where a student has several programs"),
+        Option("--student", "NAME", str, "take all that is named for this one student's work"),
+    ],
     "Tests": [
-        Option("--tests", "FOLDER", str, "holds each NAME.in with its NAME.out or NAME.ans"),
+        Option("--tests", "FOLDER", str, "a folder or zip of tests, or a problem package; it may be repeated"),
+        Option(
+            "--settings", "FILE", str, f"points, hidden tests and options (default: {SETTINGS_FILE} with the tests)"
+        ),
+        Option("--all-tests", "", None, "run even the tests that cannot change a score, and list them all in JSON"),
+        Option("--fail-fast", "", None, "stop at a submission's first failure; the other tests score nothing"),
+    ],
+    "Grading": [
+        Option(
+            "--compare", "UNIT", COMPARISONS, "lines (the default), or tokens, between which any white space will do"
+        ),
         Option(
             "--tolerance", "ERROR", _tolerance, "accept numbers within this relative or absolute error, such as 1e-6"
         ),
-        Option("--all-tests", "", None, "go on after a submission's first failure"),
+        Option("--checker", "FILE", str, "a program whose check(input, answer, output) gives a share from 0 to 1"),
+        Option("--interactor", "FILE", str, "a program whose interact(input, answer) talks with the submission"),
+        Option("--driver", "FILE", str, "a program whose main calls the student's functions; one for each language"),
+        Option("--trust-validators", "", None, "build and run validators in C++ or Python, outside the sandbox"),
     ],
     "Limits": [
-        Option("--timeout", "SECONDS", seconds, "for each test (default 2)"),
+        Option("--timeout", "SECONDS", seconds, "processor time for each test (default 2)"),
         Option("--mem-size", "BYTES", size, "for each test (default 256M)"),
         Option("--max-output", "BYTES", size_limit, "for each test (default 64M)"),
         _SHARED["--max-instructions"],
         Option("--compile-timeout", "SECONDS", seconds, "for each submission (default 20)"),
+        Option("--checker-timeout", "SECONDS", seconds, "for a checker or an interactor on each test (default 10)"),
     ],
     "Reports": [
         Option("--json", "", None, "print JSON instead of a table"),
@@ -60,10 +80,12 @@ OPTIONS = {
 _USAGE = """\
 usage: cinbox judge SUBMISSION... --tests FOLDER [options]
 
-Runs each submission (a program, or a folder of programs) in a sandbox on each test, and compares its output.
+Runs each student's program in a sandbox on each test, and scores it. A SUBMISSION is a program, a student's folder or
+zip, a folder of those, or a download from Moodle, Canvas, Blackboard or GitHub Classroom.
 """
 _ENDING = """
-Verdicts: AC accepted, WA wrong answer, TLE time, MLE memory, OLE output, RE run-time error, CE compile error.
+Verdicts: AC accepted, WA wrong answer, TLE time, MLE memory, OLE output, RE run-time error, CE compile error,
+NS nothing submitted, JE judge error.
 
 Example:
   cinbox judge submissions --tests tests --timeout 1 --csv grades.csv"""
@@ -81,44 +103,64 @@ def run_judge(words: list[str]) -> int:
         return 0
     if not line.positional or "tests" not in values:
         raise UsageError("judge needs SUBMISSION... and --tests FOLDER; see cinbox judge --help")
-    rules = Rules(**{name: values[name] for name in Rules._fields if name in values}, cache="no_cache" not in values)
-    skipped: list[Path] = []
-    tests, submissions = find_tests(values["tests"]), find_submissions(line.positional, skipped.append)
-    _note_skipped([path for path in skipped if not _is_part_of_tests(path, values["tests"])])
-    test_files = [file for test in tests for file in (test.input, test.expected) if isinstance(file, str)]
-    check_outputs(values, [*(each.path for each in submissions), *test_files], students=len(submissions))
+    problem = _load_problem(line, values)
+    submissions = _find_submissions(line, values, problem.main)
+    check_outputs(values, _inputs(line, problem, submissions), students=len(submissions))
     starter = read_starter(line)
     with _progress(len(submissions)) as advance:
-        reports = judge(submissions, tests, rules, jobs=values.get("jobs"), dask=values.get("dask"), on_report=advance)
-    results = Results(tuple(tests), tuple(reports))
+        where = {"jobs": values.get("jobs"), "dask": values.get("dask")}
+        reports = judge(submissions, problem.tests, problem.rules, problem.scoring, **where, on_report=advance)
+    results = Results(tuple(problem.tests), tuple(reports))
     if "similar" in values:
         results = with_similar(results, starter)
     try:
         write_outputs(results, values)
     finally:
-        _print_results(results, values)
+        if "json" in values:
+            print(as_json(results, lists_all=problem.rules.all_tests or problem.scoring is not None))
+        else:
+            print_table(results)
+        if results.similar is not None:
+            print_similar(results.similar, beside_json="json" in values)
     return 0
 
 
-def _is_part_of_tests(path: Path, tests: str) -> bool:
-    return path.suffix.lower() in (".in", ".out", ".ans") or path.resolve() == Path(tests).resolve()
+def _note(text: str) -> None:
+    print(printable(f"cinbox: {text}"), file=sys.stderr)
 
 
-def _note_skipped(paths: list[Path]) -> None:
-    if paths:
-        names = ", ".join(map(str, paths[:_MOST_SKIPPED_NAMED]))
-        if len(paths) > _MOST_SKIPPED_NAMED:
-            names += f", and {len(paths) - _MOST_SKIPPED_NAMED} more"
-        print(printable(f"cinbox: not a program, so not judged: {names}"), file=sys.stderr)
+def _load_problem(line: CommandLine, values: Values) -> Problem:
+    names = (*Rules._fields, "main", "settings", "checker", "trust_validators")
+    options = {name: values[name] for name in names if name in values}
+    if "no_cache" in values:
+        options["cache"] = False
+    return load_problem(line.all("tests"), _note, drivers=line.all("driver"), **options)
 
 
-def _print_results(results: Results, values: Values) -> None:
-    if "json" in values:
-        print(as_json(results))
-    else:
-        print_table(results)
-    if results.similar is not None:
-        print_similar(results.similar, beside_json="json" in values)
+def _named_files(line: CommandLine) -> list[str]:
+    """The teacher's own, which are no submissions even if they lie among them."""
+    return [
+        path
+        for option in ("tests", "roster", "settings", "checker", "interactor", "driver", "starter")
+        for path in line.all(option)
+    ]
+
+
+def _find_submissions(line: CommandLine, values: Values, main: str | None) -> list[Submission]:
+    skipped: list[str] = []
+    outputs = [values[output.key] for output in OUTPUTS if output.key in values]
+    submissions = find_submissions(
+        line.positional, skipped.append, main=main, student=values.get("student"), exclude=_named_files(line) + outputs
+    )
+    skipped = [path for path in skipped if not path.lower().endswith((".in", ".out", ".ans"))]
+    if skipped:
+        _note(f"not a program, so not judged: {', '.join(skipped)}")
+    return add_absent(submissions, values["roster"], _note) if "roster" in values else submissions
+
+
+def _inputs(line: CommandLine, problem: Problem, submissions: list[Submission]) -> list[str]:
+    tests = [file for test in problem.tests for file in (test.input, test.expected) if isinstance(file, str)]
+    return [*line.positional, *_named_files(line), *tests, *(path for each in submissions for path in each.paths)]
 
 
 @contextmanager

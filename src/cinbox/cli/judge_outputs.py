@@ -82,7 +82,7 @@ OUTPUTS = [
 
 def check_outputs(values: Values, inputs: Iterable[str], students: int) -> None:
     """Refuses a path that cannot be written, or is one of the input files. A slip must not cost a long batch."""
-    taken = {os.path.realpath(path): "it is a submission or a test" for path in inputs}
+    taken = {os.path.realpath(path): "it is a submission, a test or another input" for path in inputs}
     for output in OUTPUTS:
         if output.key not in values:
             continue

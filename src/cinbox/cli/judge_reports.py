@@ -5,9 +5,11 @@ from __future__ import annotations
 import csv
 import io
 import json
+import re
 import sys
 import unicodedata
 from collections import Counter
+from typing import NamedTuple
 
 from ..base.source import encode
 from ..judge import Report, Results
@@ -21,52 +23,73 @@ _COLOURS = {
     "OLE": "yellow",
     "RE": "magenta",
     "CE": "cyan",
+    "NS": "blue",
+    "JE": "reverse",
 }
-_JSON_FIELDS = ("name", "verdict", "seconds", "instructions", "resident_bytes")
+_REPORT_KEYS = ("submission", "verdict", "message", "student", "score", "max_score")
+_TEST_KEYS = ("name", "verdict", "seconds", "instructions", "resident_bytes", "score", "max_score", "message")
+_CSV_HEADER = "submission,verdict,passed,tests,seconds,resident_bytes,failed_test,message,student,score,max_score,notes"
 
 
-def _summary(report: Report) -> tuple[int, float, int, str]:
-    """The tests passed, the longest time, the most memory, and the test that failed first."""
-    tests = report.tests
-    return (
+class _Summary(NamedTuple):
+    passed: int
+    seconds: float  # The most that any test took.
+    resident_bytes: int
+    failed_test: str
+
+
+def _summary(report: Report) -> _Summary:
+    tests, failure = report.tests, report.first_failure
+    return _Summary(
         sum(test.verdict == "AC" for test in tests),
         max((test.seconds for test in tests), default=0.0),
         max((test.resident_bytes for test in tests), default=0),
-        next((test.name for test in tests if test.verdict != "AC"), ""),
+        failure.name if failure else "",
     )
 
 
-def _unicode(value: object) -> object:
-    """A file's name need not be UTF-8."""
+def _plain(value: object) -> object:
+    """A file's name need not be UTF-8, and a whole score has no decimals."""
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
     return encode(value).decode(errors="backslashreplace") if isinstance(value, str) else value
 
 
-def as_json(results: Results) -> str:
-    rows = (
-        {
-            **{name: _unicode(getattr(report, name)) for name in ("submission", "verdict", "message")},
-            "tests": [{name: _unicode(getattr(test, name)) for name in _JSON_FIELDS} for test in report.tests],
-        }
-        for report in results.reports
-    )
-    return "[" + ",\n ".join(map(json.dumps, rows)) + "]"
+def as_json(results: Results, lists_all: bool) -> str:
+    """A report's tests end with its first failure, unless it `lists_all`."""
+    rows = []
+    for report in results.reports:
+        tests, failure = report.tests, report.first_failure
+        if failure and not lists_all:
+            tests = tests[: tests.index(failure) + 1]
+        row = {key: _plain(getattr(report, key)) for key in _REPORT_KEYS}
+        row["notes"] = [_plain(note) for note in report.notes]
+        row["tests"] = [{key: _plain(getattr(test, key)) for key in _TEST_KEYS} for test in tests]
+        rows.append(json.dumps(row))
+    return "[" + ",\n ".join(rows) + "]"
 
 
 def _cell(text: str) -> str:
-    """An apostrophe keeps a spreadsheet from taking the text for a formula."""
-    text = printable(text)
-    return "'" + text if unicodedata.normalize("NFKC", text).lstrip().startswith(("=", "+", "-", "@")) else text
+    """An apostrophe keeps a spreadsheet from taking text for a formula. Some start a new cell after any semicolon."""
+    pieces = printable(text).split(";")
+    return ";".join("'" + piece if _is_formula(piece) else piece for piece in pieces)
+
+
+def _is_formula(text: str) -> bool:
+    return bool(re.match(r'[\s"]*[-+=@]', unicodedata.normalize("NFKC", text)))
 
 
 def as_csv(results: Results) -> bytes:
     """With a BOM, without which Excel misreads names that are not ASCII."""
     text = io.StringIO()
-    text.write("submission,verdict,passed,tests,seconds,resident_bytes,failed_test,message\r\n")
+    text.write(_CSV_HEADER + "\r\n")
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     for report in results.reports:
-        passed, seconds, resident, failed = _summary(report)
-        figures = passed, len(results.tests), seconds, resident
-        writer.writerow([_cell(report.submission), report.verdict, *figures, _cell(failed), _cell(report.message)])
+        summary = _summary(report)
+        row = [report.submission, report.verdict, summary.passed, len(results.tests), summary.seconds]
+        row += [summary.resident_bytes, summary.failed_test, report.message, report.student]
+        row += [_plain(report.score), _plain(report.max_score), ". ".join(report.notes)]
+        writer.writerow([_cell(each) if isinstance(each, str) else each for each in row])
     return text.getvalue().encode("utf-8-sig")
 
 
@@ -74,28 +97,56 @@ def _size(count: int) -> str:
     return f"{count >> 10} KiB" if count < 1 << 20 else f"{count / (1 << 20):.1f} MiB"
 
 
+def _cells(report: Report, test_count: int) -> dict[str, str]:
+    summary = _summary(report)
+    place = f"test {summary.failed_test}: " if summary.failed_test else ""
+    return {
+        "Student": report.student,
+        "Submission": report.submission,
+        "Verdict": report.verdict,
+        "Score": f"{round(report.score, 2):.12g}" + (f"/{round(report.max_score, 2):.12g}" if report.max_score else ""),
+        "Passed": f"{summary.passed}/{test_count}",
+        "Time": f"{summary.seconds * 1000:.1f} ms" if report.tests else "",
+        "Memory": _size(summary.resident_bytes) if report.tests else "",
+        "First failure": place + " ".join(report.message.splitlines()),
+    }
+
+
+def _headings(rows: list[dict[str, str]]) -> list[str]:
+    """A column is left out if it only repeats another."""
+    headings = list(rows[0])
+    if all(row["Student"] in (row["Submission"], row["Submission"].rpartition(".")[0]) for row in rows):
+        headings.remove("Student")
+    else:
+        headings.remove("Submission")
+    if all(row["Score"] == row["Passed"] for row in rows):
+        headings.remove("Score")
+    return headings
+
+
 def print_table(results: Results) -> None:
+    """Prints a row for each student, the notes about their files, and the count of each verdict."""
     from rich.console import Console
-    from rich.table import Column, Table
+    from rich.table import Table
     from rich.text import Text
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    figures = (Column(name, justify="right", no_wrap=True) for name in ("Passed", "Time", "Memory"))
-    names, details = (Column(name, overflow="fold") for name in ("Submission", "First failure"))
-    table = Table(names, Column("Verdict", no_wrap=True), *figures, details, box=None, pad_edge=False)
-    for report in results.reports:
-        passed, seconds, resident, failed = _summary(report)
-        table.add_row(
-            Text(printable(report.submission)),
-            Text(report.verdict, f"bold {_COLOURS[report.verdict]}"),
-            Text(f"{passed}/{len(results.tests)}"),
-            *map(Text, (f"{seconds * 1000:.1f} ms", _size(resident)) if report.tests else ("", "")),
-            Text(printable(f"test {failed}: {report.message}" if failed else report.message)),
-        )
+    rows = [_cells(report, len(results.tests)) for report in results.reports]
+    headings = _headings(rows)
+    table = Table(box=None, pad_edge=False)
+    for heading in headings:
+        is_figure = heading in ("Score", "Passed", "Time", "Memory")
+        no_wrap = is_figure or heading == "Verdict"
+        table.add_column(heading, justify="right" if is_figure else "left", no_wrap=no_wrap, overflow="fold")
+    for row in rows:
+        styles = {"Verdict": f"bold {_COLOURS[row['Verdict']]}"}
+        table.add_row(*(Text(printable(row[heading]), styles.get(heading, "")) for heading in headings))
     console = Console(width=None if sys.stdout.isatty() else 1000)
     with console.capture() as captured:
         console.print(table)
-    counts = Counter(report.verdict for report in results.reports)
     print(*map(str.rstrip, captured.get().splitlines()), "", sep="\n")
+    if notes := [printable(f"{report.student}: {note}") for report in results.reports for note in report.notes]:
+        print(*notes, "", sep="\n")
+    counts = Counter(report.verdict for report in results.reports)
     print(", ".join(f"{counts[verdict]} {verdict}" for verdict in _COLOURS if verdict in counts))

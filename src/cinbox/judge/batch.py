@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
+from contextlib import contextmanager
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
-from ..abi.compiled import language_of
-from ..base.errors import CompileError, Error
-from ..base.files import read_source
-from ..base.source import decode
-from .graders import Graders
-from .records import Report, Rules, SourceFile, Submission, Test
+from ..base.errors import Error
+from .folders import content
+from .graders import Graders, unjudged
+from .limits import usable_cores
+from .records import Report, Rules, Submission, Test
+from .scoring import Group, equal_weights, with_max_scores
 
 _SECONDS_TO_CONNECT = 10
+_INSTALL_HINT = "pip install 'cinbox[dask]' here, on the scheduler and on each worker"
 
 
 class _Pool(NamedTuple):
@@ -30,101 +30,79 @@ def judge(
     submissions: Sequence[Submission],
     tests: Sequence[Test],
     rules: Rules = Rules(),  # noqa: B008
+    scoring: Group | None = None,
     *,
     jobs: int | None = None,
     dask: str | None = None,
-    on_report: Callable[[Report], object] = bool,
+    on_report: Callable[[Report], object] | None = None,
 ) -> list[Report]:
     """A report for each submission, in order. `dask` is a scheduler's address; `on_report` is told as each is done."""
     if not tests:
         raise ValueError("There must be at least one test")
+    if len({test.name for test in tests}) < len(tests):
+        raise ValueError("The tests must have different names")
+    root = scoring or equal_weights(tests)
+    tests = with_max_scores(tests, root)
     reports: dict[int, Report] = {}
     running: dict[Future[Report], int] = {}
-
-    def record(number: int, report: Report) -> None:
-        report = reports[number] = _completed(report, submissions[number], tests)
-        on_report(report)
 
     def collect(down_to: int) -> None:
         while len(running) > down_to:
             for future in wait(running, 0.25, FIRST_COMPLETED).done:
                 number = running.pop(future)
                 try:
-                    record(number, future.result())
+                    reports[number] = future.result()
                 except pool.lost:
-                    record(number, Report(submissions[number].name, "RE", "the cluster's workers died on it"))
+                    reports[number] = unjudged(submissions[number], "RE", "the cluster's workers died on it", root)
+                if on_report:
+                    on_report(reports[number])
 
-    opened: AbstractContextManager[_Pool] = _cluster(dask, tests, rules) if dask else _local(jobs, tests, rules)
-    with opened as pool:
-        for number, (name, path) in enumerate(submissions):
-            collect(down_to=4 * pool.width)  # Sources are read only as they are due, so memory stays flat.
-            try:
-                source = _read(path)
-            except CompileError as error:
-                record(number, Report(name, "CE", error.message))
-            else:
-                running[pool.executor.submit(Graders.grade, pool.graders, name, source)] = number
+    with _cluster(dask, tests, rules, root) if dask else _local(jobs, Graders(tests, rules, root)) as pool:
+        for number, submission in enumerate(submissions):
+            collect(down_to=4 * pool.width)
+            running[pool.executor.submit(Graders.grade, pool.graders, submission)] = number
         collect(down_to=0)
     return [reports[number] for number in range(len(submissions))]
 
 
-def _completed(report: Report, submission: Submission, tests: Sequence[Test]) -> Report:
-    """The report with its student, its source and its score."""
-    outcomes = tuple(outcome._replace(score=float(outcome.verdict == "AC")) for outcome in report.tests)
-    try:
-        text = decode(_read(submission.path), submission.name)
-    except CompileError:
-        text = ""
-    return report._replace(
-        tests=outcomes,
-        student=os.path.splitext(submission.name)[0],
-        score=sum(outcome.score for outcome in outcomes),
-        max_score=float(len(tests)),
-        files=(SourceFile(submission.name, language_of(submission.name), text),),
-    )
-
-
-def _read(path: str) -> bytes:
-    if not os.path.isfile(path):
-        raise CompileError("It is not a regular file")
-    try:
-        return read_source(path)
-    except OSError as error:
-        raise CompileError(f"Cannot read it: {error.strerror}") from None
-
-
 @contextmanager
-def _local(jobs: int | None, tests: Sequence[Test], rules: Rules) -> Iterator[_Pool]:
+def _local(jobs: int | None, graders: Graders) -> Iterator[_Pool]:
     """Each thread watches a process. A ProcessPoolExecutor cannot end one worker, and breaks when one dies."""
-    width = jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
-    graders, executor = Graders(list(tests), rules), ThreadPoolExecutor(width)
+    width = jobs or usable_cores()
+    executor = ThreadPoolExecutor(width)
     try:
         yield _Pool(executor, graders, width)
     finally:
-        graders.close()
+        graders.workers.close()
         executor.shutdown(cancel_futures=True)
 
 
 @contextmanager
-def _cluster(address: str, tests: Sequence[Test], rules: Rules) -> Iterator[_Pool]:
-    """The tests travel once, by value."""
+def _cluster(address: str, tests: Sequence[Test], rules: Rules, scoring: Group) -> Iterator[_Pool]:
+    """The tests and the teacher's programs travel once, by value."""
     try:
         distributed: Any = __import__("distributed")
     except ImportError:
-        raise Error("--dask needs Dask", hint="pip install 'cinbox[dask]'") from None
+        raise Error("--dask needs Dask", hint=_INSTALL_HINT) from None
     try:
         client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise Error(f"Cannot reach the Dask scheduler at {address}: {error}") from None
     with client:
-        contents = [test._replace(input=_content(test.input), expected=_content(test.expected)) for test in tests]
-        graders = client.submit(_identity, Graders(contents, rules), pure=False)
+        _require_cinbox(client.run_on_scheduler, "The Dask scheduler")
+        _require_cinbox(client.run, "Each Dask worker")
+        contents = [test._replace(input=content(test.input), expected=content(test.expected)) for test in tests]
+        graders = client.submit(_identity, Graders(contents, rules, scoring), pure=False)
         width = max(16, sum(client.nthreads().values()))
         yield _Pool(client.get_executor(pure=False), graders, width, (distributed.KilledWorker,))
 
 
-def _content(file: str | bytes) -> bytes:
-    return Path(file).read_bytes() if isinstance(file, str) else file
+def _require_cinbox(run_there: Callable[..., object], who: str) -> None:
+    """The scheduler runs nothing of ours, but it unpickles each task. `resolve_name` is in any Python."""
+    try:
+        run_there(resolve_name, f"{Graders.__module__}:{unjudged.__name__}.__name__")
+    except (ImportError, AttributeError) as error:
+        raise Error(f"{who} needs cinbox too, in the same version: {error}", hint=_INSTALL_HINT) from None
 
 
 def _identity(graders: Graders) -> Graders:

@@ -1,152 +1,150 @@
-"""Hands submissions to worker processes, and replaces a worker that dies or hangs."""
+"""Grades one submission: compiles it in a worker, runs the tests that its score needs, and makes its report.
+
+A worker that dies or hangs costs the verdict of one test. The next test gets a new worker, which compiles again.
+"""
 
 from __future__ import annotations
 
-import marshal
-import queue
-import subprocess
-import sys
-import threading
+import math
 from contextlib import suppress
-from typing import Any
 
-from ..base.errors import Error
-from .records import Outcome, Report, Rules, Test
+from ..abi.compiled import language_of
+from ..base.errors import CompileError
+from ..base.source import decode
+from .limits import backstop, run_backstop
+from .records import Compilation, Outcome, Report, Rules, SourceFile, Submission, Test
+from .scoring import Group, Result, Scorer, max_score
+from .workers import Hung, Lost, WorkerProcess, Workers
 
-_SECONDS_TO_START = 120
 _SECONDS_OVERDUE = 5  # A program is stopped at its own limit, so a worker that is this late has hung.
-
-
-class _Lost(Exception):
-    """The worker is gone, and this says how."""
-
-
-class _Hung(_Lost):
-    pass
-
-
-class _Worker:
-    def __init__(self) -> None:
-        command = [sys.executable, "-P", "-m", "cinbox.judge.worker"]  # Without -P, Python imports from this folder.
-        self._process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-        )
-        self._answers: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
-        self._requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        for carry in (self._listen, self._speak):  # Either pipe may block for ever.
-            threading.Thread(target=carry, daemon=True).start()
-        self.send = self._requests.put
-
-    def _listen(self) -> None:
-        assert self._process.stdout
-        with suppress(EOFError, OSError, ValueError), self._process.stdout as pipe:
-            while True:
-                self._answers.put(marshal.load(pipe))
-        self._answers.put(("failed", f"its process ended with status {self._process.wait()}"))
-
-    def _speak(self) -> None:
-        assert self._process.stdin
-        with suppress(OSError), self._process.stdin as pipe:
-            for request in iter(self._requests.get, None):
-                marshal.dump(request, pipe)
-                pipe.flush()
-
-    def answer(self, seconds: float) -> Any:
-        try:
-            kind, content = self._answers.get(timeout=min(seconds, threading.TIMEOUT_MAX))
-        except queue.Empty:
-            raise _Hung from None
-        if kind == "failed":
-            raise _Lost(content)
-        return content
-
-    @property
-    def is_alive(self) -> bool:
-        return self._process.poll() is None
-
-    def end(self) -> None:
-        self._process.kill()
-        self.send(None)
-        self._process.wait()
+_GRADER_VERDICTS = {"AC": "AC", "WA": "WA", "RTE": "RE", "TLE": "TLE"}
 
 
 class Graders:
     """Threads may share it; each gets a worker of its own. A pickled copy starts its own workers."""
 
-    def __init__(self, tests: list[Test], rules: Rules) -> None:
-        self._tests, self._rules = tests, rules
-        self._workers: set[_Worker] = set()
-        self._idle: list[_Worker] = []
-        self._lock = threading.Lock()
-        self._is_closed = False
+    def __init__(self, tests: list[Test], rules: Rules, scoring: Group) -> None:
+        self.tests = {test.name: test for test in tests}
+        self.rules, self.scoring = rules, scoring
+        self.workers = Workers(tests, rules)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Graders, (self._tests, self._rules)
+        return Graders, (list(self.tests.values()), self.rules, self.scoring)
 
-    def grade(self, name: str, source: bytes) -> Report:
-        outcomes: list[Outcome] = []
-        while not self._is_over(outcomes):
-            worker = self._take_worker()
-            try:
-                worker.send((name, source, len(outcomes)))
-                problem = worker.answer(self._rules.compile_timeout)
-            except _Hung:
-                problem = self._drop(worker, f"compiling took more than {self._rules.compile_timeout:g} s")
-            except _Lost as lost:
-                problem = self._drop(worker, f"the compiler failed or ran out of memory: {lost}")
-            if not problem:
-                self._follow(worker, outcomes)
-            if worker in self._workers:
-                self._idle.append(worker)
-            if problem:
-                return Report(name, "CE", problem)
-        first = next((each for each in outcomes if each.verdict != "AC"), outcomes[0])
-        return Report(name, first.verdict, first.message, tuple(outcomes))
-
-    def _is_over(self, outcomes: list[Outcome]) -> bool:
-        has_failed = bool(outcomes) and outcomes[-1].verdict != "AC"
-        return len(outcomes) == len(self._tests) or (has_failed and not self._rules.all_tests)
-
-    def _follow(self, worker: _Worker, outcomes: list[Outcome]) -> None:
-        timeout = self._rules.timeout
+    def grade(self, submission: Submission) -> Report:
+        """The submission's report. Raises an Error only for a mistake of the teacher's."""
+        if submission.problem:
+            return unjudged(submission, "CE", submission.problem, self.scoring)
+        if not submission.project.main:
+            message = "no program was handed in" if submission.notes else "nothing was handed in"
+            return unjudged(submission, "NS", message, self.scoring)
+        size, most = sum(map(len, submission.project.files.values())), self.rules.max_source
+        if most is not None and size > most:
+            return unjudged(submission, "CE", f"The source is larger than the limit of {most} bytes", self.scoring)
+        grading = _Grading(self, submission)
         try:
-            while True:
-                test = self._tests[len(outcomes)]
-                outcomes.append(Outcome(*worker.answer(timeout + _SECONDS_OVERDUE)))
-                if self._is_over(outcomes):
-                    return
-        except _Hung:
-            outcomes.append(
-                Outcome(test.name, "TLE", self._drop(worker, f"time limit reached ({timeout:g} s)"), timeout)
-            )
-        except _Lost as lost:
-            outcomes.append(Outcome(test.name, "RE", self._drop(worker, f"the worker failed: {lost}")))
+            return grading.report()
+        finally:
+            grading.release()
 
-    def _take_worker(self) -> _Worker:
-        with self._lock:
-            if self._is_closed:
-                raise Error("Judging was stopped")
-            while self._idle:
-                if (worker := self._idle.pop()).is_alive:
-                    return worker
-                self._drop(worker, "")
-            self._workers.add(worker := _Worker())
+
+def unjudged(submission: Submission, verdict: str, message: str, scoring: Group) -> Report:
+    """The report of a submission that no test has run on."""
+    return Report(
+        submission.name,
+        verdict,
+        message,
+        student=submission.student,
+        max_score=max_score(scoring),
+        files=tuple(_source_file(name, data) for name, data in submission.project.files.items()),
+        notes=submission.notes,
+    )
+
+
+def _source_file(name: str, data: bytes) -> SourceFile:
+    language = "asm" if name.lower().endswith(".inc") else language_of(name)
+    with suppress(CompileError):
+        return SourceFile(name, language, "" if language == "bin" else decode(data, name))
+    return SourceFile(name, language, "")
+
+
+class _Grading:
+    """One submission on its way through the tests."""
+
+    def __init__(self, graders: Graders, submission: Submission) -> None:
+        self._graders, self._rules, self._submission = graders, graders.rules, submission
+        self._worker: WorkerProcess | None = None
+        self._has_failed = False
+        self._grader_failure = ""
+
+    def release(self) -> None:
+        if self._worker:
+            self._graders.workers.give_back(self._worker)
+            self._worker = None
+
+    def report(self) -> Report:
+        compilation = self._compile()
+        report = unjudged(self._submission, "CE", compilation.problem, self._graders.scoring)
+        report = report._replace(diagnostics=compilation.diagnostics)
+        if compilation.problem:
+            return report
+        score, outcomes = Scorer(self._run, self._grade, self._rules.all_tests).score(self._graders.scoring)
+        report = report._replace(verdict="AC", score=score, tests=outcomes)
+        failures = [each for each in outcomes if each.verdict != "AC"]
+        if self._grader_failure:
+            return report._replace(verdict="JE", message=self._grader_failure)
+        if not failures:
+            return report
+        first = next((each for each in failures if each.verdict == "JE"), failures[0])  # The score cannot be trusted.
+        return report._replace(verdict=first.verdict, message=first.message)
+
+    def _compile(self) -> Compilation:
+        self.release()
+        self._worker = self._graders.workers.take()
+        seconds = self._rules.compile_timeout
         try:
-            worker.send(([tuple(test) for test in self._tests], tuple(self._rules)))
-            worker.answer(_SECONDS_TO_START)
-        except _Lost as lost:
-            raise Error(self._drop(worker, f"Cannot start a worker: {str(lost) or 'it does not answer'}")) from None
-        return worker
+            compilation: Compilation = self._worker.call(seconds, "compile", self._submission.project)
+        except Hung:
+            return Compilation(f"compiling took more than {seconds:g} s")
+        except Lost as lost:
+            return Compilation(f"the compiler failed or ran out of memory: {lost}")
+        return compilation
 
-    def _drop(self, worker: _Worker, reason: str) -> str:
-        self._workers.discard(worker)
-        worker.end()
-        return reason
+    def _run(self, name: str) -> Outcome | None:
+        if self._has_failed and self._rules.fail_fast:
+            return None
+        test, outcome = self._graders.tests[name], self._outcome(name)
+        self._has_failed |= outcome.verdict != "AC"
+        return outcome._replace(group=test.group, hidden=test.hidden, max_score=test.max_score)
 
-    def close(self) -> None:
-        with self._lock:
-            self._is_closed = True
-            for worker in list(self._workers):
-                self._drop(worker, "")
+    def _live_worker(self) -> WorkerProcess:
+        """One that has the submission compiled."""
+        if not (self._worker and self._worker.is_alive) and (problem := self._compile().problem):
+            raise Lost(problem)
+        assert self._worker
+        return self._worker
 
-    __del__ = close
+    def _outcome(self, name: str) -> Outcome:
+        rules = self._rules
+        seconds = rules.passes * (run_backstop(rules) + backstop(rules.checker_timeout)) + _SECONDS_OVERDUE
+        try:
+            outcome: Outcome = self._live_worker().call(seconds, "run", name)
+        except Lost as lost:
+            if self._worker and self._worker.is_judging:
+                return Outcome(name, "JE", f"the worker failed while judging the output: {str(lost) or 'it has hung'}")
+            if isinstance(lost, Hung):
+                return Outcome(name, "TLE", f"time limit reached ({rules.timeout:g} s)", rules.timeout)
+            return Outcome(name, "RE", f"the worker failed: {lost}")
+        return outcome
+
+    def _grade(self, group: Group, results: list[Result]) -> Result:
+        """Asks a package's own grader, which knows only four verdicts."""
+        codes = {ours: theirs for theirs, ours in _GRADER_VERDICTS.items()}
+        lines = "".join(f"{codes.get(each.verdict, 'RTE')} {each.score}\n" for each in results)
+        with suppress(Lost, ValueError, KeyError):
+            seconds = backstop(self._rules.checker_timeout)
+            verdict, score = self._live_worker().call(seconds, "grade", group.grader_args, lines).split()
+            if math.isfinite(float(score)):
+                return Result(_GRADER_VERDICTS[verdict], float(score), {})
+        self._grader_failure = f"the package's grader failed on {group.name or 'the tests'}"
+        return Result("JE", 0.0, {})

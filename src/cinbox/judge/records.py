@@ -12,6 +12,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from ..api.program import Program
+
 VERDICTS = {
     "AC": "accepted",
     "WA": "wrong answer",
@@ -25,34 +27,92 @@ VERDICTS = {
 }
 
 
+class Packed(NamedTuple):
+    """A file inside a zip."""
+
+    archive: str
+    member: str
+
+
+File = str | Packed | bytes  # A path, a member of a zip, or the content itself.
+
+
+class Project(NamedTuple):
+    """Source files by their names, which have / between folders."""
+
+    main: str  # The file that the program starts from, or "" if none was found.
+    files: dict[str, bytes]
+
+
 class Submission(NamedTuple):
-    name: str
-    path: str
+    """What one student handed in."""
+
+    name: str  # The main file, as the table shows it.
+    path: str  # Where it was found.
+    student: str
+    project: Project
+    problem: str = ""  # Why it cannot be compiled, if that is known already.
+    notes: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()  # What else a roster may call the student, such as a number.
+    paths: tuple[str, ...] = ()  # Those of all its files, which no output may replace.
+
+
+class Comparison(NamedTuple):
+    """When an output matches the answer. A number may be within either tolerance."""
+
+    unit: str = "lines"  # Or "tokens"; or "spaces", for tokens with exactly the same white space between them.
+    ignores_case: bool = False
+    absolute: float | None = None
+    relative: float | None = None
 
 
 class Test(NamedTuple):
-    """An input and its answer. Each file is a path, or its content where the workers share no files with us."""
+    """An input and its answer."""
 
     name: str  # Unique. It starts with the group, as in "secret/large/3".
-    input: str | bytes
-    expected: str | bytes
+    input: File
+    expected: File
     group: str = ""  # Its folder, as in "secret/large".
     hidden: bool = False  # Whether a student may see only its verdict.
     max_score: float = 1.0  # Its part of a report's `max_score`. The parts of all tests add up to that.
+    points: float = 1.0  # What its group gets if it passes, unless a validator gives a score.
+    max_points: float = 1.0  # The most that a validator may give. Either may be infinite.
+    args: tuple[str, ...] = ()  # The submission's arguments.
+    validator_args: tuple[str, ...] = ()
+    comparison: Comparison | None = None  # A package's own. `Rules` can override it.
+
+
+class HostProgram(NamedTuple):
+    """A validator or a grader that runs outside the sandbox. Its files travel by value, and each worker builds it."""
+
+    name: str
+    files: dict[str, bytes]
+    convention: str = "kattis"  # Or "testlib".
 
 
 class Rules(NamedTuple):
-    timeout: float = 2
+    """The limits of a test, and how its output is judged."""
+
+    timeout: float = 2  # Seconds of processor time.
     mem_size: int = 256 << 20
     max_output: int = 64 << 20
     max_instructions: int | None = None
     compile_timeout: float = 20
     tolerance: float | None = None
-    all_tests: bool = False
+    all_tests: bool = False  # Whether to run even the tests that can no longer change the score.
     optimize: int = 2
     gc: str = "mark-sweep"
     seed: int = 0
     cache: bool = True
+    compare: str | None = None  # "lines" or "tokens". Without it, a package has its own rule, and other tests "lines".
+    fail_fast: bool = False  # Whether to stop at a submission's first failure, whatever that costs it.
+    max_source: int | None = None  # Bytes.
+    checker_timeout: float = 10  # For a checker or an interactor, on each test.
+    passes: int = 1  # How often a validator may have a submission run on one test.
+    checkers: tuple[Program | HostProgram, ...] = ()  # All of them must accept.
+    interactor: Program | HostProgram | None = None
+    drivers: tuple[Project, ...] = ()  # At most one for each language.
+    grader: HostProgram | None = None  # A package's own program for the scores of groups.
 
 
 class SourceFile(NamedTuple):
@@ -73,6 +133,13 @@ class Diagnostic(NamedTuple):
     length: int  # In characters.
     message: str
     hint: str = ""
+
+
+class Compilation(NamedTuple):
+    """What a worker says of a submission before it runs."""
+
+    problem: str  # The first error, or "" if it has compiled.
+    diagnostics: tuple[Diagnostic, ...] = ()
 
 
 class Excerpt(NamedTuple):
@@ -127,7 +194,7 @@ class Report(NamedTuple):
     tests: tuple[Outcome, ...] = ()  # Those that ran, in order. The others score nothing.
     student: str = ""  # Unique. It is not safe as a file's name.
     score: float = 0.0
-    max_score: float = 0.0
+    max_score: float = 0.0  # It is 0 for a package whose score has no upper bound.
     files: tuple[SourceFile, ...] = ()  # The main file is first, if it is known.
     diagnostics: tuple[Diagnostic, ...] = ()  # The compiler's errors and warnings.
     notes: tuple[str, ...] = ()  # Sentences about the submission, such as which of its files were not used.

@@ -1,109 +1,113 @@
 """The process that compiles and runs submissions, so that one which kills or stalls it costs nothing else.
 
-It reads the tests and the rules, then one submission after another. It answers each with a compile error or "", and
-then with an outcome for each test that it runs.
+It reads pickled requests, each the name of a method of `Worker` with its arguments, and answers with a kind and a
+content. A thread does the reading, so that the worker ends as soon as the judge does, whatever it is running.
 """
 
 from __future__ import annotations
 
-import codecs
 import gc
-import io
-import marshal
+import os
+import pickle
+import queue
+import shutil
 import signal
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from time import perf_counter
-from typing import IO, Any
+from pathlib import Path
+from typing import Any
 
-from ..abi.compiled import language_of
-from ..api.process import Process
-from ..api.program import Program, compile
+from ..api.program import compile
 from ..base import errors
-from .comparison import Comparison
-from .records import Outcome, Rules, Test
+from .building import compile_project, importable_name, under_driver
+from .records import Compilation, Diagnostic, Outcome, Project, Rules, Test
+from .running import Runner, describe, diagnostic, run_options
 
 COMPILER_BYTES = 1 << 30
-_LONGEST_MESSAGE = 300
-_VERDICTS: dict[type, str] = {
-    errors.TimeLimitError: "TLE",
-    errors.InstructionLimitError: "TLE",
-    errors.HeapExhaustedError: "MLE",
-    errors.StackOverflowError: "MLE",
-    errors.OutputLimitError: "OLE",
-}
+_LONGEST_FAILURE = 300
+_REPLACED_MAIN = "The function main is defined again"
+
+
+class Worker:
+    """Holds the tests, and the submission that was compiled last."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+
+    def start(self, tests: list[Test], rules: Rules) -> None:
+        self._rules = rules
+        self._runner = Runner(tests, rules, self._scratch, on_judging=lambda: _answer("judging", None))
+        with suppress(errors.RunError):  # What is imported on first use is not to count as a submission's time.
+            program = compile("function main() { assert(false) }", optimize=0, cache=rules.cache, lazy=True)
+            program.run(mem_size=1 << 16, cpu_timeout=rules.compile_timeout)
+        gc.freeze()
+
+    def compile(self, project: Project) -> Compilation:
+        rules, folder = self._rules, self._scratch / "project"
+        self._renamed = {importable_name(project.main): project.main} if rules.drivers else {}
+        try:
+            built = under_driver(project, rules.drivers) if rules.drivers else project
+            with _memory_limit(COMPILER_BYTES):
+                self._program = compile_project(built, folder, optimize=rules.optimize, cache=rules.cache, lazy=True)
+                self._program.prepare(**run_options(rules))
+        except errors.Error as error:
+            found = error.errors if isinstance(error, errors.CompileError) else (error,)
+            return Compilation(describe(error, project.main), self._diagnostics(found, project.main))
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+        is_replaced = bool(rules.drivers)
+        warnings = [each for each in self._program.warnings if not (is_replaced and _REPLACED_MAIN in each.message)]
+        return Compilation("", self._diagnostics(warnings, project.main))
+
+    def _diagnostics(self, found: Iterable[errors.Error], main: str) -> tuple[Diagnostic, ...]:
+        return tuple(self._in_students_names(diagnostic(each, main)) for each in found)
+
+    def _in_students_names(self, found: Diagnostic) -> Diagnostic:
+        return found._replace(file=self._renamed.get(found.file, found.file))
+
+    def run(self, test: str) -> Outcome:
+        outcome = self._runner.run(self._program, test)
+        return outcome._replace(error=outcome.error and self._in_students_names(outcome.error))
+
+    def grade(self, arguments: tuple[str, ...], results: str) -> str:
+        assert self._runner.grader
+        return self._runner.grader.grade(arguments, results)
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The judge ends us.
-    sys.excepthook = lambda kind, error, _: _answer("failed", f"{kind.__name__}: {error}"[:_LONGEST_MESSAGE])
-    listed, given = marshal.load(sys.stdin.buffer)
-    tests, rules = [Test(*each) for each in listed], Rules(*given)
-    with suppress(errors.RunError):  # What is imported on first use is not to count as a submission's time.
-        compile("function main() { assert(false) }", optimize=0, cache=rules.cache, lazy=True).run(mem_size=1 << 16)
-    gc.freeze()
-    _answer("ready", "")
-    while True:  # Until the pipe closes.
-        name, source, first = marshal.load(sys.stdin.buffer)
-        _grade(name, source, tests[first:], rules)
+    scratch = Path(sys.argv[1])
+    requests: queue.SimpleQueue[tuple[str, tuple[Any, ...]]] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, scratch), daemon=True).start()
+    worker = Worker(scratch)
+    while True:
+        method, arguments = requests.get()
+        try:
+            _answer("done", getattr(worker, method)(*arguments))
+        except errors.Error as error:  # The teacher's mistake, such as a validator that does not build.
+            _answer("refused", (error.message, error.location, error.hint))
+        except Exception as error:
+            _answer("failed", f"{type(error).__name__}: {error}"[:_LONGEST_FAILURE])
+
+
+def _listen(requests: queue.SimpleQueue[Any], scratch: Path) -> None:
+    """When the pipe closes the judge is gone, so this ends the worker and any validator that it has started."""
+    try:
+        while True:
+            requests.put(pickle.load(sys.stdin.buffer))
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+        if sys.platform != "win32":
+            os.killpg(os.getpid(), signal.SIGKILL)
+        os._exit(1)
 
 
 def _answer(kind: str, content: object) -> None:
-    sys.stdout.buffer.write(marshal.dumps((kind, content)))  # type: ignore[arg-type]
-    sys.stdout.buffer.flush()
-
-
-def _grade(name: str, source: bytes, tests: list[Test], rules: Rules) -> None:
-    options = {key: getattr(rules, key) for key in "timeout mem_size max_output max_instructions gc seed".split()}
-    try:
-        with _memory_limit(COMPILER_BYTES):
-            program = compile(
-                source, language=language_of(name), name=name, optimize=rules.optimize, cache=rules.cache, lazy=True
-            )
-            program.prepare(**options)
-    except errors.Error as error:
-        _answer("compiled", _describe(error, name))
-        return
-    _answer("compiled", "")
-    for test in tests:
-        with _open(test.input) as stdin, _open(test.expected) as expected:
-            outcome = _run(program, test.name, Comparison(expected, rules.tolerance), {**options, "stdin": stdin})
-        _answer("ran", tuple(outcome))
-        if outcome.verdict != "AC" and not rules.all_tests:
-            return
-
-
-def _run(program: Program, name: str, comparison: Comparison, options: dict[str, Any]) -> Outcome:
-    try:
-        process = Process(program, stdout=comparison, **options)
-    except errors.LimitError as error:
-        return Outcome(name, _VERDICTS[type(error)], _describe(error, program.name))
-    with process:
-        start = perf_counter()
-        try:
-            status = process.execute()
-            verdict, message = ("RE", f"exit status {status}") if status else ("", "")
-        except errors.Error as error:
-            verdict, message = _VERDICTS.get(type(error), "RE"), _describe(error, program.name)
-        seconds = round(perf_counter() - start, 6)
-        if not verdict:
-            message = comparison.finish()
-            verdict = "WA" if message else "AC"
-        return Outcome(name, verdict, message, seconds, process.instructions or 0, process.resident_bytes)
-
-
-def _describe(error: errors.Error, name: str) -> str:
-    text = str(error) if isinstance(error, errors.CompileError) else f"{error.location or name}: {error.message}"
-    return text[:_LONGEST_MESSAGE] + "..." if len(text) > _LONGEST_MESSAGE else text
-
-
-@contextmanager
-def _open(file: str | bytes) -> Iterator[IO[bytes]]:
-    with open(file, "rb") if isinstance(file, str) else io.BytesIO(file) as stream:
-        if stream.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:
-            stream.seek(0)
-        yield stream
+    with suppress(OSError):  # The other thread is about to end us.
+        sys.stdout.buffer.write(pickle.dumps((kind, content)))
+        sys.stdout.buffer.flush()
 
 
 @contextmanager

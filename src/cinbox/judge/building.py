@@ -1,0 +1,78 @@
+"""Compiles a project, alone or under a driver, so that it can import its own files and no others."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from pathlib import Path
+from typing import Any
+
+from ..abi.compiled import language_of
+from ..api.program import Program, compile
+from ..base.errors import CompileError
+from ..base.source import decode, encode
+from .projects import stem
+from .records import Project
+
+# By the driver's language: those of the files that it can import, and its text with that import.
+_IMPORTS = {
+    "cin": (("cin", "cms"), 'import "./{file}"; {driver}'),
+    "chill": (("chill", "cin", "cms"), "(import {stem}) {driver}"),
+    "cms": (("cms",), "{driver}\n.imports\n    .import {stem}\n"),
+    "asm": (("asm", "pl"), '#include "{file}"\n{driver}'),
+    "pl": (("asm", "pl"), '#include "{file}"\n{driver}'),
+}
+_IMPORTABLE_NAME = re.compile(r"[A-Za-z][\w-]*\.[a-z]+")
+
+
+def write_files(files: dict[str, bytes], folder: Path) -> None:
+    """Writes files by their names. Raises OSError for a name that the system refuses, or that would lead outside."""
+    for name, data in files.items():
+        path = folder / name
+        if not path.resolve().is_relative_to(folder.resolve()):
+            raise OSError(f"{name} is outside its folder")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+
+
+def compile_project(project: Project, scratch: Path, **settings: Any) -> Program:
+    """Takes the settings of `compile`. Imports are read from `scratch`, an empty folder, until there is code."""
+    imported = {name: data for name, data in project.files.items() if name != project.main}
+    home = (scratch / project.main).parent
+    if imported:
+        try:
+            write_files(imported, scratch)
+            home.mkdir(parents=True, exist_ok=True)
+        except (OSError, ValueError) as error:
+            raise CompileError(f"A file's name cannot be used: {getattr(error, 'strerror', None) or error}") from None
+        settings |= {"folders": [home, scratch], "cache": False}  # The folder is in the key, and is never the same.
+    return compile(project.files[project.main], language=language_of(project.main), name=project.main, **settings)
+
+
+def importable_name(name: str) -> str:
+    """The name under which a driver imports a student's main file. Mostly that is its own."""
+    folder, file = posixpath.split(name)
+    if _IMPORTABLE_NAME.fullmatch(file):
+        return name
+    return posixpath.join(folder, "submission" + posixpath.splitext(file)[1].lower())
+
+
+def under_driver(project: Project, drivers: tuple[Project, ...]) -> Project:
+    """The project that starts from the driver, which imports the student's main file and replaces its `main`."""
+    language = language_of(project.main)
+    fitting = [each for each in drivers if language in _IMPORTS[language_of(each.main)][0]]
+    if not fitting:
+        raise CompileError(f"The driver cannot call a program in {language}")
+    driver = min(fitting, key=lambda each: language_of(each.main) != language)
+
+    students = importable_name(project.main)
+    folder, file = posixpath.split(students)
+    files = {name: data for name, data in project.files.items() if name != project.main}
+    files |= {posixpath.join(folder, name): data for name, data in driver.files.items() if name != driver.main}
+    files[students] = project.files[project.main]
+    main = posixpath.join(folder, driver.main)
+    while main.lower() in map(str.lower, files):
+        main = posixpath.join(folder, f"driver-{posixpath.basename(main)}")
+    template = _IMPORTS[language_of(driver.main)][1]
+    text = decode(driver.files[driver.main], driver.main)
+    return Project(main, files | {main: encode(template.format(file=file, stem=stem(file), driver=text))})

@@ -1,0 +1,188 @@
+"""Gathers one student's source files, gives renamed ones their names back, and finds the one that is the program.
+
+The program is found from the text alone, because this runs in the judge's own process, where no student's code is
+compiled. A wrong guess can only cost a compile error, and whatever is not used is named in a note.
+"""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections.abc import Iterable
+
+from ..abi.compiled import LANGUAGES, language_of
+from ..base.errors import Error
+from ..base.source import MAX_SOURCE_BYTES
+from .folders import Node, listed
+from .records import Project
+
+_MOST_FILES = 10_000
+_MOST_ZIPS_DEEP = 3
+_SUFFIXES = "|".join(re.escape(suffix) for suffix in (*LANGUAGES, ".inc"))
+_SOURCE_NAME = re.compile(rf"(?P<name>.+?(?P<suffix>{_SUFFIXES}))(?P=suffix)?(?:(?:-\d+)?\.txt)?", re.I | re.S)
+_COPY_NUMBER = re.compile(r"(?:-\d+| ?\(\d+\))(?=\.\w+$)")  # As Canvas and browsers number a second copy.
+_CIN_COMMENT = re.compile(rb'("(?:\\.|[^"\\\n])*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.S)
+_OTHER_COMMENT = re.compile(rb'("(?:\\.|[^"\\\n])*+"?)|;[^\n]*')
+_IMPORT = re.compile(
+    rb'\bimport\s*"([^"\n]+)"'  # CIN
+    rb"|[(.]import\s+([\w-]+)"  # Chill and CMS
+    rb'|#include\s*["<]?([^">\s]+)'  # Assembly
+)
+_MAIN = re.compile(rb"\b(?:function|defunc|func)\s+main\b|\.entry\b|^[ \t]*+main:", re.M)
+
+
+def source_name(name: str) -> str | None:
+    """The name that a source file was meant to have, without a `.txt` that an editor added. None for any other file."""
+    match = _SOURCE_NAME.fullmatch(name)
+    return match["name"] if match else None
+
+
+def stem(name: str) -> str:
+    """A file's name without its folder and its suffix."""
+    return posixpath.splitext(posixpath.basename(name))[0]
+
+
+class Handin:
+    """The source files among what a student handed in. Zips in it are opened, and links never lead out of it."""
+
+    def __init__(self, nodes: Iterable[tuple[str, Node]]) -> None:
+        self.files: dict[str, bytes] = {}
+        self.other_files: list[str] = []
+        self.paths: list[str] = []
+        self.notes: list[str] = []
+        self.problem = ""
+        self._bytes_left = MAX_SOURCE_BYTES
+        try:
+            for name, node in nodes:
+                self._add(name, node, home=node, zips_deep=0)
+        except Error as error:
+            self.problem = str(error)
+        self._restore_names()
+
+    def _add(self, name: str, node: Node, home: Node, zips_deep: int) -> None:
+        self.paths.append(node.path)
+        if len(self.paths) > _MOST_FILES:
+            raise Error(f"The submission has more than the limit of {_MOST_FILES} files")
+        if node is not home and node.is_link and not _is_file_within(node, home):
+            self.notes.append(f"{name} is a link, and is not followed")
+        elif node is not home and node.name.startswith("."):
+            self.other_files.append(name)
+        elif node.is_folder:
+            for child in node.children.values():
+                self._add(posixpath.join(name, child.name), child, home, zips_deep)
+        elif node.is_zip:
+            self._add_zip(name, node, zips_deep + 1)
+        elif meant := source_name(name):
+            self._add_source(name, meant, node)
+        else:
+            self.other_files.append(name)
+
+    def _add_zip(self, name: str, node: Node, zips_deep: int) -> None:
+        """Its files take its place, as if it were unpacked there."""
+        if zips_deep > _MOST_ZIPS_DEEP:
+            raise Error(f"Zips nest more than the limit of {_MOST_ZIPS_DEEP} deep")
+        self._spend(node)
+        try:
+            folder = node.opened(self.notes.append)
+        except Error as error:
+            self.other_files.append(name)
+            self.notes.append(str(error))
+            return
+        self._add(posixpath.dirname(name), folder, folder, zips_deep)
+
+    def _add_source(self, name: str, meant: str, node: Node) -> None:
+        self._spend(node)
+        data = node.read()
+        if self.files.get(meant, data) != data:
+            folder, file = posixpath.split(meant)
+            meant = posixpath.join(folder, f"copy {len(self.files)}", file)
+        if meant != name:
+            self.notes.append(f"{name} is read as {meant}")
+        self.files[meant] = data
+
+    def _spend(self, node: Node) -> None:
+        self._bytes_left -= node.size
+        if self._bytes_left < 0:
+            raise Error(f"The submission is larger than the limit of {MAX_SOURCE_BYTES >> 20} MiB")
+
+    def _restore_names(self) -> None:
+        """`util-1.cin` is `util.cin` again, if a file imports that and it is missing."""
+        wanted = {name for each in self.files for name in _imports(each, self.files[each])}
+        for name in reversed(list(self.files)):  # The highest number is the latest.
+            original = _COPY_NUMBER.sub("", name)
+            is_wanted = stem(original) in wanted or stem(original) == "main"
+            if original not in self.files and is_wanted and stem(name) not in wanted:
+                self.files[original] = self.files.pop(name)
+                self.notes.append(f"{name} is read as {original}")
+
+    def programs(self) -> list[str]:
+        """The files that could be run on their own: those with a `main`, and those that no other file imports."""
+        imported = {name for each, data in self.files.items() for name in _imports(each, data) - {stem(each)}}
+        names = [name for name in self.files if not name.lower().endswith(".inc")]
+        return [name for name in names if stem(name) not in imported or _has_main(name, self.files[name])] or names
+
+    def choose(self, main: str | None) -> Project:
+        """The project, which starts from the file called `main` if there is one. Explains any doubt."""
+        candidates = self._candidates(main)
+        chosen = candidates[0] if len(candidates) == 1 else ""
+        if len(candidates) > 1 and not self.problem:
+            self.problem = f"It is unclear which file is the program: {listed(candidates)} (name it with --main)"
+        used = reached(Project(chosen, self.files)) if chosen else self.files
+        if unused := [name for name in self.files if name not in used] + self.other_files:
+            self.notes.append(f"Not used: {listed(unused)}")
+        return Project(chosen, dict(used))
+
+    def _candidates(self, main: str | None) -> list[str]:
+        """The programs, less those that each rule in turn finds unlikely. Equal copies count once."""
+        named = [name for name in self.files if main and _is_called(name, main)]
+        candidates = named or self.programs()
+        imported = {name for each in candidates for name in _imports(each, self.files[each]) - {stem(each)}}
+        rules = (
+            lambda name: _has_main(name, self.files[name]),
+            lambda name: stem(name) not in imported,
+            lambda name: not name.lower().endswith(".bin"),
+            lambda name: stem(name).lower() == "main",
+        )
+        for rule in rules:
+            candidates = list(filter(rule, candidates)) or candidates
+        return list({self.files[name]: name for name in reversed(candidates)}.values())[::-1]
+
+
+def _is_called(name: str, wanted: str) -> bool:
+    spellings = (f"/{name}".lower(), _COPY_NUMBER.sub("", f"/{name}").lower())
+    return any(spelling.endswith(f"/{wanted}".lower()) for spelling in spellings)
+
+
+def _is_file_within(link: Node, folder: Node) -> bool:
+    """Whether a link on the disk leads to another of the same student's files."""
+    inside = os.path.join(os.path.realpath(folder.path), "")
+    return os.path.isfile(link.path) and os.path.realpath(link.path).startswith(inside)
+
+
+def _code(name: str, data: bytes) -> bytes:
+    """The text without its comments."""
+    comment = _CIN_COMMENT if language_of(name) == "cin" else _OTHER_COMMENT
+    return comment.sub(rb"\1", data)
+
+
+def _has_main(name: str, data: bytes) -> bool:
+    return bool(_MAIN.search(_code(name, data)))
+
+
+def _imports(name: str, data: bytes) -> set[str]:
+    """The stems of the files that a file may import."""
+    found = _IMPORT.findall(_code(name, data))
+    return {stem(os.fsdecode(b"".join(groups)).replace("\\", "/")) for groups in found}
+
+
+def reached(project: Project) -> dict[str, bytes]:
+    """The main file, and then those that it may import, directly or not."""
+    by_stem: dict[str, list[str]] = {}
+    for name in project.files:
+        by_stem.setdefault(stem(name), []).append(name)
+    names = [project.main]
+    for name in names:
+        for imported in sorted(_imports(name, project.files[name])):
+            names += [each for each in by_stem.pop(imported, []) if each != project.main]
+    return {name: project.files[name] for name in names}
