@@ -33,6 +33,7 @@ def test_example(title):
         ("", ""),
         (" \n;\n", ""),
         ("// only  ", "// only\n"),
+        ("enum E {\nA\n}\n// last\n\n", "enum E {\n    A\n}\n\n// last\n"),
         ("\ufeffint a;\r\nint  b\n", "\ufeffint a\r\nint b\r\n"),
         ("int a\rint b\r", "int a\nint b\n"),
         ('string s="a\r\nb"\r\n', 'string s = "a\r\nb"\r\n'),

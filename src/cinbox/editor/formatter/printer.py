@@ -91,6 +91,9 @@ def _set_blank_lines(previous: Word | None, word: Word) -> None:
     if previous is None:
         gap[0].breaks = 1
         return
+    if word.kind in CLOSERS or word.kind == END:
+        word.breaks = min(word.breaks, 1)
+        gap.pop()
     line_starts = [part for part in gap if part.breaks]
     if not line_starts:
         return
@@ -98,8 +101,6 @@ def _set_blank_lines(previous: Word | None, word: Word) -> None:
         line_starts[0].breaks = 1
     elif word.stands_apart and all(part.breaks == 1 for part in line_starts):
         line_starts[0].breaks = 2
-    if word.kind in CLOSERS:
-        word.breaks = min(word.breaks, 1)
 
 
 def _comment_indent(comment: Comment, word: Word, indent: int) -> int:
