@@ -21,6 +21,7 @@ import columns
 import first_result
 import footprint
 import speed
+import tools
 from embedding import embedding
 from host_calls import host_calls
 from judging import judging
@@ -46,6 +47,7 @@ SECTIONS: dict[str, list[Callable[[Settings], str]]] = {
     "memory": [footprint.collectors, footprint.under_a_limit],
     "host-calls": [host_calls],
     "regex": [regular_expressions],
+    "tools": [tools.formatting, tools.measuring],
 }
 
 

@@ -85,6 +85,8 @@ class Variant:
         platform: str = "",
         owns_process: bool = False,
         baseline: bool = False,
+        profiled: bool = False,
+        covered: bool = False,
     ) -> None:
         self.optimize = optimize
         self.collector = collector
@@ -96,6 +98,8 @@ class Variant:
         self.platform = platform  # The file of guest/runtime/system/ that takes Python's place, if any.
         self.owns_process = owns_process  # The engine may rely on signals, and start threads.
         self.baseline = baseline  # The engine compiles in one pass: several times as fast, to slower code.
+        self.profiled = profiled  # Keeps the running line in memory, and counts what each line allocates.
+        self.covered = covered  # Counts how often each statement and function is reached.
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -122,6 +126,8 @@ class Compiled:
         self.positions: list[int] = []  # The span -n starts at the offset held at the nth of these addresses.
         self.sites: dict[int, bytes] = {}  # What `Sites` reads.
         self.shared_imports: list[int] = []  # The functions that the code takes from the shared runtime, if any.
+        self.profile: Any = None  # For the variants that measure: a `Table` of measures.py, in its plain form.
+        self.coverage: Any = None
 
     def to_plain(self) -> dict[str, Any]:
         """The program as data that `marshal` can store."""

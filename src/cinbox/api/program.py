@@ -49,6 +49,7 @@ class Program:
         self._sources = sources
         self._optimize = max(0, min(optimize, _NATIVE_LEVEL))
         self._executables = Executables(sources, cache, compile_timeout)
+        self._is_profiled = self._is_covered = False
 
     @property
     def name(self) -> str:
@@ -164,8 +165,11 @@ class Program:
             protected=options.protect,
             owns_process=options.owns_process,
             baseline=options.baseline,
+            profiled=self._is_profiled,
+            covered=self._is_covered,
         )
-        if self._optimize == _NATIVE_LEVEL and options.trusted:
+        is_measured = self._is_profiled or self._is_covered  # LLVM would move the stores of a measure, or drop them.
+        if self._optimize == _NATIVE_LEVEL and options.trusted and not is_measured:
             from ..machine.native import processor_or_warning
 
             variant.native = processor_or_warning()
@@ -174,6 +178,10 @@ class Program:
     def _at_level(self, level: int) -> Program:
         """The same program, to be optimised at another level."""
         return Program(self._sources, level, self._executables.uses_cache, self._executables.compile_timeout)
+
+    def _measure(self, is_profiled: bool, is_covered: bool) -> None:
+        """For the command: makes later runs count what measures.py reads."""
+        self._is_profiled, self._is_covered = is_profiled, is_covered
 
     def _is_cached(self, **options: Any) -> bool:
         """Whether the cache has an entry for the code that `run` needs with these options. It may be stale."""

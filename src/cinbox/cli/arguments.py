@@ -108,6 +108,8 @@ GROUPS = {
     ],
     "Diagnosis": [
         Option("--stats", "", None, "show time and memory by phase and by region, and the collector's figures"),
+        Option("--profile", "", None, "show the hottest functions and lines, and the lines that allocate most"),
+        Option("--coverage", "FILE", str, "write how often each line and function ran, as LCOV"),
         Option("--log-level", "LEVEL", LEVELS, f"{', '.join(LEVELS)} (default WARNING)"),
         Option("--log-file", "FILE", str, "also log everything to this file"),
         Option("--debug", "", None, "log everything, the final state too, and show the traceback of an internal error"),

@@ -55,6 +55,7 @@ class Command(CommandLine):
                 cache="no-cache" not in self.values,
                 lazy=True,
             )
+            self._program._measure("profile" in self.values, "coverage" in self.values)
         return self._program
 
     @property

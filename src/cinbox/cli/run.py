@@ -38,7 +38,7 @@ def run(command: Command) -> int:
         log.debug(process.usage().describe_layout())
     log.info(f"Running {command.path}")
     try:
-        status = _execute(command, process)
+        status = _execute_and_measure(command, process)
     except RunError:
         _finish(command, process, phases)
         raise
@@ -91,6 +91,15 @@ def _release_memory() -> None:
 
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
+
+
+def _execute_and_measure(command: Command, process: Process) -> int:
+    if "profile" not in command.values and "coverage" not in command.values:
+        return _execute(command, process)
+    from .measuring import measuring
+
+    with measuring(command, process):
+        return _execute(command, process)
 
 
 def _execute(command: Command, process: Process) -> int:

@@ -23,7 +23,7 @@ def process_size() -> tuple[int, int] | None:
 
 def show_stats(usage: Usage, seconds: dict[str, float], resident: dict[str, tuple[int, int] | None]) -> None:
     phases = [
-        (title, f"{seconds[name] * 1000:,.1f} ms", *map(_size, resident[name] or ()))
+        (title, f"{seconds[name] * 1000:,.1f} ms", *map(size_text, resident[name] or ()))
         if name in seconds
         else (title, "cached")
         for name, title in _PHASES.items()
@@ -32,13 +32,13 @@ def show_stats(usage: Usage, seconds: dict[str, float], resident: dict[str, tupl
     regions = {**usage.resident, "total": sum(usage.resident.values())}
     _table(
         ("region", "resident pages", "size"),
-        ((name, f"{size // PAGE_SIZE:,}", _size(size)) for name, size in regions.items()),
+        ((name, f"{size // PAGE_SIZE:,}", size_text(size)) for name, size in regions.items()),
     )
     figures = [
         ("collections", f"{usage.collections:,}"),
-        ("allocated", _size(usage.allocated_bytes)),
-        ("live after the last collection", _size(usage.live_bytes) if usage.collections else "-"),
-        ("heap extent", _size(usage.heap_ptr - usage.heap_base)),
+        ("allocated", size_text(usage.allocated_bytes)),
+        ("live after the last collection", size_text(usage.live_bytes) if usage.collections else "-"),
+        ("heap extent", size_text(usage.heap_ptr - usage.heap_base)),
     ]
     _table(("collector", usage.collector), figures)
     if usage.instructions is not None:
@@ -57,6 +57,7 @@ def _table(headings: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> None:
     Console(stderr=True).print("", table)
 
 
-def _size(count: int) -> str:
+def size_text(count: int) -> str:
+    """A number of bytes in its largest unit, such as 1.5 MiB."""
     power = max(0, min((count.bit_length() - 1) // 10, 4))
     return f"{count / 1024**power:.1f} {'KMGT'[power - 1]}iB" if power else f"{count} B"

@@ -29,7 +29,7 @@ def archive_name(counted: bool) -> str:
 
 def archive_for(sources: Sources, variant: Variant) -> Archive | None:
     """The archive that the variant links with, or None if it compiles the runtime from source."""
-    is_usual = variant.collector == COLLECTORS[0] and not (variant.wide or variant.protected)
+    is_usual = variant.collector == COLLECTORS[0] and not (variant.wide or variant.protected or variant.profiled)
     if not is_usual or variant.native or variant.platform or sources.is_ucpu:  # Assembly counts steps its own way.
         return None
     counted = variant.counted

@@ -16,6 +16,7 @@ from .translation import Translation
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..passes.count_plan import Costs
+    from ..passes.profile import Profile
     from ..passes.stack_depth import DepthPlan
     from .unhosted import Unhosted
 
@@ -51,6 +52,7 @@ class Build:
         self.collecting: set[object] = set()
         self.costs: Costs | None = None
         self.depth_plan: DepthPlan | None = None
+        self.profile: Profile | None = None
 
     def after_pass(self, function: Function, name: str) -> None:
         """Shows the function to the observers, after the pass of this name has run on it."""

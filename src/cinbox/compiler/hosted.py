@@ -62,6 +62,10 @@ def _describe(build: Build) -> None:
     compiled.layout = build.module.layout
     compiled.stores_anywhere = "cms" in translation.unit.shared
     compiled.forges_references = translation.can_forge_references()
+    if build.profile:
+        compiled.profile = build.profile.table().to_plain()
+    if translation.unit.coverage:
+        compiled.coverage = translation.unit.coverage.table().to_plain()
     for imported, number in build.host_calls.numbers.items():
         compiled.imports[number] = HostImport(imported.name, imported.signature)
     if archive:

@@ -22,6 +22,7 @@ PREPARATION: dict[str, Callable[[Build, Function], None]] = {
     "barriers": stages.add_barriers,
     "imports": stages.serve_imports,
     "reducible": stages.make_reducible,
+    "note-lines": stages.note_lines,
 }
 
 _MIDDLE: Pipeline = {
@@ -29,6 +30,7 @@ _MIDDLE: Pipeline = {
     "prepare": lambda build: stages.prepare_reached(build, PREPARATION),
     "optimise": stages.optimise_hot_functions,
     "count": stages.count_steps,
+    "profile": stages.add_profile,
     "cards": stages.mark_cards,
     "save-numbers": stages.save_numbers,
     "spill": stages.spill_registers,

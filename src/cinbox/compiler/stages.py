@@ -78,6 +78,19 @@ def lower(build: Build, function: Function) -> None:
     function.complete()
 
 
+def note_lines(build: Build, function: Function) -> None:
+    """Shows the profile each function before anything is inlined, if the variant is profiled."""
+    if not build.variant.profiled:
+        return
+    if not build.profile:
+        from ..passes.profile import Profile
+
+        build.profile = Profile(
+            build.translation.unit.sources, build.translation.runtime_function("collector#allocate")
+        )
+    build.profile.prepare(function)
+
+
 def expand_intrinsics(build: Build, function: Function) -> None:
     """Leaves only primitives."""
     expand.expand(function)
@@ -141,6 +154,13 @@ def count_steps(build: Build) -> None:
     in_pieces = [runtime(name) for name in _IN_PIECES]
     build.costs = count.count_steps(list(filter(is_metered, functions)), build.reach.members, refuel, *in_pieces)
     count.watch_the_clock([each for each in functions if not is_metered(each)], refuel)
+
+
+def add_profile(build: Build) -> None:
+    """Makes the code say which line it is running, if the variant is profiled."""
+    if build.profile:
+        for function in build.reach.functions:
+            build.profile.instrument(function)
 
 
 def mark_cards(build: Build) -> None:

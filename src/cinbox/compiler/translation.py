@@ -40,8 +40,12 @@ class Environment:
             "platform": f"system/{variant.platform}",
         }
         unit.archive = archive
-        unit.may_tape = not (for_listing or variant.platform)
+        unit.may_tape = not (for_listing or variant.platform or variant.profiled or variant.covered)
         unit.counts_steps = variant.counted
+        if variant.covered:
+            from ..front.coverage import Coverage
+
+            unit.coverage = Coverage(unit.sources)
         unit.is_callable = variant.callable
         unit.shows_exports = variant.callable or for_listing or bool(variant.platform)
         unit.runtime_export = self.find_in_runtime

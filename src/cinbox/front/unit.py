@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ..ir.archive import Archive
+    from .coverage import Coverage
 
 MAX_ERRORS, MAX_WARNINGS = 20, 100
 _MOST_SILENT_PROBLEMS = 500  # Each may have cost a search for a hint.
@@ -116,6 +117,7 @@ class Unit:
         self.shared: dict[str, Any] = {}  # What a front end keeps between the files that it is given.
         self.calls_embedder = False  # With values that are not plain. It must be known before linking starts.
         self.counts_steps = False  # Whether a front end may say with `rt#steps` what its code costs.
+        self.coverage: Coverage | None = None  # If set, a front end lists and counts its statements there.
         self.is_callable = False  # Whether the embedder may call the exports, with any arguments.
         self.shows_exports = False  # Whether anything outside sees their signatures: that, a listing or a module.
         self.unmetered: tuple[str, ...] = ()  # Files of the runtime whose work is bounded, and takes no steps.

@@ -47,6 +47,11 @@ def store_bits(b: Builder, address: Operand, offset: int, value: Operand) -> Non
     b.call(ops.STORE[word.type], address, integer(offset), word)
 
 
+def add_to_word(b: Builder, address: Operand, offset: Operand, amount: Operand) -> None:
+    """Adds to an integer in memory."""
+    b.call(ops.STORE[I64], address, offset, b.call(ops.INT_ADD, load_word(b, I64, address, offset), amount))
+
+
 def read_mailbox(b: Builder, types: Sequence[Type]) -> list[Reg]:
     """The values that the host left in the mailbox, a word for each."""
     return [read_word(b, MAILBOX + position, type) for position, type in enumerate(types)]

@@ -164,6 +164,7 @@ class _Pass(Contents):
         self._spend = account.spend
         self._follows_flow = account.precision == FLOW_SENSITIVE
         self._unassigned = unassigned_reads(function) if account.precision == FLOW_INSENSITIVE else set()
+        self._may_peel = not inference.library.context.unit.coverage  # A copy of a node would have no counter.
         self._assignments = 0  # How many to variables in registers have been visited.
         self._exits: list[dict[str, State | None]] = []  # Of the open loops: the states at `break` and `continue`.
         self._applying: tree.Apply | None = None
@@ -424,7 +425,7 @@ class _Pass(Contents):
             end = self._after(holds, node.body)
             end = self._after(self._join(end, self._exits[-1]["continue"]), node.step)
             exits = self._exits.pop()
-            if end and node.may_peel and _turns_to_float(node.head, end) and peel(node):
+            if end and self._may_peel and node.may_peel and _turns_to_float(node.head, end) and peel(node):
                 self.state, node.head = node.head, None
                 return self._loop(node)
             head = self._join(self._copy(node.head), end) or {}

@@ -74,6 +74,8 @@ class _Lowerer(Dispatcher):
         b, function = self.b, self.function
         entry = b.block
         b.block = start = b.new_block()
+        if self.unit.coverage and not function.is_top_level:
+            self.unit.coverage.count_call(b, function.span)
         self._held.update(zip(function.parameters, arguments, strict=True))
         if closure:
             self._closure_object = closure[0].word
@@ -114,6 +116,8 @@ class _Lowerer(Dispatcher):
 
     def value(self, node: Node) -> Value:
         """Lowers a node, and returns its value in the registers that its kinds call for."""
+        if self.unit.coverage:
+            self.unit.coverage.count_node(self.b, node)
         value = _VISITORS[type(node)](self, node)
         if not node.kinds:
             raise self.stop()
@@ -134,6 +138,8 @@ class _Lowerer(Dispatcher):
     def branch(self, node: Node, holds: Join, fails: Join, span: int, is_negated: bool = False) -> None:
         """Lowers a condition as a jump to `holds` or `fails`. `is_negated` says that it is the operand of `not`."""
         if isinstance(node, tree.Logical):
+            if self.unit.coverage:
+                self.unit.coverage.count_node(self.b, node)
             self._branch_logical(node, holds, fails)
             return
         value = self.value(node)

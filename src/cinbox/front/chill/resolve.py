@@ -54,6 +54,8 @@ def define(context: Context, function: Function, outer: Scope, name: Form | None
     has_type = len(forms) > 1 and forms[1].name == "->"
     if has_type and len(forms) < 3:
         raise syntax_error(forms[1].span, "a type must follow ->")
+    if context.unit.coverage:
+        context.unit.coverage.list_function(function.span, function.name)
     scope = Scope(outer, function)
     scope.label = outer.label
     resolver = Resolver(context, function, scope)
@@ -133,16 +135,24 @@ class Resolver(Calls):
         """The forms in order, with the value of the last. `may_lack_else` chooses the hint for a dropped value."""
         nodes = [self.statement(form, may_lack_else) for form in forms[:-1]]
         if forms and use:
-            return Sequence(span, [*nodes, self.form(forms[-1], use)])
+            return Sequence(span, [*nodes, self._covered(forms[-1], use)])
         if forms and forms[-1].kinds != k.NIL:  # A last `nil` says that there is nothing to do, as in (? c (f) nil).
             nodes.append(self.statement(forms[-1], may_lack_else))
         return Sequence(span, [*nodes, tree.nil(span)])
 
     def statement(self, form: Form, may_lack_else: bool = False) -> Node:
         """A form whose value is dropped. It is an error if the form does nothing else."""
-        node = self.form(form, False)
+        node = self._covered(form, False)
         named = self.find(form.items[0] if form.head else form)
         self.context.dropped.check(form, named, may_lack_else)
+        return node
+
+    def _covered(self, form: Form, use: Use = True) -> Node:
+        """A form of a body, or a condition. If coverage is counted, it gets a counter."""
+        node = self.form(form, use)
+        if coverage := self.context.unit.coverage:
+            coverage.list_statement(form.span)
+            coverage.note_start(node, form.span)
         return node
 
     def form(self, form: Form, use: Use = True) -> Node:
@@ -295,7 +305,7 @@ class Resolver(Calls):
         _, test, *forms = clause
         if forms and forms[0].name == "then":
             del forms[0]
-        condition = self.form(test)
+        condition = self._covered(test)
         body = self.body(span, forms, use, may_lack_else=len(forms) > 1)
         if is_last and len(forms) == 2:  # The shape of other Lisps' (if c a b).
             first, second = forms
@@ -319,7 +329,7 @@ class Resolver(Calls):
             raise syntax_error(span, "while needs a condition")
         _, test, *body = form.items
         with self._branching(loops=1):
-            return Loop(span, self.form(test), self.body(span, body, False), tree.nil(span))
+            return Loop(span, self._covered(test), self.body(span, body, False), tree.nil(span))
 
     def _for(self, form: Form, use: Use) -> Node:
         span, items = form.span, form.items

@@ -96,6 +96,10 @@ def _read(unit: Unit, program: Namespace, source: Source) -> list[syntax.Node]:
         from .recovery import confine_damage
 
         confine_damage(program, nodes)
+    if unit.coverage:
+        from .coverage import list_code
+
+        list_code(unit.coverage, nodes)
     return nodes
 
 

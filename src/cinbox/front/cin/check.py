@@ -93,6 +93,7 @@ class Checker(ExpressionChecker):
     def statements(self, nodes: list[syntax.Node]) -> list[Statement]:
         """Checks a list of statements, and reports their errors. A user's list is left empty, but for an editor."""
         checked = []
+        coverage = self.unit.coverage
         if self.warner:
             self.warner.layout(nodes)
         if self.home.owner != USER or self.home.is_generic or self.index:
@@ -101,10 +102,21 @@ class Checker(ExpressionChecker):
         while nodes:  # Popping frees the syntax of a long function as it is checked.
             node = nodes.pop()
             try:
-                checked += self._statement(node)
+                checked += self._noted_statement(node) if coverage else self._statement(node)
             except Problem as problem:
                 self._report(problem, node)
         return checked
+
+    def _noted_statement(self, node: syntax.Node) -> list[Statement]:
+        checked = self._statement(node)
+        if checked:
+            self._note_start(checked[0], node)
+        return checked
+
+    def _note_start(self, first: Statement, node: syntax.Node) -> None:
+        """Tells the coverage, if it is counted, where the code of a statement or a condition starts."""
+        if self.unit.coverage:
+            self.unit.coverage.note_start(first, node.span)
 
     def open_scope(self, node: syntax.Node) -> None:
         """Opens a scope that ends with `node`."""
@@ -150,10 +162,12 @@ class Checker(ExpressionChecker):
         if self.warner:
             self.warner.condition(node)
         try:
-            return self.truth(node)
+            condition = self.truth(node)
         except Problem as problem:
             self._report(problem, node)
             return typed.Literal(node.span, BOOL, 0)
+        self._note_start(condition, node)
+        return condition
 
     def _statement(self, node: syntax.Node) -> list[Statement]:
         match node:
@@ -332,6 +346,7 @@ class Checker(ExpressionChecker):
     def start_turn(self, node: syntax.Declarator, variable: Local, item: Expression) -> Statement:
         """Declares a variable of a range-for, as a copy of an item."""
         declaration = initialise(node, variable, item)
+        self._note_start(declaration, node)
         self.define(variable.name, variable)
         if self.warner:
             self.warner.loop_variable(variable, self.loop_depth)

@@ -118,6 +118,8 @@ class Lowering:
             lowerer.known_functions = {
                 local: each for local, each in zip(function.parameters, known, strict=False) if each
             }
+            if self.unit.coverage:
+                self.unit.coverage.count_call(lowerer.b, function.span)
             if function.captures:
                 from .lower_closures import open_closure
 
@@ -170,6 +172,8 @@ class _Lowerer(ExpressionLowerer):
         """Appends the code of each statement."""
         for node in nodes:
             self.b.span = node.span
+            if self.unit.coverage:
+                self.unit.coverage.count_node(self.b, node)
             match node:
                 case typed.Expression() if self._used_bytes:
                     self._append_or_evaluate(node)
@@ -232,12 +236,18 @@ class _Lowerer(ExpressionLowerer):
             b.call(ops.SET_SECOND, words[1])
         b.ret(*words[:1])
 
+    def _test(self, condition: typed.Expression, holds: Block, fails: Block) -> None:
+        """The condition of an `if` or a loop, which may have a line of its own."""
+        if self.unit.coverage:
+            self.unit.coverage.count_node(self.b, condition)
+        self.branch(condition, holds, fails)
+
     def _if(self, node: typed.If) -> None:
         b = self.b
         after = b.new_block()
         for condition, body in node.arms:
             inside, following = b.new_block(), b.new_block()
-            self.branch(condition, inside, following)
+            self._test(condition, inside, following)
             b.block = inside
             self.statements(body)
             b.jump(after)
@@ -250,7 +260,7 @@ class _Lowerer(ExpressionLowerer):
         b = self.b
         body, step, after = b.new_block(), b.new_block(), b.new_block()
         if node.tests_first:
-            self.branch(node.condition, body, after)
+            self._test(node.condition, body, after)
         else:
             b.jump(body)
         b.block = body
@@ -261,7 +271,7 @@ class _Lowerer(ExpressionLowerer):
         self._exits["continue"].pop()
         b.continue_in(step)
         self.statements(node.step)
-        self.branch(node.condition, body, after)
+        self._test(node.condition, body, after)
         body.span = node.span
         b.block = after
 

@@ -46,6 +46,9 @@ class Body(Instructions):
         self.position = Position(self.file)
         self.entry = self.b.block
         self.b.continue_in(self.b.new_block())
+        if coverage := self.unit.coverage:
+            coverage.list_function(definition.function.span, definition.function.name)
+            coverage.count_call(self.b, definition.function.span)
 
     def lower(self, keeps_registers: bool) -> None:
         """Builds the function, or reports its errors.
@@ -87,6 +90,9 @@ class Body(Instructions):
             self.position.read(words)
             return
         self.b.span = self.file.text.span() if self.position.span is None else self.position.span
+        if (coverage := self.unit.coverage) and words[0][0] != "#":  # A label is no code.
+            coverage.list_statement(self.file.text.span())
+            coverage.count_statement(self.b, self.file.text.span())
         self.statement(words)
         if self.b.block.instrs and _always_fails(self.b.block.instrs[-1]):
             self.b.block.end(Exit.STOP)

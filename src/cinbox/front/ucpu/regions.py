@@ -215,6 +215,8 @@ class _RegionBuilder:
         for index in range(first, last + 1):
             instruction = self.instructions[index]
             state.index, b.span = index, instruction.span
+            if unit.coverage:
+                unit.coverage.count_statement(b, instruction.span)
             jump = instruction.opcode.effect(Core(unit, state, instruction.operands, self.regions.plan.borrows))
         state.flush()
         self._leave(last, jump, state)

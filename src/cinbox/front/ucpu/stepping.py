@@ -72,6 +72,9 @@ class Stepper:
             for index, instruction in enumerate(instructions[first : first + (1 << _RUN_BITS)], first):
                 handler, arguments = self._call_for(instruction)
                 b.span = instruction.span
+                if self._unit.coverage:
+                    is_due = b.call(ops.BOOL_TO_INT, b.call(ops.INT_EQ, current, integer(index)))
+                    self._unit.coverage.count_statement(b, instruction.span, times=is_due)
                 current = b.call(handler, current, integer(index), *arguments)
             b.ret(current)
         return b.function

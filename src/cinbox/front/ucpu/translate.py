@@ -29,6 +29,9 @@ def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, Function]:
     code = _read_binary(unit, source) if source.text is None else assemble(unit, source)
     unit.shared["ucpu"] = code
     unit.unmetered = _ARITHMETIC
+    if unit.coverage:
+        for instruction in code.instructions:
+            unit.coverage.list_statement(instruction.span)
     data = Datum("data", code.data_end, private=False)
     data.content = dict(code.memory)
     unit.module.data.append(data)

@@ -44,6 +44,7 @@ ROWS = [
     Intrinsic("rt#fuel#get", (), I64, READS, "cell.get", "The steps left.", cell="fuel"),
     Intrinsic("rt#zero#get", (), I64, READS, "cell.get", "Always 0, which the engine does not know.", cell="zero"),
     Intrinsic("rt#steps", (I64,), VOID, WRITES, "nop", "This many instructions of the source start here."),
+    Intrinsic("rt#allocates", (I64,), VOID, WRITES, "nop", "For the profile: this many bytes are allocated here."),
     Intrinsic("rt#collects", (), VOID, ANYTHING, "nop", "Callers must keep their references.", alias="needs_roots"),
     Intrinsic("rt#keep", (REF,), VOID, WRITES, "nop", "Keeps an object alive up to here.", alias="keep"),
     Intrinsic("cms#ref#keep", (REF,), VOID, WRITES, EXPANDED, "Keeps an object alive up to here."),
