@@ -103,8 +103,10 @@ def _begins_statement(token: _Token, before: _Token, last: _Token, language: str
         return before.text == "("
     if language != "cin":
         return False
+    if before.text in _LAYOUT["cin"]:
+        return True
     if token.text in ("++", "--"):
-        return before is not last or last.line < token.line or last.text == ")"
+        return last.line < token.line or last.text == ")"
     ends_value = last.kind in _VALUES or last.text in (")", "]", "++", "--", "else", "break", "continue")
     return ends_value and (token.kind in _VALUES or token.kind is Keyword.Type)
 
