@@ -33,9 +33,10 @@ CALLED_SHARE = 0.02  # Of the rows, for the slow loop of calls.
 
 OF_ARRAYS = """
     function read_T(T[] xs) -> int { return xs.length }
-    function write_T(T[] xs) { for (int i = 0; i < xs.length; i++) xs[i] = !xs[i] }
+    function write_T(T[] xs) { for (int i = 0; i < xs.length; i++) xs[i] = FLIP xs[i] }
     function write_rows_T(T[][] rows) { for (int i = 0; i < rows.length; i++) write_T(rows[i]) }
 """
+FLIPS = {"int": "1 -", "float": "1 -", "bool": "!"}  # Each changes every element, between 0 and 1.
 KINDS = {"i": "int", "u": "int", "f": "float", "b": "bool"}
 DTYPES = ["int64", "uint8", ">i2", "int32", "uint64", ">i8", "float16", "float32", ">f8", "bool"]
 
@@ -79,7 +80,7 @@ def columns(settings: Settings) -> str:
 def arrays(settings: Settings) -> str:
     side, rounds = (30, 1) if settings.small else (1000, 15)
     count = side * side
-    source = "".join(OF_ARRAYS.replace("T", kind) for kind in ("int", "float", "bool"))
+    source = "".join(OF_ARRAYS.replace("T", kind).replace("FLIP", flip) for kind, flip in FLIPS.items())
     vm = cinbox.VM(cinbox.compile(source), timeout=60)
     rows = []
     for dtype in DTYPES:

@@ -261,6 +261,7 @@ def test_chills_results_keep_their_kinds():
     assert pa.array(pick.map([4, 0, 5])).equals(pa.array(["a", None, "b"]))
     assert vm.function("same").map(pick.map(range(7))).tolist() == list(map(pick, range(7)))
     assert pa.array(pick.map([0])).type == pa.null()
+    assert pa.array(pick.map([0, 1]), pa.float32()).equals(pa.array([None, 1], pa.float32()))
     assert vm.borrowed(vm.function("same").map([vm.lend(len)])[0]) is len
 
 
@@ -340,3 +341,14 @@ def test_one_limit_covers_the_whole_map():
             mapped(name, column, max_instructions=150_000)
     with pytest.raises(cinbox.HeapExhaustedError, match="in Python"):
         mapped("doubled", [20] * 100, mem_size=1 << 25)
+
+
+def test_a_program_that_can_read_anywhere_is_given_only_its_own_rows():
+    vm = cinbox.VM(
+        cinbox.compile("function same(string x) -> string { return x }", bounds_check=False), mem_size=1 << 20
+    )
+    for type in (pa.string(), pa.string_view()):
+        column = pa.DictionaryArray.from_arrays([2, 0], pa.array([LONG, "another tenant's secret", LONG + "!"], type))
+        assert vm.function("same").map(column).tolist() == [LONG + "!", LONG]
+    memory = vm.memory.read_block(0, 1 << 20)
+    assert LONG.encode() in memory and b"secret" not in memory

@@ -8,11 +8,12 @@ A batch is a header, and *planes* that the header points at. A plane holds one p
 | A string | For an argument, where its bytes start from the column's text | Its length |
 | A rational | The numerator | The denominator |
 
-A value also has its kind of abi/dynamic.py, a byte. The bytes of the results lie end to end in their text. The planes
-of the results start as zeros, and a null row is skipped.
+A value also has its kind of abi/dynamic.py, a byte. The bytes of the results lie end to end in their text. A null row
+is skipped.
 
-A function of numbers reads the words directly. For any other, the runtime makes the arguments of a *group* of rows
-ahead, in *slots* that the collector sees. A slot is the number of a row, and then a dynamic value for each parameter.
+A function of numbers reads the words directly, and its results may replace an argument. For any other, the planes of
+the results start as zeros, and the runtime makes the arguments of a *group* of rows ahead, in *slots* that the
+collector sees. A slot is the number of a row, and then a dynamic value for each parameter.
 
 The loop returns early at a result that the planes cannot hold, such as a list, or a string that overfills the text.
 It leaves that value in the header, and goes on when the host enters it again.

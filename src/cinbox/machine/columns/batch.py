@@ -19,11 +19,11 @@ from ..widths import Array, widen
 from .cells import Cells, either
 from .results import OBJECT, TEXTS, Results
 
-_MOST_PLANE_BYTES = 1 << 19  # A batch stays in the processor's cache.
+_MOST_PLANE_BYTES = 1 << 20  # A batch stays in the processor's cache.
 _MOST_TEXT_BYTES = 1 << 20
 _MOST_GROUP_ROWS = 64
 _MEMORY_SHARE = 16  # The planes take at most this part of `mem_size`, and so do the texts together.
-_GROUP_SHARE = 16  # The strings of a group take at most this part of the room for a text.
+_GROUP_SHARE = 16  # The slots of a group, and its strings, take at most this part of those shares.
 _STACK_POINTER = CONTROL["stack_pointer"]
 _NO_PLANE = np.empty(0, np.uint8)
 
@@ -59,14 +59,21 @@ class Batch:
         self._header = crossing.push(columns.argument_column(len(parameters)))
         self._nulls = self._new_plane(columns.BATCH_NULLS, np.bool_)
         self._arguments = [self._new_column(columns.argument_column(n), kind) for n, kind in enumerate(parameters)]
-        self._given = self._new_column(columns.BATCH_RESULTS, signature.result)
+        if self._has_slots:
+            self._given = self._new_column(columns.BATCH_RESULTS, signature.result)
+        else:  # The results replace the first argument, which is in the cache already.
+            self._given = self._arguments[0]
+            self._write(
+                columns.BATCH_RESULTS + columns.COLUMN_WORDS, self._read(self._given.field + columns.COLUMN_WORDS)
+            )
         if len(self._given.extras):
             self._text = self._push(self.text_room)
             self._write(columns.BATCH_RESULTS + columns.COLUMN_TEXT, self._text)
             self._write(columns.BATCH_TEXT_ROOM, self.text_room)
         if self._has_slots:
             slot_bytes = columns.argument_in_slot(len(parameters))
-            self._write(columns.BATCH_SLOTS, crossing.push(min(self.capacity, _MOST_GROUP_ROWS) * slot_bytes))
+            self._slots = max(1, min(self.capacity, _MOST_GROUP_ROWS, share // _GROUP_SHARE // slot_bytes))
+            self._write(columns.BATCH_SLOTS, crossing.push(self._slots * slot_bytes))
             self._write(columns.BATCH_FUNCTION, exports[name].number)
             self._write(columns.BATCH_PARAMETERS, len(parameters))
 
@@ -118,11 +125,10 @@ class Batch:
             self._nulls[:count] = False
         else:
             np.not_equal(nulls, False, out=self._nulls[:count])
-            self._given.words[:count] = 0
             self.results.add_nulls(slice(first_row, first_row + count), self._nulls[:count])
         if self._has_slots:
-            self._given.extras[:count] = self._given.kinds[:count] = 0
-            group_rows = min(self.capacity, _MOST_GROUP_ROWS, self.text_room // _GROUP_SHARE // longest_row)
+            self._given.words[:count] = self._given.extras[:count] = self._given.kinds[:count] = 0
+            group_rows = min(self._slots, self.text_room // _GROUP_SHARE // longest_row)
             self._write(columns.BATCH_GROUP_ROWS, max(1, group_rows))
             self._write(columns.BATCH_NEXT_GROUP, 0)
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import codecs
 import operator
+import sys
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import cached_property
 from itertools import chain
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -133,6 +135,9 @@ class Column:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         """Numbers and bools as such. A null among floats is NaN; any other null, or a string, makes them objects."""
+        results = self._results
+        if results.kind not in (None, dynamic.STRING) and results.nulls is None:
+            return np.array(results.words, dtype, copy=copy)
         kinds = self._kinds
         if kinds <= {*_NUMBERS} and kinds - {dynamic.INTEGER}:
             array = self._floats()
@@ -149,6 +154,11 @@ class Column:
         from .arrow import exported
 
         return exported(self._export.type_name, len(self), self.null_count, self._export.buffers)
+
+    def __arrow_array__(self, type: object = None) -> object:
+        """For pyarrow, which then also casts to the `type` that it was asked for."""
+        array = sys.modules["pyarrow"].array(SimpleNamespace(__arrow_c_array__=self.__arrow_c_array__))
+        return array if type is None else array.cast(type)
 
     def _as_chunk(self) -> chunks.Chunk:
         """For another map, which takes more than Arrow does."""
