@@ -1,5 +1,7 @@
 """Regular expressions beside RE2 itself, on generated patterns; and their errors, their cost and the limits."""
 
+import contextlib
+import itertools
 import random
 from functools import cache
 
@@ -21,6 +23,15 @@ function describe(string pattern, string text) -> string {
     return found
 }
 
+int taken, noise
+
+// Spends steps first.
+function describe_after(int turns, string pattern, string text) -> string {
+    for (taken = 0; taken < turns; taken++) noise = noise * 31 + rand()
+    return describe(pattern, text)
+}
+
+function turns_taken() -> int { return taken }
 function error_in(string pattern) -> string { return regex_error(pattern) }
 function count(string pattern, string text) -> int { return regex_find_all(pattern, text).length }
 function group_length(string pattern, string text) -> int { return regex_groups(pattern, text)[1].length }
@@ -233,15 +244,17 @@ def test_a_timeout_stops_a_long_search():
 
 
 def test_a_limit_may_strike_anywhere():
-    """Each call gets a little further than the last, with what that has left in the caches."""
-    rng = random.Random(6)
-    stops = 0
-    with cinbox.VM(program(), max_instructions=150_000) as vm:
-        for _ in range(400):
-            pattern = rng.choice([r"(a|b)*a(.{6})\b", r"(\w+?) (a.{5})", r"(?i)([ab]{2,7})é"])
-            text = "".join(rng.choices("aabb é", k=rng.choice([10, rng.randrange(1500)])))
-            try:
-                assert vm.call("describe", pattern, text) == described_by_re2(pattern, text), (pattern, text)
-            except cinbox.LimitError:
-                stops += 1
-    assert 50 < stops < 350
+    """Each VM is stopped a little earlier in its first search than the last was, and must then search rightly."""
+    pattern, text = r"(a|b)*a(.{3})\b", "".join(random.Random(6).choices("aabb é", k=40))
+    expected = described_by_re2(pattern, text)
+    with cinbox.VM(program(), timeout=60) as vm:
+        vm.call("describe", pattern, text)
+        steps = vm.instructions + 1000
+    for turns in itertools.count(step=9):
+        with cinbox.VM(program(), max_instructions=steps) as vm:
+            with contextlib.suppress(cinbox.LimitError):
+                vm.call("describe_after", turns, pattern, text)
+            if vm.call("turns_taken") < turns:
+                break
+            assert vm.call("describe", pattern, text) == expected, turns
+    assert turns > 1000
