@@ -10,6 +10,8 @@ __version__ = "0.1.0"
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from . import memory as memory
+    from .api.async_programs import acompile as acompile
+    from .api.async_programs import aload as aload
     from .api.keywords import CompileSettings as CompileSettings
     from .api.keywords import InstanceOptions as InstanceOptions
     from .api.process import Process as Process
@@ -43,6 +45,7 @@ if TYPE_CHECKING:
     from .machine.system import Console as Console
 
 _HOMES = {
+    "api.async_programs": "acompile aload",
     "api.keywords": "CompileSettings InstanceOptions",
     "api.process": "Process Result",
     "api.program": "Program compile disassemble load",

@@ -59,6 +59,8 @@ def _within_limit(work: Callable[[], T], file: str, seconds: float) -> T:
     task = Interruptible(work)
     if not task.run_for(seconds):
         hint = "make the program smaller, or raise compile_timeout"
-        raise CompileError(f"Compiling took more than {seconds:g} s", Location(file), hint)
+        error = CompileError(f"Compiling took more than {seconds:g} s", Location(file), hint)
+        error.is_timeout = True
+        raise error
     result: T = task.result()
     return result

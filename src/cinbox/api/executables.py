@@ -68,6 +68,33 @@ class Executables:
                 executable = self._by_variant[key] = self._with_own_runtime(executable, variant, stack_bytes)
         return executable
 
+    def is_final(self, variant: Variant) -> bool:
+        """Whether the variant is at hand with its own copy of the runtime, so that it is never compiled again."""
+        executable = self._by_variant.get(variant.key)
+        return executable is not None and not executable.compiled.shared_imports
+
+    def make_final(self, variant: Variant, stack_bytes: int, build: Callable[[], Compiled]) -> None:
+        """Gets such code from the cache, or else from `build`, which returns what `serialized` does."""
+        if self.is_final(variant):
+            return
+        entry = Entry(self._sources, variant) if self.uses_cache else None
+        executable = self._from_cache(entry, variant, stack_bytes, may_share=False) if entry else None
+        if executable is None:
+            compiled = build()
+            if entry:
+                entry.write(compiled, compiled.code)
+            executable = self._deserialize(compiled, variant, stack_bytes)
+        executable.identity = self._by_variant.setdefault(variant.key, executable).identity
+        self._by_variant[variant.key] = executable
+        if variant.callable and self._outline is None:
+            self._outline = executable.compiled
+
+    def serialized(self, variant: Variant, stack_bytes: int) -> Compiled:
+        """The variant for another process: its `code` is machine code, with its own copy of the runtime."""
+        executable = self._build(None, variant, stack_bytes, _ignore_phase, may_share=False)
+        executable.compiled.code = executable.code.serialize()
+        return executable.compiled
+
     def is_cached(self, variant: Variant) -> bool:
         return self.uses_cache and Entry(self._sources, variant).exists()
 
@@ -107,7 +134,7 @@ class Executables:
 
     def _load(self, variant: Variant, stack_bytes: int, on_phase: OnPhase) -> Executable:
         entry = Entry(self._sources, variant) if self.uses_cache else None
-        cached = self._from_cache(entry, variant, stack_bytes) if entry else None
+        cached = self._from_cache(entry, variant, stack_bytes, may_share=True) if entry else None
         executable = cached or self._build(entry, variant, stack_bytes, on_phase, may_share=True)
         self._unused_translations.clear()
         return executable
@@ -164,17 +191,21 @@ class Executables:
 
             run_compiler(lambda: archive_for(self._sources, variant), self._sources.name, None)
 
-    def _from_cache(self, entry: Entry, variant: Variant, stack_bytes: int) -> Executable | None:
-        from ..machine.deep_stack import with_room
+    def _from_cache(self, entry: Entry, variant: Variant, stack_bytes: int, may_share: bool) -> Executable | None:
         from ..machine.wasmtime import EngineError
 
         compiled = entry.read()
-        if compiled is None:
+        if compiled is None or (compiled.shared_imports and not may_share):
             return None
         try:
-            code = with_room(lambda: _engine_of(variant).deserialize(compiled, variant, stack_bytes))
+            return self._deserialize(compiled, variant, stack_bytes)
         except EngineError:  # It was made for another processor.
             return None
+
+    def _deserialize(self, compiled: Compiled, variant: Variant, stack_bytes: int) -> Executable:
+        from ..machine.deep_stack import with_room
+
+        code = with_room(lambda: _engine_of(variant).deserialize(compiled, variant, stack_bytes))
         return self._link(compiled, code, variant, stack_bytes)
 
     def _link(self, compiled: Compiled, code: Code | NativeCode, variant: Variant, stack_bytes: int) -> Executable:

@@ -61,13 +61,18 @@ def _console(options: Options, write: Callable[[memoryview], object]) -> Console
     return Console(_reader(options.stdin), write, arguments)
 
 
+def checked_program(program: Program) -> Program:
+    """Raises a TypeError for anything else."""
+    if not hasattr(program, "_executable"):
+        raise TypeError(f"expected a Program from cinbox.compile or cinbox.load, not {type(program).__name__}")
+    return program
+
+
 class Sandbox:
     """The base of `Process` and `VM`. A `callable` one exports the program's functions, and takes many calls."""
 
     def __init__(self, program: Program, options: Options, stack_bytes: int, callable: bool) -> None:
-        if not hasattr(program, "_executable"):
-            raise TypeError(f"expected a Program from cinbox.compile or cinbox.load, not {type(program).__name__}")
-        self.program = program
+        self.program = checked_program(program)
         self._output = _Captured(options)
         executable = program._executable(options, stack_bytes, callable)
         writer = None

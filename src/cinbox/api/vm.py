@@ -9,19 +9,19 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol, Unpack, cast
+from typing import TYPE_CHECKING, Any, Protocol, Self, Unpack, cast
 from weakref import WeakSet
 
 from ..abi.compiled import START
 from ..abi.layout import WORD
 from ..base.errors import HeapExhaustedError, Location, NoSuchFunctionError
-from ..base.options import checked_options, takes_options
-from ..machine.deep_stack import CALL_STACK_BYTES, stack_bytes_for
+from ..base.options import Options, checked_options, takes_options
+from ..machine.deep_stack import call_stack_bytes
 from ..machine.guest_calls import guest_function
 from ..machine.numbers import NUMBERS
 from ..machine.opaque import Handle
 from .program import Program
-from .sandbox import Sandbox
+from .sandbox import Sandbox, checked_program
 
 if TYPE_CHECKING:
     from ..machine.columns.results import Column
@@ -57,13 +57,33 @@ class VM(Sandbox):
 
     @takes_options
     def __init__(self, program: Program, **options: Unpack[InstanceOptions]) -> None:
-        chosen = checked_options(options)
-        stack_bytes = stack_bytes_for(chosen.mem_size, chosen.stack_size or CALL_STACK_BYTES)
-        super().__init__(program, chosen, stack_bytes, callable=True)
-        self._options = options
+        self._open(program, options, checked_options(options))
+        self._initialise_globals()
+
+    @classmethod
+    @takes_options
+    async def acreate(cls, program: Program, **options: Unpack[InstanceOptions]) -> Self:
+        """Makes a VM without stalling the event loop.
+
+        Machine code that it lacks is made as by `acompile`, and the globals are initialised as by `acall`.
+        """
+        from .async_programs import generate_for_vm
+
+        vm, chosen = cls.__new__(cls), checked_options(options)
+        await generate_for_vm(checked_program(program), chosen)
+        vm._open(program, options, chosen)
+        if START in vm._instance.executable.compiled.exports:
+            await vm._awaited(vm._initialise_globals)
+        return vm
+
+    def _open(self, program: Program, given: InstanceOptions, chosen: Options) -> None:
+        super().__init__(program, chosen, call_stack_bytes(chosen), callable=True)
+        self._options = given
         self._functions: dict[str, Callable[..., Any]] = {}
         self._parent: VM | None = None
         self._children: WeakSet[VM] | None = None
+
+    def _initialise_globals(self) -> None:
         exports = self._instance.executable.compiled.exports
         if START in exports:
             self._instance.call(self._instance.enter, exports[START].number)

@@ -89,6 +89,7 @@ class CompileError(Error):
     """The program is not valid, or took too long to compile. This is its first error; `errors` lists them all."""
 
     others: tuple[CompileError, ...] = ()
+    is_timeout = False  # Whether `compile_timeout` has passed, which says nothing about the program's text.
 
     def __init__(self, message: str, location: Location | None = None, hint: str | None = None) -> None:
         super().__init__(abridged(message), location, hint and abridged(hint))

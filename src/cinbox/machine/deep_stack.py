@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import TypeVar
 
+    from ..base.options import Options
     from .calls import Calls
 
     T = TypeVar("T")
@@ -93,6 +94,11 @@ def stack_bytes_for(mem_size: int, stack_size: int | None = None) -> int:
     wanted = min(mem_size // 2, stack_size or mem_size)
     power_of_two = 1 << (max(wanted, 1).bit_length() - 1)
     return max(_LEAST_STACK_BYTES, min(power_of_two, MOST_STACK_BYTES))
+
+
+def call_stack_bytes(options: Options) -> int:
+    """The stack of a VM's calls."""
+    return stack_bytes_for(options.mem_size, options.stack_size or CALL_STACK_BYTES)
 
 
 def with_room(work: Callable[[], T], stack_bytes: int = 1 << 20) -> T:
