@@ -12,11 +12,10 @@ class Precompile(BuildHookInterface):
         if version == "editable":
             return
         sys.path.insert(0, str(Path(self.root, "src")))
-        from cinbox.compiler.archiver import build_archive
-        from cinbox.compiler.archives import IN_WHEEL, archive_name
+        from cinbox.compiler.archiver import write_archives
+        from cinbox.compiler.archives import IN_WHEEL
 
         self.scratch = tempfile.TemporaryDirectory()
-        for counted in (False, True):
-            path = Path(self.scratch.name, archive_name(counted))
-            path.write_bytes(build_archive(counted))
+        write_archives(self.scratch.name)
+        for path in Path(self.scratch.name).iterdir():
             build_data["force_include"][str(path)] = f"cinbox/guest/{IN_WHEEL}/{path.name}"

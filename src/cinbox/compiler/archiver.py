@@ -8,6 +8,7 @@ differs from program to program. Each program compiles those.
 from __future__ import annotations
 
 import marshal
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -27,6 +28,7 @@ from ..passes.optimiser.ssa import from_ssa
 from ..wasm.bodies import Body
 from ..wasm.shared import MemberEncoder
 from . import stages
+from .archives import archive_name
 from .build import Build
 from .data import place, with_addresses
 from .interpreter_settings import compiling
@@ -43,6 +45,14 @@ def build_archive(counted: bool, stamp: object = None) -> bytes:
     with compiling():
         translation = Translation(Sources("<archive>", "cin", b"", None), Variant(counted=counted), archive=None)
         return _Archiver(translation).pack(stamp)
+
+
+def write_archives(folder: str) -> None:
+    """Builds both archives in the folder, for a wheel or a frozen program."""
+    os.makedirs(folder, exist_ok=True)
+    for counted in (False, True):
+        with open(os.path.join(folder, archive_name(counted)), "wb") as file:
+            file.write(build_archive(counted))
 
 
 class _Archiver:
