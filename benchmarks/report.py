@@ -22,6 +22,7 @@ import first_result
 import footprint
 import speed
 import tools
+from awaiting import awaiting
 from embedding import embedding
 from host_calls import host_calls
 from judging import judging
@@ -43,6 +44,7 @@ SECTIONS: dict[str, list[Callable[[Settings], str]]] = {
     "first-runs": [first_result.start_up, first_result.after_an_edit, first_result.in_a_warm_process],
     "embedding": [embedding],
     "columns": [columns.columns, columns.arrays],
+    "asyncio": [awaiting],
     "judging": [judging],
     "memory": [footprint.collectors, footprint.under_a_limit],
     "host-calls": [host_calls],
