@@ -10,7 +10,8 @@ context variables, and is cancelled with it:
 The worker holds the instance while it waits. So if the host function calls the VM again, that call is posted to the
 waiting worker, which makes it as a call back. A context variable tells which calls come from a host function.
 
-Only the worker watches the limits, so they hold, and `close` works, even while the loop is blocked.
+A waiting worker sleeps until it is woken, and then looks whether the call must stop. So `close` works even while it
+blocks the loop. The loop's timer wakes the worker at the call's deadline.
 """
 
 from __future__ import annotations
@@ -27,7 +28,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..base.background import native_threads
 from .deep_stack import NativeStack, here
-from .workers import run_on_worker
+from .workers import Inbox, run_on_worker
 
 if TYPE_CHECKING:
     from .calls import Calls
@@ -38,7 +39,8 @@ if TYPE_CHECKING:
 _QUICK_SECONDS = 0.0 if sys.platform == "win32" else 0.0002
 _SECONDS_TO_STOP = 0.1  # Only a plain host function keeps a cancelled call for longer.
 _SECONDS_BETWEEN_TRIES = 0.01
-_LONGEST_SLEEP_SECONDS = 1.0  # Then a waiting worker looks whether the loop has been closed.
+_TIMER_SLACK_SECONDS = 0.001  # A loop's timer may be a little early.
+_LONGEST_TIMER_SECONDS = 3600.0  # A timeout may be infinite.
 
 _host_waits: ContextVar[tuple[HostWait, ...]] = ContextVar("cinbox_host_waits", default=())
 
@@ -96,6 +98,7 @@ def host_wait_on(calls: Calls) -> HostWait | None:
 
 def wait_for_this_threads(calls: Calls) -> None:
     """Blocks until no call that this thread's loop awaits is under way. Raises if one of them needs the loop."""
+    calls.wake_worker()  # Its loop may have been closed.
     for call in list(calls.awaited):
         if call.thread == native_threads.get_ident():
             call.block_until_ended()
@@ -135,11 +138,7 @@ class AwaitedCall:
         """Gives the call to a worker of its own."""
         self._inside = None
         self.calls.awaited.add(self)
-        try:
-            run_on_worker(self._run_in_turn, self.report, self.calls.stack_needed)
-        except MemoryError:
-            self.calls.awaited.discard(self)
-            raise
+        run_on_worker(self, self.calls.stack_needed)
 
     async def attend(self) -> Any:
         """Awaits what the worker asks for, until the call ends. However that goes wrong, the guest is stopped."""
@@ -207,14 +206,21 @@ class AwaitedCall:
 
     # On the worker.
 
-    def _run_in_turn(self) -> None:
-        """Another thread may be using the instance, and a call that is cancelled meanwhile must not wait for it."""
+    def refuse(self, error: BaseException) -> None:
+        """Ends a call that could not start."""
+        self.calls.awaited.discard(self)
+        self._outcome = Outcome(error=error)
+        self.report()
+
+    def run_alone(self) -> None:
+        """Makes the call when no other thread is using the instance, unless it is cancelled before then."""
         lock = self.calls.lock
         while not self._is_cancelled:
             if lock.acquire(timeout=_SECONDS_BETWEEN_TRIES):
                 self.run()
                 lock.release()
                 break
+            self.calls.wake_worker()  # Its loop may have been closed.
         self.calls.awaited.discard(self)
 
     def run(self) -> None:
@@ -281,8 +287,9 @@ class HostWait:
         self.is_open = True  # Until the host function has ended.
         self._is_given_up = False  # Whether the worker has stopped waiting.
         self._awaitable: Any = awaitable
-        self._inbox: SimpleQueue[AwaitedCall | Outcome | None] = SimpleQueue()  # None only wakes the worker.
+        self._inbox: Inbox[AwaitedCall | Outcome | None] = Inbox()  # None only wakes the worker.
         self._scope: asyncio.Timeout | None = None  # Cancels the host function.
+        self._alarm: asyncio.TimerHandle | None = None
 
     # On the caller's thread.
 
@@ -294,13 +301,16 @@ class HostWait:
         task: Any = asyncio.current_task()
         cancellations, outer_waits = task.cancelling(), _host_waits.get()
         token = _host_waits.set((*(wait for wait in outer_waits if wait.is_open), self))
+        self._wake_at_deadline()
         try:
             async with asyncio.timeout(None) as self._scope:
                 outcome = Outcome(await self._awaitable)
         except Exception as error:
             outcome = Outcome(error=error)
         finally:
-            self._scope = self._awaitable = None
+            if self._alarm:
+                self._alarm.cancel()
+            self._scope = self._awaitable = self._alarm = None
             with self.call.guard:
                 self.is_open = False
             with suppress(ValueError):  # The collector closes an abandoned task in any context.
@@ -308,6 +318,16 @@ class HostWait:
         if task.cancelling() > cancellations:  # The host function has swallowed it.
             raise asyncio.CancelledError
         return outcome
+
+    def _wake_at_deadline(self) -> None:
+        deadline = self.call.instance.limits.deadline
+        if deadline is None:
+            return
+        if (left := deadline - monotonic()) > 0:
+            seconds = min(left + _TIMER_SLACK_SECONDS, _LONGEST_TIMER_SECONDS)
+            self._alarm = asyncio.get_running_loop().call_later(seconds, self._wake_at_deadline)
+        else:
+            self.wake()
 
     def answer(self, outcome: Outcome) -> None:
         """Lets the guest go on."""
@@ -368,21 +388,16 @@ class HostWait:
         return item.result()
 
     def _next_item(self) -> AwaitedCall | Outcome | None:
-        limits = self.call.instance.limits
-        limits.wait_slice()  # It raises if the call must stop. Its slices are too short for thousands of workers.
+        self.call.instance.limits.wait_slice()  # It pauses the count of processor time, or raises to stop the call.
         if self._is_loop_closed():
             raise asyncio.CancelledError
-        seconds = _LONGEST_SLEEP_SECONDS if limits.deadline is None else limits.deadline - monotonic()
-        try:
-            return self._inbox.get(timeout=max(0.0, min(seconds, _LONGEST_SLEEP_SECONDS)))
-        except Empty:
-            return None
+        return self._inbox.get()
 
     def _give_up(self) -> None:
         with self.call.guard:
             self._is_given_up = True
         self.call.tell_loop(self._interrupt)
-        while not self._inbox.empty():
-            if isinstance(item := self._inbox.get(), AwaitedCall):
+        for item in list(self._inbox.items):
+            if isinstance(item, AwaitedCall):
                 item.run()  # It fails at once, for the same reason.
                 item.report()

@@ -12,7 +12,7 @@ from __future__ import annotations
 from time import monotonic, thread_time
 
 from ..abi.layout import CONTROL
-from ..base.background import blocking_slice
+from ..base.background import blocking_slice, native_threads
 from ..base.errors import InstructionLimitError, LimitError, TimeLimitError
 from .deep_stack import here
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 _FUEL, _HEAP_BUSY, _STOP_IS_DUE = CONTROL["fuel"], CONTROL["heap_busy"], CONTROL["stop_is_due"]
 _SLICE = 1 << 20
 _LONGEST_WAIT_SECONDS = 0.015
+_WAIT_SECONDS_PER_THREAD = 0.0001  # Thousands of threads that woke so often would do nothing but contend for the GIL.
 
 # The grace of a collection is processor time. A guest can forge the words that ask for it, but gains no more.
 _GRACE_SECONDS, _GRACE_SECONDS_PER_BYTE = 0.05, 3e-9
@@ -105,9 +106,10 @@ class Limits:
         return self._slice()
 
     def _slice(self) -> float:
+        longest = max(_LONGEST_WAIT_SECONDS, native_threads._count() * _WAIT_SECONDS_PER_THREAD)
         if self.deadline is None:
-            return blocking_slice(_LONGEST_WAIT_SECONDS)
-        return blocking_slice(max(0.0, min(_LONGEST_WAIT_SECONDS, self.deadline - monotonic())))
+            return blocking_slice(longest)
+        return blocking_slice(max(0.0, min(longest, self.deadline - monotonic())))
 
     def uncounted(self, function: Callable[..., T]) -> Callable[..., T]:
         """The embedder's function, made so that its processor time is not the call's."""
