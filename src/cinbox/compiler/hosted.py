@@ -46,14 +46,19 @@ def generate(
     with compiling():
         build = Build(translation, observer)
         run_passes(build, pipeline_for(build.variant))
-        _describe(build)
-        if build.variant.native:
-            _encode_native(build)
-        else:
-            _encode_wasm(build, can_share)
-        for source in translation.unit.sources.sources:  # Cycles would hold the texts while the engine compiles.
-            source.text = None
-        return build.compiled
+        return encode(build, can_share)
+
+
+def encode(build: Build, can_share: Callable[[Compiled], bool]) -> Compiled:
+    """Runs the back end on a build that has been through its passes."""
+    _describe(build)
+    if build.variant.native:
+        _encode_native(build)
+    else:
+        _encode_wasm(build, can_share)
+    for source in build.translation.unit.sources.sources:  # Cycles would hold the texts while the engine compiles.
+        source.text = None
+    return build.compiled
 
 
 def _describe(build: Build) -> None:

@@ -19,7 +19,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
 
-_DEEPEN, _REFUEL = "stack#deepen", "system#refuel"
+DEEPEN, _REFUEL = "stack#deepen", "system#refuel"
 _IN_PIECES = ("bytes#copy_in_pieces", "bytes#fill_in_pieces")
 MEASURE_DEPTH = Import("system#measure_depth", NO_VALUES)
 _LONG_FUNCTION = 2000  # In instructions. A shorter one has too little to hoist.
@@ -69,7 +69,7 @@ def prepare_reached(build: Build, passes: Mapping[str, Callable[[Build, Function
 
 def helpers_of_later_passes(build: Build) -> list[Function]:
     """The functions of the runtime that counting and frames add calls to."""
-    names = (_DEEPEN, _REFUEL, *_IN_PIECES) if build.variant.counted else (_DEEPEN,)
+    names = (DEEPEN, _REFUEL, *_IN_PIECES) if build.variant.counted else (DEEPEN,)
     return [build.translation.runtime_function(name) for name in names]
 
 
@@ -149,7 +149,7 @@ def count_steps(build: Build) -> None:
     runtime, is_metered = build.translation.runtime_function, build.translation.unit.is_metered
     refuel = runtime(_REFUEL)
     # These run while the fuel may be in a register. The entry moves the fuel between the host and the guest.
-    exempt = set(Reach([refuel, runtime(_DEEPEN)]).functions).union(build.entries if build.exports else ())
+    exempt = set(Reach([refuel, runtime(DEEPEN)]).functions).union(build.entries if build.exports else ())
     functions = [each for each in build.reach.functions if each not in exempt]
     in_pieces = [runtime(name) for name in _IN_PIECES]
     build.costs = count.count_steps(list(filter(is_metered, functions)), build.reach.members, refuel, *in_pieces)
@@ -192,7 +192,7 @@ def spill_registers(build: Build) -> None:
 def add_frames(build: Build) -> None:
     """Gives functions their frames, and makes their references known to the collector."""
     collecting = frames.collecting(build.reach.functions, build.reach.members)
-    deepen = build.translation.runtime_function(_DEEPEN)
+    deepen = build.translation.runtime_function(DEEPEN)
     for function in build.reach.functions:
         frames.add_frames(function, collecting, deepen)
     build.collecting = set(collecting)

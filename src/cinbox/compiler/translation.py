@@ -90,8 +90,19 @@ class Environment:
 class Translation(Environment):
     """A program that its front end has checked."""
 
-    def __init__(self, sources: Sources, variant: Variant, archive: Archive | None, for_listing: bool = False) -> None:
+    def __init__(
+        self,
+        sources: Sources,
+        variant: Variant,
+        archive: Archive | None,
+        for_listing: bool = False,
+        for_debugging: bool = False,
+    ) -> None:
         super().__init__(sources, variant, archive, for_listing)
+        if for_debugging:
+            from ..ir.debug_info import DebugInfo
+
+            self.unit.debug, self.unit.may_tape = DebugInfo(self.unit.sources), False
         for name, function in self.translate(self.unit.open_main(), sources.language, is_main=True).items():
             is_helper = name.startswith(HELPER_PREFIX)  # A listing exports them.
             (self.unit.module.helpers if is_helper else self.unit.module.exports)[name] = function

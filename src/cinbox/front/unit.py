@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ..ir.archive import Archive
+    from ..ir.debug_info import DebugInfo
     from .coverage import Coverage
 
 MAX_ERRORS, MAX_WARNINGS = 20, 100
@@ -114,6 +115,7 @@ class Unit:
         self.archive: Archive | None = None  # The precompiled runtime and library, unless they come from source.
         self.uses_archived_library = False
         self.may_tape = False  # Only a host can find the source line of an error on a tape.
+        self.debug: DebugInfo | None = None  # Set for the debug variant, whose statements start with points.
         self.shared: dict[str, Any] = {}  # What a front end keeps between the files that it is given.
         self.calls_embedder = False  # With values that are not plain. It must be known before linking starts.
         self.counts_steps = False  # Whether a front end may say with `rt#steps` what its code costs.

@@ -52,7 +52,7 @@ def add_frames(function: Function, collects: set[Callee], deepen: Function) -> N
     roots, spilled = _roots(function, collects) if any(each.op in collects for each in function.instrs()) else ({}, {})
     slots = function.slots()
     if roots or slots or spilled:
-        _Framer(function, deepen, roots, spilled, slots).run()
+        Framer(function, deepen, roots, spilled, slots).run()
 
 
 def _roots(function: Function, collects: set[Callee]) -> tuple[dict[Instr, list[Reg]], dict[Reg, Slot]]:
@@ -85,7 +85,7 @@ def _record_size(roots: list[Reg]) -> int:
     return WORD * (len(roots) + 1)
 
 
-class _Framer:
+class Framer:
     """Rewrites one function. Its frame has a record for the slots that may hold references, and one for the rest."""
 
     def __init__(

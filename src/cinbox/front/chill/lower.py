@@ -29,11 +29,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_CELL_TAG = dynamic.UPVALUE << KIND_SHIFT
+CELL_TAG = dynamic.UPVALUE << KIND_SHIFT
 _MOST_INHERITED_IN_PLACE = 8
 
 
-def _offset(position: int) -> int:
+def capture_offset(position: int) -> int:
     """Where a captured variable lies in its closure."""
     return CLOSURE_HEADER + position * VALUE_BYTES
 
@@ -43,6 +43,7 @@ class LazyLowering(Lowering):
 
     def __init__(self, inference: Inference) -> None:
         super().__init__(inference)
+        self.lowerer = Lowerer  # What builds the bodies.
         self._lowered: dict[Function, model.Function] = {}
 
     def function(self, function: Function) -> model.Function:
@@ -50,12 +51,12 @@ class LazyLowering(Lowering):
             closure = [registers(k.FUNCTION, "closure")] if function.takes_closure else []
             arguments = [registers(argument.kinds) for argument in function.arguments]
             target = new_function(function.name, closure + arguments, function.result.kinds, function.span)
-            target.pending = lambda: _Lowerer(self, function, target).run(closure, arguments)
+            target.pending = lambda: self.lowerer(self, function, target).run(closure, arguments)
             self._lowered[function] = target
         return self._lowered[function]
 
 
-class _Lowerer(Dispatcher):
+class Lowerer(Dispatcher):
     """Builds the body of one function."""
 
     def __init__(self, program: Lowering, function: Function, target: model.Function) -> None:
@@ -95,13 +96,15 @@ class _Lowerer(Dispatcher):
         b, captures = self.b, self.function.captures
         for variable, held in self._held.items():
             if variable in captures:
-                self.move(held, self.load(self._closure_object, variable.stored.kinds, _offset(captures[variable])))
+                self.move(
+                    held, self.load(self._closure_object, variable.stored.kinds, capture_offset(captures[variable]))
+                )
             elif variable.role != "temporary" and variable.read_kinds & k.NIL:
                 self.move(held, NIL)
         for variable, cell in self._cells.items():
             if variable in captures:
-                tag = b.call(ops.LOAD_REF, self._closure_object, integer(_offset(captures[variable])))
-                b.call_into(cell, ops.REF_ADD, tag, integer(-_CELL_TAG))
+                tag = b.call(ops.LOAD_REF, self._closure_object, integer(capture_offset(captures[variable])))
+                b.call_into(cell, ops.REF_ADD, tag, integer(-CELL_TAG))
 
     def _cell(self, variable: Variable) -> Reg:
         if variable not in self._cells:  # It is captured.
@@ -318,7 +321,7 @@ class _Lowerer(Dispatcher):
         if isinstance(target, Builtin) or target.is_static:
             return self.program.static_closure(target)
         b.span = node.span
-        closure = self._allocate(_offset(len(target.captures)))
+        closure = self._allocate(capture_offset(len(target.captures)))
         header = (len(target.captures) << 32) | self.program.numbers[target]
         b.call(ops.STORE_INT, closure, integer(dynamic.CLOSURE_NUMBER), integer(header))
         inherited = [variable for variable in target.captures if variable in self.function.captures]
@@ -328,17 +331,19 @@ class _Lowerer(Dispatcher):
         else:
             own = list(target.captures)
         for variable in own:
-            offset = _offset(target.captures[variable])
+            offset = capture_offset(target.captures[variable])
             if variable.is_copied:
                 self.store(closure, self._registers(variable), offset)
             else:
-                tag = b.call(ops.REF_ADD, self._cell(variable), integer(_CELL_TAG))
+                tag = b.call(ops.REF_ADD, self._cell(variable), integer(CELL_TAG))
                 b.call(ops.STORE_REF, closure, integer(offset), tag)
         return Value(k.FUNCTION, closure)
 
     def _inherit(self, closure: Operand, target: Function, variables: list[Variable]) -> None:
         """Hands captured variables on to an inner closure by a table, or the code of a deep nest would be quadratic."""
-        offsets = [_offset(function.captures[each]) for each in variables for function in (target, self.function)]
+        offsets = [
+            capture_offset(function.captures[each]) for each in variables for function in (target, self.function)
+        ]
         table = self.statics.uint32_table(offsets)
         self.runtime("chill#closure#inherit", closure, self._closure_object, table, integer(len(variables)))
 
@@ -346,19 +351,19 @@ class _Lowerer(Dispatcher):
         return self.value(node.value) if node.function.is_result_used else NIL
 
 
-_VISITORS: dict[type, Callable[[_Lowerer, Any], Value]] = {
-    tree.Literal: _Lowerer._literal,
-    tree.Read: _Lowerer._read,
-    tree.Assign: _Lowerer._assign,
-    tree.Sequence: _Lowerer._sequence,
-    tree.If: _Lowerer._if,
-    tree.Logical: _Lowerer._logical,
-    tree.Is: _Lowerer._is,
-    tree.Check: _Lowerer._check,
-    tree.Loop: _Lowerer._loop,
-    tree.Leave: _Lowerer._leave,
-    tree.Apply: _Lowerer._apply,
-    tree.Call: _Lowerer._call,
-    tree.Closure: _Lowerer._closure,
-    tree.Result: _Lowerer._result,
+_VISITORS: dict[type, Callable[[Lowerer, Any], Value]] = {
+    tree.Literal: Lowerer._literal,
+    tree.Read: Lowerer._read,
+    tree.Assign: Lowerer._assign,
+    tree.Sequence: Lowerer._sequence,
+    tree.If: Lowerer._if,
+    tree.Logical: Lowerer._logical,
+    tree.Is: Lowerer._is,
+    tree.Check: Lowerer._check,
+    tree.Loop: Lowerer._loop,
+    tree.Leave: Lowerer._leave,
+    tree.Apply: Lowerer._apply,
+    tree.Call: Lowerer._call,
+    tree.Closure: Lowerer._closure,
+    tree.Result: Lowerer._result,
 }

@@ -7,7 +7,6 @@ from ...base.source import NO_SPAN
 from ..unit import Unit
 from . import tree
 from .declarations import Declarer
-from .dispatch import Lowering
 from .files import Loader, Step
 from .foreign import ChannelFunction, HostFunction
 from .infer import Inference
@@ -42,16 +41,17 @@ class Program:
         context = self.context
         declarers = [step for _, step in steps if isinstance(step, Declarer)]
         parts: list[Function] = []
-        nodes: list[Node] = []
+        body = tree.Sequence(NO_SPAN, [])
         for scope, step in sorted(steps, key=lambda pair: isinstance(pair[1], Form)):  # All scopes start first.
-            if not parts or len(nodes) >= _FORMS_PER_PART:
-                nodes = []
-                parts.append(_top_level_part(step.span if isinstance(step, Form) else NO_SPAN, nodes))
+            if not parts or len(body.nodes) >= _FORMS_PER_PART:
+                body = tree.Sequence(NO_SPAN, [])
+                parts.append(_top_level_part(step.span if isinstance(step, Form) else NO_SPAN, body))
             resolver = Resolver(context, parts[-1], scope)
             if isinstance(step, Declarer):
-                nodes += resolver.start_statics(step, [])
+                body.nodes += resolver.start_statics(step, [])
             else:
-                nodes.append(self.statement(resolver, step))
+                resolver.note_statement(body, len(body.nodes), step)
+                body.nodes.append(self.statement(resolver, step))
             resolve_waiting(context)
             for variable in context.newly_assigned:
                 variable.is_assigned = True
@@ -67,7 +67,8 @@ class Program:
 
         parts = [part for part in parts if part.body.children()]
         for part in parts:
-            part.body = tree.Sequence(NO_SPAN, [*part.body.children(), tree.nil(NO_SPAN)])
+            assert isinstance(part.body, tree.Sequence)
+            part.body.nodes.append(tree.nil(NO_SPAN))
         return parts
 
     def statement(self, resolver: Resolver, form: Form) -> Node:
@@ -80,7 +81,7 @@ class Program:
         named = {prefix + name: each for prefix, scope in scopes.items() for name, each in scope.names.items()}
         return {name: each for name, each in named.items() if isinstance(each, Function)}
 
-    def infer(self, parts: list[Function], exports: list[Function]) -> Lowering:
+    def infer(self, parts: list[Function], exports: list[Function]) -> LazyLowering:
         """Infers all that the top level, `main` and the exports reach. The host may pass an export any values."""
         entry = self._entry()
         self._mark_used_results(exports)
@@ -110,8 +111,8 @@ class Program:
         return entry
 
 
-def _top_level_part(span: int, nodes: list[Node]) -> Function:
+def _top_level_part(span: int, body: tree.Sequence) -> Function:
     part = Function("<top level>", span)
     part.is_top_level = True
-    part.body = tree.Sequence(NO_SPAN, nodes)
+    part.body = body
     return part

@@ -135,10 +135,22 @@ class Resolver(Calls):
         """The forms in order, with the value of the last. `may_lack_else` chooses the hint for a dropped value."""
         nodes = [self.statement(form, may_lack_else) for form in forms[:-1]]
         if forms and use:
-            return Sequence(span, [*nodes, self._covered(forms[-1], use)])
-        if forms and forms[-1].kinds != k.NIL:  # A last `nil` says that there is nothing to do, as in (? c (f) nil).
-            nodes.append(self.statement(forms[-1], may_lack_else))
-        return Sequence(span, [*nodes, tree.nil(span)])
+            nodes.append(self._covered(forms[-1], use))
+        elif forms and forms[-1].kinds != k.NIL:  # A last `nil` says that there is nothing to do, as in (? c (f) nil).
+            nodes += [self.statement(forms[-1], may_lack_else), tree.nil(span)]
+        else:
+            nodes.append(tree.nil(span))
+        body = Sequence(span, nodes)
+        for position, form in enumerate(forms) if self.context.unit.debug else ():
+            self.note_statement(body, position, form)
+        return body
+
+    def note_statement(self, body: Sequence, position: int, form: Form) -> None:
+        """For the debug variant, records that a node of the body is this form."""
+        if debug := self.context.unit.debug:
+            debug.note_statement(form.span)
+            body.statements = body.statements or {}
+            body.statements[position] = form.span
 
     def statement(self, form: Form, may_lack_else: bool = False) -> Node:
         """A form whose value is dropped. It is an error if the form does nothing else."""

@@ -25,6 +25,10 @@ def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, model.Func
     parts = program.resolve(program.loader.steps)
     exports = program.exports() if unit.is_callable else {}
     lowering = program.infer(parts, list(exports.values()))
+    if unit.debug:
+        from .debug_points import prepare_for_debugging
+
+        prepare_for_debugging(program, lowering, unit.debug)
     unit.module.start += [lowering.function(part) for part in parts]
     return {name: _exported(lowering, function) for name, function in exports.items()}
 

@@ -202,11 +202,12 @@ class Assign(Node):
 class Sequence(Node):
     """Evaluates its nodes in order, and yields the last."""
 
-    __slots__ = ("nodes",)
+    __slots__ = ("nodes", "statements")
 
     def __init__(self, span: Span, nodes: list[Node]) -> None:
         super().__init__(span)
         self.nodes = nodes
+        self.statements: dict[int, Span] | None = None  # For the debug variant: the forms' spans, by position.
 
     def children(self) -> list[Node]:
         return self.nodes

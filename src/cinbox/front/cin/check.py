@@ -14,7 +14,7 @@ from . import constants, declarations, habits, syntax, typed
 from .check_expressions import BROKEN, ExpressionChecker
 from .conversions import apply, convert, initialise, mismatch, number, text
 from .escapes import bind, propagate_reach
-from .symbols import Constant, Function, Local, Namespace
+from .symbols import Constant, Function, Local, Namespace, Scope
 from .typed import Expression, Statement
 from .types import (
     BOOL,
@@ -93,7 +93,7 @@ class Checker(ExpressionChecker):
     def statements(self, nodes: list[syntax.Node]) -> list[Statement]:
         """Checks a list of statements, and reports their errors. A user's list is left empty, but for an editor."""
         checked = []
-        coverage = self.unit.coverage
+        is_noted = self.unit.coverage or self.unit.debug
         if self.warner:
             self.warner.layout(nodes)
         if self.home.owner != USER or self.home.is_generic or self.index:
@@ -102,21 +102,33 @@ class Checker(ExpressionChecker):
         while nodes:  # Popping frees the syntax of a long function as it is checked.
             node = nodes.pop()
             try:
-                checked += self._noted_statement(node) if coverage else self._statement(node)
+                checked += self._noted_statement(node) if is_noted else self._statement(node)
             except Problem as problem:
                 self._report(problem, node)
         return checked
 
     def _noted_statement(self, node: syntax.Node) -> list[Statement]:
+        in_sight = self._in_sight()
         checked = self._statement(node)
         if checked:
-            self._note_start(checked[0], node)
+            self._note_start(checked[0], node, in_sight)
         return checked
 
-    def _note_start(self, first: Statement, node: syntax.Node) -> None:
-        """Tells the coverage, if it is counted, where the code of a statement or a condition starts."""
+    def _in_sight(self) -> list[tuple[str, Local | Constant]]:
+        """For the debug variant: the local names, after those that they hide."""
+        if not self.unit.debug:
+            return []
+        hidden = [(name, symbol) for names in self._hidden for name, symbol in names.items() if symbol]
+        return [*hidden, *self.locals.items()]
+
+    def _note_start(self, first: Statement, node: syntax.Node, in_sight: list[tuple[str, Local | Constant]]) -> None:
+        """Tells the coverage or the debug variant where the code of a statement or a condition starts."""
         if self.unit.coverage:
             self.unit.coverage.note_start(first, node.span)
+        scopes = self.home.shared.scopes
+        if self.unit.debug and self.home.owner == USER and first not in scopes:  # A block's first statement is there.
+            scopes[first] = Scope(node.span, in_sight)
+            self.unit.debug.note_statement(node.span)
 
     def open_scope(self, node: syntax.Node) -> None:
         """Opens a scope that ends with `node`."""
@@ -166,7 +178,8 @@ class Checker(ExpressionChecker):
         except Problem as problem:
             self._report(problem, node)
             return typed.Literal(node.span, BOOL, 0)
-        self._note_start(condition, node)
+        if self.unit.coverage or self.unit.debug:
+            self._note_start(condition, node, self._in_sight())
         return condition
 
     def _statement(self, node: syntax.Node) -> list[Statement]:
@@ -346,7 +359,8 @@ class Checker(ExpressionChecker):
     def start_turn(self, node: syntax.Declarator, variable: Local, item: Expression) -> Statement:
         """Declares a variable of a range-for, as a copy of an item."""
         declaration = initialise(node, variable, item)
-        self._note_start(declaration, node)
+        if self.unit.coverage:
+            self.unit.coverage.note_start(declaration, node.span)
         self.define(variable.name, variable)
         if self.warner:
             self.warner.loop_variable(variable, self.loop_depth)

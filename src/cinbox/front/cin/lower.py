@@ -19,10 +19,12 @@ from ..unit import Unit
 from . import typed
 from .check import check_functions
 from .lower_expressions import ExpressionLowerer
+from .lower_memory import global_address
 from .symbols import FOREVER, Function, Global, Local
 from .types import FLOAT, INT, NUMBERS, STRING, VOID, Type, View, in_memory
 
 _MOST_COPIES = 8  # Of one instance of a generic, for the known functions that it is passed.
+LOWERER = "CIN's lowerer"  # In `Unit.shared`: the subclass of `Lowerer` that builds the bodies, if any.
 
 Known = tuple[Function | None, ...]  # For each parameter, the function that it is known to be.
 
@@ -60,7 +62,7 @@ class Lowering:
     def entry(self, main: Function) -> model.Function:
         """Calls `main` with default arguments, and returns its result as an exit status."""
         entry = model.Function("<main>", [], ir.I64, main.span)
-        lowerer = _Lowerer(self, entry, INT, USER)
+        lowerer = Lowerer(self, entry, INT, USER)
         variables = [Local("", parameter.type, 0) for parameter in main.parameters]
         for variable in variables:
             variable.outlive(FOREVER)
@@ -85,7 +87,7 @@ class Lowering:
             for variable in variables:
                 assert variable.computed is not None
                 lowerer.b.span = variable.span
-                lowerer.fill_value(variable.type, lowerer.global_address(variable), variable.computed)
+                lowerer.fill_value(variable.type, global_address(self, variable), variable.computed)
             lowerer.b.ret()
 
         function.pending = build
@@ -114,7 +116,7 @@ class Lowering:
         def build() -> None:
             check_functions([function])
             self.unit.stop_if_failed()
-            lowerer = _Lowerer(self, target, function.result, function.home.owner)
+            lowerer = self.unit.shared.get(LOWERER, Lowerer)(self, target, function.result, function.home.owner)
             lowerer.known_functions = {
                 local: each for local, each in zip(function.parameters, known, strict=False) if each
             }
@@ -158,7 +160,7 @@ def _signature(function: Function) -> Signature:
     return Signature([parameter.type.kind for parameter in function.parameters], function.result.kind)
 
 
-class _Lowerer(ExpressionLowerer):
+class Lowerer(ExpressionLowerer):
     """Builds the body of one function."""
 
     def __init__(self, lowering: Lowering, target: model.Function, result: Type, owner: str) -> None:

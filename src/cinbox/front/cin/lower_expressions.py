@@ -16,7 +16,7 @@ from ...ir.intrinsics import Intrinsic
 from ...ir.model import FALSE, TRUE, Block, Callee, Const, Operand, Reg, Slot, integer, zero
 from . import typed
 from .conversions import unwrapped
-from .lower_memory import Memory, Place, Words, static_data
+from .lower_memory import Memory, Place, Words, global_address, static_data
 from .symbols import Function, Global, Local
 from .typed import Expression
 from .types import (
@@ -358,18 +358,10 @@ class ExpressionLowerer(Memory):
 
             return map_value(self, node)
         if isinstance(node, typed.Read) and isinstance(node.variable, Global):
-            return self.global_address(node.variable), integer(0)
+            return global_address(self.lowering, node.variable), integer(0)
         if (local := typed.local_of(node)) and local.is_boxed:
             return self.storage[local][0], integer(0)
         return self.one(node), integer(0)
-
-    def global_address(self, variable: Global) -> Operand:
-        """Where a global lies. It gets its data when it is first asked for."""
-        if not variable.address:
-            type = variable.type
-            datum = static_data(self.lowering, variable.name, type, type.size, variable.initial, variable.private)
-            variable.address, datum.span = datum, variable.span
-        return variable.address
 
     def _read(self, node: Expression) -> Words:
         place = self._place(node)

@@ -21,6 +21,7 @@ from .types import BOOL, FLOAT, STRING, Array, Collection, Struct, Type, View, i
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .lower import Lowering
+    from .symbols import Global
 
 Words = list[Operand]
 Place = tuple[Operand, Operand]  # A reference and an offset from it.
@@ -47,6 +48,15 @@ def static_data(lowering: Lowering, name: str, type: Type, size: int, items: typ
         elif isinstance(item, typed.Literal) and item.value is not None:
             datum.content[offset] = struct.pack("<d" if item.type is FLOAT else "<q", item.value)
     return datum
+
+
+def global_address(lowering: Lowering, variable: Global) -> Operand:
+    """Where a global lies. It gets its data when it is first asked for."""
+    if not variable.address:
+        type = variable.type
+        datum = static_data(lowering, variable.name, type, type.size, variable.initial, variable.private)
+        variable.address, datum.span = datum, variable.span
+    return variable.address
 
 
 def _accesses(type: Type, is_field: bool) -> list[tuple[Intrinsic, Intrinsic]]:

@@ -199,6 +199,14 @@ class GenericFunction(Function):
         return False
 
 
+class Scope:
+    """For the debug variant: where a statement or a condition is written, and the local names in sight there."""
+
+    def __init__(self, span: Span, names: list[tuple[str, Local | Constant]]) -> None:
+        self.span = span
+        self.names = names  # One that is hidden by another of its name comes before that.
+
+
 class Shared:
     """What all the namespaces of one compilation know of the types and functions that are made on demand."""
 
@@ -212,6 +220,7 @@ class Shared:
         self.enums: dict[str, Span] = {}  # Where each is declared.
         self.index: Index | None = None  # Only an editor asks for one.
         self.whole_functions: list[Function] = []  # Those of the user's that have been checked without an error.
+        self.scopes: dict[typed.Statement, Scope] = {}  # Only for the debug variant.
         self.waiting_warners: list[Warner] = []
         self.characters: set[Span] = set()  # The variables and fields that the user has declared `char`.
         # What errors have left unknown: see `recovery.py`.
@@ -219,6 +228,12 @@ class Shared:
         self.lost_functions: set[str] = set()  # These are doubtful even if a builtin has the name.
         self.damaged_types: set[str] = set()
         self.has_lost_import = False  # Then every name is doubtful.
+
+    @staticmethod
+    def of(unit: Unit) -> Shared:
+        """The one of a compilation."""
+        shared: Shared = unit.shared.setdefault("CIN's namespaces", Shared(unit))
+        return shared
 
     def source_of(self, span: Span) -> Source:
         """The file that holds a span. It is usually the main one, which saves importing a search."""
@@ -242,7 +257,7 @@ class Namespace:
     def __init__(self, unit: Unit, owner: str) -> None:
         self.unit = unit
         self.owner = owner
-        self.shared: Shared = unit.shared.setdefault("CIN's namespaces", Shared(unit))
+        self.shared = Shared.of(unit)
         self.values: dict[str, Constant | Global] = {}
         self.types: dict[str, Type] = {}
         self.string_bytes = 0  # In all its constants and initialisers.

@@ -17,6 +17,10 @@ def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, model.Func
     unit.stop_if_failed()
     program, functions = analysis.program, analysis.functions
     lowering = Lowering(unit, unit.module)
+    if unit.debug:
+        from .debug_points import prepare_for_debugging
+
+        prepare_for_debugging(analysis, lowering, unit.debug)
     unit.module.globals += [(each.type.size, each.span) for each in analysis.globals]
     if computed := [each for each in analysis.globals if each.computed is not None]:
         unit.module.start.append(lowering.global_initialiser(computed))
