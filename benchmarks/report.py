@@ -23,6 +23,7 @@ import footprint
 import speed
 import tools
 from awaiting import awaiting
+from debugging import debugging
 from embedding import embedding
 from host_calls import host_calls
 from judging import judging
@@ -46,6 +47,7 @@ SECTIONS: dict[str, list[Callable[[Settings], str]]] = {
     "columns": [columns.columns, columns.arrays],
     "asyncio": [awaiting],
     "judging": [judging],
+    "debugging": [debugging],
     "memory": [footprint.collectors, footprint.under_a_limit],
     "host-calls": [host_calls],
     "regex": [regular_expressions],

@@ -9,8 +9,10 @@ import cinbox
 
 ROOT = Path(cinbox.__file__).parent
 ARROWS = {
-    "cli": "judge lsp",
+    "cli": "judge lsp dap",
     "lsp": "editor",
+    "dap": "debug api",
+    "debug": "compiler",
     "editor": "compiler",
     "judge": "api editor",
     "api": "compiler machine",

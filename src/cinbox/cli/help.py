@@ -13,6 +13,7 @@ usage: cinbox [options] PROGRAM [options and arguments] [-- arguments]
        cinbox fmt [--check] FILE_OR_FOLDER...
        cinbox lsp
        cinbox repl
+       cinbox dap
 
 Compiles PROGRAM to native code and runs it. Its suffix chooses the language: {" ".join(LANGUAGES)}
 """

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 # By the first word. The function takes the other words, and returns the exit status.
 SUBCOMMANDS: dict[str, str] = {
     "repl": "repl.repl",
+    "dap": "dap.run_dap",
     "judge": "judge.run_judge",
     "fmt": "fmt.run_fmt",
     "lsp": "lsp.run_lsp",

@@ -109,6 +109,10 @@ class Dispatcher:
         else:
             self._server.throw(failure)
 
+    def intercept(self, number: int, handler: Callable[[], None]) -> None:
+        """Has an import served by this handler. It is for a debugger, which gets the real one from `link`."""
+        self._handlers[number] = handler
+
     def close(self) -> None:
         """Lets go of the guest and of the handlers."""
         del self._run_guest, self._server
@@ -153,6 +157,11 @@ class Dispatcher:
             self.failure, self._words[_FAILED] = None, 0
 
     def _link(self, number: int) -> Callable[[], None]:
+        handler = self._handlers[number] = self.link(number)
+        return handler
+
+    def link(self, number: int) -> Callable[[], None]:
+        """Makes the handler of an import. Raises a RunError if the instance lacks a capability that it needs."""
         name, signature = self._imports[number].name, self._imports[number].signature
         space, _, member = name.partition("#")
         handler: Callable[[], None]
@@ -166,5 +175,4 @@ class Dispatcher:
             from . import host_calls
 
             handler = host_calls.bind(self._instance, space, member, signature)
-        handler = self._handlers[number] = self._instance.limits.resuming(handler)
-        return handler
+        return self._instance.limits.resuming(handler)

@@ -1,0 +1,86 @@
+"""Compiles the program that a `launch` request names, to run under the debugger or without it.
+
+It runs as the command would run it: with every capability, and importing from anywhere.
+"""
+
+from __future__ import annotations
+
+import codecs
+import io
+import os
+from collections.abc import Callable
+
+from ..api.compiler_thread import run_compiler
+from ..api.process import Process
+from ..api.program import load
+from ..base.options import CAPABILITIES, Options
+from ..base.source import encode
+from ..compiler.debugging import compile_for_debugging
+from ..debug.debugger import Debugger
+from ..machine.system import Console
+from .engine import WasmtimeMachine
+from .wire import Json, RequestError, Writer, optional, required
+
+_LANGUAGES = ("cin", "chill")
+_OPTIONS: Json = {"allow": CAPABILITIES, "trusted": True, "interruptible": False, "owns_process": True}
+
+
+class Launch:
+    """The arguments of a `launch` request. Making one changes to its folder, and reads the program."""
+
+    def __init__(self, arguments: Json, writer: Writer) -> None:
+        path = required(arguments, "program", str)
+        words = optional(arguments, "args", list, [])
+        if not all(isinstance(word, str) for word in words):
+            raise RequestError("args must be a list of strings")
+        stdin = io.BytesIO(_bytes_of(optional(arguments, "stdin", str, "")))
+        self.stops_on_entry = optional(arguments, "stopOnEntry", bool, False)
+        self.is_debugged = not optional(arguments, "noDebug", bool, False)
+        if "\0" in path:
+            raise RequestError("program must be the path of a file")
+        if folder := optional(arguments, "cwd", str, ""):
+            try:
+                os.chdir(folder)
+            except (OSError, ValueError):
+                raise RequestError(f"cwd must be a folder, and {folder} is none") from None
+        self.path = os.path.abspath(path)
+        self._program = load(self.path, folders=None, lazy=True)
+        self._print = _output_events(writer, "stdout")
+        self._console = Console(
+            lambda buffer, limits: stdin.readinto(buffer),
+            self._print,
+            [*map(_bytes_of, words)],
+            write_error=_output_events(writer, "stderr"),
+        )
+
+    def debugger(self) -> tuple[Debugger, WasmtimeMachine]:
+        """The program before its first step. Raises an Error if it does not compile, or does not fit its memory."""
+        sources, options = self._program._sources, Options(**_OPTIONS)
+        if sources.language not in _LANGUAGES:
+            raise RequestError("Only CIN and Chill programs can be debugged; run this one without debugging")
+        compiled, info = run_compiler(lambda: compile_for_debugging(sources), sources.name, None)
+        self._program._require(compiled, options, needs_main=True)
+        machine = WasmtimeMachine(sources, options, self._console)
+        return Debugger(sources, compiled, info, machine, self._print), machine
+
+    def process(self) -> Process:
+        """The program as an ordinary run has it, but with its output unbuffered, as for a terminal."""
+        self._console.unbuffered = True
+        return Process(self._program, console=self._console, **_OPTIONS)
+
+
+def _bytes_of(text: str) -> bytes:
+    try:
+        return encode(text)
+    except UnicodeEncodeError:
+        raise RequestError("args and stdin must be valid Unicode") from None
+
+
+def _output_events(writer: Writer, category: str) -> Callable[[bytes | memoryview], None]:
+    decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+
+    def write(data: bytes | memoryview) -> None:
+        if text := decode(data):
+            writer.event("output", category=category, output=text)
+
+    return write
