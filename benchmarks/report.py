@@ -26,7 +26,7 @@ from awaiting import awaiting
 from debugging import debugging
 from embedding import embedding
 from host_calls import host_calls
-from judging import judging
+from judging import coursework, judging
 from regular_expressions import regular_expressions
 from timing import HERE, Failure, Settings
 
@@ -46,7 +46,7 @@ SECTIONS: dict[str, list[Callable[[Settings], str]]] = {
     "embedding": [embedding],
     "columns": [columns.columns, columns.arrays],
     "asyncio": [awaiting],
-    "judging": [judging],
+    "judging": [judging, coursework],
     "debugging": [debugging],
     "memory": [footprint.collectors, footprint.under_a_limit],
     "host-calls": [host_calls],

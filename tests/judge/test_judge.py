@@ -6,8 +6,10 @@ import signal
 from pathlib import Path
 
 import pytest
+from judge_files import write
 
-from cinbox.judge import Rules, find_submissions, find_tests, judge, workers
+from cinbox.cli.judge_reports import as_csv
+from cinbox.judge import Report, Results, Rules, find_submissions, find_tests, judge, workers
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "examples/judge"
@@ -30,12 +32,6 @@ SUBMISSIONS = {
     "TLE.asm": "main:\n jmp main\n",
     "WA.cin": "function main() { println(read_int() + 2) }",
 }
-
-
-def write(folder, files):
-    folder.mkdir(exist_ok=True)
-    for name, content in files.items():
-        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
 @pytest.fixture
@@ -99,6 +95,14 @@ def test_students_text_stays_text(command, tmp_path, tests):
         assert [row["submission"][:5] for row in csv.DictReader(file)] == ["'=1+1", "b.cin"]
     printed = command("judge", "class", "--tests", "tests", "--json").stdout
     assert b"\x1b" not in printed and json.loads(printed)[0]["submission"] == name.replace("\udcff", "\\xff")
+
+
+@pytest.mark.parametrize("delimiter", ",;")
+def test_no_cell_is_a_formula(delimiter):
+    report = Report("a.cin", "WA", 'x;=1+1;y; -1;"@a;＋1', student="=b", notes=("c;+1",))
+    lines = as_csv(Results((), (report,))).decode().splitlines()
+    cells = [cell for row in csv.reader(lines, delimiter=delimiter) for cell in row]
+    assert not [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@＋"))]
 
 
 @pytest.mark.parametrize(

@@ -28,13 +28,14 @@ class _Naming(NamedTuple):
     is_sure: bool  # Whether a file so named can only be a test. Other files need a partner, or a sibling that has one.
 
 
+_TAIL = r"(?:(?:[-_]|\.?(?=\d))([^.]+))?(?:\.txt)?"
 _NAMINGS = [
     _Naming(r"(.+)\.in(?:\.txt)?", r"(.+)\.(?:out|ans)(?:\.txt)?", is_sure=True),  # 1.in, 1.out
     _Naming(r"(.+)\.in(\.\d\w*)", r"(.+)\.(?:out|ans)(\.\d\w*)", is_sure=False),  # sum.in.1a
     _Naming(r"(.+)\.(?:input|inp)", r"(.+)\.(?:output|expected|exp|sol|ok)", is_sure=False),
     _Naming(  # input0.txt
-        r"in(?:put)?[-_.]?((?<![a-z])[^.]+|\d[^.]*|)(?:\.txt)?",
-        r"(?:out(?:put)?|ans(?:wer)?|expected(?:_output)?)[-_.]?((?<![a-z])[^.]+|\d[^.]*|)(?:\.txt)?",
+        rf"in(?:put)?{_TAIL}",
+        rf"(?:out(?:put)?|ans(?:wer)?|expected(?:_output)?){_TAIL}",
         is_sure=False,
     ),
     _Naming(r"(.+)[-_.]in(?:put)?\.txt", r"(.+)[-_.](?:out(?:put)?|ans(?:wer)?|expected)\.txt", is_sure=False),
@@ -106,7 +107,7 @@ def _classify(path: str, node: Node, root: Node) -> tuple[tuple[str, str], _Half
         for role, pattern in ((_INPUT, naming.input), (_ANSWER, naming.answer)):
             match = re.fullmatch(pattern, file, re.I | re.S)
             if match and folder_role in (None, role):
-                return ("/".join(group), "".join(match.groups()) or "test"), _Half(role, naming, node)
+                return ("/".join(group), "".join(match.groups("")) or "test"), _Half(role, naming, node)
     if folder_role:
         return ("/".join(group), posixpath.splitext(file)[0]), _Half(folder_role, _BY_FOLDER, node)
     return None

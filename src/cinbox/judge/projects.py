@@ -26,7 +26,7 @@ _CIN_COMMENT = re.compile(rb'("(?:\\.|[^"\\\n])*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)',
 _OTHER_COMMENT = re.compile(rb'("(?:\\.|[^"\\\n])*+"?)|;[^\n]*')
 _IMPORT = re.compile(
     rb'\bimport\s*"([^"\n]+)"'  # CIN
-    rb"|[(.]import\s+([\w-]+)"  # Chill and CMS
+    rb"|[(.]import\s+([^\s()]+)"  # Chill and CMS
     rb'|#include\s*["<]?([^">\s]+)'  # Assembly
 )
 _MAIN = re.compile(rb"\b(?:function|defunc|func)\s+main\b|\.entry\b|^[ \t]*+main:", re.M)
@@ -107,12 +107,16 @@ class Handin:
             raise Error(f"The submission is larger than the limit of {MAX_SOURCE_BYTES >> 20} MiB")
 
     def _restore_names(self) -> None:
-        """`util-1.cin` is `util.cin` again, if a file imports that and it is missing."""
+        """`util-1.cin` or `Util.cin` is `util.cin`, if a file imports that and it is missing."""
         wanted = {name for each in self.files for name in _imports(each, self.files[each])}
+        spellings = {each.lower(): each for each in ["main", *sorted(wanted)]}
         for name in reversed(list(self.files)):  # The highest number is the latest.
-            original = _COPY_NUMBER.sub("", name)
-            is_wanted = stem(original) in wanted or stem(original) == "main"
-            if original not in self.files and is_wanted and stem(name) not in wanted:
+            folder, file = posixpath.split(_COPY_NUMBER.sub("", name))
+            spelling = spellings.get(stem(file).lower())
+            if spelling is None or stem(name) in wanted or stem(name).lower() == "main":
+                continue
+            original = posixpath.join(folder, spelling + posixpath.splitext(file)[1])
+            if original not in self.files:
                 self.files[original] = self.files.pop(name)
                 self.notes.append(f"{name} is read as {original}")
 

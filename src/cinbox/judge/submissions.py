@@ -75,12 +75,14 @@ class _Finder:
             known = labels(siblings, os.path.basename(parent))
             bundles = [node for node in siblings if (node.is_folder or node.is_zip) and node not in known]
             classes = _are_classes(bundles, parent, is_alone=len(nodes) == 1)
+            is_class = bool(bundles) and _is_listing(bundles, parent)
+            owners = _owners_of_bundles(siblings)
             for node in siblings:
                 if node in classes:
                     self._add_class(node)
                 elif node in known or node in bundles or source_name(node.name):
-                    self._add_entry(node, known.get(node), parent, siblings)
-                elif _is_listing(bundles, parent) and bundles:
+                    self._add_entry(node, known.get(node), parent, owners)
+                elif is_class:
                     self._on_skip(node.path)
                 else:  # Any other file is read as CIN.
                     self.add_part((node.path,), Label(stem(node.name), file=f"{node.name}.cin"), node)
@@ -91,7 +93,7 @@ class _Finder:
             folder = _unwrapped(folder)
         entries = [each for each in folder.children.values() if os.path.realpath(each.path) not in self._excluded]
         entries.sort(key=lambda each: naturally(each.name if each.is_folder else stem(each.name)))
-        known = labels(entries, folder.name)
+        known, owners = labels(entries, folder.name), _owners_of_bundles(entries)
         for node in entries:
             is_work = node.is_folder or node.is_zip or source_name(node.name)
             if node.name.startswith(".") or not (node in known or is_work):
@@ -99,22 +101,25 @@ class _Finder:
             elif node not in known and _is_download(node):
                 self._add_class(node)
             else:
-                self._add_entry(node, known.get(node), folder.path, entries)
+                self._add_entry(node, known.get(node), folder.path, owners)
 
-    def _add_entry(self, node: Node, label: Label | None, parent: str, siblings: Sequence[Node]) -> None:
+    def _add_entry(self, node: Node, label: Label | None, parent: str, owners: set[str]) -> None:
         if label:
             self.add_part((parent, label.student, label.number), label, node)
             return
         name = node.name if node.is_folder else stem(source_name(node.name) or node.name)
         # ann/, ann.zip and ann.cin are all Ann's, but sort.cin and sort.chl alone are two submissions.
-        is_bundled = any(each.name in (name, f"{name}.zip") and not source_name(each.name) for each in siblings)
-        key = (parent, name) if is_bundled else (parent, node.name)
+        key = (parent, name) if name in owners else (parent, node.name)
         self.add_part(key, Label(name, file=_own_name(node)), node)
 
     def add_part(self, key: tuple[str, ...], label: Label, node: Node) -> None:
         distinctions = [f"{label.student} ({label.number})"] if label.number else [node.name]
         student = self.students.setdefault(key, _Student(label.student, [*distinctions, node.path]))
         student.parts.append((label, node))
+
+
+def _owners_of_bundles(nodes: Sequence[Node]) -> set[str]:
+    return {node.name if node.is_folder else stem(node.name) for node in nodes if node.is_folder or node.is_zip}
 
 
 def _own_name(node: Node) -> str:
@@ -145,9 +150,12 @@ def _is_one_project(bundle: Node) -> bool:
     """Whether it holds one program, at its top, which has other files or is zipped."""
     handin = _handin(bundle)
     programs = handin.programs()
-    if handin.problem or len(programs) != 1 or programs[0] not in bundle.opened(ignore).children:
+    if handin.problem or len(programs) != 1:
         return False
-    return len(handin.files) > 1 or bundle.is_zip
+    folder = bundle.opened(ignore)
+    is_at_top = "/" not in programs[0] and not any(each.is_zip for each in folder.children.values())
+    is_labelled = labels(list(folder.children.values()), folder.name)
+    return is_at_top and not is_labelled and (len(handin.files) > 1 or bundle.is_zip)
 
 
 def _is_download(node: Node) -> bool:

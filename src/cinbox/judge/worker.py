@@ -112,12 +112,15 @@ def _answer(kind: str, content: object) -> None:
 
 @contextmanager
 def _memory_limit(size: int) -> Iterator[None]:
-    """Only for compiling: an instance reserves far more than it uses, and has a limit of its own."""
+    """Lets the process grow by so much. Only for compiling: instances and their stacks reserve more than they use."""
     if sys.platform != "linux":
         yield
         return
     import resource
 
+    import psutil
+
+    size += psutil.Process().memory_info().data
     usual = resource.getrlimit(resource.RLIMIT_DATA)
     resource.setrlimit(resource.RLIMIT_DATA, (min(limit for limit in (size, *usual) if limit >= 0), usual[1]))
     try:

@@ -1,0 +1,164 @@
+"""Who gets a row, and which of their files is the program."""
+
+import os
+import zipfile
+
+import pytest
+from judge_files import ADD_ONE, write, zipped
+
+from cinbox import Error
+from cinbox.judge import add_absent, find_submissions
+
+A, B = ADD_ONE, ADD_ONE + " // Another."
+MAIN, UTIL = 'import "./util.cin"\nfunction main() { println(next(1)) }', "function next(int n) -> int { return n }"
+PROJECT = {"main.cin": MAIN, "util.cin": UTIL}
+CLASS = {
+    "ann": {"hw.cin": A},
+    "bob": {"deep": {"er.cin": A}},
+    "cho": PROJECT,
+    "dev": {},
+    "eve": {"a.cin": A, "b.cin": B},
+}
+ROWS = {"ann": "hw.cin", "bob": "deep/er.cin", "cho": "main.cin util.cin", "dev": "", "eve": "unclear"}
+MOODLE = {
+    "Ann Lee_11_assignsubmission_file": {"main.cin.txt": A},
+    "Ann Lee_11_assignsubmission_onlinetext": {"onlinetext.html": ""},
+    "José Ñu_12_assignsubmission_file_": {"work.zip": {"work": PROJECT, "__MACOSX": {"._main.cin": "?"}}},
+    "Bo Li_13_assignsubmission_file": {"essay.pdf": ""},
+    "Bo Li_14_assignsubmission_file_main.cin": MAIN,
+    "Bo Li_14_assignsubmission_file_util.cin": UTIL,
+}
+MOODLE_ROWS = {"Ann Lee": "main.cin", "Bo Li (13)": "", "Bo Li (14)": "main.cin util.cin"}
+MOODLE_ROWS["José Ñu"] = "work/main.cin work/util.cin"
+CANVAS = {
+    "leeann_101_9001_main-2.cin": MAIN,
+    "leeann_101_9002_util-1.cin": UTIL,
+    "libo_LATE_102_9003_hw_1_2_a.cin": A,
+    "nujose_103_text.html": "",
+    "LATE_anon_x7Yq2_9004_p.zip": PROJECT,
+}
+CANVAS_ROWS = {"anon_x7Yq2": "main.cin util.cin", "leeann": "main.cin util.cin", "libo": "hw_1_2_a.cin", "nujose": ""}
+BLACKBOARD = {
+    "Lab_1_a_lee_attempt_2026-03-01-10-00-00_old.cin": B,
+    "Lab_1_a_lee_attempt_2026-03-02-10-00-00_new.cin": A,
+    "Lab_1_bli_attempt_2026-03-01-11-00-00.txt": "Name: Bo Li (bli)\r\nAssignment: Lab_1\r\n",
+}
+CLONES = {"hw-1-ann-l": {".git": {"x.cin": B}, "a.cin": A}, "hw-1-bob": {".git": {}, "README.md": ""}}
+
+
+def rows(submissions):
+    assert len({each.student for each in submissions}) == len(submissions)
+    return {
+        each.student: "unclear" if "unclear" in each.problem else " ".join(each.project.files) for each in submissions
+    }
+
+
+@pytest.mark.parametrize(
+    ("files", "pattern", "expected"),
+    [
+        ({"c": CLASS}, "c", ROWS),
+        ({"c": CLASS}, "c/*", ROWS),
+        ({"c.zip": CLASS}, "c.zip", ROWS),
+        ({"c.zip": {"class": CLASS}}, "c.zip", ROWS),
+        ({"c": CLASS}, "c/cho", {"cho": "main.cin util.cin"}),
+        ({"c": {"cho": PROJECT}}, "c", {"cho": "main.cin util.cin"}),
+        ({"c": {"ann.cin": A}}, "c", {"ann": "ann.cin"}),
+        ({"ann.zip": {"main.cin": A}}, "ann.zip", {"ann": "main.cin"}),
+        ({"c": {"ann.zip": PROJECT, "ann": PROJECT, "b.cin.txt": A}}, "c", {"ann": "main.cin util.cin", "b": "b.cin"}),
+        ({"c": {"x.cin": A, "x.chl": "1"}}, "c", {"x.chl": "x.chl", "x.cin": "x.cin"}),
+        ({"s1": {"a.cin": A, "b.cin": B}, "s2": {"c.cin": A, "d.cin": B}}, "*", {n: f"{n}.cin" for n in "abcd"}),
+        ({"c": {"hw_1_2_a.cin": A, "b.cin": A, "c.cin": A}}, "c", {n: f"{n}.cin" for n in ("b", "c", "hw_1_2_a")}),
+        ({"c": {"a": {"main.cin": MAIN, "Util.cin": UTIL}}}, "c", {"a": "main.cin util.cin"}),
+        ({"c": {"a": {"main.cin": A, "old.cin": B, "lib.cin": "// function main"}}}, "c", {"a": "main.cin"}),
+        ({"m.zip": MOODLE}, "m.zip", MOODLE_ROWS),
+        ({"m": MOODLE}, "m/*", MOODLE_ROWS),
+        ({"downloads": {"m.zip": MOODLE}}, "downloads", MOODLE_ROWS),
+        ({"m.zip": {"Ann Lee_11_assignsubmission_file": {"a.cin": A, "b.cin": B}}}, "m.zip", {"Ann Lee": "unclear"}),
+        ({"m.zip": {"Ann Lee_11_assignsubmission_file_a.cin": A}}, "m.zip", {"Ann Lee": "a.cin"}),
+        ({"submissions.zip": CANVAS}, "*", CANVAS_ROWS),
+        ({"gradebook.zip": BLACKBOARD}, "*", {"a_lee": "new.cin", "bli": ""}),
+        ({"hw-1-submissions": CLONES}, "*", {"ann-l": "a.cin", "bob": ""}),
+        ({"hw-1-submissions": CLONES}, "*/*", {"ann-l": "a.cin", "bob": ""}),
+        ({"g.zip": {"hw-1-submissions": CLONES}}, "*", {"ann-l": "a.cin", "bob": ""}),
+        ({"clones": CLONES}, "*", {"ann-l": "a.cin", "bob": ""}),
+    ],
+    ids=lambda value: " ".join(value)[:20] if isinstance(value, dict) else value,
+)
+def test_each_student_has_one_row(tmp_path, files, pattern, expected):
+    write(tmp_path, files)
+    assert rows(find_submissions(sorted(tmp_path.glob(pattern)))) == expected
+
+
+def test_no_file_is_skipped_without_a_note(tmp_path):
+    write(tmp_path, {"c": {"ann": {"a.cin": A, "lib.cin": "", "a.pdf": "", "bad.zip": "?"}, "bob.docx": ""}})
+    skipped = []
+    (ann,) = find_submissions([tmp_path / "c"], skipped.append)
+    assert skipped == [str(tmp_path / "c/bob.docx")]
+    assert "Cannot unpack" in ann.notes[0] and ann.notes[1] == "Not used: lib.cin, a.pdf, bad.zip"
+
+
+def test_options_settle_a_doubt(tmp_path):
+    write(tmp_path, {"c": CLASS})
+    assert rows(find_submissions([tmp_path / "c"], main="b.cin")) == ROWS | {"eve": "b.cin"}
+    assert rows(find_submissions([tmp_path / "c/eve"], student="Eve")) == {"Eve": "unclear"}
+
+
+def test_a_students_zip_costs_only_that_student(tmp_path, monkeypatch):
+    monkeypatch.setattr("cinbox.judge.projects.MAX_SOURCE_BYTES", 1 << 20)
+    nested = {"1.zip": {"2.zip": {"3.zip": {"4.zip": {"a.cin": A}}}}}
+    outside = {"../../escaped.cin": B, "a.cin": A}
+    write(tmp_path, {"c": {"big.zip": {"a.cin": " " * (2 << 20)}, "deep": nested, "outside.zip": outside}})
+    big, deep, outside = find_submissions([tmp_path / "c"])
+    assert "limit of 1 MiB" in big.problem and "limit of 3" in deep.problem
+    assert outside.project.files == {"a.cin": A.encode()} and "escaped.cin" in outside.notes[0]
+
+
+def test_a_zip_that_lies_about_a_size_is_not_believed(tmp_path):
+    with zipfile.ZipFile(tmp_path / "ann.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.cin", " " * (1 << 20))
+        archive.getinfo("a.cin").file_size = 10
+    (ann,) = find_submissions([tmp_path / "ann.zip"], student="ann")
+    assert "Cannot unpack" in ann.problem
+
+
+@pytest.mark.skipif(os.name != "posix", reason="makes links")
+def test_a_link_cannot_borrow_another_students_file(tmp_path):
+    write(tmp_path, {"c": {"ann": {"a.cin": A}, "bob": {}}})
+    (tmp_path / "c/bob/b.cin").symlink_to("../ann/a.cin")
+    (tmp_path / "c/bob/loop").symlink_to(".")
+    assert rows(find_submissions([tmp_path / "c"])) == {"ann": "a.cin", "bob": ""}
+
+
+@pytest.mark.parametrize(
+    ("files", "roster", "absent"),
+    [
+        (MOODLE, "\ufeffFirst name;Last name\r\nAnn;Lee\r\nJose;Nu\r\n;\r\nBo;Li\r\nZoë;Wu\r\n", ["Zoë Wu"]),
+        (MOODLE, "Identifier,Full name\nParticipant 15,Bo Li\nParticipant 13,Bo Li\nParticipant 14,Bo Li", ["Bo Li"]),
+        (MOODLE, "sep=;\nWeek 3\n\nStudent;Group\nLee, Ann;1\nWu, Zoë;2\n", ["Zoë Wu"]),
+        (CANVAS, 'Student,ID\n    Points Possible,\n"Lee, Ann",101\n"Li, Bo",7\n"Wu, Zoë",104\n', ["Wu, Zoë"]),
+        (BLACKBOARD, "Last Name\tFirst Name\tUsername\nLee\tAnn\ta_lee\nLi\tBo\tbli\nWu\tZoë\tzwu\n", ["zwu"]),
+        (CLASS, "zoe\nann\nBOB \nzoe\n", ["zoe"]),
+        (CLASS, "email\nann@example.org\nzoe@example.org\n", ["zoe"]),
+        (CLASS, "ann,1\nzoe,2\n", ["zoe"]),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
+)
+def test_a_roster_adds_those_who_are_absent(tmp_path, files, roster, absent):
+    write(tmp_path, {"c.zip": zipped(files), "roster.csv": roster})
+    present = find_submissions([tmp_path / "c.zip"])
+    assert [each.student for each in add_absent(present, tmp_path / "roster.csv")[len(present) :]] == absent
+
+
+@pytest.mark.parametrize(
+    ("roster", "phrase"),
+    [
+        ("name\nZoë".encode("cp1252"), "roster.csv:2: This file is not saved as UTF-8"),
+        ("name\nZoë".encode("utf-16"), "UTF-16"),
+        ("Wer,Wo\nann,hier", "No column is known"),
+        ("\n", "empty"),
+    ],
+)
+def test_a_roster_that_cannot_be_read_says_why(tmp_path, roster, phrase):
+    write(tmp_path, {"roster.csv": roster})
+    with pytest.raises(Error, match=phrase):
+        add_absent([], tmp_path / "roster.csv")
