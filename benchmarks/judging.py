@@ -52,7 +52,7 @@ function clean_{n}(string word) -> string {{
     string letters = ""
     for (int i = 0; i < word.length; i++) {{
         if (word[i] >= 'a' && word[i] <= 'z') {{
-            letters += word.slice(i, i + 1)
+            letters += substr(word, i, 1)
         }}
     }}
     return letters
@@ -87,7 +87,7 @@ function main() -> int {{
     var lengths = new set<int>()
     for (string line : read_all().lines()) {{
         for (string raw : line.split(" ")) {{
-            string word = clean_{n}(raw.lower())
+            string word = clean_{n}(lower(raw))
             if (word != "") {{
                 words.push(word)
                 lengths.add(word.length + {n})
