@@ -1,6 +1,9 @@
 """Grades one submission: compiles it in a worker, runs the tests that its score needs, and makes its report.
 
 A worker that dies or hangs costs the verdict of one test. The next test gets a new worker, which compiles again.
+
+Optimising takes longer than most tests do, so a submission is first compiled as a *draft*, at level 0. The first test
+that takes it more than a few milliseconds is run again with the real build, and so are all later ones.
 """
 
 from __future__ import annotations
@@ -74,6 +77,8 @@ class _Grading:
     def __init__(self, graders: Graders, submission: Submission) -> None:
         self._graders, self._rules, self._submission = graders, graders.rules, submission
         self._worker: WorkerProcess | None = None
+        rules = self._rules
+        self._is_draft = rules.optimize is None and not rules.max_instructions and not rules.interactor
         self._has_failed = False
         self._grader_failure = ""
 
@@ -88,7 +93,10 @@ class _Grading:
         report = report._replace(diagnostics=compilation.diagnostics)
         if compilation.problem:
             return report
-        score, outcomes = Scorer(self._run, self._grade, self._rules.all_tests).score(self._graders.scoring)
+        try:
+            score, outcomes = Scorer(self._run, self._grade, self._rules.all_tests).score(self._graders.scoring)
+        except CompileError as error:
+            return report._replace(message=error.message)
         report = report._replace(verdict="AC", score=score, tests=outcomes)
         failures = [each for each in outcomes if each.verdict != "AC"]
         if self._grader_failure:
@@ -103,7 +111,7 @@ class _Grading:
         self._worker = self._graders.workers.take()
         seconds = self._rules.compile_timeout
         try:
-            compilation: Compilation = self._worker.call(seconds, "compile", self._submission.project)
+            compilation: Compilation = self._worker.call(seconds, "compile", self._submission.project, self._is_draft)
         except Hung:
             return Compilation(f"compiling took more than {seconds:g} s")
         except Lost as lost:
@@ -118,9 +126,9 @@ class _Grading:
         return outcome._replace(group=test.group, hidden=test.hidden, max_score=test.max_score)
 
     def _live_worker(self) -> WorkerProcess:
-        """One that has the submission compiled."""
+        """One that has the submission compiled. Compiling can still fail now, by taking too long."""
         if not (self._worker and self._worker.is_alive) and (problem := self._compile().problem):
-            raise Lost(problem)
+            raise CompileError(problem)
         assert self._worker
         return self._worker
 
@@ -128,14 +136,18 @@ class _Grading:
         rules = self._rules
         seconds = rules.passes * (run_backstop(rules) + backstop(rules.checker_timeout)) + _SECONDS_OVERDUE
         try:
-            outcome: Outcome = self._live_worker().call(seconds, "run", name)
+            outcome: Outcome | None = self._live_worker().call(seconds, "run", name)
         except Lost as lost:
             if self._worker and self._worker.is_judging:
                 return Outcome(name, "JE", f"the worker failed while judging the output: {str(lost) or 'it has hung'}")
             if isinstance(lost, Hung):
                 return Outcome(name, "TLE", f"time limit reached ({rules.timeout:g} s)", rules.timeout)
             return Outcome(name, "RE", f"the worker failed: {lost}")
-        return outcome
+        if outcome:
+            return outcome
+        self._is_draft = False
+        self.release()
+        return self._outcome(name)
 
     def _grade(self, group: Group, results: list[Result]) -> Result:
         """Asks a package's own grader, which knows only four verdicts."""

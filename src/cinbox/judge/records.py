@@ -100,7 +100,7 @@ class Rules(NamedTuple):
     compile_timeout: float = 20
     tolerance: float | None = None
     all_tests: bool = False  # Whether to run even the tests that can no longer change the score.
-    optimize: int = 2
+    optimize: int | None = None  # Without it, a draft goes before level 2: see graders.py.
     gc: str = "mark-sweep"
     seed: int = 0
     cache: bool = True

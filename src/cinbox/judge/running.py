@@ -31,6 +31,7 @@ from .limits import run_backstop
 from .records import Comparison, Diagnostic, Excerpts, File, HostProgram, Outcome, Rules, Test
 from .validators import Case, Validator
 
+_DRAFT_STEPS = 2_000_000  # A few milliseconds, so that the times of drafts and of real builds hardly differ.
 _LONGEST_MESSAGE = 300
 _VERDICTS: dict[type, str] = {
     errors.TimeLimitError: "TLE",
@@ -90,9 +91,12 @@ class Runner:
             self._paths[file] = _as_plain_file(file, self._scratch / f"test{len(self._paths)}")
         return self._paths[file]
 
-    def run(self, program: Program, name: str) -> Outcome:
-        """The outcome of the test of that name. Its score is in the test's own points."""
+    def run(self, program: Program, name: str, is_draft: bool) -> Outcome | None:
+        """The outcome of a test, with its score in the test's own points. None if it is too much for a draft."""
         test = self._tests[name]
+        self._options = run_options(self._rules)
+        if is_draft:
+            self._options["max_instructions"] = _DRAFT_STEPS
         feedback = self._scratch / "feedback"
         if self._checkers or self._interactor:
             shutil.rmtree(feedback, ignore_errors=True)
@@ -106,6 +110,8 @@ class Runner:
             case = case._replace(input=decision.next_input)
         else:
             decision = Decision("JE", f"the validator asks for more than {self._rules.passes} passes")
+        if is_draft and outcome.verdict in ("TLE", "MLE"):
+            return None
         if outcome.verdict == "AC":
             outcome = _decided(outcome, decision, test)
         if outcome.verdict != "AC" and not test.hidden and not self._interactor:
@@ -140,7 +146,7 @@ class Runner:
     def _execute(self, program: Program, test: Test, **streams: Any) -> Outcome:
         outcome = Outcome(test.name, "AC")
         try:
-            process = Process(program, **run_options(self._rules), **streams)
+            process = Process(program, **self._options, **streams)
         except errors.LimitError as error:
             return _failed(outcome, error, program.name)
         with process:

@@ -56,6 +56,7 @@ def load_host_program(program: Node, folder: Node, is_kattis: bool) -> HostProgr
         files = {name: node.read() for name, node in program.walk()}
     else:
         headers = [node for node in folder.children.values() if node.name.endswith(_HEADER_SUFFIXES)]
+        headers += filter(None, [folder.find("files/testlib.h")])  # Where Polygon keeps it.
         files = {node.name: node.read() for node in (program, *headers)}
     return HostProgram(program.path, files, _convention(files, is_kattis))
 

@@ -26,6 +26,7 @@ from .records import Compilation, Diagnostic, Outcome, Project, Rules, Test
 from .running import Runner, describe, diagnostic, run_options
 
 COMPILER_BYTES = 1 << 30
+_USUAL_LEVEL = 2
 _LONGEST_FAILURE = 300
 _REPLACED_MAIN = "The function main is defined again"
 
@@ -44,13 +45,16 @@ class Worker:
             program.run(mem_size=1 << 16, cpu_timeout=rules.compile_timeout)
         gc.freeze()
 
-    def compile(self, project: Project) -> Compilation:
+    def compile(self, project: Project, is_draft: bool) -> Compilation:
         rules, folder = self._rules, self._scratch / "project"
+        level = _USUAL_LEVEL if rules.optimize is None else rules.optimize
+        settings = {"optimize": 0 if is_draft else level, "cache": rules.cache, "lazy": True}
+        self._is_draft = is_draft
         self._renamed = {importable_name(project.main): project.main} if rules.drivers else {}
         try:
             built = under_driver(project, rules.drivers) if rules.drivers else project
             with _memory_limit(COMPILER_BYTES):
-                self._program = compile_project(built, folder, optimize=rules.optimize, cache=rules.cache, lazy=True)
+                self._program = compile_project(built, folder, **settings)
                 self._program.prepare(**run_options(rules))
         except errors.Error as error:
             found = error.errors if isinstance(error, errors.CompileError) else (error,)
@@ -67,9 +71,9 @@ class Worker:
     def _in_students_names(self, found: Diagnostic) -> Diagnostic:
         return found._replace(file=self._renamed.get(found.file, found.file))
 
-    def run(self, test: str) -> Outcome:
-        outcome = self._runner.run(self._program, test)
-        return outcome._replace(error=outcome.error and self._in_students_names(outcome.error))
+    def run(self, test: str) -> Outcome | None:
+        outcome = self._runner.run(self._program, test, self._is_draft)
+        return outcome and outcome._replace(error=outcome.error and self._in_students_names(outcome.error))
 
     def grade(self, arguments: tuple[str, ...], results: str) -> str:
         assert self._runner.grader
