@@ -90,13 +90,13 @@ class Client:
             self.notify("textDocument/didOpen", textDocument=document)
         return self.position_after(marked.partition(CURSOR)[0])
 
-    def change(self, uri, start, end, text):
-        """Sends a change of a range."""
+    def prepare_change(self, uri, start, end, text):
+        """The parameters of a didChange for a range, which the caller must send."""
         change = {"range": {"start": start, "end": end}, "text": text}
         self.texts[uri] = self.edited(self.texts[uri], [{"range": change["range"], "newText": text}])
         self.versions[uri] = next(self.numbers)
         document = {"uri": uri, "version": self.versions[uri]}
-        self.notify("textDocument/didChange", textDocument=document, contentChanges=[change])
+        return {"textDocument": document, "contentChanges": [change]}
 
     def close(self, uri):
         del self.texts[uri], self.versions[uri]

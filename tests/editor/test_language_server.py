@@ -315,7 +315,7 @@ def test_columns(client, encoding):
     position = editor.show(UNSAVED, text)
     [error] = editor.diagnostics(UNSAVED)
     assert editor.covered(editor.texts[UNSAVED], error["range"]) == "无"
-    editor.change(UNSAVED, position, position, "据")
+    editor.notify("textDocument/didChange", **editor.prepare_change(UNSAVED, position, position, "据"))
     assert [editor.covered(editor.texts[UNSAVED], each["range"]) for each in editor.diagnostics(UNSAVED)] == [
         "无",
         "数据",
