@@ -21,6 +21,7 @@ sys.path.append(str(HERE.parent / "tests/editor"))
 from lsp_client import CURSOR, Client
 
 SIZES = (500, 5000)
+PAUSE = 0.15  # The seconds between two keystrokes of a quick typist.
 URI = "untitled:benchmark"
 TYPED = 'if (numbers.length > total) println(f"{numbers.last()}")'
 EDITED = f"function edited(list<int> numbers, int total) {{\n    {CURSOR}\n}}\n"
@@ -63,6 +64,7 @@ def typing(client: Client, program: str, answer: Callable[[dict], object]) -> li
         waits.append(1000 * (time.perf_counter() - start))
         costs.append(1000 * (processor_seconds(client) - used))
         client.diagnostics(URI)
+        time.sleep(PAUSE)
         position = following
     return [summary(samples) for samples in (waits, costs) for summary in (statistics.median, max)]
 

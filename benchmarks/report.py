@@ -24,6 +24,7 @@ import speed
 import tools
 from awaiting import awaiting
 from debugging import debugging
+from editor import editor
 from embedding import embedding
 from host_calls import host_calls
 from judging import coursework, judging
@@ -48,6 +49,7 @@ SECTIONS: dict[str, list[Callable[[Settings], str]]] = {
     "asyncio": [awaiting],
     "judging": [judging, coursework],
     "debugging": [debugging],
+    "editor": [editor],
     "memory": [footprint.collectors, footprint.under_a_limit],
     "host-calls": [host_calls],
     "regex": [regular_expressions],

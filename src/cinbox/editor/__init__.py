@@ -12,5 +12,5 @@ offset in it:
 | Services | Shared by them |
 |---|---|
 | `diagnostics`, `fixes`, `hover`, `completion`, `signature_help` | `text`, `workspace`, `program`, `importers` |
-| `navigation`, `rename`, `outline`, `formatting` | `cursor`, `descriptions`, `manual` |
+| `navigation`, `rename`, `outline`, `formatting` | `cursor`, `sketch`, `descriptions`, `manual` |
 """

@@ -70,7 +70,7 @@ def _written(source: Source, token: Token) -> str:
 
 def cursor_at(workspace: Workspace, text: Text, offset: int) -> Cursor:
     """The cursor at an offset. In a field of a formatted string that is not yet closed, it is in a mended text."""
-    program = workspace.program(text)
+    program = workspace.program_at(text, offset)
     cursor = Cursor(program, text, offset)
     broken = next((token for token in reversed(cursor.tokens) if token.kind == BROKEN), None)
     if not broken:
@@ -84,4 +84,4 @@ def cursor_at(workspace: Workspace, text: Text, offset: int) -> Cursor:
     name = "_" * written.rstrip().endswith("{")  # A field may not be empty.
     content = f'{text.content[:offset]}{name}{closers}}}"{text.content[line_end:] if line_end >= 0 else ""}'
     mended = Text(text.name, text.path, content)
-    return Cursor(workspace.with_texts(program, {text.name: mended}), mended, offset)
+    return Cursor(workspace.program_at(mended, offset), mended, offset)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from os.path import commonprefix
-
 from ..base.errors import CompileError
 from .formatter import format_source
 from .text import Edit, Place, Text
@@ -20,7 +18,6 @@ def format_text(text: Text) -> list[Edit]:
         return []
     if new == old:
         return []
-    start = len(commonprefix([old, new]))
-    same_end = len(commonprefix([old[start:][::-1], new[start:][::-1]]))
+    start, same_end = text.common_ends(new)
     changed = new[start : len(new) - same_end]
     return [Edit(Place(text, start, len(old) - same_end), changed.replace("\n", text.line_end))]

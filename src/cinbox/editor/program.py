@@ -18,10 +18,14 @@ _Import = tuple[str, bytes] | None  # The real path and the content, if there is
 class Program:
     """The analysis of `main`. An import is read from `open_texts`, which are by their paths, or else from the disk."""
 
-    def __init__(self, main: Text, open_texts: Mapping[str, Text], packages: tuple[str, ...]) -> None:
+    def __init__(
+        self, main: Text, open_texts: Mapping[str, Text], packages: tuple[str, ...], sketch: str | None = None
+    ) -> None:
+        """A `sketch` is analysed in the place of the main text's content, and has the same offsets."""
         self.main = main
         folder = os.path.dirname(main.path) if main.path else None
-        sources = Sources(os.path.basename(main.path or main.name), main.language, main.data, folder)
+        data = main.data if sketch is None else sketch.encode()
+        sources = Sources(os.path.basename(main.path or main.name), main.language, data, folder)
         sources.packages = packages
         sources.imported = self._imports = _Imports(open_texts)
         if main.language == "cin":

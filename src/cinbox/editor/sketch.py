@@ -19,7 +19,8 @@ def sketch(earlier: Program, text: Text, cursor: int) -> str:
     """The content of `text` with its other bodies left out. `earlier` is the analysis of any earlier version."""
     old, new = earlier.main.content, text.content
     same_start, same_end = earlier.main.common_ends(new)
-    pieces, copied = [], 0
+    pieces: list[str] = []
+    copied = 0
     for start, end in _whole_bodies(earlier):
         if start >= len(old) - same_end:
             start, end = start + len(new) - len(old), end + len(new) - len(old)

@@ -90,6 +90,11 @@ class Text:
             end += 1
         return Place(self, start, end)
 
+    def common_ends(self, other: str) -> tuple[int, int]:
+        """How many characters the content shares with `other` at the start, and how many of the rest at the end."""
+        start = _common_start(self.content, other)
+        return start, _common_start(self.content[start:][::-1], other[start:][::-1])
+
     def replaced(self, start: Position, end: Position, new: str, encoding: str = "utf-16") -> str:
         """The given text after an editor's change."""
         ends = [*_LINE_END.finditer(self.given)]
@@ -124,6 +129,12 @@ class Edit(NamedTuple):
 
     place: Place
     new: str
+
+
+def _common_start(first: str, second: str) -> int:
+    """A search that compares whole slices, which is many times quicker than a loop over characters."""
+    lengths = range(min(len(first), len(second)) + 1)
+    return bisect_right(lengths, False, key=lambda length: not second.startswith(first[:length])) - 1
 
 
 def _is_in_word(character: str) -> bool:

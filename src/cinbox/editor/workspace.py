@@ -1,7 +1,7 @@
 """The texts that an editor has open, and their analyses.
 
-A text is analysed whole, when a service first needs it after a change. That takes about 30 µs a line, so nothing is
-kept from one version to the next. The analysis serves every request until the text or one of its imports changes.
+A text is analysed whole, when a service first needs it after a change. The analysis serves every request until the
+text or one of its imports changes. Only the services that follow each keystroke do not wait for it: see `sketch.py`.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from ..abi.compiled import language_of
 from ..base.files import read_import
 from .importers import importing_files
 from .program import Program
+from .sketch import sketch
 from .text import Text
 
 
@@ -40,6 +41,8 @@ class Workspace:
         """Gives an open text its next version."""
         old = self.texts[name]
         self.texts[name] = Text(name, old.path, given, old.language)
+        wanted = {*self.texts, *(path for paths in self._importers.values() for path in paths)}
+        self._programs = {main: program for main, program in self._programs.items() if main in wanted}
         return self.texts[name]
 
     def close(self, name: str) -> None:
@@ -82,13 +85,26 @@ class Workspace:
         Such a file is understood as a part of that importer.
         """
         alone = self.analyse(text)
-        if not (text.path and alone.index.unknown):
+        if not (text.path and alone.index.unknown) or any(each.name == "main" for each in alone.index.top_level):
             return alone
         if text.path not in self._importers:
             self._importers[text.path] = [each.main.path for each in self.importers(text) if each.main.path]
         importers = [self.analyse(main) for path in self._importers[text.path] if (main := self.file(path))]
         programs = [alone, *(program for program in importers if program.source_of(text))]
         return min(programs, key=lambda program: _count_unknown(program, text))
+
+    def program_at(self, text: Text, offset: int) -> Program:
+        """As `program`, but it may know nothing of the function bodies that do not hold the offset.
+
+        `text` need not be the open version.
+        """
+        earlier = self._programs.get(text.name)
+        is_open_version = self.texts.get(text.name) is text
+        if earlier and not self._importers.get(text.path or "") and not earlier.is_current(text, self.open_files):
+            return Program(text, self.open_files, self.packages, sketch(earlier, text, offset))
+        if is_open_version or text.name not in self.texts:
+            return self.program(text)
+        return self.with_texts(self.program(self.texts[text.name]), {text.name: text})
 
     def with_texts(self, program: Program, changed: dict[str, Text]) -> Program:
         """What a program would be with other versions of some texts, which are given by name."""

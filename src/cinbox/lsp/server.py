@@ -1,7 +1,7 @@
 """The language server: a handler for each message, which calls one service of `editor/`.
 
 Requests are answered in order, on one thread. Diagnostics wait until the messages that have already arrived are read,
-so a burst of changes is analysed once, and a request that follows a change shares its analysis.
+so a burst of changes is analysed once, and the completion that follows a keystroke goes first.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
+from pygls.protocol.json_rpc import RPCMessage
 
 from .. import __version__
 from ..abi.compiled import LANGUAGES
@@ -27,11 +28,15 @@ from ..editor.hover import hover
 from ..editor.signature_help import signature_help
 from ..editor.text import Text
 from ..editor.workspace import Workspace
+from .collector import IdleCollector
 from .conversions import Converter, name_of, position_of
 
 _QUIET_SECONDS = 0.003  # Long enough to read a message that is already on its way.
 # By a client's name for a language, for a document whose name has no suffix that we know.
 _LANGUAGES = {"cin": "cin", "chill": "chill", "cms": "cms", "ucpu": "asm", "ucpu-asm": "asm", "asm": "asm"}
+_SAMPLE = """function first<T>(list<T> items) -> T { items.sort(); return items[0] }
+function wrong() { printn(1) }
+function main() { list<int> xs = {1}; println(f"{first(xs):2}", xs); if (xs[0] > """
 
 _AtPosition = (
     types.HoverParams
@@ -46,10 +51,15 @@ _AtPosition = (
 
 
 class _Protocol(LanguageServerProtocol):
+    _server: Server
+
+    def handle_message(self, message: RPCMessage) -> None:
+        super().handle_message(message)
+        self._server.collector.after_work()
+
     @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
     def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> None:
         """Replaces pygls's own, which also ends lines at a form feed or U+2028, and so misplaces changes."""
-        assert isinstance(self._server, Server)
         self._server.change(params)
 
 
@@ -60,6 +70,7 @@ class Server(LanguageServer):
         super().__init__("cinbox", __version__, protocol_cls=_Protocol)
         self.editor = Workspace(packages=filter(None, os.environ.get("CIN_PATH", "").split(os.pathsep)))
         self.convert = Converter()
+        self.collector = IdleCollector()
         self.versions: dict[str, int] = {}  # Of the open texts, by name.
         self.is_shut_down = False
         self._published: dict[str, types.PublishDiagnosticsParams] = {}
@@ -110,6 +121,7 @@ class Server(LanguageServer):
             if params != self._published.get(name):
                 self._published[name] = params
                 self.text_document_publish_diagnostics(params)
+        self.collector.after_work()
 
 
 server = Server()
@@ -134,6 +146,15 @@ def _is_fault(record: logging.LogRecord) -> bool:
 def _initialize(params: types.InitializeParams) -> None:
     server.convert.encoding = types.PositionEncodingKind(server.workspace.position_encoding).value
     server.set_folders([*server.workspace.folders] or filter(None, [server.workspace.root_uri]))
+
+
+@server.feature(types.INITIALIZED)
+def _warm_up(params: types.InitializedParams) -> None:
+    """The compiler loads much of itself only when it is needed, and the first keystrokes should not wait for that."""
+    workspace = Workspace()
+    text = workspace.open("sample", _SAMPLE)
+    complete(workspace, text, len(_SAMPLE))
+    server.collector.take_over()
 
 
 @server.feature(types.SHUTDOWN)
