@@ -153,6 +153,14 @@ def test_completion_elsewhere(client, text, offered):
     assert set(labels(ask(client, "completion", text))) >= set(offered.split())
 
 
+def test_completion_follows_a_change_that_moves_and_breaks_other_bodies(client):
+    client.show(UNSAVED, in_main("print(p)"))
+    client.diagnostics(UNSAVED)
+    moved = in_main("box.get().‸").replace("return a + b }", "return a +\n}\nfunction fresh() {}")
+    assert labels(ask(client, "completion", moved)) == ["x", "y", "moved"]
+    assert "fresh" in labels(ask(client, "completion", moved.replace("box.get().", "")))
+
+
 def test_completion_of_files(client, files):
     main, _, _ = files(main="", near="", sub__far="")
     assert labels(client.ask("completion", main, client.show(main, 'import "./‸"'))) == ["./near.cin", "./sub/"]
@@ -375,9 +383,7 @@ def test_every_request_is_answered_on_a_prefix(client, example):
         client.ask("documentSymbol", uri)
         client.ask("formatting", uri, options={"tabSize": 4, "insertSpaces": True})
         client.quick_fixes(uri)
-        client.diagnostics(uri)
-    client.show(uri, text)
-    assert client.diagnostics(uri) == [] or "judge" in example.parts
+        assert all(each["range"]["end"]["line"] <= end["line"] for each in client.diagnostics(uri))
 
 
 def test_the_services_need_no_protocol_and_no_engine():

@@ -33,7 +33,7 @@ from .conversions import Converter, name_of, position_of
 
 _QUIET_SECONDS = 0.003  # Long enough to read a message that is already on its way.
 # By a client's name for a language, for a document whose name has no suffix that we know.
-_LANGUAGES = {"cin": "cin", "chill": "chill", "cms": "cms", "ucpu": "asm", "ucpu-asm": "asm", "asm": "asm"}
+_LANGUAGES = {"cin": "cin", "chill": "chill", "cms": "cms", "ucpu": "asm", "asm": "asm"}
 _SAMPLE = """function first<T>(list<T> items) -> T { items.sort(); return items[0] }
 function wrong() { printn(1) }
 function main() { list<int> xs = {1}; println(f"{first(xs):2}", xs); if (xs[0] > """
