@@ -93,7 +93,7 @@ WITH_A_NULL = [
 @pytest.mark.parametrize(("kind", "column"), [*WITH_A_NULL, DATES_WITH_A_NULL], ids=lambda value: type(value).__name__)
 def test_a_null_is_refused_with_its_row(kind, column):
     vm, (_, of_many) = machine(), FUNCTIONS[kind]
-    with pytest.raises(TypeError, match="argument 1: row 1"):
+    with pytest.raises(TypeError, match=r"argument 1(: row 1|\[1\])"):
         vm.call(of_many, column)
 
 
@@ -179,7 +179,7 @@ def clock_runs_out(monkeypatch):
 @pytest.mark.parametrize(
     ("language", "call"),
     [
-        ("cin", lambda vm: vm.call("zeros", MANY)),
+        ("cin", lambda vm: vm.call("zeros", 30 * MANY)),
         ("cin", lambda vm: vm.call("points", MANY)),
         ("cin", lambda vm: vm.call("give", MANY)),
         ("cin", lambda vm: vm.call("ints", range(MANY))),
@@ -189,7 +189,7 @@ def clock_runs_out(monkeypatch):
         ("cin", lambda vm: vm.function("next").map(range(MANY))),
         ("chill", lambda vm: vm.call("times", Fraction(1, 3), MANY)),
         ("chill", lambda vm: vm.call("times", 1, MANY)),
-        ("chill", lambda vm: vm.call("keyed", 100)),
+        ("chill", lambda vm: vm.call("keyed", 5000)),
         ("chill", lambda vm: vm.call("size", [None] * MANY)),
         ("chill", lambda vm: vm.call("size", np.zeros(MANY))),
         ("chill", lambda vm: vm.call("send", 60)),

@@ -245,7 +245,7 @@ def test_a_host_functions_bad_write_changes_nothing(spoil):
         spoil(item, xs)
 
     vm = editing(edit)
-    with pytest.raises(TypeError, match="as a host function changed it"):
+    with pytest.raises(TypeError, match="changed its arguments"):
         vm.call("edit_kept")
     assert (vm.call("kept_item"), vm.call("kept_numbers")[0]) == (item(), 0)
 

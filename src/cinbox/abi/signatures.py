@@ -186,7 +186,7 @@ class ObjectKind(Kind):
 class CollectionKind(Kind):
     """A reference to a list, a map, a set or a heap: the `noun`. Its `arguments` are the kinds in its angle brackets.
 
-    The host reads and fills it through the program's functions `HELPERS#read` and `HELPERS#fill`.
+    The host reads and fills a heap through the program's functions `HELPERS#read` and `HELPERS#fill`.
     """
 
     __slots__ = ()

@@ -75,6 +75,8 @@ class InstanceOptions(StandaloneOptions, total=False):
     """The host functions, by name."""
     channels: Mapping[str, Channel] | None
     """The channels, by the names that the program uses."""
+    convert: Callable[[Any], Any] | None
+    """Gives the value to pass for one of a type that cinbox does not know, or else NotImplemented."""
     allow: Iterable[str]
     """The capabilities, such as "files" and "network"."""
     stdin: bytes | bytearray | memoryview | str | Readable

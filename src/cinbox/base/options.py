@@ -37,6 +37,7 @@ class Options:
         protect: bool = False,
         host: Mapping[str, Callable[..., Any]] | None = None,
         channels: Mapping[str, Any] | None = None,
+        convert: Callable[[Any], Any] | None = None,
         allow: Iterable[str] = (),
         trusted: bool = False,
         interruptible: bool = True,
@@ -60,6 +61,7 @@ class Options:
         self.protect = protect
         self.host = dict(host) if host else {}
         self.channels = dict(channels) if channels else {}
+        self.convert = convert
         self.allow = frozenset([allow] if isinstance(allow, str) else allow)
         self.trusted = trusted
         self.interruptible = interruptible
@@ -136,6 +138,8 @@ def checked_options(given: Mapping[str, Any]) -> Options:
     for name, function in options.host.items():
         if not callable(function):
             raise TypeError(f"The host function {name} must be callable, not {type(function).__name__}")
+    if options.convert is not None and not callable(options.convert):
+        raise TypeError(f"convert must be callable, not {type(options.convert).__name__}")
     for name, channel in options.channels.items():
         if not hasattr(channel, "_take"):
             raise TypeError(f"The channel {name} must be a cinbox.Channel, not {type(channel).__name__}")

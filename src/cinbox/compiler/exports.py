@@ -9,16 +9,16 @@ from __future__ import annotations
 from ..abi import signatures
 from ..abi.columns import SHARED_ROWS, has_rows, rows_export
 from ..abi.compiled import MAIN, START, Compiled, Variant, texts_export
-from ..abi.signatures import NO_VALUES, NUMBER_NAMES, Signature, StructKind
+from ..abi.signatures import NO_VALUES, NUMBER_NAMES, STRING, Signature
 from ..abi.tables import Export, Exports, SourceFile
 from ..ir.builder import Builder
 from ..ir.model import Function, Module
 from ..ir.types import VOID
-from ..passes.boundary import can_cross, texts_function
+from ..passes.boundary import TransferHooks, can_cross, texts_function
 from ..passes.rows import Numbered, rows_function
 from .translation import Translation
 
-_OBJECT_HELPERS = ("put_object", "put_string", "put_reference", "new_pin")
+_OBJECT_HELPERS = ("put_object", "put_string", "new_pin")
 _SELDOM_CALLED = (START, MAIN, *(f"<{name}>" for name in (*_OBJECT_HELPERS, "deepen")))
 
 
@@ -65,9 +65,19 @@ def embedding_exports(translation: Translation, variant: Variant, exports: dict[
 
 def _takes_objects(function: Function) -> bool:
     signature = function.signature or NO_VALUES
-    if isinstance(signature.result, StructKind):
-        return True
-    return any(kind.name not in NUMBER_NAMES for kind in signature.parameters)
+    return _has_parts(signature) or STRING in signature.parameters
+
+
+def _has_parts(signature: Signature) -> bool:
+    return any(kind.name not in (*NUMBER_NAMES, "string", "void") for kind in signature.kinds)
+
+
+def transfer_hooks(translation: Translation, exports: dict[str, Function]) -> TransferHooks | None:
+    """The code that converts values with parts, unless no function of the program or of the embedder has any."""
+    declared = (function.signature or NO_VALUES for name, function in exports.items() if not name.startswith("<"))
+    if not (translation.unit.needs_host_objects or any(map(_has_parts, declared))):
+        return None
+    return TransferHooks(*(translation.runtime_function(f"transfer#steps#{name}") for name in ("begin", "finish")))
 
 
 def describe(translation: Translation, exports: dict[str, Function], compiled: Compiled) -> None:

@@ -30,7 +30,8 @@ def make_hosted_entry(build: Build) -> None:
     """Makes the one function through which Python calls all the exports."""
     build.exports = exports.program_exports(build.module, build.variant)
     build.exports |= exports.embedding_exports(build.translation, build.variant, build.exports)
-    build.entries = [boundary.entry_function(list(build.exports.values()), build.variant.counted)]
+    hooks = exports.transfer_hooks(build.translation, build.exports)
+    build.entries = [boundary.entry_function(list(build.exports.values()), build.variant.counted, hooks)]
     build.called_often = [function for name, function in build.exports.items() if exports.is_called_often(name)]
 
 

@@ -63,8 +63,8 @@ class _Calls:
             return self._awaited.pop(channel)
         return channel._unpacked(channel._take(self._limits.wait_slice), Budget(self._instance))
 
-    def fill(self, name: str, *collection: object) -> Any:
-        """A receive whose value goes into a collection: see `ReceiveInto`."""
+    def fill(self, name: str) -> Any:
+        """A receive whose value goes into a collection."""
         return self.receive(name)
 
     def wait(self, name: str) -> bool:

@@ -1,6 +1,6 @@
-"""Guest memory as the converters of one call see it.
+"""Guest memory as the host sees it while it converts the values of one call.
 
-A converter runs in Python, where the guest's step counter cannot stop it, on values that the guest may have forged.
+That is done in Python, where the guest's step counter cannot stop it, on values that the guest may have forged.
 So it goes through a `Crossing`, which checks each address, keeps the clock and a budget of host memory, and roots
 the objects that it makes.
 """
@@ -10,16 +10,15 @@ from __future__ import annotations
 import codecs
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..abi.layout import CONTROL, MAILBOX, WORD
+from ..abi.transfer import SHORT_TEXT_BYTES
 from ..base.errors import HeapExhaustedError, RunError
+from ..base.source import encode
 
 if TYPE_CHECKING:
-    from array import array
-
     from .instance import Instance
-    from .mirrors import Mirror, Mirrors
 
 _STACK_POINTER, _STACK_FLOOR = CONTROL["stack_pointer"], CONTROL["stack_floor"]
 
@@ -27,7 +26,6 @@ OBJECT_BYTES = 40  # About what Python needs for a number in a list.
 BATCH = 1 << 11  # How many values are converted between two looks at the clock.
 COPY_BATCH = 1 << 16  # The same, for words that are only copied.
 _LEAST_BUDGET = 1 << 26
-SHORT_TEXT_BYTES = 256  # A longer string is decoded once, however many values refer to it.
 _TEXT_BATCH_BYTES = 1 << 18
 
 
@@ -39,17 +37,17 @@ def _character_bytes(text: str) -> int:
 class Budget:
     """The time and the host memory that one conversion may use, under the limits of an instance's call."""
 
-    __slots__ = ("_spent", "_unclocked", "instance")
+    __slots__ = ("_unclocked", "instance", "spent")
 
     def __init__(self, instance: Instance) -> None:
         self.instance = instance
-        self._spent = 0
+        self.spent = 0
         self._unclocked = 0  # Values converted since the last look at the clock.
 
     def spend(self, host_bytes: int) -> None:
         """Pays for Python objects before they are made. A small value that shares its parts can unfold without end."""
-        self._spent += host_bytes
-        if self._spent > _LEAST_BUDGET and self._spent > self.instance.map.mem_size:
+        self.spent += host_bytes
+        if self.spent > _LEAST_BUDGET and self.spent > self.instance.map.mem_size:
             budget = max(self.instance.map.mem_size, _LEAST_BUDGET)
             raise HeapExhaustedError(f"Heap exhausted: a value needs more than {budget} bytes in Python")
 
@@ -71,14 +69,14 @@ class Budget:
 class Crossing(Budget):
     """Every address or length that comes from guest memory must pass `region` before it is used."""
 
-    __slots__ = ("_long_texts", "mirrors", "shared", "words")
+    __slots__ = ("_long_strings", "_long_texts", "words")
 
-    def __init__(self, instance: Instance, mirrors: Mirrors | None = None) -> None:
+    def __init__(self, instance: Instance) -> None:
         super().__init__(instance)
         self.words = instance.words
-        self.mirrors = mirrors  # Where containers are recorded, if their changes are to be copied back.
-        self.shared: dict[tuple[int, object], Any] = {}  # By id and converter: an object passed twice is one.
+        # A long string crosses once, however many values refer to it.
         self._long_texts: dict[int, str] = {}  # By reference.
+        self._long_strings: dict[str, int] = {}
 
     def region(self, address: int, count: int) -> memoryview:
         """That many bytes of guest memory. Raises RunError unless they are aligned and in bounds."""
@@ -101,6 +99,14 @@ class Crossing(Budget):
             self._long_texts[reference] = text
         return text
 
+    def long_string(self, text: str) -> int:
+        """The reference of a string of this text, which lasts until the call ends."""
+        if not self._long_strings:
+            self._long_strings = {known: reference for reference, known in self._long_texts.items()}
+        if text not in self._long_strings:
+            self._long_strings[text] = self.new_string(self.push(WORD), encode(text))
+        return self._long_strings[text]
+
     def _decode_in_batches(self, content: memoryview) -> str:
         decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
         pieces, width = [], 1
@@ -117,22 +123,11 @@ class Crossing(Budget):
 
         Traced bytes start as zeros, and the collector keeps alive whatever they refer to.
         """
-        words = self.words
-        if words[_STACK_POINTER] - size - WORD < words[_STACK_FLOOR]:
-            self.ask("<deepen>", size + WORD)
-        record = words[_STACK_POINTER] - size - WORD
-        room = self.region(record, size + WORD)
+        record = reserve(self.instance, size + WORD)
         if traced:
-            room[:] = bytes(size + WORD)
-        words[record // WORD] = size if traced else -size
-        words[_STACK_POINTER] = record
+            self.instance.bytes[record : record + size + WORD] = bytes(size + WORD)
+        self.words[record // WORD] = size if traced else -size
         return record + WORD
-
-    def keep_alive(self, references: array[int]) -> None:
-        """Roots these objects until the call ends, so that no other object can take their addresses."""
-        if references:
-            first = self.push(len(references) * WORD) // WORD
-            self.words[first : first + len(references)] = references
 
     def new_object(self, slot: int, size: int, layout: int) -> int:
         """Makes a cleared object, and returns its address. The word at `slot` must be rooted, and refers to it."""
@@ -149,10 +144,6 @@ class Crossing(Budget):
         self.instance.string_bytes(address)[:] = text
         return address
 
-    def refer(self, slot: int, address: int) -> None:
-        """Stores a reference as the collector needs it done."""
-        self.ask("<put_reference>", slot, address)
-
     def new_pin(self) -> int:
         """A slot that is rooted for good."""
         self.ask("<new_pin>")
@@ -160,11 +151,49 @@ class Crossing(Budget):
         self.region(slot, WORD)
         return slot
 
-    def finish(self, root: Mirror | None = None) -> None:
-        """Completes the values that were just loaded, or stored with this mirror. Only links.py puts any work off."""
-
     def ask(self, helper: str, *arguments: int) -> None:
         """Calls one of the program's helpers, such as those of guest/runtime/embedding.cin."""
         for position, word in enumerate(arguments, MAILBOX):
             self.words[position] = word
         self.instance.enter(self.instance.executable.compiled.exports[helper].number)
+
+
+def reserve(instance: Instance, size: int) -> int:
+    """Lowers the guest's stack pointer by that many bytes, and returns it. The caller writes whole records there."""
+    words = instance.words
+    start: int = words[_STACK_POINTER] - size
+    if start < words[_STACK_FLOOR]:
+        Crossing(instance).ask("<deepen>", size)
+    if instance.executable.compiled.forges_references:
+        Crossing(instance).region(start, size)
+    words[_STACK_POINTER] = start
+    return start
+
+
+def load_text(instance: Instance, reference: int) -> str:
+    """A guest's string. Only a long one takes enough time and memory to need the limits."""
+    content = instance.string_bytes(reference)
+    if len(content) <= SHORT_TEXT_BYTES:
+        return str(content, "utf-8", "surrogateescape")
+    return Crossing(instance).text(reference)
+
+
+def message_cost(instance: Instance, part: memoryview, weight: int) -> int:
+    """The host's memory for a part of a message, and for its values: `weight` numbers, unless that may be forged."""
+    if instance.executable.compiled.forges_references:
+        weight = 2 * len(part)
+    return 2 * len(part) + weight * OBJECT_BYTES
+
+
+class Spill:
+    """The parts of a long message that a guest has handed over so far."""
+
+    def __init__(self, instance: Instance) -> None:
+        self.budget = Budget(instance)
+        self.parts: list[bytes] = []
+
+    def add(self, part: memoryview, weight: int) -> None:
+        """Keeps a copy of the next part. Raises if the message has grown too large, or the time is up."""
+        self.budget.spend(message_cost(self.budget.instance, part, weight))
+        self.budget.instance.limits.check_time()
+        self.parts.append(bytes(part))

@@ -1,7 +1,7 @@
 """Makes Python callables of a program's functions.
 
 A function of plain values gets a shortcut that is written out for its signature (see templates.py). Whatever that does
-not take, a wrong argument included, goes to the general converter. Either is only the work inside a call: calls.py has
+not take, a wrong argument included, goes the general way. Either is only the work inside a call: calls.py has
 the protocol.
 """
 
@@ -9,19 +9,22 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..abi.compiled import texts_export
 from ..abi.dynamic import INTEGER
 from ..abi.layout import CONTROL, MAILBOX, WORD, text_slots
+from ..abi.signatures import NUMBER_NAMES
 from .dispatch import check_recursion
-from .general_guest_call import GuestCall
 from .instance import Instance
+from .plain_calls import call_plain
 from .templates import convert, instantiate, is_plain, read_mailbox
 
 if TYPE_CHECKING:
     from ..abi.signatures import Signature
+
+Work = Callable[[tuple[Any, ...]], Any]
 
 _CONVERTER = """
 def convert(arguments):
@@ -50,12 +53,13 @@ def guest_function(instance: Instance, name: str) -> Callable[..., Any]:
     """A callable for the export of this name."""
     exports = instance.executable.compiled.exports
     export, signature = exports[name].number, exports[name].signature
-    if signature.definitions:
-        from .linked_calls import LinkedGuestCall
-
-        return instance.calls.bind(LinkedGuestCall(instance, name, export, signature).cross)
-
-    general = GuestCall(instance, name, export, signature).cross
+    general: Work
+    if all(kind.name in (*NUMBER_NAMES, "string", "void") for kind in signature.kinds):
+        general = partial(call_plain, instance, name, export, signature)
+    elif is_plain(signature):
+        general = _when_needed(partial(_transferring, instance, name, export, signature))
+    else:
+        return instance.calls.bind(_transferring(instance, name, export, signature))
     if not is_plain(signature):
         return instance.calls.bind(general)
 
@@ -63,6 +67,18 @@ def guest_function(instance: Instance, name: str) -> Callable[..., Any]:
         export = exports[texts_export(name)].number
     source, pack = _converter(signature)
     return instance.calls.bind(general, instantiate(source, _CONSTANTS, instance, export=export, pack=pack))
+
+
+def _transferring(instance: Instance, name: str, export: int, signature: Signature) -> Work:
+    from .transfer.guest_call import GuestCall
+
+    return GuestCall(instance, name, export, signature).cross
+
+
+def _when_needed(make: Callable[[], Work]) -> Work:
+    """Dynamic values may all turn out simple, and then no call has to import msgspec."""
+    made = cache(make)
+    return lambda arguments: made()(arguments)
 
 
 @lru_cache(256)
@@ -76,8 +92,11 @@ def _converter(signature: Signature) -> _Converter:
     words: list[str] = []
     for kind, name in zip(kinds, names, strict=True):
         if kind == "dynamic":
-            two_words = f"({INTEGER}, {name}) if type({name}) is int else dynamic_words({name})"
-            statements.append(f"{name}_tag, {name} = {two_words}")
+            statements += [
+                f"if type({name}) is int: {name}_tag = {INTEGER}",
+                f"elif type({name}) in SIMPLE_TYPES: {name}_tag, {name} = dynamic_words({name})",
+                "else: return NotImplemented",
+            ]
             words.append(f"{name}_tag")
         elif kind == "string":  # Its bytes go to a slot, and its length to the mailbox.
             slot = next(free_slots)

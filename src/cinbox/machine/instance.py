@@ -108,6 +108,7 @@ class Instance:
             self.words[CONTROL[name]] = value
 
         self.limits = new_limits(options, self.words)
+        self.limits.trusts_guest = not executable.compiled.forges_references
         self.depth_gauge = DepthGauge(self.words, guest_stack_bytes)
         self.calls = Calls(self, stack_bytes)
         self.system = System(self, console)

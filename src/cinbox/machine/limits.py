@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 
 _FUEL, _HEAP_BUSY, _STOP_IS_DUE = CONTROL["fuel"], CONTROL["heap_busy"], CONTROL["stop_is_due"]
+_IS_TRANSFERRING = CONTROL["is_transferring"]
 _SLICE = 1 << 20
 _LONGEST_WAIT_SECONDS = 0.015
 _WAIT_SECONDS_PER_THREAD = 0.0001  # Thousands of threads that woke so often would do nothing but contend for the GIL.
@@ -42,6 +43,7 @@ class Limits:
 
     def __init__(self, options: Options, words: memoryview) -> None:
         self._words = words
+        self.trusts_guest = False  # Whether the program cannot forge the control words.
         self.most_steps = options.max_instructions
         self._timeout = options.timeout
         self._first_grant = min(_SLICE, self.most_steps or _SLICE)
@@ -72,6 +74,7 @@ class Limits:
 
     def _take_postponed(self) -> BaseException | None:
         postponed, self.postponed = self.postponed, None
+        self._words[_IS_TRANSFERRING] = 0
         if postponed:
             self._words[_STOP_IS_DUE] = 0
         return postponed
@@ -132,6 +135,10 @@ class Limits:
             if not self._in_grace():
                 raise self.postponed
             self._grant(_GRACE_SLICE)
+            return
+        if self._words[_IS_TRANSFERRING] and self.trusts_guest:  # The guest puts its own fuel back afterwards.
+            self.check_time()
+            self._words[_FUEL] = _SLICE
             return
         if error := self.overrun():
             raise error

@@ -19,6 +19,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
+    from .crossing import Spill
     from .instance import Instance
     from .limits import Limits
 
@@ -62,6 +63,7 @@ class System:
         self.tick = instance.limits.tick
         self._output_left = instance.options.max_output
         self._set_output_limit()
+        self._spill: Spill | None = None
 
     def _set_output_limit(self) -> None:
         room = 0 if self.console.unbuffered else BUFFER_BYTES
@@ -93,6 +95,7 @@ class System:
 
     def end_call(self) -> Exception | None:
         """Flushes, and renews the allowance of output. Returns the error if the output could not be written."""
+        self._spill = None
         try:
             self.flush()
         except Exception as error:
@@ -167,3 +170,17 @@ class System:
         """Copies out the result of the last host call, now that the guest has made room for it."""
         text, self.instance.waiting_string = self.instance.waiting_string, b""
         self.instance.checked(self.words[MAILBOX], len(text))[:] = text
+
+    def spill(self) -> None:
+        """Keeps a part of the message that the guest is writing."""
+        from .crossing import Spill
+
+        weight, is_first = self.words[MAILBOX + 2], self.words[MAILBOX + 3]
+        if is_first or not self._spill:
+            self._spill = Spill(self.instance)
+        self._spill.add(self._memory_argument(), weight)
+
+    def take_spill(self) -> Spill | None:
+        """The parts that have been kept of the last message."""
+        spill, self._spill = self._spill, None
+        return spill

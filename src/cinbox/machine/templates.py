@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from ..abi.dynamic import INTEGER
 from ..abi.layout import MAILBOX
 from ..abi.signatures import DYNAMIC, PLAIN_KINDS
-from .crossing import SHORT_TEXT_BYTES, Crossing
+from .crossing import load_text
 from .numbers import NUMBERS
 
 if TYPE_CHECKING:
@@ -31,14 +31,6 @@ _READS = {
     "void": "None",
     "dynamic": f"(words[{{0}} + 1] if words[{{0}}] == {INTEGER} else load_dynamic(instance, {{0}}))",
 }
-
-
-def _load_text(instance: Instance, reference: int) -> str:
-    """Only a long string takes enough time and memory to need the limits."""
-    content = instance.string_bytes(reference)
-    if len(content) <= SHORT_TEXT_BYTES:
-        return str(content, "utf-8", "surrogateescape")
-    return Crossing(instance).text(reference)
 
 
 def is_plain(signature: Signature) -> bool:
@@ -69,7 +61,7 @@ def instantiate(source: str, constants: Constants, instance: Instance, **variabl
 def _compile_maker(source: str, constants: Constants, *variables: str) -> Any:
     """Wraps the source in a function of its variables, so that it is compiled once for all instances."""
     names: dict[str, Any] = {function.__name__: function for _, function, _ in NUMBERS.values()}
-    names.update(constants, load_text=_load_text, __package__=__package__)  # Tracebacks leave out this package.
+    names.update(constants, load_text=load_text, __package__=__package__)  # Tracebacks leave out this package.
     if "dynamic" in source:
         from .dynamic_values import QUICK_NAMES
 

@@ -9,10 +9,11 @@ from collections.abc import Callable
 
 from ..abi.layout import MAILBOX, MAILBOX_WORDS, text_slots
 from ..abi.signatures import NO_VALUES, PLAIN_KINDS, STRING
+from ..abi.transfer import EXPORT_BITS
 from ..ir import ops
 from ..ir.builder import Builder
 from ..ir.control import read_mailbox, read_word, write_mailbox, write_word
-from ..ir.model import Const, Function, Import, Operand, glue, integer
+from ..ir.model import Block, Const, Function, Import, Operand, Reg, glue, integer
 from ..ir.types import BOOL, I64, KIND_WORDS, REF, STR, VOID
 
 
@@ -25,25 +26,70 @@ def _has_second_result(callee: Function | Import) -> bool:
     return callee.signature is not None and len(KIND_WORDS[callee.signature.result.name]) == 2
 
 
-def entry_function(exports: list[Function], counted: bool) -> Function:
-    """The function that the host enters. It calls the export that the control word `export_number` names."""
+class TransferHooks:
+    """The functions of guest/runtime/transfer/steps.cin."""
+
+    def __init__(self, begin: Function, finish: Function) -> None:
+        self.begin = begin
+        self.finish = finish
+
+
+def entry_function(exports: list[Function], counted: bool, hooks: TransferHooks | None = None) -> Function:
+    """The function that the host enters. It calls the export that the control word `export_number` names.
+
+    With `hooks`, that word may also hold a transfer (abi/transfer.py), which converts the arguments and the result.
+    """
     entry = glue("<entry>", [])
     b = Builder(entry)
-    blocks, done = [b.new_block() for _ in exports], b.new_block()
+    blocks, choose, done, leave = [b.new_block() for _ in exports], b.new_block(), b.new_block(), b.new_block()
     if counted:
         b.call(ops.SET_FUEL, read_word(b, "fuel"))
-    b.switch(read_word(b, "export_number"), blocks, done)
+    number = read_word(b, "export_number")
+    if hooks:
+        transfer = b.call(ops.UINT_SHR, number, integer(EXPORT_BITS))
+        number = b.call(ops.INT_AND, number, integer((1 << EXPORT_BITS) - 1))
+        _if_transfer(b, transfer, otherwise=choose)
+        b.branch(_call_uncounted(b, hooks.begin, transfer, counted), choose, leave)
+    else:
+        b.jump(choose)
+
+    b.block = choose
+    b.switch(number, blocks, done)
     for block, function in zip(blocks, exports, strict=True):
         b.block = block
         result = b.call(function, *read_mailbox(b, function.parameter_types))
         results = [result, b.call(ops.GET_SECOND)] if _has_second_result(function) else [result]
         write_mailbox(b, results if function.result is not VOID else [])
         b.jump(done)
+
     b.block = done
+    if hooks:
+        _if_transfer(b, transfer, otherwise=leave)
+        _call_uncounted(b, hooks.finish, transfer, counted)
+    b.continue_in(leave)
     if counted:
         write_word(b, "fuel", b.call(ops.GET_FUEL))
     b.ret()
     return entry
+
+
+def _if_transfer(b: Builder, transfer: Reg, otherwise: Block) -> None:
+    present = b.new_block()
+    b.branch(b.call(ops.INT_NE, transfer, integer(0)), present, otherwise)
+    b.block = present
+
+
+def _call_uncounted(b: Builder, hook: Function, transfer: Reg, counted: bool) -> Reg:
+    """The steps of a call must not depend on the way in which its values happen to cross."""
+    address = b.call(ops.INT_TO_REF, transfer)
+    if not counted:
+        return b.call(hook, address)
+    fuel = b.call(ops.GET_FUEL)
+    write_word(b, "is_transferring", integer(1))
+    result = b.call(hook, address)
+    write_word(b, "is_transferring", integer(0))
+    b.call(ops.SET_FUEL, fuel)
+    return result
 
 
 def texts_function(function: Function, name: str, new_text: Function) -> Function | None:

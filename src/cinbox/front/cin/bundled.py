@@ -296,11 +296,12 @@ class BundledFile(Namespace):
 
 def _abi_names() -> dict[str, Constant | Global]:
     """The runtime sees the constants of these modules of abi/, and each control word as a global."""
-    from ...abi import collections, columns, dynamic, registers
+    from ...abi import collections, columns, dynamic, registers, transfer
 
     names: dict[str, Constant | Global] = {
         name: Constant(INT, value)
-        for name, value in (vars(layout) | vars(collections) | vars(columns) | vars(dynamic) | vars(registers)).items()
+        for module in (layout, collections, columns, dynamic, registers, transfer)
+        for name, value in vars(module).items()
         if name.isupper() and type(value) is int
     }
     for name, word in layout.CONTROL.items():

@@ -1,7 +1,8 @@
 """The signatures of functions whose values hold objects, collections or function values.
 
 Such types may lead back to themselves, so a signature defines each once, and its kinds name them by number. The host
-reads and fills a collection by calling instances of the generics in `guest/runtime/collections/boundary.cin`.
+reads and fills a heap, whose order is the program's own, by calling instances of the generics in
+`guest/runtime/collections/boundary.cin`.
 """
 
 from __future__ import annotations
@@ -67,7 +68,9 @@ class _Describer:
         if isinstance(type, Class):
             return ObjectKind(self._struct(type.body))
         if isinstance(type, Collection):
-            return CollectionKind(type.noun, self._helpers(type), map(self.kind, type.arguments))
+            return CollectionKind(
+                type.noun, self._helpers(type) if type.noun == "heap" else "", map(self.kind, type.arguments)
+            )
         return type.kind if isinstance(type, FunctionType) else self.kind(type)
 
     def _name(self, type: Type) -> NamedKind:
@@ -83,14 +86,14 @@ class _Describer:
         return self._structs[struct]
 
     def _helpers(self, type: Collection) -> str:
-        """What the names of a collection's helpers start with."""
+        """What the names of a heap's helpers start with."""
         from .collection_types import runtime_instance
 
         module = self._unit.module
         stems: dict[Collection, str] = self._unit.shared.setdefault("CIN's helpers for the host", {})
         if type not in stems:
             stem = stems[type] = f"{HELPER_PREFIX}{type.noun}{len(stems)}"
-            for verb in ["fill"] if type.noun == "list" else ["fill", "read"]:  # A list is read where it lies.
+            for verb in ("fill", "read"):
                 function = runtime_instance(type.home, type.span, "boundary", f"{verb}_{type.noun}", *type.arguments)
                 helper = self._lower(function)
                 assert isinstance(helper, model.Function)

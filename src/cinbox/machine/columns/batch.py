@@ -11,10 +11,10 @@ import numpy as np
 
 from ...abi import columns, dynamic
 from ...abi.layout import CONTROL, MAILBOX, WORD, round_up
-from ...abi.signatures import DYNAMIC, NUMBER_NAMES, Kind
+from ...abi.signatures import NUMBER_NAMES, Kind
+from ...abi.transfer import SHORT_TEXT_BYTES
 from ...base.errors import RunError
-from ..crossing import BATCH, SHORT_TEXT_BYTES, Crossing
-from ..values import passed
+from ..crossing import BATCH, Crossing
 from ..widths import Array, widen
 from .cells import Cells, either
 from .results import OBJECT, TEXTS, Results
@@ -198,8 +198,10 @@ class Batch:
         if kind in TEXTS:
             text = crossing.instance.string_bytes(self._read(columns.BATCH_HELD))
         else:
+            from ..transfer.steps import load_dynamic_value
+
             kind = OBJECT
-            results.objects[row] = passed(DYNAMIC).load(crossing, self._header + columns.BATCH_HELD)
+            results.objects[row] = load_dynamic_value(crossing, (self._header + columns.BATCH_HELD) // WORD)
         if results.kind is None:
             results.kinds[row] = kind
         self._add_text(slice(row, row + 1), len(text), text)

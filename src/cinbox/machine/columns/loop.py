@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from ...abi.columns import has_rows
 from ...abi.signatures import Kind
 from ..crossing import Crossing
-from ..general_guest_call import check_count
 from ..numbers import MISFITS, concerning
+from ..plain_calls import check_count
 from .batch import Batch
 from .cells import Cells, Request, TooMuchText
 from .chunks import Chunk, Repeated

@@ -13,22 +13,21 @@ from itertools import repeat
 from operator import is_
 from types import NoneType
 from typing import Any, NamedTuple
-from uuid import UUID
 
 import numpy as np
 
 from ...abi import dynamic
 from ...abi.signatures import DYNAMIC, FLOAT, STRING, Kind, RangeKind
 from ...base.source import encode
-from ..numbers import MISFITS, as_bool, as_float, as_int, concerning, ranged_word, wrong_type
+from ..numbers import MISFITS, as_bool, as_float, as_int, concerning, ranged_word
 from ..opaque import Handle, Symbol
+from ..scalars import as_ratio, as_text
 from ..widths import Array
 from .cells import ALL_NULL, Cells, Request, number_cells
 
 _NUMBER_TYPES = {int: np.int64, float: np.float64, bool: np.bool_}
 _NULL_TYPE_NAMES = ("NoneType", "NAType", "NaTType", "MaskedConstant")  # Python's, pandas's and NumPy's.
 _WORD, _FLOAT = struct.Struct("q"), struct.Struct("d")
-_MOST_DECIMAL_EXPONENT = 64  # No rational of two words comes near it, and a huge power of ten takes long to make.
 
 
 class _Cell(NamedTuple):
@@ -117,7 +116,7 @@ def _cell(value: Any, parameter: Kind) -> _Cell:
     if parameter is DYNAMIC:
         return _dynamic_cell(value)
     if parameter is STRING:
-        return _Cell(dynamic.STRING, text=encode(_text_of(value, "str")))
+        return _Cell(dynamic.STRING, text=encode(as_text(value)))
     if parameter.name == "float":
         return _Cell(dynamic.FLOAT, _WORD.unpack(_FLOAT.pack(as_float(value)))[0])
     if parameter.name == "bool":
@@ -135,29 +134,12 @@ def _dynamic_cell(value: Any) -> _Cell:
     if isinstance(value, float | np.floating):
         return _cell(value, FLOAT)
     if isinstance(value, Decimal | Fraction):
-        numerator, denominator = map(as_int, _ratio(value))
+        numerator, denominator = as_ratio(value)
         return _Cell(dynamic.INTEGER if denominator == 1 else dynamic.RATIONAL, numerator, denominator)
     if isinstance(value, bytes | bytearray):
         return _Cell(dynamic.STRING, text=bytes(value))
-    text = _text_of(value, "a number, a bool, a str or None")
+    text = as_text(value, "a number, a bool, a str or None")
     return _Cell(dynamic.SYMBOL if isinstance(value, Symbol) else dynamic.STRING, text=encode(text))
-
-
-def _ratio(value: Decimal | Fraction) -> tuple[int, int]:
-    if isinstance(value, Decimal) and value and abs(value.adjusted()) > _MOST_DECIMAL_EXPONENT:
-        raise OverflowError("the number does not fit in a rational of 64 bits")
-    return value.as_integer_ratio()
-
-
-def _text_of(value: Any, wanted: str) -> str:
-    """A string, or the standard text of a value that has one."""
-    if isinstance(value, str):
-        return value
-    if isinstance(value, datetime.date | datetime.time):
-        return value.isoformat()
-    if isinstance(value, Decimal | UUID):
-        return str(value)
-    raise wrong_type(wanted, value)
 
 
 def moments(values: Array, zone: datetime.tzinfo | None = None) -> list[Any]:

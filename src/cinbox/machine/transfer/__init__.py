@@ -1,0 +1,15 @@
+"""The host's side of a transfer (abi/transfer.py): values with parts cross as MessagePack, which msgspec handles.
+
+| Module | Job |
+|---|---|
+| `guest_call`, `host_call` | The two directions of a call. |
+| `steps` | Putting a transfer on the guest's stack, and asking for its steps. |
+| `trees` | The quick way: msgspec encodes the values as they are, and the guest takes them if they plainly fit. |
+| `packer`, `unpacker` | The careful way, as a graph. It keeps sharing, takes any depth, and places each error. |
+| `buffers` | Arrays of numbers, which are copied straight to the guest's memory. |
+| `records` | Python's objects as structs. |
+| `origins`, `rows`, `write_back`, `changes` | Copying what the program wrote to the caller's values. |
+| `refill` | Copying what a host function wrote to the program's values. |
+
+Importing msgspec takes 10 ms or more, so only a call that needs this package imports it.
+"""

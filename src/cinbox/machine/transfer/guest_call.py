@@ -1,0 +1,124 @@
+"""A call from Python to a guest function whose values have parts.
+
+The usual call enters the guest once. That reads the arguments as a tree, runs the function, and writes the result as a
+tree, with notes of any simple changes to the arguments. Any other status sends the call a more careful way.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ...abi import transfer as t
+from ...abi.layout import CONTROL, OUTPUT_BUFFER, WORD
+from ...base.errors import Location, RunError
+from ..crossing import Crossing
+from ..plain_calls import check_count
+from .nodes import Node
+from .origins import Origins
+from .packer import Misfit, Packer, graph_message
+from .steps import Transfer, check_fits, prepared_for, push_transfer
+from .trees import UNDECODABLE, TreeEncoder, are_doubts_groundless, decode_tree
+from .write_back import WriteBack
+
+if TYPE_CHECKING:
+    from ...abi.signatures import Signature
+    from ..instance import Instance
+
+_STACK_POINTER = CONTROL["stack_pointer"]
+_DOUBTS = t.STATUS_MAY_SHARE | t.STATUS_LACKS_FIELD
+
+
+class GuestCall:
+    """Converts the values of one function of an instance."""
+
+    def __init__(self, instance: Instance, name: str, export: int, signature: Signature) -> None:
+        try:
+            self._prepared = prepared_for(signature)
+        except RunError as error:
+            place = Location(instance.executable.sources.name)
+            raise RunError(f"Python cannot call {name}(). {error.message}", place, error.hint) from None
+        self._instance = instance
+        self._name = name
+        self._export = export
+        self._encoder = TreeEncoder(instance, self._prepared.is_dynamic)
+
+    def cross(self, arguments: tuple[Any, ...]) -> Any:
+        """The work of one call: runs the function, and returns its result."""
+        instance, prepared = self._instance, self._prepared
+        message = self._encoder.encode(arguments) if prepared.takes_tree else None
+        if message is None:
+            return self._cross_carefully(arguments)
+        words = instance.words
+        stack_pointer = words[_STACK_POINTER]
+        address = push_transfer(instance, prepared.records, message)
+        instance.enter(address << t.EXPORT_BITS | self._export)
+        status = words[address // WORD + t.TRANSFER_STATUS]
+        if status and not status & ~_DOUBTS and are_doubts_groundless(arguments, status):
+            words[address // WORD + t.TRANSFER_STEP] = t.STEP_RUN
+            instance.enter(address << t.EXPORT_BITS | self._export)
+            status = words[address // WORD + t.TRANSFER_STATUS]
+
+        if status & (_DOUBTS | t.STATUS_MISFIT):
+            words[_STACK_POINTER] = stack_pointer
+            return self._cross_carefully(arguments)
+
+        written = instance.bytes[OUTPUT_BUFFER : OUTPUT_BUFFER + words[address // WORD + t.TRANSFER_WRITTEN]]
+        if status == t.STATUS_DONE:
+            try:
+                return decode_tree(written)
+            except UNDECODABLE:
+                pass
+        transfer = Transfer(Crossing(instance), prepared, address)
+        origins: Origins | list[Node] = Origins(self._encoder, arguments, message) if prepared.may_write else []
+        if status & t.STATUS_NOTES and isinstance(origins, Origins):
+            if (result := self._apply_notes(transfer, status, origins)) is not NotImplemented:
+                return result
+            status = t.STATUS_CHANGED
+        return self._finish(transfer, status, origins)
+
+    def _apply_notes(self, transfer: Transfer, status: int, origins: Origins) -> Any:
+        if self._instance.limits.overrun() or self._instance.executable.compiled.forges_references:
+            return NotImplemented
+        written, end_of_result = memoryview(transfer.written(status)), transfer.words[t.TRANSFER_DETAIL]
+        try:
+            return origins.apply_notes(written[:end_of_result], written[end_of_result:])
+        except UNDECODABLE:
+            return NotImplemented
+
+    def _cross_carefully(self, arguments: tuple[Any, ...]) -> Any:
+        check_count(self._name, len(self._prepared.parameters), len(arguments), "argument")
+        transfer = Transfer(Crossing(self._instance), self._prepared)
+        packer, contents = Packer(transfer), []
+        for position, shape in enumerate(self._prepared.parameters):
+            try:
+                contents.append(packer.pack(shape, arguments[position]))
+            except Misfit as misfit:
+                raise misfit.within(f"{self._name}() argument {position + 1}") from None
+        for node in packer.packed:
+            if node.placed:
+                node.placed.save()
+
+        message = graph_message(packer.packed, contents)
+        if any(node.shape.kind == t.SHAPE_HEAP for node in packer.packed):
+            transfer.read_graph(message, packer.packed)
+            status = transfer.step(t.STEP_RUN, export=self._export)
+        else:
+            transfer.give(message)
+            status = transfer.step(t.STEP_CALL, t.OPTION_GRAPH, self._export)
+            check_fits(status)
+        return self._finish(transfer, status, packer.packed)
+
+    def _finish(self, transfer: Transfer, status: int, origins: Origins | list[Node]) -> Any:
+        """Loads the result, and copies the program's writes back."""
+        has_changed = bool(status & t.STATUS_CHANGED)
+        if not has_changed:
+            result = transfer.written_tree(status)
+        elif self._prepared.result.holds_nodes:  # It may share a new container with the arguments.
+            result = NotImplemented
+        else:
+            result = transfer.written_tree(transfer.step(t.STEP_WRITE, t.OPTION_RESULT))
+        if not self._prepared.may_write:
+            return transfer.load_graph(t.OPTION_RESULT) if result is NotImplemented else result
+        if overrun := self._instance.limits.overrun():  # The call has failed, so it must write nothing.
+            raise overrun
+        return WriteBack(transfer, origins).carry_out(result, has_changed)

@@ -1,0 +1,146 @@
+"""Finds the caller's containers again after a quick call, by the paths of guest/runtime/transfer/notes.cin.
+
+A quick call records nothing, since most never need it. A host function or another thread may have rearranged the
+arguments meanwhile, which shows when they are encoded again. Rows are then recognised by what they held.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from msgspec.msgpack import Decoder
+
+from ...abi import transfer as t
+from ..scalars import converted
+from .extensions import WORD, decode_content, encode_content, simple_extension
+from .nodes import RECORDS, Node
+from .records import MISSING, field_of
+from .rows import keep_changed_rows, match_rows, rows_of
+from .trees import decode_tree
+
+if TYPE_CHECKING:
+    from .steps import Pieces, Transfer
+    from .trees import TreeEncoder
+
+_Writes = list[tuple[Any, dict[Any, Any]]]  # Containers, each with new values by field or row.
+
+
+class Origins:
+    """The arguments of a quick call, and the message that was made of them."""
+
+    def __init__(self, encoder: TreeEncoder, arguments: Sequence[Any], message: bytearray) -> None:
+        self._encoder = encoder
+        self._arguments = arguments
+        self._message = message
+        self._are_untouched = encoder.encode(arguments) == message
+        self._rows: dict[int, tuple[Any, list[Any]]] = {}  # By id: a container, and its items or values as passed.
+        self._keys: dict[int, list[Any]] = {}  # By the id of a dict that has changed.
+
+    def apply_notes(self, result: memoryview, notes: memoryview) -> Any:
+        """Makes the noted changes, and returns the result. It does nothing, and returns NotImplemented, unless all the
+        containers are plain lists and dicts. Those cannot refuse a write, so nothing has to be undone.
+        """
+        if not self._are_untouched:
+            return NotImplemented
+        own: dict[int, Any] = {}
+        writes: _Writes = []
+
+        def extension(code: int, data: memoryview) -> Any:
+            return own[WORD.unpack(data)[0]] if code == t.EXT_OWN else simple_extension(code, data)
+
+        for number, path, difference in decode_tree(notes):
+            container = own[number] = self._follow(path)
+            if not _collect_writes(container, difference or {}, writes):
+                return NotImplemented
+        if len(writes) > 1 and len({id(container) for container, _ in writes}) < len(writes):
+            return NotImplemented
+        value = Decoder(ext_hook=extension).decode(result)
+        for container, values in writes:
+            if type(container) is dict:
+                container.update(values)
+            else:
+                for row, item in values.items():
+                    container[row] = item
+        return value
+
+    def _follow(self, path: list[Any]) -> Any:
+        value: Any = self._arguments
+        for step in path:
+            if type(step) is str:
+                value = value if value is MISSING else field_of(value, step)
+            elif self._are_untouched and type(value) in (list, tuple):
+                value = value[step]
+            else:
+                rows = self._rows_of(value)
+                value = rows[step] if step < len(rows) else MISSING
+            if type(value) not in (dict, list) and value is not MISSING:
+                value = converted(value, self._encoder.convert)
+        return value
+
+    def _rows_of(self, container: Any) -> list[Any]:
+        if id(container) not in self._rows:
+            is_sequence = isinstance(container, list | tuple | set | frozenset)
+            items = container.values() if isinstance(container, Mapping) else container if is_sequence else ()
+            self._rows[id(container)] = container, list(items)
+        return self._rows[id(container)][1]
+
+    def nodes(self, transfer: Transfer, passed: Pieces) -> list[Node]:
+        """All the nodes of the arguments. The value of one that is no longer among them is MISSING."""
+        if not self._are_untouched:
+            for argument, as_passed in zip(self._arguments, decode_content(self._message), strict=True):
+                self._realign(argument, as_passed)
+        nodes = []
+        for number, offset, path in map(decode_content, passed.get(t.ENTRY_PATH, ())):
+            transfer.crossing.count_work(len(path))
+            value = self._follow(path)
+            nodes.append(node := Node(number, transfer.prepared.shapes_by_offset[offset], value))
+            if value is None or value is MISSING:
+                node.value = MISSING
+            elif node.shape.kind == t.SHAPE_MAP:
+                node.items = list(zip(self._keys.get(id(value), value), self._rows_of(value), strict=False))
+            elif node.shape.kind not in RECORDS:
+                node.items = self._rows_of(value)
+                if not self._are_untouched:
+                    count = len(rows_of(passed.get(number, ())))
+                    node.items = node.items[:count] + [MISSING] * (count - len(node.items))
+        return nodes
+
+    def _realign(self, value: Any, as_passed: Any) -> None:
+        """Finds the rows of each dict, and of each list of containers, in a value that has changed."""
+        if isinstance(as_passed, dict) and value is not MISSING:
+            keys = [key for key in as_passed if isinstance(value, Mapping) or isinstance(key, str)]
+            rows, parts = [field_of(value, key) for key in keys], [as_passed[key] for key in keys]
+            self._keys[id(value)] = keys
+        elif isinstance(value, list | tuple) and isinstance(as_passed, list) and _holds_containers(as_passed):
+            is_same_length = len(value) == len(as_passed)
+            current = [bytes(self._encoder.encode(item) or b"") for item in value]
+            sources = match_rows(current, list(map(encode_content, as_passed)), may_stay=is_same_length)
+            keep_changed_rows(sources, len(value) if is_same_length else 0)
+            rows, parts = [MISSING if source is None else value[source] for source in sources], as_passed
+        else:
+            return
+        self._rows[id(value)] = value, rows
+        for row, part in zip(rows, parts, strict=True):
+            self._realign(row, part)
+
+
+def _holds_containers(rows: list[Any]) -> bool:
+    return any(isinstance(row, dict | list) for row in rows)
+
+
+def _collect_writes(container: Any, difference: dict[Any, Any], writes: _Writes) -> bool:
+    """Takes a difference apart. Returns whether the container, and each within it that has changed, is plain."""
+    if type(container) is not dict and type(container) is not list:
+        return False
+    values = difference
+    if dict in map(type, difference.values()):
+        values = {}
+        for step, part in difference.items():
+            if type(part) is not dict:
+                values[step] = part
+            elif not _collect_writes(container[step], part, writes):
+                return False
+    if values:
+        writes.append((container, values))
+    return True

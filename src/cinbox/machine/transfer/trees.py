@@ -1,0 +1,122 @@
+"""The quick way to pass values: as a tree, which msgspec encodes with no knowledge of the program's types.
+
+msgspec has no limits of its own, and a small value that shares its parts can unfold without end. So it encodes into a
+`bytearray` that is pinned by a view, which Python then refuses to enlarge. A larger one is tried after a look at
+the clock.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterable, Sequence
+from gc import get_referents
+from typing import TYPE_CHECKING, Any
+
+from msgspec import DecodeError
+from msgspec.msgpack import Decoder, Encoder, Ext
+
+from ...abi import transfer as t
+from ..opaque import Handle, Symbol
+from ..scalars import converted, is_declared_record, is_of
+from .extensions import decimal_extension, handle_extension, rational_extension, simple_extension, symbol_extension
+from .records import declared_fields
+
+if TYPE_CHECKING:
+    from ..instance import Instance
+
+_LEAST_BYTES, _MOST_BYTES = 1 << 10, 1 << 28
+_GROWTH = 8
+_UNKNOWN = Ext(t.EXT_UNKNOWN, b"")
+_WITHOUT_PARTS = frozenset((str, int, float, bool, type(None)))
+_PLAIN_CONTAINERS = frozenset((dict, list, tuple))
+
+decode_tree = Decoder(ext_hook=simple_extension).decode
+UNDECODABLE = (
+    DecodeError,
+    ValueError,
+    struct.error,
+    RecursionError,
+)  # A string may not be UTF-8, which a graph allows.
+
+
+class TreeEncoder:
+    """Encodes the values of one function of an instance."""
+
+    def __init__(self, instance: Instance, is_dynamic: bool) -> None:
+        self._limits = instance.limits
+        self.convert = instance.options.convert
+        self._is_dynamic = is_dynamic
+        self._most_bytes = min(instance.map.mem_size // 8, _MOST_BYTES)
+        self._room = _LEAST_BYTES
+        decimal_format = rational_extension if is_dynamic else decimal_extension
+        self._encode_into = Encoder(enc_hook=self._stand_in, decimal_format=decimal_format).encode_into
+
+    def encode(self, value: object) -> bytearray | None:
+        """The message, or None if only the careful way can pass the value or say what is wrong with it."""
+        room = self._room
+        while True:
+            message = bytearray(room)
+            pin = memoryview(message)
+            try:
+                self._encode_into(value, message)
+            except BufferError:
+                if room >= self._most_bytes:
+                    return None
+                self._limits.check_time()
+                room = min(room * _GROWTH, self._most_bytes)
+            except (TypeError, ValueError, OverflowError, RecursionError):
+                return None
+            else:
+                del pin
+                self._room = 2 * len(message) + _LEAST_BYTES
+                return message
+
+    def _stand_in(self, value: Any) -> object:
+        """What msgspec encodes in the place of a value whose type it does not know."""
+        if hasattr(type(value), "__pydantic_fields__"):
+            return value.__dict__
+        if isinstance(value, str):
+            return symbol_extension(value) if isinstance(value, Symbol) else str.__str__(value)
+        if isinstance(value, int):
+            return handle_extension(value) if isinstance(value, Handle) else int(value)
+        if isinstance(value, float):
+            return float(value)
+        if self._is_dynamic and is_of(value, "fractions", "Fraction"):
+            return rational_extension(value)
+        if is_of(value, "numpy", "integer", "bool_") and not is_of(value, "numpy", "timedelta64"):
+            return value.item()
+        other = converted(value, self.convert)
+        return _UNKNOWN if other is value else other
+
+
+def are_doubts_groundless(values: Sequence[object], doubts: int) -> bool:
+    """Whether the guest may go on with a tree of these values, though it has these doubts.
+
+    No container may occur twice. And a field that is missing must not be one that only `getattr` would find.
+    """
+    seen: set[int] = set()
+    count = 0
+    while containers := [value for value in values if type(value) not in _WITHOUT_PARTS]:
+        if _PLAIN_CONTAINERS.issuperset(map(type, containers)):
+            values = get_referents(*containers)
+        else:
+            containers = [value for value in containers if _has_parts(value)]
+            if doubts & t.STATUS_LACKS_FIELD and any(map(is_declared_record, containers)):
+                return False
+            values = [part for container in containers for part in _parts(container)]
+        count += len(containers)
+        seen.update(map(id, containers))
+        if len(seen) < count:
+            return False
+    return True
+
+
+def _has_parts(value: object) -> bool:
+    return isinstance(value, dict | list | tuple | set | frozenset) or is_declared_record(value)
+
+
+def _parts(container: Any) -> Iterable[object]:
+    if is_declared_record(container):
+        return declared_fields(container).values()
+    parts: Iterable[object] = container.values() if isinstance(container, dict) else container
+    return parts
