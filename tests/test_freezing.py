@@ -16,6 +16,8 @@ library = 'import "stat.cin"\\nfunction main() { println(sha256("a" + arg(0)) !=
 print(cinbox.compile(library).run().stdout)
 print(cinbox.compile("function main() { println(f\\"{1.5}\\") }").run(gc="refcount").stdout)
 chill = cinbox.compile("(defunc total [xs] (reduce + 0 xs))", language="chill")
+texts = cinbox.VM(cinbox.compile("function size(string s) -> int { return strlen(s) }"))
+print(texts.function("size").map(["ab", None]).tolist())
 print(cinbox.VM(chill).call("total", [1, 2]))
 
 async def ask(point):

@@ -300,6 +300,20 @@ async def test_many_vms_wait_at_once(new_vm):
 
 
 @in_loop
+async def test_a_call_that_gets_no_thread_fails_and_holds_up_no_other(new_vm, monkeypatch):
+    def no_room(work, stack):
+        raise MemoryError
+
+    vm = new_vm(stack_size=1 << 25)  # No idle thread has this size.
+    with monkeypatch.context() as patch:
+        patch.setattr("cinbox.machine.workers.start_deep", no_room)
+        for _ in range(20):
+            with pytest.raises(MemoryError):
+                await vm.acall("add", 1, 2)
+    assert await vm.acall("add", 1, 2) == 3
+
+
+@in_loop
 async def test_what_would_deadlock_is_an_error(new_vm):
     vm = new_vm(gate := Gate())
     task = await gate.start(vm.acall("relay", 1))
