@@ -1,5 +1,6 @@
 """The report's tables of the tools: the formatter's speed, and what `--profile` and `--coverage` cost a run."""
 
+import time
 import timeit
 from functools import partial
 
@@ -23,9 +24,11 @@ def formatting(settings: Settings) -> str:
     rows = []
     for copies in (5,) if settings.small else (5, 50, 500):
         text = example * copies
-        seconds = min(timeit.repeat(partial(format_source, text), number=1, repeat=settings.runs))
+        seconds = min(
+            timeit.repeat(partial(format_source, text), timer=time.process_time, number=1, repeat=settings.runs)
+        )
         rows.append([f"{len(text.splitlines()):,}", seconds * 1000])
-    return table(["Lines formatted", "ms"], rows)
+    return table(["Lines formatted", "Processor ms"], rows)
 
 
 def measuring(settings: Settings) -> str:
