@@ -29,6 +29,7 @@ from embedding import embedding
 from host_calls import host_calls
 from judging import coursework, judging
 from regular_expressions import regular_expressions
+from similar import similar
 from timing import HERE, Failure, Settings
 
 import cinbox
@@ -50,6 +51,7 @@ SECTIONS: dict[str, list[Callable[[Settings], str]]] = {
     "judging": [judging, coursework],
     "debugging": [debugging],
     "editor": [editor],
+    "similar": [similar],
     "memory": [footprint.collectors, footprint.under_a_limit],
     "host-calls": [host_calls],
     "regex": [regular_expressions],

@@ -4,12 +4,13 @@ The exercise: read pairs of a name and a mark. Print the mean, the median, the b
 how many have each grade, and the longest run of rising marks.
 
 Every student begins with the same starter code. For each part, a student takes one of a few usual approaches, of which
-the first are the most popular, and writes it with habits of their own. In a template, `$name` is a name, `[[a¦b]]` is a
+the first are the most popular, and writes it with habits of their own. In a template, `$name` is a name, `«a¦b»` is a
 choice, and `@habit(arguments)@` is an idiom.
 """
 
 import random
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 STARTER = """\
@@ -49,28 +50,28 @@ SORTS = [
     "$xs.sort()",
     """@loop($i, 1, $xs.length)@
     @int@ $t = $xs[$i]
-    [[@int@ $j = $i - 1
+    «@int@ $j = $i - 1
     while ($j >= 0 && @less($t, $xs[$j])@) {
     $xs[$j + 1] = $xs[$j]
-    [[$j--¦$j -= 1¦$j = $j - 1]]
+    «$j--¦$j -= 1¦$j = $j - 1»
     }
     $xs[$j + 1] = $t¦@int@ $j = $i
     while (@less(0, $j)@ && @less($t, $xs[$j - 1])@) {
     $xs[$j] = $xs[$j - 1]
-    [[$j--¦$j -= 1¦$j = $j - 1]]
+    «$j--¦$j -= 1¦$j = $j - 1»
     }
-    $xs[$j] = $t]]
+    $xs[$j] = $t»
     @end($i)@""",
     """@loop($i, 0, $xs.length)@
-    @loop($j, 0, [[$xs.length - 1¦$xs.length - $i - 1¦$xs.length - 1 - $i]])@
+    @loop($j, 0, «$xs.length - 1¦$xs.length - $i - 1¦$xs.length - 1 - $i»)@
     if (@less($xs[$j + 1], $xs[$j])@) {
     @swap($xs[$j], $xs[$j + 1])@
     }
     @end($j)@
     @end($i)@""",
-    """@loop($i, 0, [[$xs.length¦$xs.length - 1]])@
+    """@loop($i, 0, «$xs.length¦$xs.length - 1»)@
     @int@ $best = $i
-    @loop($j, [[$i + 1¦$i]], $xs.length)@
+    @loop($j, «$i + 1¦$i», $xs.length)@
     if (@less($xs[$j], $xs[$best])@) $best = $j
     @end($j)@
     @swap($xs[$i], $xs[$best])@
@@ -79,36 +80,36 @@ SORTS = [
 PARTS = {
     "mean": [
         """function $mean() -> float {
-        [[@int@ $sum = 0¦float $sum = 0¦float $sum = 0.0]]
-        [[for (@int@ $x : marks) {
+        «@int@ $sum = 0¦float $sum = 0¦float $sum = 0.0»
+        «for (@int@ $x : marks) {
         @add($sum, $x)@
         }¦@loop($i, 0, @size@)@
         @add($sum, marks[$i])@
-        @end($i)@]]
-        [[return $sum / @size@¦float $count = $sum / @size@
+        @end($i)@»
+        «return $sum / @size@¦float $count = $sum / @size@
         return $count¦if (@size@ == 0) return 0
-        return $sum / @size@¦return to_float($sum) / @size@]]
+        return $sum / @size@¦return to_float($sum) / @size@»
         }"""
     ],
     "median": [
         f"""function $median() -> float {{
-        [[[[var¦list<int>]] $xs = marks.copy()¦list<int> $xs
-        for (@int@ $x : marks) $xs.push($x)¦var $xs = marks.slice(0, @size@)]]
+        ««var¦list<int>» $xs = marks.copy()¦list<int> $xs
+        for (@int@ $x : marks) $xs.push($x)¦var $xs = marks.slice(0, @size@)»
         {sort}
-        @int@ $mid = [[idiv($xs.length, 2)¦idiv(@size@, 2)¦$xs.length >> 1]]
-        [[if ($xs.length % 2 [[== 1¦!= 0]]) return $xs[$mid]
-        return ($xs[$mid - 1] + $xs[$mid]) / [[2¦2.0]]¦if (@size@ % 2 == 0) {{
-        return ($xs[$mid] + $xs[$mid - 1]) [[/ 2¦* 0.5]]
+        @int@ $mid = «idiv($xs.length, 2)¦idiv(@size@, 2)¦$xs.length >> 1»
+        «if ($xs.length % 2 «== 1¦!= 0») return $xs[$mid]
+        return ($xs[$mid - 1] + $xs[$mid]) / «2¦2.0»¦if (@size@ % 2 == 0) {{
+        return ($xs[$mid] + $xs[$mid - 1]) «/ 2¦* 0.5»
         }} else {{
         return $xs[$mid]
-        }}¦return ($xs[$mid] + $xs[$xs.length - 1 - $mid]) / 2]]
+        }}¦return ($xs[$mid] + $xs[$xs.length - 1 - $mid]) / 2»
         }}"""
         for sort in SORTS
     ],
     "leader": [
         """function $leader() -> string {
         @int@ $best = 0
-        @loop($i, [[0¦1]], @size@)@
+        @loop($i, «0¦1», @size@)@
         if (@less(marks[$best], marks[$i])@) {
         $best = $i
         }
@@ -116,84 +117,85 @@ PARTS = {
         return names[$best]
         }""",
         """function $leader() -> string {
-        [[@int@ $best = -1
+        «@int@ $best = -1
         string $count = ""¦string $count = names[0]
-        @int@ $best = marks[0] ]]
+        @int@ $best = marks[0]»
         @loop($i, 0, @size@)@
         if (@less($best, marks[$i])@) {
-        [[$best = marks[$i]
+        «$best = marks[$i]
         $count = names[$i]¦$count = names[$i]
-        $best = marks[$i] ]]
+        $best = marks[$i]»
         }
         @end($i)@
         return $count
         }""",
         """function $leader() -> string {
-        @int@ $best = [[0¦marks.first()]]
+        @int@ $best = «0¦marks.first()»
         for (@int@ $x : marks) @raise($best, $x)@
         return names[marks.index_of($best)]
         }""",
     ],
     "distinct": [
         """function $distinct() -> int {
-        [[set<string> $seen
-        for ([[var¦string]] $x : names) $seen.add($x)¦map<string, int> $seen
+        «set<string> $seen
+        for («var¦string» $x : names) $seen.add($x)¦map<string, int> $seen
         @loop($i, 0, @size@)@
-        [[$seen[names[$i] ] = 1¦@step($seen[names[$i] ])@]]
+        «$seen[names[$i]] = 1¦$seen[names[$i]]++»
         @end($i)@¦list<string> $seen
-        for ([[var¦string]] $x : names) {
-        if ([[!$seen.contains($x)¦$seen.index_of($x) < 0]]) $seen.push($x)
-        }]]
+        for («var¦string» $x : names) {
+        if («!$seen.contains($x)¦$seen.index_of($x) < 0») $seen.push($x)
+        }»
         return $seen.length
         }""",
         """function $distinct() -> int {
         @int@ $count = 0
         @loop($i, 0, @size@)@
-        [[bool $flag = true
+        «bool $flag = true
         @loop($j, 0, $i)@
-        if ([[names[$i] == names[$j]¦strcmp(names[$j], names[$i]) == 0]]) $flag = false
+        if («names[$i] == names[$j]¦strcmp(names[$j], names[$i]) == 0») $flag = false
         @end($j)@
-        if ([[$flag¦$flag == true]]) @step($count)@¦if (names.index_of(names[$i]) == $i) @step($count)@]]
+        if («$flag¦$flag == true») @step($count)@¦if (names.index_of(names[$i]) == $i) @step($count)@»
         @end($i)@
         return $count
         }""",
     ],
     "grades": [
         """function $grades() -> list<int> {
-        [[list<int> $count = {0, 0, 0, 0}¦list<int> $count
-        $count.resize([[4¦4, 0]])]]
-        [[for (@int@ $x : marks) {¦for (@int@ $i = 0; @less($i, @size@)@; @step($i)@) {
-        @int@ $x = marks[$i] ]]
-        [[if ($x >= 80) @step($count[0])@
-        else if ($x >= 60[[¦ && $x < 80]]) @step($count[1])@
+        «list<int> $count = {0, 0, 0, 0}¦list<int> $count
+        $count.resize(«4¦4, 0»)»
+        «for (@int@ $x : marks) {¦for (@int@ $i = 0; @less($i, @size@)@; @step($i)@) {
+        @int@ $x = marks[$i]»
+        «if ($x >= 80) @step($count[0])@
+        else if ($x >= 60«¦ && $x < 80») @step($count[1])@
         else if ($x >= 40) @step($count[2])@
         else @step($count[3])@¦if (@less($x, 40)@) @step($count[3])@
         else if (@less($x, 60)@) @step($count[2])@
         else if (@less($x, 80)@) @step($count[1])@
         else @step($count[0])@¦@int@ $j = $x > 79 ? 0 : $x > 59 ? 1 : $x > 39 ? 2 : 3
         @step($count[$j])@¦@int@ $j = 4 - idiv($x, 20)
-        @step($count[max(0, min($j, 3))])@]]
+        $j = max(0, min($j, 3))
+        @step($count[$j])@»
         }
         return $count
         }"""
     ],
     "rising": [
         """function $rising() -> int {
-        [[@int@ $best = 1
-        @int@ $run = 1¦int $run = 1, $best = 1]]
+        «@int@ $best = 1
+        @int@ $run = 1¦int $run = 1, $best = 1»
         @loop($i, 1, @size@)@
-        [[if (@less(marks[$i - 1], marks[$i])@) {
+        «if (@less(marks[$i - 1], marks[$i])@) {
         @step($run)@
         } else {
         $run = 1
         }¦$run = @less(marks[$i - 1], marks[$i])@ ? $run + 1 : 1¦if (marks[$i] <= marks[$i - 1]) $run = 0
-        @step($run)@]]
+        @step($run)@»
         @raise($best, $run)@
         @end($i)@
         return $best
         }""",
         """function $rising() -> int {
-        @int@ $best = [[0¦1]]
+        @int@ $best = «0¦1»
         @loop($i, 0, @size@)@
         @int@ $j = $i + 1
         while (@less($j, @size@)@ && @less(marks[$j - 1], marks[$j])@) @step($j)@
@@ -205,16 +207,16 @@ PARTS = {
     "main": [
         """function main() {
         read_class()
-        [[println(f"mean {$mean():.2f}")
+        «println(f"mean {$mean():.2f}")
         println(f"median {$median():.1f}")¦float $sum = $mean()
         float $mid = $median()
         println(f"mean {$sum:.2f}")
-        println(f"median {$mid:.1f}")]]
+        println(f"median {$mid:.1f}")»
         @say("best ", $leader())@
         @say("names ", $distinct())@
-        [[@say("grades ", $grades().join(" "))@¦print("grades")
+        «@say("grades ", $grades().join(" "))@¦print("grades")
         for (@int@ $x : $grades()) print(" ", $x)
-        println()]]
+        println()»
         @say("run ", $rising())@
         }"""
     ],
@@ -243,6 +245,15 @@ DEAD_FUNCTIONS = [
     'function $new() {\nfor (int q = 0; q < names.length; q++) {\nprintln(q, ": ", names[q], " ", marks[q])\n}\n}',
     "function $new(int a) -> bool {\nfor (int d = 2; d < a; d++) {\nif (a % d == 0) return false\n}\nreturn true\n}",
 ]
+# Changes that keep a program's meaning.
+REWRITES = [
+    (r"(\$\w+)\+\+", r"\1 += 1"),
+    (r"(\$\w+) \+= (\$\w+)$", r"\1 = \1 + \2"),
+    (r"(?<=; )(\$\w+) < ([\w.$]+);", r"\2 > \1;"),
+    (r"^( *(?:int|var) \$\w+ = \d+)\n( *(?:int|var) \$\w+ = \d+)$", r"\2\n\1"),
+    (r"^ *int (\$\w+) = (\d+)$", r"int \1\n\1 = \2"),
+    (r"^ *return (.+ .+)$", r"var outcome = \1\nreturn outcome"),
+]
 
 
 class Solution(NamedTuple):
@@ -265,14 +276,14 @@ def honest(chance: random.Random) -> Solution:
         habits |= {"loop": "@int@ {0} = {1}\nwhile (@less({0}, {2})@) {{", "end": "@step({0})@\n}}"}
 
     def idiom(match: re.Match[str]) -> str:
-        arguments = re.split(r", (?![^\[(]*[\])])", match[2] or "")
+        arguments = (match[2] or "").split(", ")
         return habits[match[1]].format(*arguments)
 
     functions = []
     for approaches in PARTS.values():
         text = popular(chance, approaches)
-        while "[[" in text:  # The innermost choice first.
-            text = re.sub(r"\[\[((?:(?!\[\[).)*?)\]\]", lambda m: popular(chance, m[1].split("¦")), text, flags=re.S)
+        while "«" in text:  # The innermost choice first.
+            text = re.sub("«([^«»]*)»", lambda match: popular(chance, match[1].split("¦")), text)
         while "@" in text:
             text = re.sub(r"@(\w+)(?:\(([^@]*)\))?@", idiom, text)
         functions.append(text)
@@ -295,13 +306,25 @@ def disguised(chance: random.Random, original: Solution, dead_share: float) -> S
     return Solution(functions, {key: f"{chance.choice(['my', 'the', 'a'])}_{n}" for n, key in enumerate(NAMES)})
 
 
+def rewritten(chance: random.Random, original: Solution, share: float) -> Solution:
+    """With `share` of the statements that REWRITES matches put another way."""
+
+    def sometimes(replacement: str) -> Callable[[re.Match[str]], str]:
+        return lambda match: match.expand(replacement) if chance.random() < share else match[0]
+
+    functions = original.functions
+    for pattern, replacement in REWRITES:
+        functions = [re.sub(pattern, sometimes(replacement), text, flags=re.MULTILINE) for text in functions]
+    return original._replace(functions=functions)
+
+
 def written(chance: random.Random, solution: Solution) -> str:
     """The source, in a layout and with comments of its own."""
     indent, ending = chance.choice(["    ", "  ", "\t"]), chance.choice(["", "", ";"])
     brace_alone = chance.random() < 0.2
     text = re.sub(r"\$(\w+)", lambda match: solution.names[match[1]], "\n\n".join(solution.functions))
     lines, depth = [], 0
-    for line in map(str.strip, text.replace("] ]", "]]").split("\n")):
+    for line in map(str.strip, text.split("\n")):
         depth -= line.startswith("}")
         margin = indent * depth
         depth += line.endswith("{")
@@ -314,12 +337,16 @@ def written(chance: random.Random, solution: Solution) -> str:
     return STARTER + "\n" + "\n".join(lines) + "\n"
 
 
-def make_class(students: int, copies: int, seed: int, dead_share: float = 0.15) -> dict[str, str]:
+def make_class(
+    students: int, copies: int, seed: int, dead_share: float = 0.15, rewritten_share: float = 0
+) -> dict[str, str]:
     """Sources by student. `copy-N` is a disguise of `student-N`. One honest program in 25, and one copy, is broken."""
     chance = random.Random(seed)
     solutions = {f"student-{n}": honest(chance) for n in range(students)}
     for n in range(copies):
-        solutions[f"copy-{n}"] = disguised(chance, solutions[f"student-{n}"], dead_share)
+        solutions[f"copy-{n}"] = disguised(
+            chance, rewritten(chance, solutions[f"student-{n}"], rewritten_share), dead_share
+        )
     sources = {name: written(chance, solution) for name, solution in solutions.items()}
     for name in ["copy-0", *(f"student-{n}" for n in range(24, students, 25))]:
         lost = chance.choice([match.start() for match in re.finditer(r'[)}"]', sources[name])])

@@ -177,7 +177,7 @@ def test_a_diff(expected, actual, line, left, right):
 def test_a_line_that_only_left_the_excerpt_is_no_difference():
     expected, actual = Excerpt(("a", "b", "c"), has_more=True), Excerpt(("debug", "a", "b"), has_more=True)
     _, *listings = diff_listings(Excerpts(Excerpt(()), expected, actual, 1))
-    assert list(map(marks, listings)) == [["a", "b", "c"], ["![debug]", "a", "b"]]
+    assert list(map(marks, listings)) == [["a", "b", "c"], ["!debug", "a", "b"]]
 
 
 def test_a_remark_is_at_its_place():

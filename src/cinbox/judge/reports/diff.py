@@ -44,6 +44,9 @@ def _listing(title: str, excerpt: Excerpt) -> Listing:
 
 def _mark(listing: Listing, index: int, text: str, other: str, style: str) -> None:
     """Marks a line, and within it the words that the other line lacks."""
+    if text.strip() and not other:  # All of it differs, so no word stands out.
+        listing.lines[index] = listing.lines[index]._replace(style=style)
+        return
     words = _WORD.findall(text)
     pieces = [Piece(text)]
     for kind, start, stop, _, _ in SequenceMatcher(None, words, _WORD.findall(other)).get_opcodes():
