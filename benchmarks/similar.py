@@ -11,7 +11,7 @@ from pathlib import Path
 from similar_class import make_class
 from timing import Settings, table
 
-from cinbox.judge.records import Pair, Report, SourceFile
+from cinbox.judge.records import Pair, SourceFile
 from cinbox.judge.similarity import find_similar
 
 COPIES = 10
@@ -34,12 +34,9 @@ def similar(settings: Settings) -> str:
         slowest, found, best_honest = 0.0, 0, 0.0
         for seed in range(100, 100 + classes):
             sources = make_class(students, COPIES, seed, *shares)
-            reports = [
-                Report(name, "AC", "", student=name, files=(SourceFile(name, "cin", text),))
-                for name, text in sources.items()
-            ]
+            work = {name: [SourceFile(name, "cin", text)] for name, text in sources.items()}
             start = time.process_time()
-            pairs = find_similar(reports)
+            pairs = find_similar(work)
             slowest = max(slowest, time.process_time() - start)
             found += sum(map(is_copy, pairs[:COPIES]))
             best_honest = max([best_honest, *(pair.similarity for pair in pairs if not is_copy(pair))])

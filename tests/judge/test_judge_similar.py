@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cinbox.judge.records import Lines, Passage, Report, SourceFile
+from cinbox.judge.records import Lines, Passage, SourceFile
 from cinbox.judge.similarity import find_similar
 
 ROOT = Path(__file__).parents[2]
@@ -46,10 +46,8 @@ DISGUISES = {
 
 
 def similar(sources, starter="", language="cin"):
-    reports = [
-        Report("", "AC", "", student=name, files=(SourceFile(name, language, text),)) for name, text in sources.items()
-    ]
-    return find_similar(reports, [SourceFile("starter", language, starter)])
+    work = {name: [SourceFile(name, language, text)] for name, text in sources.items()}
+    return find_similar(work, [SourceFile("starter", language, starter)])
 
 
 @pytest.mark.parametrize("disguise", DISGUISES)
@@ -102,8 +100,11 @@ def test_copies_come_first_in_a_class():
 def test_the_command(command, tmp_path):
     for name, text in {"1.in": "", "1.out": "", "ann.cin": ORIGINAL, "bob.cin": DISGUISES["a lost brace"]}.items():
         (tmp_path / name).write_text(text)
+    (tmp_path / "given").mkdir()
+    (tmp_path / "given/start.cin").write_text(ORIGINAL)
     words = "judge ann.cin bob.cin --tests . --similar".split()
     assert b"100%  ann  and  bob" in command(*words, "--report", "pages").stdout
     assert "lines 1 to" in (tmp_path / "pages/similar/1.html").read_text(encoding="utf-8")
-    done = command(*words, "--json", "--starter", "ann.cin")
+    done = command(*words, "--json", "--starter", "given")
     assert len(json.loads(done.stdout)) == 2 and b"No two programs" in done.stderr
+    assert b"100%  ann  and  bob" in command("judge", "ann.cin", "bob.cin", "--similar").stdout

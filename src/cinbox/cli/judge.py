@@ -14,7 +14,7 @@ from ..judge.settings import COMPARISONS, SETTINGS_FILE
 from .arguments import GROUPS, CommandLine, Option, UsageError, seconds, size_limit
 from .judge_outputs import OUTPUTS, Values, check_outputs, write_outputs
 from .judge_reports import as_json, print_table
-from .judge_similar import SIMILAR_OPTIONS, print_similar, read_starter, with_similar
+from .judge_similar import SIMILAR_OPTIONS, print_similar, read_starter, similar_pairs
 from .render import printable
 
 
@@ -101,6 +101,9 @@ def run_judge(words: list[str]) -> int:
 
         print(_USAGE + describe(OPTIONS) + _ENDING)
         return 0
+    if line.positional and "similar" in values and "tests" not in values:
+        _only_compare(line, values)
+        return 0
     if not line.positional or "tests" not in values:
         raise UsageError("judge needs SUBMISSION... and --tests FOLDER; see cinbox judge --help")
     problem = _load_problem(line, values)
@@ -112,7 +115,7 @@ def run_judge(words: list[str]) -> int:
         reports = judge(submissions, problem.tests, problem.rules, problem.scoring, **where, on_report=advance)
     results = Results(tuple(problem.tests), tuple(reports))
     if "similar" in values:
-        results = with_similar(results, starter)
+        results = results._replace(similar=similar_pairs(submissions, starter))
     try:
         write_outputs(results, values)
     finally:
@@ -123,6 +126,14 @@ def run_judge(words: list[str]) -> int:
         if results.similar is not None:
             print_similar(results.similar, beside_json="json" in values)
     return 0
+
+
+def _only_compare(line: CommandLine, values: Values) -> None:
+    for key in ("json", *(output.key for output in OUTPUTS)):
+        if key in values:
+            raise UsageError(f"--{key} needs --tests FOLDER")
+    starter = read_starter(line)
+    print_similar(similar_pairs(_find_submissions(line, values, values.get("main")), starter), beside_json=False)
 
 
 def _note(text: str) -> None:

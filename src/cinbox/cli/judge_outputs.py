@@ -54,13 +54,12 @@ def _write_report(path: str, results: Results, values: Values) -> None:
 def _check_gradescope(path: str, students: int) -> None:
     if students != 1:
         message = f"Cannot write '{path}': Gradescope takes the results of one student, and there are {students}"
-        raise Error(message, hint="name one submission, or use --csv for a class")
+        raise Error(message, hint="add --student NAME if all of it is one student's work, or use --csv")
 
 
 def _write_gradescope(path: str, results: Results, values: Values) -> None:
     from ..judge.reports.gradescope import as_gradescope
 
-    _check_gradescope(path, len(results.reports))  # A roster may have added some.
     write_atomically(path, [as_gradescope(results.reports[0], results.tests)])
 
 

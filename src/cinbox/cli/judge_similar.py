@@ -2,57 +2,54 @@
 
 from __future__ import annotations
 
+import io
+import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
-from ..abi.compiled import LANGUAGES, language_of
 from ..base.errors import Error
-from ..base.files import read_source
-from ..base.source import decode
-from ..judge.records import Pair, Results, SourceFile
+from ..judge.folders import DiskNode
+from ..judge.graders import source_files
+from ..judge.projects import Handin
+from ..judge.records import Pair, SourceFile, Submission
 from .arguments import CommandLine, Option, UsageError
 from .render import printable
 
 SIMILAR_OPTIONS = [
-    Option("--similar", "", None, "rank pairs of submissions by the code that they share"),
-    Option("--starter", "PATH", str, "a file or folder of code that --similar does not count; repeatable"),
+    Option("--similar", "", None, "rank pairs of submissions by the code that they share; it needs no --tests"),
+    Option("--starter", "PATH", str, "a file, folder or zip of code that --similar leaves out; it may be repeated"),
 ]
 
 
 def read_starter(line: CommandLine) -> list[SourceFile]:
-    """The programs that `--starter` names. A folder stands for all the programs under it."""
+    """The source files that `--starter` names, found as a student's are."""
     if "starter" in line.values and "similar" not in line.values:
         raise UsageError("--starter needs --similar")
     files: list[SourceFile] = []
-    for path in map(Path, line.all("starter")):
-        if not path.exists():
-            raise Error(f"File '{path}' not found")
-        found = sorted(path.rglob("*")) if path.is_dir() else [path]
-        programs = [each for each in found if each.suffix.lower() in LANGUAGES and each.is_file()]
-        programs = [each for each in programs if language_of(each.name) != "bin" and not each.name.startswith("._")]
-        if not programs:
-            raise Error(f"No starter code in '{path}'", hint="name a source file, or a folder that holds some")
-        files += map(_source_file, programs)
+    for node in map(DiskNode, line.all("starter")):
+        if not os.path.exists(node.path):
+            raise Error(f"File '{node.path}' not found")
+        handin = Handin([(node.name, node)])
+        found = [file for file in source_files(handin.files) if file.text]
+        if handin.problem or not found:
+            hint = handin.problem or "name a source file in UTF-8, or a folder or zip that holds some"
+            raise Error(f"Cannot read starter code from '{node.path}'", hint=hint)
+        files += found
     return files
 
 
-def _source_file(path: Path) -> SourceFile:
-    try:
-        return SourceFile(path.name, language_of(path.name), decode(read_source(str(path)), str(path)))
-    except OSError as error:
-        raise Error(f"Cannot read '{path}': {error.strerror}") from None
-
-
-def with_similar(results: Results, starter: Sequence[SourceFile]) -> Results:
-    """The results with their similar pairs. Only this loads NumPy and the lexers."""
+def similar_pairs(submissions: Sequence[Submission], starter: Sequence[SourceFile]) -> tuple[Pair, ...]:
+    """The most similar pairs. Only this loads NumPy and the lexers."""
     from ..judge.similarity import find_similar
 
-    return results._replace(similar=find_similar(results.reports, starter))
+    return find_similar({each.student: source_files(each.project.files) for each in submissions}, starter)
 
 
 def print_similar(pairs: Sequence[Pair], beside_json: bool) -> None:
     """Lists the pairs. Beside JSON they go to standard error, so that the output still parses."""
     lines = ["Similar code, the most similar first:" if pairs else "No two programs are much alike."]
     lines += [printable(f"{pair.similarity:5.0%}  {pair.first}  and  {pair.second}") for pair in pairs]
-    print("", *lines, sep="\n", file=sys.stderr if beside_json else sys.stdout)
+    stream = sys.stderr if beside_json else sys.stdout
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(errors="backslashreplace")
+    print("", *lines, sep="\n", file=stream)

@@ -59,9 +59,14 @@ def unjudged(submission: Submission, verdict: str, message: str, scoring: Group)
         message,
         student=submission.student,
         max_score=max_score(scoring),
-        files=tuple(_source_file(name, data) for name, data in submission.project.files.items()),
+        files=source_files(submission.project.files),
         notes=submission.notes,
     )
+
+
+def source_files(files: dict[str, bytes]) -> tuple[SourceFile, ...]:
+    """The files as text, in order."""
+    return tuple(_source_file(name, data) for name, data in files.items())
 
 
 def _source_file(name: str, data: bytes) -> SourceFile:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 
 from ..records import Excerpt, Excerpts
 from .listing import Line, Listing, Piece, marked
@@ -18,9 +18,7 @@ _BLANK_SIGNS = {" ": "·", "\t": "→"}
 def diff_listings(excerpts: Excerpts) -> list[Listing]:
     """Lines before the first difference that counted are not marked: they may differ within a tolerance."""
     expected, actual = _listing("Expected output", excerpts.expected), _listing("Your output", excerpts.actual)
-    accepted = max(excerpts.line - excerpts.actual.first_line, 0)
-    if excerpts.expected.first_line != excerpts.actual.first_line:  # Tokens were compared, so lines do not correspond.
-        accepted = 0
+    accepted = _accepted_lines(excerpts)
     wanted, got = excerpts.expected.lines[accepted:], excerpts.actual.lines[accepted:]
     for kind, start, stop, got_start, got_stop in SequenceMatcher(None, wanted, got).get_opcodes():
         is_past_excerpt = (kind == "delete" and stop == len(wanted) and actual.has_more) or (
@@ -35,6 +33,13 @@ def diff_listings(excerpts: Excerpts) -> list[Listing]:
             if right is not None:
                 _mark(actual, accepted + right, got_line, wanted_line, "wrong")
     return [_listing("Input", excerpts.input), expected, actual]
+
+
+def _accepted_lines(excerpts: Excerpts) -> int:
+    """How many of the first lines are known to match. Where tokens were compared, lines may not correspond."""
+    before = excerpts.actual.lines[: max(excerpts.line - excerpts.actual.first_line, 0)]
+    pairs = zip(excerpts.expected.lines, before, strict=False)
+    return len(list(takewhile(bool, (len(wanted.split()) == len(got.split()) for wanted, got in pairs))))
 
 
 def _listing(title: str, excerpt: Excerpt) -> Listing:

@@ -83,11 +83,15 @@ def source_listing(file: SourceFile, remarks: Iterable[Remark] = ()) -> Listing:
 def marked(pieces: list[Piece], columns: range, style: str) -> list[Piece]:
     """The same text, with one more style for the characters in `columns`."""
     result, offset = [], 0
-    for text, old in pieces:
-        start, stop = max(columns.start - offset, 0), max(columns.stop - offset, 0)
-        result += [Piece(text[:start], old), Piece(text[start:stop], f"{old} {style}".strip()), Piece(text[stop:], old)]
+    for piece in pieces:
+        text, old = piece
+        start, stop = max(columns.start - offset, 0), columns.stop - offset
+        if start < len(text) and stop > 0:
+            result += [Piece(text[:start], old), Piece(text[start:stop], f"{old} {style}"), Piece(text[stop:], old)]
+        else:
+            result.append(piece)
         offset += len(text)
-    return [piece for piece in result if piece.text]
+    return result
 
 
 def _highlighted(text: str, language: str) -> Iterator[list[Piece]]:

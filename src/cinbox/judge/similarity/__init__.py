@@ -11,9 +11,9 @@ into the next, so their order does not count.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from ..records import Pair, Report, SourceFile
+from ..records import Pair, SourceFile
 from .fingerprints import fingerprints
 from .passages import find_passages
 from .ranking import Ranking
@@ -22,12 +22,13 @@ MOST_PAIRS = 100
 LEAST_SIMILARITY = 0.4
 
 
-def find_similar(reports: Sequence[Report], starter: Sequence[SourceFile] = ()) -> tuple[Pair, ...]:
-    """The most similar pairs of students, the most similar first. Code that is in `starter` does not count."""
-    programs = [fingerprints(report.files) for report in reports]
+def find_similar(work: Mapping[str, Sequence[SourceFile]], starter: Sequence[SourceFile] = ()) -> tuple[Pair, ...]:
+    """Given each student's files, the most similar pairs, in order. Code that is in `starter` does not count."""
+    students = list(work)
+    programs = [fingerprints(files) for files in work.values()]
     ranking = Ranking(programs, fingerprints(starter))
     pairs = []
     for similarity, first, second in ranking.best(MOST_PAIRS, LEAST_SIMILARITY):
         passages = find_passages(programs[first], programs[second], ranking.counted(first))
-        pairs.append(Pair(reports[first].student, reports[second].student, similarity, passages))
+        pairs.append(Pair(students[first], students[second], similarity, passages))
     return tuple(pairs)
