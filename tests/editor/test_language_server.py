@@ -143,6 +143,9 @@ def test_nothing_is_offered(client, statements):
         ("class C { int n; function f(int k) { ‸ } }", "n f k this"),
         ("function f<T>(list<T> items, T one) { items.‸ }", "push"),
         ("struct S<K> { map<K, int> seen; function f() { seen.‸ } }", "has"),
+        ("struct P { int x }\nfunction f(Unknown u, P p) { p.‸ }", "x"),
+        ("class C { int n; function f(int k) -> Unknown { ‸ } }", "n k this"),
+        ("function f(int n) {\n" + "var g = 1 + function() { " * 30 + "‸" + "}" * 31, "n"),
         ("function f<T>(T one) { ‸ }", "T one"),
         ("function f(int n) {\n    int m\n\n    ‸", "n m"),
         ('import "‸', "frac.cin"),
@@ -349,6 +352,13 @@ def test_diagnostics_of_the_other_languages(client, language, text, wrong):
 def test_a_generic_without_an_instance_gets_warnings_only_for_unknown_names(client):
     client.show(UNSAVED, "function f<T>(T a, T b) -> T {\n    print(a.size, a + b)\n    return nothing\n}")
     assert [(each["severity"], each["range"]["start"]["line"]) for each in client.diagnostics(UNSAVED)] == [(2, 2)]
+
+
+@pytest.mark.parametrize("use", ["", "function main() { P p; f(p) }"])
+def test_a_right_generic_gets_no_warning(client, use):
+    generic = "function f<T>(T a) { var n = a.size(); for (var x : a.xs) print(x, n); switch (a.k) { case 1: break } }"
+    client.show(UNSAVED, f"struct P {{ int k; int xs[2]; function size() -> int {{ return 2 }} }}\n{generic}\n{use}")
+    assert client.diagnostics(UNSAVED) == []
 
 
 def test_symbols(client):

@@ -10,11 +10,12 @@ from ...base.errors import CompileError, CompileWarning
 from ...base.source import USER, Source
 from ..unit import Problem, Unit
 from . import syntax
-from .check import check_functions, constant_function
+from .check import Checker, check_functions, constant_function
 from .declarations import Declarer
 from .lexer import Token, every_token
 from .parse import GUESSES, parse_file
-from .symbols import Function, GenericFunction, Global, Namespace
+from .symbols import Function, GenericFunction, Global, Local, Namespace
+from .types import VOID, Record
 from .warner import finish_all
 
 TYPE_CHECKING = False
@@ -67,6 +68,7 @@ def analyse(unit: Unit, source: Source, index: Index | None = None) -> Analysis:
             from .open_generics import check_open_generics
 
             check_open_generics(program, analysis.functions)
+            _salvage_undeclared(analysis)
     except Problem as problem:
         unit.problems.append(problem)
     except CompileError as error:  # The unit has the errors of a compilation that has met a limit.
@@ -76,6 +78,23 @@ def analyse(unit: Unit, source: Source, index: Index | None = None) -> Analysis:
         with unit.without_reports():
             index.finish(program, analysis.functions)
     return analysis
+
+
+def _salvage_undeclared(analysis: Analysis) -> None:
+    """Indexes the bodies of the functions and methods that an error in their signatures has left undeclared."""
+    from .salvage import salvage_body
+
+    program, declared = analysis.program, {function.span for function in analysis.functions}
+    for node in (node for tree in analysis.index.trees.values() for node in tree):
+        record = program.types.get(node.name) if isinstance(node, syntax.Struct) else None
+        receiver = record if isinstance(record, Record) else None
+        for each in node.methods if receiver and isinstance(node, syntax.Struct) else [node]:
+            if isinstance(each, syntax.Function) and each.body and each.span not in declared:
+                function = Function(
+                    each.name, each.span, [Local("this", receiver, 0)] if receiver else [], VOID, program
+                )
+                function.receiver = receiver
+                salvage_body(Checker(function), each)
 
 
 def _read(unit: Unit, program: Namespace, source: Source) -> list[syntax.Node]:

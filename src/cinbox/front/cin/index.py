@@ -240,7 +240,7 @@ class Index:
             if not each.receiver:
                 self.declare(each.name, each)
         top = self.top_level
-        top += [self.declare(name, value) for name, value in (BUILTIN_CONSTANTS | program.values).items()]
+        top += [self.declare(name, value) for name, value in program.values.items()]
         top += [self.declare(name, function) for name in [*program.functions] if (function := program.function(name))]
         for name, type in program.types.items():
             enum = program.shared.enums.get(name)
@@ -249,6 +249,7 @@ class Index:
                 self._template_members(type)
             else:
                 self.members(type)
+        top += [self.declare(name, value) for name, value in BUILTIN_CONSTANTS.items() if name not in program.values]
         top += [self._declare_builtin(name) for name in builtins.names() if name not in program.functions]
         top += [self._builtin_type(name) for name in (*NAMED, *COLLECTION_NOUNS) if name not in program.types]
 

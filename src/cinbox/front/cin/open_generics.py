@@ -31,6 +31,7 @@ def check_open_generics(program: Namespace, functions: list[Function]) -> None:
     index, unit = program.index, program.unit
     assert index
     already_unknown = set(index.unknown)
+    of_instances, index.accesses = index.accesses, {}
     index.shows_open_types = True
     with unit.without_reports():
         for function in functions:
@@ -45,6 +46,7 @@ def check_open_generics(program: Namespace, functions: list[Function]) -> None:
         access = index.accesses.get(span)
         if span not in already_unknown and not (access and isinstance(access.owner, OpenType)):
             unit.warn(span, problem.message, problem.hint or "it will be an error once this generic is used")
+    index.accesses |= of_instances  # An instance's type has members to offer.
 
 
 def _check_methods(program: Namespace, template: Template) -> None:

@@ -21,23 +21,31 @@ if TYPE_CHECKING:
 def salvage(checker: Checker, node: syntax.Node) -> None:
     """Goes through a statement or a condition that has an error. Its variables stay declared."""
     assert checker.index
-    if node in checker.index.salvaged and not isinstance(node, (syntax.Lost, syntax.Variables)):
-        return
-    checker.index.salvaged.add(node)
     needed = [*checker.needed]  # An instance that only wrong code asks for must not be checked.
     with checker.unit.without_reports():
-        _statement(checker, node)
+        if node not in checker.index.salvaged:
+            checker.index.salvaged.add(node)
+            _statement(checker, node)
+        for declarator in node.declarators if isinstance(node, syntax.Variables) else ():
+            _variable(checker, declarator)
     checker.needed = needed
+
+
+def salvage_body(checker: Checker, function: syntax.Function) -> None:
+    """Goes through a function whose signature has an error. `checker` has none of its parameters but `this`."""
+    assert function.body
+    with checker.unit.without_reports():
+        checker.open_scope(function.body)
+        for declarator in function.parameters:
+            _variable(checker, declarator)
+        checker.check_body(function.body)
+        checker.close_scope()
 
 
 def _statement(checker: Checker, node: syntax.Node) -> None:
     match node:
         case syntax.Lost():
             checker.statements(node.statements)
-        case syntax.Variables():
-            for declarator in node.declarators:
-                _expression(checker, declarator)
-                _variable(checker, declarator)
         case syntax.RangeFor():
             _expression(checker, node.array)
             checker.open_scope(node)
@@ -65,10 +73,12 @@ def _variable(checker: Checker, declarator: syntax.Declarator) -> None:
     known = checker.locals.get(declarator.name)
     if not declarator.name or (known and known.span == declarator.span):
         return
-    try:
-        checker.define(declarator.name, checker.new_variable(declarator))
-    except Problem:
-        checker.define(declarator.name, BROKEN)
+    variable = BROKEN
+    if declarator.type.name != "var":
+        with suppress(Problem):
+            variable = checker.new_variable(declarator)
+    checker.define(declarator.name, variable)
+    if variable is BROKEN:
         checker.index.declare_without_type(declarator)
 
 
