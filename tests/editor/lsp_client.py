@@ -34,6 +34,8 @@ class Client:
         self.numbers = count(1)
         self.texts, self.versions, self.published = {}, {}, {}
         capabilities = {"general": {"positionEncodings": [encoding]}} if encoding else {}
+        parameters = {"parameterInformation": {"labelOffsetSupport": True}}
+        capabilities["textDocument"] = {"signatureHelp": {"signatureInformation": parameters}}
         answer = self.request("initialize", processId=None, rootUri=root and root.as_uri(), capabilities=capabilities)
         self.codec, self.unit = _CODECS[answer["capabilities"]["positionEncoding"]]
         self.notify("initialized")

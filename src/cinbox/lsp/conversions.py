@@ -61,6 +61,7 @@ class Converter:
 
     def __init__(self) -> None:
         self.encoding = "utf-16"  # What a column counts.
+        self.takes_label_offsets = False
         self.uris: dict[str, str] = {}  # Of the open texts, by name, as the client spells them.
         self.folders: list[str] = []  # Of the workspace, as the client spells them.
 
@@ -116,11 +117,12 @@ class Converter:
         return types.SignatureHelp([*map(self._signature, found.forms)], found.form, found.parameter)
 
     def _signature(self, form: Form) -> types.SignatureInformation:
-        """A parameter is given by its offsets in the label, since its text may occur there twice."""
+        """A parameter is best given by its offsets in the label, since its text may occur there twice."""
         parameters = []
         start = width(f"{form.signature.name}(", self.encoding)
         for parameter in form.signature.parameters:
-            parameters.append(types.ParameterInformation((start, start + width(parameter, self.encoding))))
+            offsets = (start, start + width(parameter, self.encoding))
+            parameters.append(types.ParameterInformation(offsets if self.takes_label_offsets else parameter))
             start += width(f"{parameter}, ", self.encoding)
         return types.SignatureInformation(str(form.signature), _markdown(form.documentation), parameters)
 

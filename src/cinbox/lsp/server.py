@@ -13,6 +13,7 @@ import sys
 from collections.abc import Iterable
 
 from lsprotocol import types
+from pygls.capabilities import get_capability
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
@@ -145,6 +146,8 @@ def _is_fault(record: logging.LogRecord) -> bool:
 @server.feature(types.INITIALIZE)
 def _initialize(params: types.InitializeParams) -> None:
     server.convert.encoding = types.PositionEncodingKind(server.workspace.position_encoding).value
+    offsets = "text_document.signature_help.signature_information.parameter_information.label_offset_support"
+    server.convert.takes_label_offsets = get_capability(params.capabilities, offsets, False)
     server.set_folders([*server.workspace.folders] or filter(None, [server.workspace.root_uri]))
 
 
