@@ -28,6 +28,7 @@ from editor import editor
 from embedding import embedding
 from host_calls import host_calls
 from judging import coursework, judging
+from records import records
 from regular_expressions import regular_expressions
 from similar import similar
 from timing import HERE, Failure, Settings
@@ -46,6 +47,7 @@ SECTIONS: dict[str, list[Callable[[Settings], str]]] = {
     "chill": [speed.chill],
     "first-runs": [first_result.start_up, first_result.after_an_edit, first_result.in_a_warm_process],
     "embedding": [embedding],
+    "records": [records],
     "columns": [columns.columns, columns.arrays],
     "asyncio": [awaiting],
     "judging": [judging, coursework],
