@@ -53,7 +53,7 @@ CHILL = """
       (let counts {})
       (for commit in (at push "commits")
         (let name (at (at commit "author") "name"))
-        (set counts name (+ (at counts name 0) (size (at commit "files")))))
+        (set counts name (+ (if (has counts name) (at counts name) else 0) (size (at commit "files")))))
       counts)
 """
 LUA = """{

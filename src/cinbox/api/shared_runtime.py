@@ -1,8 +1,8 @@
 """The runtime as machine code of its own, which programs import so that the engine need not compile it with each.
 
 Generating it takes as long as ten programs' copies of it do, and an instance that imports it costs more to make. So it
-is used only where programs are compiled again and again. For the command, that is from the second miss in a cache on.
-In any other process, it is from the third program on.
+is used only where programs are compiled again and again. That is from the second miss in a cache on, or without a
+cache from a process's third program on.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ class SharedRuntime:
         self._requests += 1
         if self._loaded or self._requests > _PROGRAMS_WITH_OWN_COPY:
             return True
-        if not (self._variant.owns_process and uses_cache):
+        if not uses_cache:
             return False
         entry = self._entry()
         if entry.exists():

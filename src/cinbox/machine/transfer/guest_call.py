@@ -68,18 +68,19 @@ class GuestCall:
                 return decode_tree(written)
             except UNDECODABLE:
                 pass
-        transfer = Transfer(Crossing(instance), prepared, address)
         origins: Origins | list[Node] = Origins(self._encoder, arguments, message) if prepared.may_write else []
         if status & t.STATUS_NOTES and isinstance(origins, Origins):
-            if (result := self._apply_notes(transfer, status, origins)) is not NotImplemented:
+            if status & t.STATUS_SPILLED:
+                written = memoryview(Transfer(Crossing(instance), prepared, address).written(status))
+            result = self._apply_notes(origins, written, words[address // WORD + t.TRANSFER_DETAIL])
+            if result is not NotImplemented:
                 return result
             status = t.STATUS_CHANGED
-        return self._finish(transfer, status, origins)
+        return self._finish(Transfer(Crossing(instance), prepared, address), status, origins)
 
-    def _apply_notes(self, transfer: Transfer, status: int, origins: Origins) -> Any:
+    def _apply_notes(self, origins: Origins, written: memoryview, end_of_result: int) -> Any:
         if self._instance.limits.overrun() or self._instance.executable.compiled.forges_references:
             return NotImplemented
-        written, end_of_result = memoryview(transfer.written(status)), transfer.words[t.TRANSFER_DETAIL]
         try:
             return origins.apply_notes(written[:end_of_result], written[end_of_result:])
         except UNDECODABLE:

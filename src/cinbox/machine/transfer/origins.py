@@ -38,8 +38,9 @@ class Origins:
         self._keys: dict[int, list[Any]] = {}  # By the id of a dict that has changed.
 
     def apply_notes(self, result: memoryview, notes: memoryview) -> Any:
-        """Makes the noted changes, and returns the result. It does nothing, and returns NotImplemented, unless all the
-        containers are plain lists and dicts. Those cannot refuse a write, so nothing has to be undone.
+        """Makes the noted changes, and returns the result.
+
+        It takes only plain lists and dicts, which cannot refuse a write. Otherwise it returns NotImplemented.
         """
         if not self._are_untouched:
             return NotImplemented
