@@ -300,6 +300,13 @@ def test_files_that_are_not_open(client, files):
     assert client.diagnostics(sibling) == []
 
 
+def test_a_function_that_chill_calls_keeps_its_name(client, files, root, request):
+    [shapes] = files(shapes="")
+    (root / request.node.name / "user.chl").write_text("(import shapes)\n(println (area))")
+    with pytest.raises(Refused, match="user.chl:2"):
+        client.ask("rename", shapes, client.show(shapes, "function ‸area() -> int { return 1 }"))
+
+
 def test_definition_in_the_library(client):
     for text in ('import "frac.cin"\n‸Frac f', 'import "fr‸ac.cin"'):
         assert ask(client, "definition", text)["uri"].endswith("/lib/frac.cin")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 from .text import Text
@@ -27,6 +27,17 @@ def importing_files(workspace: Workspace, imported: Text) -> Iterator[Text]:
     for text in cin_files(workspace, near=imported.path):
         if "import" in text.given and any(name in text.given for name in names):
             yield text
+
+
+def chill_files_beside(workspace: Workspace, module: Text) -> list[Text]:
+    """The Chill files that may load a CIN file as a module: they are in its folder, and have its name."""
+    if not module.path:
+        return []
+    path = PurePath(module.path)
+    on_disk = map(str, Path(path.parent).glob("*.chl"))
+    opened = [each for each in workspace.open_files if PurePath(each).parent == path.parent]
+    texts = filter(None, map(workspace.file, sorted({*on_disk, *opened})))
+    return [text for text in texts if text.language == "chill" and path.stem in text.given]
 
 
 def cin_files(workspace: Workspace, near: str | None = None) -> list[Text]:

@@ -19,6 +19,7 @@ from ..front.cin.parse_expressions import TYPE_WORDS
 from ..front.cin.symbols import Function
 from .completion import KEYWORDS
 from .cursor import tokens_with_fields
+from .importers import chill_files_beside
 from .navigation import references
 from .program import Program
 from .text import Edit, Place, Text
@@ -50,7 +51,17 @@ def rename(workspace: Workspace, text: Text, offset: int, new: str) -> list[Edit
             _check_clashes(each, same, new)
             _check_resolved(each, same)
         renaming.check_meaning(each, workspace.with_texts(each, renaming.texts))
+    if symbol.kind == "function":
+        for importer in _chill_importers(workspace, programs):
+            before = workspace.analyse(importer)
+            renaming.check_meaning(before, workspace.with_texts(before, renaming.texts))
     return [Edit(place, new) for place in places]
+
+
+def _chill_importers(workspace: Workspace, programs: list[Program]) -> list[Text]:
+    """Chill may call CIN's functions. Its files have no index, so they are not edited, but only checked."""
+    modules = [program.text_of(source) for program in programs for source in program.index.trees]
+    return [*{text.name: text for module in modules for text in chill_files_beside(workspace, module)}.values()]
 
 
 def _symbol_to_rename(program: Program, name: Place) -> Symbol | None:

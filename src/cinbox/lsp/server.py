@@ -11,9 +11,10 @@ import logging
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
+from operator import attrgetter
 
 from lsprotocol import types
-from pygls.capabilities import get_capability
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
@@ -35,6 +36,9 @@ from .conversions import Converter, name_of, position_of
 _QUIET_SECONDS = 0.003  # Long enough to read a message that is already on its way.
 # By a client's name for a language, for a document whose name has no suffix that we know.
 _LANGUAGES = {"cin": "cin", "chill": "chill", "cms": "cms", "ucpu": "asm", "asm": "asm"}
+_LABEL_OFFSET_SUPPORT = attrgetter(
+    "text_document.signature_help.signature_information.parameter_information.label_offset_support"
+)
 _SAMPLE = """function first<T>(list<T> items) -> T { items.sort(); return items[0] }
 function wrong() { printn(1) }
 function main() { list<int> xs = {1}; println(f"{first(xs):2}", xs); if (xs[0] > """
@@ -146,8 +150,8 @@ def _is_fault(record: logging.LogRecord) -> bool:
 @server.feature(types.INITIALIZE)
 def _initialize(params: types.InitializeParams) -> None:
     server.convert.encoding = types.PositionEncodingKind(server.workspace.position_encoding).value
-    offsets = "text_document.signature_help.signature_information.parameter_information.label_offset_support"
-    server.convert.takes_label_offsets = get_capability(params.capabilities, offsets, False)
+    with suppress(AttributeError):  # A client may leave out any part of the path.
+        server.convert.takes_label_offsets = bool(_LABEL_OFFSET_SUPPORT(params.capabilities))
     server.set_folders([*server.workspace.folders] or filter(None, [server.workspace.root_uri]))
 
 
