@@ -3,16 +3,18 @@ import json
 import os
 import re
 import signal
+from itertools import count
 from pathlib import Path
 
 import pytest
-from judge_files import write
+from judge_files import pairs, write
 
+from cinbox import Error
 from cinbox.cli.judge_reports import as_csv
-from cinbox.judge import Report, Results, Rules, find_submissions, find_tests, judge, workers
+from cinbox.judge import Report, Results, Rules, find_submissions, find_tests, judge, load_problem, workers
 
 ROOT = Path(__file__).parents[2]
-EXAMPLE = ROOT / "examples/judge"
+COURSE, GUIDE = ROOT / "examples/course", (ROOT / "docs/judge.md").read_text("utf-8")
 RIGHT = "function main() { println(read_int() * 2) }"
 SUBMISSIONS = {
     "AC.cin": RIGHT,
@@ -77,12 +79,19 @@ def test_only_the_real_build_fails_on_time_or_memory(tmp_path, tests):
     assert (endless.message, len(endless.tests)) == ("d.cin:1:19: time limit reached (0.1 s of processor time)", 1)
 
 
-def test_the_manuals_table_is_the_examples(command):
+@pytest.mark.parametrize(("line", "table"), re.findall(r"\$ cinbox (judge .*?)\n(.*?)```", GUIDE, re.S), ids=count())
+def test_the_guides_tables_are_the_examples(quick_command, line, table):
     def words(table):
-        return re.sub(r"[\d.]+ (ms|KiB)", "", table).split()
+        return re.sub(r"[\d.]+ (ms|KiB|MiB)", "", table).split()
 
-    shown = re.search(r"\$ cinbox (judge .*?)\n(.*?)```", (ROOT / "docs/judge.md").read_text(), re.S)
-    assert words(command(*shown[1].split(), cwd=EXAMPLE).stdout.decode()) == words(shown[2])
+    assert words(quick_command(*line.split(), "-j", 1, cwd=COURSE).stdout.decode()) == words(table)
+
+
+@pytest.mark.parametrize(
+    "name", ["sums/tests/judge.toml", "factors/check.cin", "leap/driver.cin", "guess/interact.cin"]
+)
+def test_the_guides_files_are_the_examples(name):
+    assert (COURSE / name).read_text() in GUIDE
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs odd file names")
@@ -164,17 +173,31 @@ def test_a_worker_that_dies_or_hangs_costs_one_verdict(tmp_path, tests, monkeypa
     assert not any(worker.is_alive for worker in asked)
 
 
-def test_on_a_dask_cluster_that_has_none_of_the_files(tmp_path, tests, monkeypatch):
+def test_on_a_dask_cluster_that_has_none_of_the_files(tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    write(tmp_path / "class", {"a.cin": RIGHT, "b.cin": SUBMISSIONS["WA.cin"], "c.cin": "?"})
-    submissions, submit = find_submissions([tmp_path / "class"]), distributed.Client.get_executor
+    twice = "function twice(int n) -> int { return n * 2 }"
+    project = {"main.cin": 'import "./twice.cin"', "twice.cin": twice}
+    write(tmp_path / "files", {"class": {"a": project, "b.cin": twice.replace("* 2", "+ 2"), "c.cin": "?", "d": {}}})
+    checker = "function check(string input, string answer, string output) -> float { return same(answer, output) }"
+    files = pairs(a=(2, 4), b=(3, 6)) | {
+        "judge.toml": "checker = 'check.cin'\ndriver = 'driver.cin'\ntests.b.points = 10",
+        "check.cin": 'import "./same.cin"\n' + checker,
+        "same.cin": "function same(string a, string b) -> float { return a == b ? 1.0 : 0.5 }",
+        "driver.cin": "function main() { println(twice(read_int())) }",
+    }
+    write(tmp_path / "files", {"tests": files})
+    submissions, problem = find_submissions([tmp_path / "files/class"]), load_problem(tmp_path / "files/tests")
+    submit = distributed.Client.get_executor
 
-    def remove_tests_first(*arguments, **options):
-        (tmp_path / "tests").rename(tmp_path / "gone")
+    def remove_files_first(*arguments, **options):
+        (tmp_path / "files").rename(tmp_path / "gone")
         return submit(*arguments, **options)
 
-    monkeypatch.setattr(distributed.Client, "get_executor", remove_tests_first)
+    monkeypatch.setattr(distributed.Client, "get_executor", remove_files_first)
     settings = {"n_workers": 1, "threads_per_worker": 2, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(**settings, local_directory=tmp_path) as cluster:
-        reports = judge(submissions, tests, dask=cluster.scheduler_address)
-    assert [each.verdict for each in reports] == ["AC", "WA", "CE"]
+        reports = judge(submissions, problem.tests, problem.rules, problem.scoring, dask=cluster.scheduler_address)
+        with monkeypatch.context() as scheduler, pytest.raises(Error, match="scheduler needs cinbox"):
+            scheduler.delattr("cinbox.judge.graders.unjudged")  # The scheduler runs in this process.
+            judge(submissions, problem.tests, dask=cluster.scheduler_address)
+    assert [(each.verdict, each.score) for each in reports] == [("AC", 11), ("WA", 6), ("CE", 0), ("NS", 0)]

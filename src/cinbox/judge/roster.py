@@ -127,15 +127,17 @@ def _read(file: DiskNode, submissions: Sequence[Submission]) -> list[Spellings]:
     else:
         headings = table[header]
         rows = [_spellings(row, headings) for row in table[header + 1 :] if row != headings]
+        if not rows:
+            raise Error("The roster has headings, but no students", Location(file.path))
     unique = {tuple(row.items()): row for row in rows if row}
     return [row for row in unique.values() if _letters(next(iter(row.values()))) not in _NOT_STUDENTS]
 
 
 def _table(text: str, delimiter: str) -> list[list[str]]:
-    """The rows that are neither empty nor comments, with single spaces in their cells."""
+    """The rows that are neither rulings, empty nor comments, with single spaces in their cells."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     rows = [[" ".join(cell.split()) for cell in row] for row in reader]
-    return [row for row in rows if any(row) and not row[0].startswith("# ")]
+    return [row for row in rows if _letters("".join(row)) and not row[0].startswith("# ")]
 
 
 def _kind(heading: str) -> str | None:
@@ -167,7 +169,7 @@ def _without_header(row: list[str]) -> Spellings:
 
 
 def _spellings(row: list[str], headings: list[str]) -> Spellings:
-    cells = [(_kind(heading), cell) for heading, cell in zip(headings, row, strict=False) if cell]
+    cells = [(_kind(heading), cell) for heading, cell in zip(headings, row, strict=False) if _letters(cell)]
     by_kind = dict(reversed(cells))
     spellings = {}
     first, last = by_kind.get("first"), by_kind.get("last") or by_kind.get("name")

@@ -17,7 +17,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from ..api.program import compile
 from ..base import errors
@@ -84,7 +84,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The judge ends us.
     scratch = Path(sys.argv[1])
     requests: queue.SimpleQueue[tuple[str, tuple[Any, ...]]] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(requests, scratch), daemon=True).start()
+    threading.Thread(target=_listen, args=(_take_stdin(), requests, scratch), daemon=True).start()
     worker = Worker(scratch)
     while True:
         method, arguments = requests.get()
@@ -96,11 +96,19 @@ def main() -> None:
             _answer("failed", f"{type(error).__name__}: {error}"[:_LONGEST_FAILURE])
 
 
-def _listen(requests: queue.SimpleQueue[Any], scratch: Path) -> None:
+def _take_stdin() -> IO[bytes]:
+    """Moves the pipe to another descriptor. On Windows, loading a library waits while a thread reads standard input."""
+    pipe = os.fdopen(os.dup(0), "rb")
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return pipe
+
+
+def _listen(pipe: IO[bytes], requests: queue.SimpleQueue[Any], scratch: Path) -> None:
     """When the pipe closes the judge is gone, so this ends the worker and any validator that it has started."""
     try:
         while True:
-            requests.put(pickle.load(sys.stdin.buffer))
+            requests.put(pickle.load(pipe))
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
         if sys.platform != "win32":
