@@ -70,6 +70,7 @@ def rows(submissions):
         ({"c": {"hw_1_2_a.cin": A, "b.cin": A, "c.cin": A}}, "c", {n: f"{n}.cin" for n in ("b", "c", "hw_1_2_a")}),
         ({"c": {"a": {"main.cin": MAIN, "Util.cin": UTIL}}}, "c", {"a": "main.cin util.cin"}),
         ({"c": {"a": {"main.cin": A, "old.cin": B, "lib.cin": "// function main"}}}, "c", {"a": "main.cin"}),
+        ({"c": {"a": {"a.cin": A, "in_1_1_a.txt": "", "in_2_1_a.txt": ""}, "b": {}}}, "c", {"a": "a.cin", "b": ""}),
         ({"m.zip": MOODLE}, "m.zip", MOODLE_ROWS),
         ({"m": MOODLE}, "m/*", MOODLE_ROWS),
         ({"downloads": {"m.zip": MOODLE}}, "downloads", MOODLE_ROWS),

@@ -28,6 +28,7 @@ OnNote = Callable[[str], object]
 MOST_UNPACKED_BYTES = 1 << 30
 _MOST_MEMBERS = 200_000
 _MOST_DEPTH = 40
+_LONGEST_PATH = 1000
 _MOST_LINKS = 8
 _MOST_LINK_BYTES = 4096
 _MOST_LISTED = 10
@@ -196,8 +197,9 @@ def _zip_tree(packed: Node, archive: zipfile.ZipFile, on_note: OnNote) -> ZipNod
     for info in archive.infolist():
         name = _member_name(info)
         parts = [part for part in name.split("/") if part not in ("", ".")]
-        if ".." in parts or len(parts) > _MOST_DEPTH:
-            on_note(f"{packed.name} has a file whose path leads outside it, or too deep, and is not used: {name}")
+        if ".." in parts or len(parts) > _MOST_DEPTH or len(name) > _LONGEST_PATH:
+            shown = name[:_LONGEST_PATH]
+            on_note(f"{packed.name} has a file whose path leads outside it or is too long, and is not used: {shown}")
             continue
         node = root
         for part in parts:

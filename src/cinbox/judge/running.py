@@ -147,7 +147,7 @@ class Runner:
         outcome = Outcome(test.name, "AC")
         try:
             process = Process(program, **self._options, **streams)
-        except errors.LimitError as error:
+        except errors.Error as error:
             return _failed(outcome, error, program.name)
         with process:
             start = perf_counter()

@@ -78,6 +78,8 @@ class _Finder:
             is_class = bool(bundles) and _is_listing(bundles, parent)
             owners = _owners_of_bundles(siblings)
             for node in siblings:
+                if os.path.realpath(node.path) in self._excluded and not _handin(node).files:
+                    continue
                 if node in classes:
                     self._add_class(node)
                 elif node in known or node in bundles or source_name(node.name):
@@ -168,10 +170,11 @@ def _is_download(node: Node) -> bool:
             if labels(entries, folder.name):
                 return True
             folder = entries[0]
-        found = labels(entries, folder.name).values()
+        known = labels(entries, folder.name)
     except Error:
         return False
-    return len({label[:2] for label in found}) > 1 or any(label.attempt for label in found)
+    has_own_program = any(source_name(each.name) for each in entries if each not in known)
+    return len({(label.student, label.number) for label in known.values()}) > 1 and not has_own_program
 
 
 def _unwrapped(folder: Node) -> Node:
