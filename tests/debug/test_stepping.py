@@ -239,6 +239,14 @@ def test_a_failure_keeps_the_variables_that_were_in_registers(debug, statement, 
     debugged = debug("function main() {\n list<int> xs\n int total = 0, last = 0\n" + loop + "}")
     assert debugged.resume() is Outcome.FAILURE and debugged.timeline.failure.message == message
     assert (debugged.frame.place.line, debugged.shown()["i"], debugged.shown()["last"]) == (6, "5", "10")
+    assert debugged.timeline.seek(debugged.timeline.step) is Outcome.STEP
+    assert (debugged.frame.place.line, debugged.shown()["i"]) == (6, "5")
+
+
+def test_a_failure_before_the_first_step_has_no_past(debug):
+    debugged = debug("list<int> many[100000]\nfunction main() { println(many[0]) }", mem_size=1 << 21)
+    assert debugged.timeline.outcome is Outcome.FAILURE and not [*debugged.stack.frames()]
+    assert debugged.step_back() is debugged.reverse() is Outcome.FAILURE
 
 
 def test_an_endless_recursion_stops_with_its_frames(debug):

@@ -82,6 +82,11 @@ class Adapter:
         if self._is_running and self._debugger:
             self._debugger.timeline.interrupt()
 
+    def flush(self, is_last: bool = False) -> None:
+        """Sends what the program has printed. Any thread may call it."""
+        if self._launch and not self._has_ended:
+            self._launch.flush(is_last)
+
     def abandon(self) -> None:
         """Makes the program give up any wait in a host call, for good. Any thread may call it."""
         if self._machine:
@@ -156,6 +161,7 @@ class Adapter:
         try:
             self._end(process.execute())
         except RunError as error:
+            self.flush()
             self._writer.event("output", category="stderr", output=self._render(error))
             self._end(1)
         except (KeyboardInterrupt, OSError):  # The client has ended the session.
@@ -163,6 +169,7 @@ class Adapter:
 
     def _end(self, status: int | None) -> None:
         if not self._has_ended:
+            self.flush(is_last=True)
             self._has_ended, self._inspection = True, None
             if status is not None:
                 self._writer.event("exited", exitCode=status)
@@ -237,6 +244,7 @@ class Adapter:
         self._inspection, self._is_running, self._wants_pause = None, True, False
         outcome = move(debugger)
         self._is_running = False
+        self.flush()
         if self._has_ended or (self._machine and self._machine.is_abandoned):
             return
         if outcome is Outcome.END:

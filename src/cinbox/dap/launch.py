@@ -8,7 +8,7 @@ from __future__ import annotations
 import codecs
 import io
 import os
-from collections.abc import Callable
+from threading import RLock
 
 from ..api.compiler_thread import run_compiler
 from ..api.process import Process
@@ -21,6 +21,7 @@ from ..machine.system import Console
 from .engine import WasmtimeMachine
 from .wire import Json, RequestError, Writer, optional, required
 
+_MOST_WAITING_BYTES = 1 << 16
 _LANGUAGES = ("cin", "chill")
 _OPTIONS: Json = {"allow": CAPABILITIES, "trusted": True, "interruptible": False, "owns_process": True}
 
@@ -45,13 +46,23 @@ class Launch:
                 raise RequestError(f"cwd must be a folder, and {folder} is none") from None
         self.path = os.path.abspath(path)
         self._program = load(self.path, folders=None, lazy=True)
-        self._print = _output_events(writer, "stdout")
+        self._stdout, self._stderr = Output(writer, "stdout"), Output(writer, "stderr")
         self._console = Console(
             lambda buffer, limits: stdin.readinto(buffer),
-            self._print,
+            self._stdout.write,
             [*map(_bytes_of, words)],
-            write_error=_output_events(writer, "stderr"),
+            write_error=self._write_error,
         )
+
+    def flush(self, is_last: bool = False) -> None:
+        """Sends the client what the program has printed. Any thread may call it."""
+        self._stdout.flush(is_last)
+        self._stderr.flush(is_last)
+
+    def _write_error(self, data: memoryview) -> None:
+        self._stdout.flush()
+        self._stderr.write(data)
+        self._stderr.flush()
 
     def debugger(self) -> tuple[Debugger, WasmtimeMachine]:
         """The program before its first step. Raises an Error if it does not compile, or does not fit its memory."""
@@ -61,7 +72,7 @@ class Launch:
         compiled, info = run_compiler(lambda: compile_for_debugging(sources), sources.name, None)
         self._program._require(compiled, options, needs_main=True)
         machine = WasmtimeMachine(sources, options, self._console)
-        return Debugger(sources, compiled, info, machine, self._print), machine
+        return Debugger(sources, compiled, info, machine, self._stdout.write), machine
 
     def process(self) -> Process:
         """The program as an ordinary run has it, but with its output unbuffered, as for a terminal."""
@@ -76,11 +87,27 @@ def _bytes_of(text: str) -> bytes:
         raise RequestError("args and stdin must be valid Unicode") from None
 
 
-def _output_events(writer: Writer, category: str) -> Callable[[bytes | memoryview], None]:
-    decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+class Output:
+    """One of the program's streams. It gathers the pieces, since an event for each would swamp the client."""
 
-    def write(data: bytes | memoryview) -> None:
-        if text := decode(data):
-            writer.event("output", category=category, output=text)
+    def __init__(self, writer: Writer, category: str) -> None:
+        self._writer = writer
+        self._category = category
+        self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+        self._waiting = bytearray()
+        self._lock = RLock()
 
-    return write
+    def write(self, data: bytes | memoryview) -> None:
+        """Adds to what `flush` will send."""
+        with self._lock:
+            self._waiting += data
+            if len(self._waiting) >= _MOST_WAITING_BYTES:
+                self.flush()
+
+    def flush(self, is_last: bool = False) -> None:
+        """Sends what has gathered, but for an unfinished character. Any thread may call it."""
+        with self._lock:
+            text = self._decode(self._waiting, is_last)
+            self._waiting.clear()
+            if text:
+                self._writer.event("output", category=self._category, output=text)

@@ -47,6 +47,7 @@ def serve(incoming: BinaryIO, outgoing: BinaryIO, render: Render) -> None:
     deadline = float("inf")
     while not (has_ended := answering.wait(_TICK_SECONDS)) and monotonic() < deadline:
         adapter.interrupt()
+        adapter.flush()
         if reading.wait(0):
             deadline = min(deadline, monotonic() + _SECONDS_TO_END)
     if has_ended:

@@ -22,7 +22,7 @@ from .breakpoints import Breakpoints
 from .evaluation import Evaluator, language_at
 from .expressions import parse
 from .machine import Machine
-from .stack import Frame, Stack
+from .stack import Frame
 from .timeline import NEVER, Outcome, Timeline
 from .values import Value
 
@@ -46,7 +46,7 @@ class Debugger:
         on_output: Callable[[bytes], None],
     ) -> None:
         self.timeline = Timeline(sources, compiled, info, machine, on_output)
-        self.stack = Stack(machine, info)
+        self.stack = self.timeline.stack
         self.breakpoints = Breakpoints(info, self.stack, sources.language)
         self._language = sources.language
         self._stepped_from: list[_Position] = []  # For each step that the user has taken since last resuming.
@@ -99,10 +99,7 @@ class Debugger:
         """Goes back to the last breakpoint that was passed, or else to the first step."""
         self._stepped_from.clear()
         timeline = self.timeline
-        frame, _ = self._innermost_two()
-        last = (
-            timeline.step - 1 if timeline.is_at_step else max(timeline.step, self.stack.started(frame) if frame else 0)
-        )
+        last = timeline.step - 1 if timeline.is_at_step else timeline.step
         while self.breakpoints.sites and (checkpoint := timeline.checkpoints.latest(last)):
             timeline.rewind_to(checkpoint)
             hits = _Hits(self.breakpoints, timeline)

@@ -33,6 +33,7 @@ from ..ir.debug_info import (
 from .checkpoints import Checkpoint, Checkpoints
 from .journal import Journal
 from .machine import Machine, control_word, read_word, write_word
+from .stack import Stack
 
 NEVER = 1 << 62
 
@@ -90,6 +91,7 @@ class Timeline:
     ) -> None:
         self.info = info
         self.machine = machine
+        self.stack = Stack(machine, info)
         self.journal = Journal(machine, on_output)
         self.outcome: Outcome | None = None  # Of the last run.
         self.failure: RunError | None = None  # With the outcome FAILURE.
@@ -118,8 +120,7 @@ class Timeline:
     @property
     def step(self) -> int:
         """The number of the step that the program is at, or has last passed. The first is 1."""
-        clock = self._state(CLOCK)
-        return max(clock, ~clock)  # It is a complement if resuming has overflowed the stack.
+        return self._state(CLOCK)
 
     @property
     def is_at_step(self) -> bool:
@@ -141,7 +142,10 @@ class Timeline:
 
     def seek(self, step: int) -> Outcome:
         """Goes to a step, earlier or later. The outcome is STEP, unless the program fails or ends before that."""
+        step = max(step, 1)
         base = self.checkpoints.latest(step)
+        if self.outcome and not base:  # It has failed or ended without a step.
+            return self.outcome
         can_run_on = self.step <= step if self.is_at_step else self.outcome is Outcome.RETURN and self.step < step
         if base and not (can_run_on and base.step <= self.step):
             self.rewind_to(base)
@@ -198,6 +202,7 @@ class Timeline:
             outcome, self.status = Outcome.END, exited.status
         except RunError as error:
             outcome, self.failure = Outcome.FAILURE, error
+            self._correct_clock()
         else:
             outcome = Outcome.END if self._state(HAS_ENDED) else Outcome.RETURN
             self.status = self._state(STATUS) & 0xFF
@@ -205,6 +210,12 @@ class Timeline:
         if outcome is None:
             self._compile_filter()
         return outcome
+
+    def _correct_clock(self) -> None:
+        """A failure in the runtime leaves the latest steps only in the frame, and one while resuming a complement."""
+        clock, frame = self._state(CLOCK), next(self.stack.frames(), None)
+        step = max(clock, ~clock, self.stack.started(frame) if frame else 0)
+        write_word(self.machine, self.info.state.address + CLOCK, step)
 
     def _on_import(self, number: int) -> None:
         imported = self._compiled.imports[number]
