@@ -61,7 +61,7 @@ FORMS = """\
 (for i in 1 to 2
   (if (odd i)
     (set total 0.5)
-  else
+  elsif (> i 1)
     (set total (+ total i))))
 (println (filter odd [1 2]))
 """
@@ -72,8 +72,8 @@ FORMS = """\
     [
         (CONTROL_FLOW, "step_in", [5, 6, 7, 9, 10, 2, 6, 7, 8, 6, 13, 14, 14, 14, 15, 16, 17, 16, 17, 18, 2, 2, 2, 19]),
         (CONTROL_FLOW, "step_over", [5, 6, 7, 9, 10, 6, 7, 8, 6, 13, 14, 14, 14, 15, 16, 17, 16, 17, 18, 19]),
-        (FORMS, "step_in", [3, 4, 5, 2, 6, 4, 5, 2, 8, 4, 9, 2, 2]),
-        (FORMS, "step_over", [3, 4, 5, 6, 4, 5, 8, 4, 9]),
+        (FORMS, "step_in", [3, 4, 5, 2, 6, 4, 5, 2, 7, 8, 4, 9, 2, 2]),
+        (FORMS, "step_over", [3, 4, 5, 6, 4, 5, 7, 8, 4, 9]),
     ],
     ids=["cin-in", "cin-over", "chill-in", "chill-over"],
 )
@@ -343,3 +343,14 @@ def test_a_function_with_many_variables(debug):
 def test_the_debugger_needs_no_engine_threads_or_ctypes():
     blocked = "import sys; sys.modules.update(dict.fromkeys(['ctypes', 'threading', 'cinbox.machine', 'cinbox.dap']))"
     subprocess.run([sys.executable, "-c", blocked + "; import cinbox.debug.debugger"], check=True)
+
+
+def test_each_file_has_its_own_language(debug, tmp_path):
+    (tmp_path / "Square.cin").write_text("function square(int x) -> int {\n return x * x\n}")
+    (tmp_path / "Side.chl").write_text("(defunc side []\n (let n 3)\n n)")
+    debugged = debug("(import Square)\n(import Side)\n(println (square (side)))")
+    for line in (2, 3, 2):
+        debugged.step_in()
+        assert debugged.frame.place.line == line
+    inner, outer = debugged.stack.frames()
+    assert (debugged.evaluate("x + 1", inner).text, debugged.evaluate("(+ 1 2)", outer).text) == ("4", "3")

@@ -7,6 +7,7 @@ from functools import partial
 
 from ..abi.compiled import Compiled, Sources, Variant
 from ..abi.layout import MemoryMap
+from ..abi.tables import Sites
 from ..base.options import Options
 from ..debug.machine import Range
 from ..machine import pages, residency
@@ -14,6 +15,16 @@ from ..machine.deep_stack import MARGIN_BYTES, stack_bytes_for, with_room
 from ..machine.engine import Code
 from ..machine.instance import Executable, Instance
 from ..machine.system import Console
+
+
+class _Executable(Executable):
+    """It keeps its sites unpacked, because every stop looks them up."""
+
+    _sites: Sites | None = None
+
+    def sites(self) -> Sites:
+        self._sites = self._sites or super().sites()
+        return self._sites
 
 
 class WasmtimeMachine:
@@ -32,7 +43,7 @@ class WasmtimeMachine:
     def load(self, compiled: Compiled, on_import: Callable[[int], None]) -> MemoryMap:
         variant = Variant(optimize=0, owns_process=self._options.owns_process)
         code = with_room(lambda: Code.generate(compiled, variant, self._stack_bytes))
-        executable = Executable(self._sources, compiled, code)
+        executable = _Executable(self._sources, compiled, code)
         instance = Instance(executable, self._options, self._console, self._stack_bytes, reused=False)
         for number in compiled.imports:
             instance.dispatcher.intercept(number, partial(on_import, number))

@@ -1,7 +1,8 @@
 """Copies of a program's memory, from which a replay can start.
 
 A copy is made of chunks, and shares with the one before it those that have not changed. When the copies are too many
-or too large, some are dropped, so that the gaps between them grow with their distance from the present.
+or too large, some are dropped, so that the gaps between them grow with their distance from the present. A step back
+over a long call goes far at once, so up to half are kept for lying just before the longest statements.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ from bisect import bisect_right, insort
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from heapq import nlargest
 
 from ..abi.layout import CARD_BITS, ORIGIN, MemoryMap
 from .journal import Mark
@@ -38,6 +40,7 @@ class Checkpoints:
         self._where = where
         self._kept: list[Checkpoint] = []
         self._users: Counter[int] = Counter()  # Of each chunk, by its `id`.
+        self._long_statements: dict[Checkpoint, int] = {}  # The steps of the longest that starts after each.
         self.size = 0  # In bytes, with each chunk counted once.
 
     def latest(self, step: int) -> Checkpoint | None:
@@ -69,12 +72,22 @@ class Checkpoints:
         self._count(checkpoint, 1)
         allowed = max(_BYTES_ALLOWED, _LEAST_COPIES_ALLOWED * sum(map(len, checkpoint.chunks.values())))
         while len(self._kept) > _MOST_CHECKPOINTS or (self.size > allowed and len(self._kept) > 2):
-            self._count(self._kept.pop(self._least_missed(checkpoint)), -1)
+            dropped = self._kept.pop(self._least_missed(checkpoint))
+            self._long_statements.pop(dropped, None)
+            self._count(dropped, -1)
+
+    def note_statement(self, started: int, step: int) -> None:
+        """Learns that a statement which started at one step is still running at another."""
+        base = self.latest(started)
+        if base and base is not self.latest(step) and base is not self._kept[0]:
+            self._long_statements[base] = max(step - started, self._long_statements.get(base, 0))
 
     def _least_missed(self, present: Checkpoint) -> int:
         """The position of the copy whose loss leaves the smallest gap, for its distance from the present."""
         steps = [*map(_step_of, self._kept), max(self._kept[-1].step, present.step) + 1]
         candidates = [position for position, each in enumerate(self._kept) if position and each is not present]
+        favoured = set(nlargest(len(candidates) // 2, self._long_statements, key=self._long_statements.__getitem__))
+        candidates = [position for position in candidates if self._kept[position] not in favoured]
         return min(candidates, key=lambda at: (steps[at + 1] - steps[at - 1]) / (abs(present.step - steps[at]) + 1))
 
     def _count(self, checkpoint: Checkpoint, change: int) -> None:

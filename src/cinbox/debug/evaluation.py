@@ -5,9 +5,10 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from fractions import Fraction
+from os.path import splitext
 from typing import Any
 
-from ..abi.compiled import language_of
+from ..abi.compiled import LANGUAGES
 from ..ir.debug_info import DebugInfo, Site
 from ..ir.types import wrap64
 from . import chill_values, cin_values
@@ -34,7 +35,7 @@ _NUMBERS = (int, float, Fraction)
 
 def language_at(site: Site, main_language: str) -> str:
     """The language of the code at a site. A file of one language may import one of another."""
-    return "chill" if site.place and language_of(site.place.path) == "chill" else main_language
+    return LANGUAGES.get(splitext(site.place.path)[1].lower(), main_language) if site.place else main_language
 
 
 def can_name(name: str, site: Site, info: DebugInfo) -> bool:

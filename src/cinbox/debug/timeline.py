@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from enum import Enum
+from itertools import islice
 from time import perf_counter
 from typing import Protocol
 
@@ -42,6 +43,7 @@ _SLICE_SECONDS = 0.002
 _CHECKPOINT_SECONDS = 0.02  # The running time between two checkpoints,
 _RUNNING_PER_COPYING = 4  # unless copying would then take too large a share.
 _QUICK_REPLAY_SECONDS = 0.03
+_MOST_FRAMES_NOTED = 32
 _MOST_NEEDLESS_STOPS = 4000  # After this many, compiling the conditions into the program is the quicker way.
 
 
@@ -274,6 +276,8 @@ class Timeline:
     def _take_checkpoint(self) -> None:
         began = perf_counter()
         self._base = self.checkpoints.capture(self.step, self.journal.mark)
+        for frame in islice(self.stack.frames(), _MOST_FRAMES_NOTED):
+            self.checkpoints.note_statement(self.stack.started(frame), self.step)
         self.checkpoints.keep(self._base)
         self._copying_seconds, self._replay_seconds = perf_counter() - began, 0.0
 

@@ -22,6 +22,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from ..abi.layout import WORD
 from ..ir import ops
@@ -101,7 +102,7 @@ class _Instrumenter:
         self.info = setting.info
         self.flow = Flow(function)
         self.points = [instr.op for instr in function.instrs() if isinstance(instr.op, Point)]
-        variables = dict.fromkeys(variable for point in self.points for variable in point.variables)
+        variables = dict.fromkeys(chain.from_iterable(point.variables for point in self.points))
         words = [word for variable in variables for word in variable.words]
         self.variables = {word: None for word in words if isinstance(word, Reg)}
         self.own_slots = list(dict.fromkeys([*function.slots(), *(word for word in words if isinstance(word, Slot))]))
@@ -275,7 +276,8 @@ class _Instrumenter:
         op = instr.op
         if isinstance(op, Point):
             self.in_sight = op.variables
-            self._forget_all_but(live_after[instr], {word for variable in op.variables for word in variable.words})
+            shown = {word for variable in op.variables for word in variable.words} if self.loop else self.variables
+            self._forget_all_but(live_after[instr], shown)  # A loop's own variables need not outlast a trip.
             if op.number is not None:
                 self._step(b, op.number, instr.args)
         elif op in self.setting.resumable:

@@ -318,6 +318,9 @@ class Resolver(Calls):
         if forms and forms[0].name == "then":
             del forms[0]
         condition = self._covered(test)
+        if self.context.unit.debug and clause[0].name == "elsif":  # It is a step of its own.
+            condition = Sequence(test.span, [condition])
+            self.note_statement(condition, 0, test)
         body = self.body(span, forms, use, may_lack_else=len(forms) > 1)
         if is_last and len(forms) == 2:  # The shape of other Lisps' (if c a b).
             first, second = forms

@@ -12,7 +12,7 @@ from ...base.source import USER
 from ...ir import model
 from ...ir import types as ir
 from ...ir.debug_info import DebugInfo, PointWriter, Variable
-from ...ir.model import Block, Const, Operand
+from ...ir.model import Block, Const, Operand, Reg
 from ..unit import Unit
 from . import typed
 from .analysis import Analysis
@@ -59,7 +59,11 @@ class DebugLowerer(Lowerer):
         self._is_users = owner == USER
         self._scopes = Shared.of(self.unit).scopes
         self._described: dict[tuple[Local | Constant, Operand | None], Variable] = {}
-        self._in_sight: list[Variable] = []  # At the last point.
+        # As they were at the last point.
+        self._in_sight: list[Variable] = []
+        self._names: list[tuple[str, Local | Constant]] = []
+        self._being_built: dict[Local, Reg] = {}
+
         self._loops: list[tuple[typed.Loop, list[Variable]]] = []  # Those that are open, and what each started with.
 
     def statements(self, nodes: list[typed.Statement]) -> None:
@@ -86,8 +90,14 @@ class DebugLowerer(Lowerer):
             self._points.add(loop.span, in_sight)  # It has no written step or test, so its head stands for them.
 
     def _add_point(self, node: typed.Statement) -> None:
+        """A scope usually extends the one before. Describing only what is new keeps a long function quick."""
         if scope := self._scopes.get(node):
-            self._in_sight = self._variables(scope.names)
+            known = len(self._names)
+            if scope.names[:known] != self._names or self._used_bytes != self._being_built:
+                known, self._in_sight = 0, []
+            if known < len(scope.names):
+                self._in_sight = self._in_sight + self._variables(scope.names[known:])
+            self._names, self._being_built = scope.names, dict(self._used_bytes)
             self._points.add(scope.span, self._in_sight)
 
     def _variables(self, names: Iterable[tuple[str, Local | Constant]]) -> list[Variable]:
