@@ -15,11 +15,12 @@ from .pipeline import PREPARATION, pipeline_for, run_passes
 
 def pass_names(variant: Variant) -> list[str]:
     """The passes that can be shown for a variant, in their order."""
+    scheduled = [each.name for each in vars(schedule).values() if isinstance(each, schedule.Pass)]
     parts = {
         "entry": [],  # No function has a body yet.
         "tape": [],
         "prepare": list(PREPARATION),
-        "optimise": [*(each.name for each in vars(schedule).values() if isinstance(each, schedule.Pass)), "optimise"],
+        "optimise": ["devirtualise", *scheduled, "optimise"],
     }
     return [_spelt(name) for stage in pipeline_for(variant) for name in parts.get(stage, [stage])]
 

@@ -135,8 +135,9 @@ def optimise_hot_functions(build: Build) -> None:
         return not variant.native or (variant.counted and not header.few_trips)
 
     level, for_wasmtime = variant.optimize, variant.optimize >= 2 and not variant.native
+    forges = build.translation.can_forge_references()
     optimise.optimise(
-        build.reach, build.module.data, build.called_often, level, build.after_pass, vectorises, for_wasmtime
+        build.reach, build.module.data, build.called_often, level, build.after_pass, vectorises, for_wasmtime, forges
     )
     build.retrace(*helpers_of_later_passes(build))
 

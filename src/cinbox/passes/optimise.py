@@ -27,12 +27,14 @@ def optimise(
     after_pass: Callable[[Function, str], None],
     vectors: Callable[[Block], bool],
     for_wasmtime: bool,
+    forges: bool,
 ) -> None:
     """Optimises the hot functions of `reach` in place.
 
     `exposed` data can be reached by a raw address, and `called_often` are the entries that the host may call many
     times. `after_pass` gets each function with the name of each pass that has run on it. `vectors` says, by its header,
-    whether to vectorise a loop. `for_wasmtime` adds the passes that LLVM would not need.
+    whether to vectorise a loop. `for_wasmtime` adds the passes that LLVM would not need. `forges` says that the
+    program can make up the number of a function.
     """
     groups = list(components(reach.functions, callees))
     heat = Heat(groups, [*called_often, *reach.numbered])
@@ -42,6 +44,15 @@ def optimise(
     from .optimiser.schedule import FOR_WASMTIME, FROM_SSA
 
     hottest_first = choose_functions(heat.peak, level)
+    if reach.numbered and not forges:
+        from .optimiser.devirtualise import devirtualise
+
+        if changed := devirtualise(hottest_first, reach.numbered, heat):
+            for function in changed:
+                after_pass(function, "devirtualise")
+            groups = list(components(reach.functions, callees))
+            heat = Heat(groups, [*called_often, *reach.numbered])
+            hottest_first = choose_functions(heat.peak, level)
     schedule = _optimise(reach, groups, heat, hottest_first, exposed, level, after_pass, vectors)
     reached = set(Reach(reach.roots).functions) if for_wasmtime else ()
     for function in hottest_first:

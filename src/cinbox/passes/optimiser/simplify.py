@@ -19,7 +19,21 @@ from ...abi.layout import WORD
 from ...ir import ops
 from ...ir.flow import Flow
 from ...ir.intrinsics import Intrinsic
-from ...ir.model import WRITES, Block, Callee, Const, Exit, Function, Instr, Operand, Phi, Reg, integer
+from ...ir.model import (
+    WRITES,
+    Block,
+    Callee,
+    Const,
+    Datum,
+    Exit,
+    Function,
+    FunctionRef,
+    Instr,
+    Operand,
+    Phi,
+    Reg,
+    integer,
+)
 from ...ir.types import F64, I64, wrap64
 from .algebra import COMMUTATIVE, RULES
 from .aliasing import Aliasing, Region
@@ -231,6 +245,9 @@ class Simplifier:
         if dst and (known := self._loads.get((op, *args))):
             self._same[dst] = known[0]
             return
+        if dst and dst.type is I64 and op.width == WORD and (number := _constant_function_at(*args[:2])):
+            self._same[dst] = number
+            return
         region = self._aliasing.region(instr, self.definitions)
         if dst:
             self._remember((op, *args), dst, region)
@@ -292,6 +309,14 @@ def _fold(op: Intrinsic, args: Sequence[Operand]) -> Const | None:
     values = [arg.value for arg in args if type(arg) is Const]
     folded = op.fold(*values) if op.fold and len(values) == len(args) else None
     return None if folded is None else Const(op.result, folded if op.result is F64 else int(folded))
+
+
+def _constant_function_at(base: Operand, offset: Operand) -> FunctionRef | None:
+    """The function whose number a word of read-only data holds, as that of a closure without captures does."""
+    if type(base) is not Datum or base.writable or type(offset) is not Const:
+        return None
+    target, _ = base.links.get(int(offset.value), (None, 0))
+    return target if type(target) is FunctionRef else None
 
 
 def _are_apart(one: Sequence[object], other: Sequence[object]) -> bool:
