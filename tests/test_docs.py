@@ -14,7 +14,7 @@ from conformance import Case
 
 ROOT = Path(__file__).parent.parent
 SUFFIXES = {"cin": ".cin", "cms": ".cms", "chill": ".chl", "asm": ".asm", "python": ".py"}
-FENCE = re.compile(r"^```(\w*)\n(.*?)^```\n(?:\s*^```output\n(.*?)^```\n)?", re.M | re.S)
+FENCE = re.compile(r"^```([\w ]*)\n(.*?)^```\n(?:\s*^```output\n(.*?)^```\n)?", re.M | re.S)
 
 
 def examples():
