@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 NO_CALLEE = -1
 ANYWHERE_IN_FUNCTION = -1  # As an offset: the site that stands in for a place that has none.
+MOST_TRAP_FRAMES = 20  # What a trap records of the call stack; wasmtime's C API cannot raise it.
 
 
 class Export(Record):
@@ -137,6 +138,14 @@ class Site(Record):
     def from_plain(cls, plain: Plain) -> Site:
         calls, function, callee, fault, constants = plain
         return cls(tuple([SourceCall(*call) for call in calls]), function, callee, fault, constants)
+
+
+class Stop:
+    """Where a guest stopped: for each call, innermost first, its function's number and the offset in that function."""
+
+    def __init__(self, out_of_stack: bool, frames: list[tuple[int, int]]) -> None:
+        self.out_of_stack = out_of_stack
+        self.frames = frames  # The shared runtime's function n has the number ~n.
 
 
 def pack_sites(sites: dict[int, Site]) -> bytes:

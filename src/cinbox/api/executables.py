@@ -12,7 +12,7 @@ from __future__ import annotations
 import gc
 
 from ..abi.compiled import Variant
-from ..base.errors import CompileError
+from ..base.errors import CompileError, EngineError
 from ..machine.cache import Entry
 
 TYPE_CHECKING = False
@@ -192,7 +192,6 @@ class Executables:
             run_compiler(lambda: archive_for(self._sources, variant), self._sources.name, None)
 
     def _from_cache(self, entry: Entry, variant: Variant, stack_bytes: int, may_share: bool) -> Executable | None:
-        from ..machine.wasmtime import EngineError
 
         compiled = entry.read()
         if compiled is None or (compiled.shared_imports and not may_share):

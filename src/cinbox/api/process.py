@@ -6,10 +6,7 @@ command and the judge all use it. For an instance that takes many calls, see vm.
 
 from __future__ import annotations
 
-from ..abi.compiled import MAIN, START
-from ..abi.layout import MAILBOX
-from ..abi.signatures import INT
-from ..base.errors import Exited, RunError
+from ..base.errors import RunError
 from ..base.options import checked_options, takes_options
 from ..machine.deep_stack import stack_bytes_for
 from .sandbox import Sandbox
@@ -66,23 +63,11 @@ class Process(Sandbox):
         if self._has_run:
             raise RuntimeError("A Process runs only once")
         self._has_run = True
-        instance = self._instance
-        exports = instance.executable.compiled.exports
-
-        def start_and_call_main() -> None:
-            for name in (START, MAIN):
-                if name in exports:
-                    instance.enter(exports[name].number)
-
         try:
-            instance.call(start_and_call_main)
-            status = instance.words[MAILBOX] & 0xFF if exports[MAIN].signature.result is INT else 0
-        except Exited as exited:
-            status = exited.status
+            return self._instance.run_main()
         except RunError as error:
             error.stdout = self.stdout
             raise
-        return status
 
     def stop_at_next_output(self) -> None:
         """Makes a run on another thread stop when it next writes, or sooner if its steps are counted."""

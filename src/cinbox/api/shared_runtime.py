@@ -8,9 +8,9 @@ cache from a process's third program on.
 from __future__ import annotations
 
 from ..abi.compiled import Compiled, Sources, Variant
+from ..base.errors import EngineError
 from ..machine.cache import Entry
 from ..machine.engine import Code, may_use_signals
-from ..machine.wasmtime import EngineError
 
 _PROGRAMS_WITH_OWN_COPY = 2
 _NO_PROGRAM = Sources("<runtime>", "cin", b"", None)

@@ -128,6 +128,10 @@ class Exited(Exception):
         self.status = status & 0xFF
 
 
+class EngineError(Exception):
+    """The engine refused a module, or could not make an instance."""
+
+
 class ChannelClosedError(RunError):
     """A send to a closed channel, or a receive from one that is also empty."""
 

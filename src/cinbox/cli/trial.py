@@ -13,9 +13,8 @@ from __future__ import annotations
 import os
 
 from ..api.process import Process
-from ..base.errors import RunError
+from ..base.errors import EngineError, RunError
 from ..machine.system import Console
-from ..machine.wasmtime import EngineError
 from .command import Command
 
 TYPE_CHECKING = False

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Generator, Iterator
     from typing import Any
 
-    from .engine import Stop
+    from ..abi.tables import Stop
     from .instance import Instance
     from .relay import Relay
 

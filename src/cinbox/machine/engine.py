@@ -12,6 +12,7 @@ import os
 from ctypes import byref, c_uint8, c_uint64, c_void_p
 
 from ..abi.layout import CELLS, ENGINE_PAGE
+from ..abi.tables import Stop
 from .deep_stack import MARGIN_BYTES
 from .wasmtime import (
     STRATEGY_WINCH,
@@ -129,14 +130,6 @@ class Code:
         if engine not in self._modules:
             self._load(self.serialize(), engine)
         return self._modules[engine]
-
-
-class Stop:
-    """Where a guest stopped: for each call, innermost first, its function's number and the offset in that function."""
-
-    def __init__(self, out_of_stack: bool, frames: list[tuple[int, int]]) -> None:
-        self.out_of_stack = out_of_stack
-        self.frames = frames  # The shared runtime's function n has the number ~n.
 
 
 class Guest:

@@ -7,17 +7,16 @@ from types import FunctionType, TracebackType
 from ..abi.dynamic import type_name
 from ..abi.faults import FAULTS
 from ..abi.layout import FAULT_OPERANDS, WORD, MemoryMap
-from ..abi.tables import NO_CALLEE, Site, Sites, SourceCall
+from ..abi.tables import MOST_TRAP_FRAMES, NO_CALLEE, Site, Sites, SourceCall
 from ..base.errors import Exited, ExitError, Frame, HeapExhaustedError, Location, RunError, StackOverflowError
 from ..base.source import RUNTIME, USER, make_span
 from .places import Places
-from .wasmtime import MOST_TRAP_FRAMES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from .engine import Stop
+    from ..abi.tables import Stop
     from .instance import Executable, Instance
 
 
@@ -108,7 +107,7 @@ def _stack(instance: Instance, sites: list[Site], table: Sites, skipped: int) ->
     frames, location = [], None
     for call in calls:
         if call and call.span < 0:  # The code is on a tape.
-            position = instance.words[executable.compiled.positions[~call.span] // WORD]
+            position = instance.checked(executable.compiled.positions[~call.span], WORD).cast("q")[0]
             call = SourceCall(call.function, make_span(position, position + 1))
         source = places.source(call.span) if call else None
         if not call:

@@ -17,16 +17,17 @@ import ctypes
 import sys
 from _weakref import ref
 
+from ..abi.compiled import MAIN, START
 from ..abi.layout import CONTROL, ENGINE_PAGE, MAILBOX, ORIGIN, STRING_HEADER, MemoryMap, control_segment, option_words
+from ..abi.signatures import INT
 from ..abi.tables import Sites
-from ..base.errors import Error, Location, RunError
+from ..base.errors import EngineError, Error, Exited, Location, RunError
 from .calls import Calls
 from .depth_gauge import DepthGauge
 from .dispatch import Dispatcher, resumer
 from .handles import Handles
 from .limits import new_limits
 from .system import Console, System
-from .wasmtime import EngineError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -102,8 +103,7 @@ class Instance:
         self.bytes = memoryview(self.new_buffer()).cast("B")
         self.words = self.bytes.cast("q")
         self.floats = self.bytes.cast("d")
-        for address, content in segments:
-            self.bytes[address : address + len(content)] = content
+        self._fill(segments)
         for name, value in option_words(options.seed, options.collect_always).items():
             self.words[CONTROL[name]] = value
 
@@ -119,6 +119,10 @@ class Instance:
         self.waiting_string = b""  # A host call's result, until the guest has made room for it.
         self.awaited: dict[object, object] = {}  # By channel: a value that the program has waited for.
         self._memory: InstanceMemory | None = None
+
+    def _fill(self, segments: list[Segment]) -> None:
+        for address, content in segments:
+            self.bytes[address : address + len(content)] = content
 
     def _share_of_stack(self, stack_bytes: int) -> int:
         """Unwinding a deep stack takes as much memory again, which is too much if the program can fill its own."""
@@ -141,6 +145,21 @@ class Instance:
     def enter(self, export: int) -> None:
         """Inside a call, runs an export with the arguments in the mailbox, and leaves its result there."""
         self.dispatcher.enter(export)
+
+    def run_main(self) -> int:
+        """Initialises the globals and runs the entry point, as one call. Returns the exit status."""
+        exports = self.executable.compiled.exports
+
+        def start_and_call_main() -> None:
+            for name in (START, MAIN):
+                if name in exports:
+                    self.enter(exports[name].number)
+
+        try:
+            self.call(start_and_call_main)
+        except Exited as exited:
+            return exited.status
+        return self.words[MAILBOX] & 0xFF if exports[MAIN].signature.result is INT else 0
 
     def new_buffer(self) -> ctypes.Array[ctypes.c_char]:
         """All of the engine's memory, which lasts as long as any view of this does."""

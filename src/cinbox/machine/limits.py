@@ -9,7 +9,8 @@ failure is postponed until the collection ends, or until it has had more time th
 
 from __future__ import annotations
 
-from time import monotonic, thread_time
+import time  # Not every Python has `thread_time`: a browser's lacks it.
+from time import monotonic
 
 from ..abi.layout import CONTROL
 from ..base.background import blocking_slice, native_threads
@@ -155,13 +156,13 @@ class Limits:
         if words[_HEAP_BUSY] and not self.postponed:
             claimed_heap = words[CONTROL["heap_end"]] - words[CONTROL["heap_base"]]
             heap_bytes = min(max(claimed_heap, 0), self._most_heap)
-            self._grace_ends = thread_time() + _GRACE_SECONDS + heap_bytes * _GRACE_SECONDS_PER_BYTE
+            self._grace_ends = time.thread_time() + _GRACE_SECONDS + heap_bytes * _GRACE_SECONDS_PER_BYTE
             words[_STOP_IS_DUE] = 1
             self.postponed = failure
         return self.postponed is not None and self._in_grace()
 
     def _in_grace(self) -> bool:
-        return bool(self._words[_HEAP_BUSY]) and thread_time() < self._grace_ends
+        return bool(self._words[_HEAP_BUSY]) and time.thread_time() < self._grace_ends
 
 
 def new_limits(options: Options, words: memoryview) -> Limits:

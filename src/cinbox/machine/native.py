@@ -18,8 +18,9 @@ from ctypes import CFUNCTYPE, c_char, c_int, c_size_t, c_void_p
 
 from ..abi.layout import ENGINE_PAGE, WORD
 from ..abi.native import MAP_NORESERVE, MARGIN_BYTES, MOST_FRAMES, PRIVATE, TRACE
-from .engine import Stop
-from .wasmtime import Callback, EngineError, Owned, keep_pages_small
+from ..abi.tables import Stop
+from ..base.errors import EngineError
+from .wasmtime import Callback, Owned, keep_pages_small
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -21,7 +21,7 @@ from ..base.errors import RunError
 from .deep_stack import NativeStack, start_deep
 
 if TYPE_CHECKING:
-    from .engine import Stop
+    from ..abi.tables import Stop
     from .instance import Instance
 
 T = TypeVar("T")

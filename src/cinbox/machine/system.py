@@ -13,13 +13,13 @@ import time
 
 from ..abi.layout import BUFFER_BYTES, CONTROL, MAILBOX, OUTPUT_BUFFER, WORD
 from ..base.errors import OutputLimitError
-from .engine import Guest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
     from .crossing import Spill
+    from .engine import Guest
     from .instance import Instance
     from .limits import Limits
 
@@ -158,9 +158,9 @@ class System:
     def measure_depth(self) -> None:
         """Tells the guest how much of the native stack it is using."""
         instance = self.instance
-        assert isinstance(instance.guest, Guest), "native code reads its own stack pointer"
+        guest: Guest = instance.guest  # type: ignore[assignment]  # Native code reads its own stack pointer.
         instance.calls.unsettled = True  # So that the gauge is reset when the call ends.
-        instance.depth_gauge.measure(instance.guest.stack_position())
+        instance.depth_gauge.measure(guest.stack_position())
 
     def permit(self) -> None:
         """Raises unless the memory's protection allows an access."""

@@ -11,6 +11,8 @@ import os
 import sys
 from ctypes import Structure, byref, c_bool, c_char_p, c_size_t, c_uint8, c_uint32, c_uint64, c_void_p
 
+from ..base.errors import EngineError
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -36,7 +38,6 @@ _LONG_CALLS = ("wasmtime_module_new", "wasmtime_store_delete")
 _MADV_NOHUGEPAGE = 15
 TRAP_STACK_OVERFLOW, TRAP_UNREACHABLE = 0, 9
 STRATEGY_WINCH = 2
-MOST_TRAP_FRAMES = 20  # What a trap records of the call stack; the C API cannot raise it.
 
 
 class Vector(Structure):
@@ -140,10 +141,6 @@ def keep_pages_small(address: int, count: int) -> None:
     """Many systems are set to give a huge page for each first write, which would make an instance cost megabytes."""
     if sys.platform == "linux":
         _library.madvise(c_void_p(address), c_size_t(count), _MADV_NOHUGEPAGE)
-
-
-class EngineError(Exception):
-    """The engine refused a module, or could not make an instance."""
 
 
 def take_bytes(vector: Vector) -> bytes:
