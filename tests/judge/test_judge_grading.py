@@ -110,6 +110,8 @@ TALKERS = {
     "TLE-loop.cin": program("while (true) {}"),
     "WA-silent.cin": program(""),
     "WA-words.cin": program('println("two")'),
+    "WA-then-fails.cin": program("println(5)  exit(1)"),
+    "WA-then-loops.cin": program("println(5)  while (true) {}"),
     "WA-then-reads.cin": program("println(5)  while (true) read_int()"),
 }
 
@@ -213,9 +215,13 @@ def test_a_testlib_checker(grade):
     assert (reports["WA"].message, reports["WA-points"].score) == ("as told", 0.5)
 
 
-def test_a_validator_that_does_not_build_is_refused(grade):
-    tests = {"problem.yaml": "validation: custom", "data/secret": pairs(a=(1, 2)), "output_validators/v.java": ""}
-    with pytest.raises(Error, match="Cannot tell how to run"):
+@pytest.mark.parametrize(
+    ("validator", "phrase"),
+    [({"v.java": ""}, "Cannot tell how to run"), ({"v.py": "\nprint 'AC'"}, "v.py:2: This is not valid Python 3")],
+)
+def test_a_validator_that_does_not_build_is_refused(grade, validator, phrase):
+    tests = {"problem.yaml": "validation: custom", "data/secret": pairs(a=(1, 2)), "output_validators": validator}
+    with pytest.raises(Error, match=phrase):
         grade({"a.cin": ADD_ONE}, tests)
 
 

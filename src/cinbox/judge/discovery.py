@@ -16,6 +16,7 @@ _INPUT, _ANSWER = "input", "answer"
 _INPUT_FOLDERS = {"in", "input", "inputs"}
 _ANSWER_FOLDERS = {"out", "output", "outputs", "ans", "answers", "expected"}
 HIDDEN_FOLDERS = {"secret", "hidden"}
+_SAMPLE_FOLDERS = {"sample", "samples", "example", "examples", "public"}
 _BLOCK_BYTES = 1 << 20
 _UTF16 = re.compile(rb"\xff\xfe|\xfe\xff|(?:[\t-~]\0){2}|(?:\0[\t-~]){2}|[\t-~]\0\Z")
 
@@ -89,8 +90,9 @@ def pair_tests(folder: Node, on_note: OnNote, needs_answers: bool, known: set[st
 
 
 def _order(group: str, name: str) -> tuple[object, ...]:
-    """A folder's own tests come before those of its folders."""
-    return [naturally(part) for part in group.split("/") if part], naturally(name)
+    """A folder's own tests come before those of its folders. Samples are first: their failures explain the most."""
+    folders = [(part.lower() not in _SAMPLE_FOLDERS, naturally(part)) for part in group.split("/") if part]
+    return folders, naturally(name)
 
 
 def _classify(path: str, node: Node, root: Node) -> tuple[tuple[str, str], _Half] | None:

@@ -14,6 +14,9 @@ from ..base.errors import RunError, TimeLimitError
 from ..machine.limits import Limits
 
 MOST_INTERACTOR_BYTES = 1 << 28
+_SECONDS_TO_DEADLOCK = 2  # Host code that is idle for so long, while the submission waits too, will never answer.
+_SECONDS_TO_REJECT = 0.3  # Host code that is idle for so long has no objection to what it has read.
+_SECONDS_BETWEEN_LOOKS = 0.05
 
 
 class Rejected(RunError):
@@ -33,8 +36,8 @@ class End:
         self._waiting_since = 0.0
         self._failure: RunError | None = None
         self.has_seen_end = False  # Whether it has read all that its peer will ever write.
-        # Host code reads through a pipe, so its end always seems to wait. This tells if it has been idle since a time.
-        self.is_stuck: Callable[[float], bool] | None = None
+        # Host code reads through a pipe, so its end always seems to wait. This tells its idle time since a moment.
+        self.idle_seconds: Callable[[float], float] | None = None
 
     @property
     def has_failed(self) -> bool:
@@ -68,8 +71,8 @@ class End:
     def _wait(self, limits: Limits | None) -> None:
         """`wait_slice` also keeps the wait out of the program's processor time."""
         both_wait = self.peer._is_waiting and not self.peer._unread
-        is_stuck = self.is_stuck or self.peer.is_stuck
-        if both_wait and (not is_stuck or is_stuck(self._waiting_since)):
+        idle_seconds = self.idle_seconds or self.peer.idle_seconds
+        if both_wait and (not idle_seconds or idle_seconds(self._waiting_since) > _SECONDS_TO_DEADLOCK):
             self._deadlock()
         else:
             self._changed.wait(limits.wait_slice() if limits else None)
@@ -78,6 +81,19 @@ class End:
         for end in (self, self.peer):
             end._failure = Deadlock("deadlock: the submission and the interactor both wait for input")
         self._changed.notify_all()
+
+    def let_peer_catch_up(self) -> None:
+        """Waits until a peer that is host code has ended, or is idle.
+
+        A pipe does not tell how much of it was read. So a rejection is known to be of the output, and not of its early
+        end, only if it comes while the pipe is still open.
+        """
+        start = monotonic()
+        with self._changed:
+            while self.peer.idle_seconds and not (self.peer._is_closed or self._failure):
+                if self.peer.idle_seconds(start) > _SECONDS_TO_REJECT:
+                    return
+                self._changed.wait(_SECONDS_BETWEEN_LOOKS)
 
     def close(self, stop_peer_with: RunError | None = None) -> None:
         """Says that this side has ended. Its peer reads the end of its input, unless it is to be stopped."""

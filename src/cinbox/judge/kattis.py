@@ -23,6 +23,7 @@ _USUAL_MEMORY_MIB, _USUAL_VALIDATION_SECONDS = 2048, 60
 _LEAST_SECONDS = 0.001
 _GROUP_FILES = ("testdata.yaml", "test_group.yaml")
 _DOMJUDGE_FILE = "domjudge-problem.ini"
+PACKAGE_FILES = ("problem.yaml", _DOMJUDGE_FILE)  # Either makes its folder a package.
 _VALIDATOR_KEYS = ("output_validator_args", "output_validator_flags")
 _UNINHERITED = ("max_score", "score_aggregation", "require_pass", "scoring")
 
@@ -46,7 +47,7 @@ class DataFolder:
 
 
 def is_package(folder: Node) -> bool:
-    return "problem.yaml" in folder.children or _DOMJUDGE_FILE in folder.children
+    return any(name in folder.children for name in PACKAGE_FILES)
 
 
 class Package:

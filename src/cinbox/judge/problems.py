@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from ..base.errors import Error, Location
 from .discovery import HIDDEN_FOLDERS, pair_tests
-from .folders import MOST_UNPACKED_BYTES, DiskNode, Node, OnNote, ignore
-from .kattis import is_package
+from .folders import MOST_UNPACKED_BYTES, DiskNode, Node, OnNote, ignore, listed
+from .kattis import PACKAGE_FILES, is_package
 from .kattis_scoring import read_package
 from .projects import stem
 from .records import HostProgram, Rules, Test
@@ -89,6 +89,7 @@ def _read(source: Node, on_note: OnNote, given: dict[str, Any], has_settings: bo
     if is_package(folder):
         suite = read_package(folder, on_note)
     else:
+        _refuse_inner_packages(folder)
         programs = _host_programs(folder)
         options = {key: program for key, (_, program) in programs.items()}
         all_options = options | (settings.options if settings else {}) | given
@@ -113,6 +114,14 @@ def _opened(source: Node, on_note: OnNote) -> Node:
     entries = list(folder.children.values())
     is_wrapped = len(entries) == 1 and entries[0].is_folder and entries[0].name.lower() not in HIDDEN_FOLDERS
     return entries[0] if is_wrapped else folder
+
+
+def _refuse_inner_packages(folder: Node) -> None:
+    """As plain tests, they would be judged without their validators, limits and scoring."""
+    packages = {os.path.dirname(node.path) for _, node in folder.walk() if node.name in PACKAGE_FILES}
+    if packages:
+        message = f"This is no problem package, but it holds some: {listed(sorted(packages))}"
+        raise Error(message, Location(folder.path), "give --tests the folder of one package")
 
 
 def _host_programs(folder: Node) -> dict[str, tuple[str, Any]]:

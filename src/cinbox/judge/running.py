@@ -185,12 +185,15 @@ class Runner:
                 conversation.interactor.close(Rejected("the interactor has ended") if is_rejected else None)
 
         if isinstance(interactor, Validator):
-            conversation.interactor.is_stuck = lambda since: False  # Until it has started.
+            conversation.interactor.idle_seconds = lambda since: 0.0  # Until it has started.
         pending = self._thread.submit(interact)
         end = conversation.submission
         try:
             console = Console(end.read, end.write, [encode(argument) for argument in test.args])
             outcome = self._execute(program, test, console=console)
+            if outcome.verdict != "AC":
+                self._on_judging()
+                end.let_peer_catch_up()
         finally:
             end.close()
         self._on_judging()
@@ -229,6 +232,8 @@ class Runner:
 
 def _failed(outcome: Outcome, error: errors.Error, name: str) -> Outcome:
     verdict = _VERDICTS.get(type(error), "RE")
+    if verdict == "MLE":  # The advice is for one who runs a program: a student has no say in the limit.
+        error = type(error)(error.message.partition(". Try --mem-size")[0], error.location)
     return outcome._replace(verdict=verdict, message=describe(error, name), error=diagnostic(error, name))
 
 

@@ -7,6 +7,7 @@ crossed with the submission's.
 
 from __future__ import annotations
 
+import ast
 import math
 import os
 import re
@@ -14,6 +15,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import warnings
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic
@@ -26,7 +28,6 @@ from .interaction import MOST_INTERACTOR_BYTES, End
 from .records import HostProgram
 
 _SECONDS_TO_BUILD = 300
-_SECONDS_IDLE = 2  # So long without any processor time, while the submission waits too, is a deadlock.
 _PIECE_BYTES = 1 << 16
 _KATTIS_VERDICTS = {42: "AC", 43: "WA"}
 _TESTLIB_VERDICTS = {0: "AC", 1: "WA", 2: "WA", 4: "WA", 8: "WA"}
@@ -73,7 +74,20 @@ class Validator:
         if len(scripts) != 1:
             hint = "a validator is C, C++, Python with one main file, or has build and run scripts"
             raise Error("Cannot tell how to run this validator", Location(self._program.name), hint)
+        self._check_syntax(scripts[0])
         return [sys.executable, str(self._folder / scripts[0])]
+
+    def _check_syntax(self, script: str) -> None:
+        """Older packages have programs in Python 2, which would fail on every test."""
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                ast.parse(self._program.files[script])
+        except (SyntaxError, ValueError) as error:
+            line = getattr(error, "lineno", None) or 0
+            path = self._program.name
+            place = Location(path if os.path.basename(path) == script else os.path.join(path, script), line)
+            hint = "if it is Python 2, convert it, or put it in a folder with a `run` script that starts python2"
+            raise Error(f"This is not valid Python 3: {error.args[0]}", place, hint) from None
 
     def _unimported(self, scripts: list[str]) -> list[str]:
         text = b"\n".join(self._program.files[name] for name in scripts).decode(errors="replace")
@@ -136,7 +150,7 @@ class Validator:
             return Decision("JE", f"the validator failed: {error}")
         assert process.stdin and process.stdout
         watch = _Watch(process.pid, self._seconds)
-        end.is_stuck = watch.is_stuck
+        end.idle_seconds = watch.idle_seconds
         threading.Thread(target=_feed, args=(end, process.stdin), daemon=True).start()
         listener = threading.Thread(target=_listen, args=(process.stdout, end), daemon=True)
         listener.start()
@@ -228,7 +242,7 @@ class _Watch:
     def __init__(self, pid: int, most_seconds: float) -> None:
         self._pid, self._most_seconds = pid, most_seconds
         self._used = 0.0
-        self._last_active = monotonic()
+        self._last_active = self._last_look = monotonic()
 
     def wait(
         self, process: subprocess.Popen[bytes], listener: threading.Thread, end: End, deadline: float
@@ -254,6 +268,8 @@ class _Watch:
             is_runnable = os.name == "posix" and any(each.status() in ("running", "disk-sleep") for each in family)
             if is_runnable or used != self._used:
                 self._used, self._last_active = used, monotonic()
+        self._last_look = monotonic()
 
-    def is_stuck(self, waited_since: float) -> bool:
-        return monotonic() - max(self._last_active, waited_since) > _SECONDS_IDLE
+    def idle_seconds(self, since: float) -> float:
+        """For how long after that moment the validator has been seen to do nothing."""
+        return self._last_look - max(self._last_active, since)
