@@ -139,7 +139,7 @@ def test_only_our_own_pages_are_replaced_or_removed(tmp_path):
     names = pages_of(tmp_path, report("ann", "NS"), report("bob"))
     assert set(names) == {"ann.html", "bob-2.html", *theirs}
     assert {name: (students / name).read_bytes() for name in theirs} == theirs
-    assert "Nothing submitted" in Page(students / "ann.html").text
+    assert "No program submitted" in Page(students / "ann.html").text
 
 
 @pytest.mark.parametrize("name", ["index.html", "students"])

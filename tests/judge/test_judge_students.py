@@ -8,6 +8,7 @@ from judge_files import ADD_ONE, write, zipped
 
 from cinbox import Error
 from cinbox.judge import add_absent, find_submissions
+from cinbox.judge.records import Project
 
 A, B = ADD_ONE, ADD_ONE + " // Another."
 MAIN, UTIL = 'import "./util.cin"\nfunction main() { println(next(1)) }', "function next(int n) -> int { return n }"
@@ -77,6 +78,8 @@ def rows(submissions):
         ({"m.zip": {"Ann Lee_11_assignsubmission_file": {"a.cin": A, "b.cin": B}}}, "m.zip", {"Ann Lee": "unclear"}),
         ({"m.zip": {"Ann Lee_11_assignsubmission_file_a.cin": A}}, "m.zip", {"Ann Lee": "a.cin"}),
         ({"submissions.zip": CANVAS}, "*", CANVAS_ROWS),
+        ({"c": {"a": {"main.cin": A, "main (1).cin": B}}}, "c", {"a": "unclear"}),
+        ({"c": {"a": {"main.cin": A, "main (1).cin": A, "old.cin": B}}}, "c", {"a": "main.cin"}),
         ({"gradebook.zip": BLACKBOARD}, "*", {"a_lee": "new.cin", "bli": ""}),
         ({"hw-1-submissions": CLONES}, "*", {"ann-l": "a.cin", "bob": ""}),
         ({"hw-1-submissions": CLONES}, "*/*", {"ann-l": "a.cin", "bob": ""}),
@@ -102,6 +105,34 @@ def test_options_settle_a_doubt(tmp_path):
     write(tmp_path, {"c": CLASS})
     assert rows(find_submissions([tmp_path / "c"], main="b.cin")) == ROWS | {"eve": "b.cin"}
     assert rows(find_submissions([tmp_path / "c/eve"], student="Eve")) == {"Eve": "unclear"}
+
+
+def test_a_name_may_be_for_one_student(tmp_path):
+    two = {"a.cin": A, "b.cin": B}
+    copies = {"main.cin": A, "main (1).cin": B, "old/main.cin": B + "."}
+    write(tmp_path, {"c": {"ann": two, "bob": two, "cho": copies}})
+    found = find_submissions([tmp_path / "c"], main=["a.cin", "bob/b.cin", "main.cin"])
+    assert rows(found) == {"ann": "a.cin", "bob": "b.cin", "cho": "main.cin"}
+
+
+def test_the_program_is_the_one_that_the_driver_needs(tmp_path):
+    driver = "extern function next(int n) -> int\nfunction main() { println(next(1)) }"
+    students = {
+        "ann": {"main.cin": A, "next.cin": UTIL},
+        "bob": {"driver.cin": driver, "next.cin": UTIL},
+        "cho": PROJECT | {"notes.cin": "function other() {}"},
+    }
+    write(tmp_path, {"c": students})
+    found = find_submissions([tmp_path / "c"], drivers=[Project("d.cin", {"d.cin": driver.encode()})])
+    assert rows(found) == {"ann": "next.cin", "bob": "next.cin", "cho": "main.cin util.cin"}
+
+
+def test_a_later_upload_to_canvas_replaces_an_earlier_one(tmp_path):
+    files = {"a_1_98_main.cin": A, "a_1_99_util.cin": "", "a_1_100_main-1.cin": MAIN, "a_1_101_util-1.cin": UTIL}
+    write(tmp_path, {"c": files | {"b_2_7_part-1.cin": A, "b_2_8_part-2.cin": B}})
+    ann, bob = find_submissions([tmp_path / "c"])
+    assert ann.project.files == {"main.cin": MAIN.encode(), "util.cin": UTIL.encode()}
+    assert "A later upload replaces main.cin, util.cin" in ann.notes and "unclear" in bob.problem
 
 
 def test_a_students_zip_costs_only_that_student(tmp_path, monkeypatch):
@@ -140,6 +171,9 @@ def test_a_link_cannot_borrow_another_students_file(tmp_path):
         (BLACKBOARD, "Last Name\tFirst Name\tUsername\nLee\tAnn\ta_lee\nLi\tBo\tbli\nWu\tZoë\tzwu\n", ["zwu"]),
         (CLASS, "zoe\nann\nBOB \nzoe\n", ["zoe"]),
         (CLASS, "email\nann@example.org\nzoe@example.org\n", ["zoe"]),
+        ({"vanderbergmary_1_2_a.cin": A, "libo_3_4_a.cin": A}, "name\nMary van der Berg\nBo Li\nZoë Wu", ["Zoë Wu"]),
+        ({"伟 王_1_assignsubmission_file_a.cin": A}, "name\n王伟\n李芳", ["李芳"]),
+        (CANVAS, 'Student,ID\n"Lee, Ann",101\n"Student, Test",999\n', []),
         (CLASS, "ann,1\nzoe,2\n", ["zoe"]),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",

@@ -34,7 +34,7 @@ _SHARED = {option.names[-1]: option for group in GROUPS.values() for option in g
 OPTIONS = {
     "Students": [
         Option("--roster", "FILE", str, "a CSV file of the class, so that those who are absent get a row too"),
-        Option("--main", "NAME", str, "the file to start from, where a student has several programs"),
+        Option("--main", "NAME", str, "the file to start from, where a student has several; it may be repeated"),
         Option("--student", "NAME", str, "take all that is named for this one student's work"),
     ],
     "Tests": [
@@ -85,7 +85,7 @@ zip, a folder of those, or a download from Moodle, Canvas, Blackboard or GitHub 
 """
 _ENDING = """
 Verdicts: AC accepted, WA wrong answer, TLE time, MLE memory, OLE output, RE run-time error, CE compile error,
-NS nothing submitted, JE judge error.
+NS no program submitted, JE judge error.
 
 Example:
   cinbox judge submissions --tests tests --timeout 1 --csv grades.csv"""
@@ -107,7 +107,7 @@ def run_judge(words: list[str]) -> int:
     if not line.positional or "tests" not in values:
         raise UsageError("judge needs SUBMISSION... and --tests FOLDER; see cinbox judge --help")
     problem = _load_problem(line, values)
-    submissions = _find_submissions(line, values, problem.main)
+    submissions = _find_submissions(line, values, problem)
     check_outputs(values, _inputs(line, problem, submissions), students=len(submissions))
     starter = read_starter(line)
     with _progress(len(submissions)) as advance:
@@ -133,7 +133,7 @@ def _only_compare(line: CommandLine, values: Values) -> None:
         if key in values:
             raise UsageError(f"--{key} needs --tests FOLDER")
     starter = read_starter(line)
-    print_similar(similar_pairs(_find_submissions(line, values, values.get("main")), starter), beside_json=False)
+    print_similar(similar_pairs(_find_submissions(line, values), starter), beside_json=False)
 
 
 def _note(text: str) -> None:
@@ -157,11 +157,16 @@ def _named_files(line: CommandLine) -> list[str]:
     ]
 
 
-def _find_submissions(line: CommandLine, values: Values, main: str | None) -> list[Submission]:
+def _find_submissions(line: CommandLine, values: Values, problem: Problem | None = None) -> list[Submission]:
     skipped: list[str] = []
     outputs = [values[output.key] for output in OUTPUTS if output.key in values]
     submissions = find_submissions(
-        line.positional, skipped.append, main=main, student=values.get("student"), exclude=_named_files(line) + outputs
+        line.positional,
+        skipped.append,
+        main=line.all("main") or (problem.main if problem else None),
+        drivers=problem.rules.drivers if problem else (),
+        student=values.get("student"),
+        exclude=_named_files(line) + outputs,
     )
     skipped = [path for path in skipped if not path.lower().endswith((".in", ".out", ".ans"))]
     if skipped:

@@ -12,9 +12,10 @@ from .folders import Node
 _MOODLE = re.compile(r"(?P<student>.+?)(?:_(?P<number>\d+))?_assignsubmission_[a-z0-9]+(?:_(?P<file>.*))?", re.S)
 _CANVAS = re.compile(
     r"(?:(?:LATE_)?(?P<anonymous>anon_[^\W_]+)|(?P<student>\w+?)(?:_LATE)?_(?P<number>\d+))"
-    r"_(?:\d+_(?P<file>.+)|(?P<page>(?:text|link)\.html))",
+    r"_(?:(?P<upload>\d+)_(?P<file>.+)|(?P<page>(?:text|link)\.html))",
     re.S,
 )
+_CANVAS_VERSION = re.compile(r"-\d+(?=\.\w+$)")
 _BLACKBOARD = re.compile(r"(?P<start>.+_.+?)_attempt_(?P<time>\d{4}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)", re.S)
 _RECEIPT = re.compile(r"^[^:\n]{1,20}: (?P<name>.+) \((?P<user>[^()\s]+)\)\s*$", re.M)  # Name: Ann Lee (alee)
 _MOST_RECEIPT_BYTES = 1 << 20
@@ -31,6 +32,7 @@ class Label(NamedTuple):
     alias: str = ""
     is_late: bool = False
     is_receipt: bool = False
+    is_replaced: bool = False  # Whether the student has uploaded the same file again.
 
 
 def labels(nodes: Sequence[Node], folder: str) -> dict[Node, Label]:
@@ -48,14 +50,34 @@ def _moodle(nodes: Sequence[Node]) -> dict[Node, Label]:
 
 def _canvas(nodes: Sequence[Node]) -> dict[Node, Label]:
     """An ordinary name such as `hw_1_2_final.cin` fits the pattern too, so most of the files must."""
-    found = {}
+    found, uploads = {}, {}
     files = [node for node in nodes if not node.is_folder]
     for node in files:
         if match := _CANVAS.fullmatch(node.name):
             student, file = match["anonymous"] or match["student"], match["file"] or match["page"]
             is_late = "LATE_" in node.name.removesuffix(file)
             found[node] = Label(student, match["number"] or "", file, is_late=is_late)
-    return found if 2 * len(found) >= len(files) else {}
+            uploads[node] = int(match["upload"] or 0)
+    if 2 * len(found) < len(files):
+        return {}
+    for node in _replaced({node: found[node] for node in sorted(found, key=uploads.__getitem__)}):
+        found[node] = found[node]._replace(is_replaced=True)
+    return found
+
+
+def _replaced(uploads: dict[Node, Label]) -> list[Node]:
+    """Those of the uploads, the oldest first, that have a later version. Canvas calls that NAME-1, then NAME-2.
+
+    `part-1.cin` and `part-2.cin` are two files, unless there is a `part.cin` too.
+    """
+    known = {(label.student, label.number, label.file) for label in uploads.values()}
+    latest = {}
+    for node, label in uploads.items():
+        original = _CANVAS_VERSION.sub("", label.file)
+        is_version = (label.student, label.number, original) in known or original.lower().startswith("main.")
+        latest[label.student, label.number, original if is_version else label.file] = node
+    kept = set(latest.values())
+    return [node for node in uploads if node not in kept]
 
 
 def _blackboard(nodes: Sequence[Node]) -> dict[Node, Label]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ..abi.compiled import LANGUAGES, language_of
 from ..base.errors import Error
@@ -30,6 +30,7 @@ _IMPORT = re.compile(
     rb'|#include\s*["<]?([^">\s]+)'  # Assembly
 )
 _MAIN = re.compile(rb"\b(?:function|defunc|func)\s+main\b|\.entry\b|^[ \t]*+main:", re.M)
+_DEFINITION = re.compile(rb"(\bextern\s+)?\b(?:function|defunc|func|class|struct)\s+([^\s()\[<{:]+)")
 
 
 def source_name(name: str) -> str | None:
@@ -126,9 +127,9 @@ class Handin:
         names = [name for name in self.files if not name.lower().endswith(".inc")]
         return [name for name in names if stem(name) not in imported or _has_main(name, self.files[name])] or names
 
-    def choose(self, main: str | None) -> Project:
-        """The project, which starts from the file called `main` if there is one. Explains any doubt."""
-        candidates = self._candidates(main)
+    def choose(self, mains: Sequence[str], drivers: Sequence[Project]) -> Project:
+        """The project, which starts from the first of the `mains` that it has, if any. Explains any doubt."""
+        candidates = self._candidates(mains, drivers)
         chosen = candidates[0] if len(candidates) == 1 else ""
         if len(candidates) > 1 and not self.problem:
             self.problem = f"It is unclear which file is the program: {listed(candidates)} (name it with --main)"
@@ -137,25 +138,58 @@ class Handin:
             self.notes.append(f"Not used: {listed(unused)}")
         return Project(chosen, dict(used))
 
-    def _candidates(self, main: str | None) -> list[str]:
+    def _candidates(self, mains: Sequence[str], drivers: Sequence[Project]) -> list[str]:
         """The programs, less those that each rule in turn finds unlikely. Equal copies count once."""
-        named = [name for name in self.files if main and _is_called(name, main)]
-        candidates = named or self.programs()
+        candidates = self._named(mains) or self.programs()
+        suppliers = self._suppliers(drivers) if drivers and len(candidates) > 1 else set()
         imported = {name for each in candidates for name in _imports(each, self.files[each]) - {stem(each)}}
         rules = (
+            lambda name: name in suppliers,
             lambda name: _has_main(name, self.files[name]),
             lambda name: stem(name) not in imported,
             lambda name: not name.lower().endswith(".bin"),
-            lambda name: stem(name).lower() == "main",
+            lambda name: stem(_COPY_NUMBER.sub("", name)).lower() == "main",  # A numbered copy may be the later one.
         )
         for rule in rules:
             candidates = list(filter(rule, candidates)) or candidates
-        return list({self.files[name]: name for name in reversed(candidates)}.values())[::-1]
+        by_content: dict[bytes, str] = {}
+        for name in sorted(candidates, key=lambda name: bool(_COPY_NUMBER.search(name))):
+            by_content.setdefault(self.files[name], name)
+        return list(by_content.values())
+
+    def _named(self, mains: Sequence[str]) -> list[str]:
+        """The files that fit the first name that any does. A whole path goes before its end, and that before a copy."""
+        for main in mains:
+            wanted = f"/{main}".lower()
+            paths = {name: f"/{name}".lower() for name in self.files}
+            named = (
+                [name for name, path in paths.items() if path == wanted]
+                or [name for name, path in paths.items() if path.endswith(wanted)]
+                or [name for name, path in paths.items() if _COPY_NUMBER.sub("", path).endswith(wanted)]
+            )
+            if named:
+                return named
+        return []
+
+    def _suppliers(self, drivers: Sequence[Project]) -> set[str]:
+        """The files that define something which a driver mentions and lacks, and those that import them."""
+        needed: set[bytes] = set()
+        for driver in drivers:
+            code = b"\n".join(_code(name, data) for name, data in driver.files.items())
+            words = {*re.findall(rb"\w+", code), *re.findall(rb"[^\s()\[\],]+", code)}  # A name in Chill may have a -.
+            needed |= words - _definitions(code)
+        importers: dict[str, list[str]] = {}
+        for name, data in self.files.items():
+            for imported in _imports(name, data):
+                importers.setdefault(imported, []).append(name)
+        names = [name for name, data in self.files.items() if needed & _definitions(_code(name, data))]
+        for name in names:
+            names += importers.pop(stem(name), [])
+        return set(names)
 
 
-def _is_called(name: str, wanted: str) -> bool:
-    spellings = (f"/{name}".lower(), _COPY_NUMBER.sub("", f"/{name}").lower())
-    return any(spelling.endswith(f"/{wanted}".lower()) for spelling in spellings)
+def _definitions(code: bytes) -> set[bytes]:
+    return {name for extern, name in _DEFINITION.findall(code) if not extern}
 
 
 def _is_file_within(link: Node, folder: Node) -> bool:

@@ -22,7 +22,7 @@ VERDICTS = {
     "OLE": "output limit exceeded",
     "RE": "run-time error",
     "CE": "compile error",
-    "NS": "nothing submitted",
+    "NS": "no program submitted",
     "JE": "judge error",
 }
 

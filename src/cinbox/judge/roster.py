@@ -29,7 +29,7 @@ _HEADINGS = {
 }
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_ROWS = 20
-_NOT_STUDENTS = ("pointspossible", "total")  # Rows that a gradebook adds.
+_NOT_STUDENTS = ("pointspossible", "total", "studenttest")  # Rows that a gradebook adds.
 
 Spellings = dict[str, str]  # The ways to name one student, by their kind.
 
@@ -102,7 +102,10 @@ def _match_by(
     rows_by_key.pop("", None)
     done = set(matched.values())
     for number, submission in enumerate(submissions):
-        for name in (submission.student, *submission.aliases) if number not in done else ():
+        if number in done:
+            continue
+        other_orders = [] if is_strict else _other_orders(submission.student)
+        for name in (submission.student, *submission.aliases, *other_orders):
             free = rows_by_key.get(simplify(name), set()) - matched.keys()
             if len(free) == 1 or (free and not is_strict):
                 matched[min(free)] = number
@@ -193,6 +196,12 @@ def _with_variants(spellings: Spellings) -> Spellings:
             variants[f"{kind} reversed"] = f"{match['first']} {match['last']}"
         elif match := re.fullmatch(r"\D+ (?P<number>\d+)", spelling):
             variants[f"{kind} number"] = match["number"]
-        elif match := re.fullmatch(r"(?P<first>.+) (?P<last>\S+)", spelling):
-            variants[f"{kind} reversed"] = f"{match['last']} {match['first']}"
+        else:
+            variants |= {f"{kind} order {number}": name for number, name in enumerate(_other_orders(spelling))}
     return variants
+
+
+def _other_orders(name: str) -> list[str]:
+    """The name with its last words first. Nothing shows where a surname such as `van der Berg` starts."""
+    words = name.split()
+    return [" ".join(words[start:] + words[:start]) for start in reversed(range(1, len(words)))]

@@ -17,7 +17,7 @@ from ..base.errors import Error
 from .downloads import Label, labels
 from .folders import MOST_UNPACKED_BYTES, DiskNode, Node, OnNote, ignore, listed, naturally
 from .projects import Handin, source_name, stem
-from .records import Submission
+from .records import Project, Submission
 
 
 @dataclass
@@ -33,14 +33,17 @@ def find_submissions(
     paths: Iterable[str | Path],
     on_skip: OnNote | None = None,
     *,
-    main: str | None = None,
+    main: str | Sequence[str] | None = None,
+    drivers: Sequence[Project] = (),
     student: str | None = None,
     exclude: Iterable[str | Path] = (),
 ) -> list[Submission]:
     """A submission for each student in these files, folders and zips.
 
     `on_skip` is told of each file that is no student's. `main` names the file to start from, where a student has
-    several. With `student`, everything is that one student's. A class does not include the paths in `exclude`.
+    several. Of several names the first that fits counts, and `STUDENT/NAME` is for that student alone. Otherwise a
+    file with a function that the `drivers` call is preferred. With `student`, everything is that one student's. A class
+    does not include the paths in `exclude`.
     """
     nodes: list[Node] = [DiskNode(path) for path in dict.fromkeys(map(Path, paths))]
     for node in nodes:
@@ -57,7 +60,7 @@ def find_submissions(
         hint = f"a submission is a {', '.join(LANGUAGES)} or .zip file, or a folder"
         raise Error("No submissions found", hint=hint)
     _make_names_unique(students)
-    return _submissions(students, main)
+    return _submissions(students, [main] if isinstance(main, str) else main or [], drivers)
 
 
 class _Finder:
@@ -198,11 +201,11 @@ def _make_names_unique(students: list[_Student]) -> None:
             student.name = student.distinctions.pop(0)
 
 
-def _submissions(students: list[_Student], main: str | None) -> list[Submission]:
+def _submissions(students: list[_Student], mains: Sequence[str], drivers: Sequence[Project]) -> list[Submission]:
     """Each is named by its main file, or by its path if two would have the same name."""
     submissions, size = [], 0
     for student in students:
-        submissions.append(submission := _submission(student, main))
+        submissions.append(submission := _submission(student, mains, drivers))
         size += sum(map(len, submission.project.files.values()))
         if size > MOST_UNPACKED_BYTES:
             raise Error(f"The submissions are larger than the limit of {MOST_UNPACKED_BYTES >> 30} GiB in all")
@@ -210,12 +213,17 @@ def _submissions(students: list[_Student], main: str | None) -> list[Submission]
     return [each._replace(name=each.path) if each.name and uses[each.name] > 1 else each for each in submissions]
 
 
-def _submission(student: _Student, main: str | None) -> Submission:
+def _submission(student: _Student, mains: Sequence[str], drivers: Sequence[Project]) -> Submission:
     work = [(label, node) for label, node in student.parts if not label.is_receipt]
     *earlier, latest = sorted({label.attempt for label, _ in work}) or [""]
     work = [(label, node) for label, node in work if label.attempt == latest]
+    replaced = [label.file for label, _ in work if label.is_replaced]
+    work = [(label, node) for label, node in work if not label.is_replaced]
     handin = Handin((label.file or _own_name(node), node) for label, node in work)
-    project = handin.choose(main)
+    own_mains = [each.removeprefix(f"{student.name}/") for each in mains if each.startswith(f"{student.name}/")]
+    project = handin.choose([*own_mains, *mains], drivers)
+    if replaced:
+        handin.notes.append(f"A later upload replaces {listed(replaced)}")
     if earlier:
         handin.notes.append(f"The attempt of {latest} is judged, and not {listed(earlier)}")
     if any(label.is_late for label, _ in work):
