@@ -42,6 +42,7 @@ function texts(string[] values) -> string { return values[0] }
 function labelled() -> string { return label() }
 function private(Private value) -> string { string was = value.__doc__  value.__doc__ = "mine"  return was }
 function count(Item[] items) -> int { return items.length }
+function spin(int turns) -> int { label()  int n = 0  for (int i = 0; i < turns; i++) n = n * 3 + i  return n }
 
 struct Cell { int key; string name; float pair[2]; int[] codes }
 class Part { int key; list<Cell> cells; map<string, list<int>> table; Part next }
@@ -236,6 +237,21 @@ def test_converting_takes_no_steps(way):
     steps = vm.instructions
     assert vm.call("count", [{"sku": "a", "price": 1.0, "count": row} for row in range(30_000)]) == 30_000
     assert vm.instructions == steps
+    for texts in (["a" * 1_000_000 + "\udc80"], ["a"] * 1_000_000):
+        assert vm.call("texts", texts) == texts[0]
+
+
+def test_a_call_back_that_fails_while_converting_leaves_the_steps_counted():
+    def label():
+        with pytest.raises(cinbox.HeapExhaustedError):
+            vm.call("texts", [""] * 400_000)
+        return ""
+
+    vm = machine({"label": label}, max_instructions=100_000, mem_size=1 << 22)
+    vm.call("spin", 0)
+    assert vm.instructions > 0
+    with pytest.raises(cinbox.InstructionLimitError):
+        vm.call("spin", 10_000_000)
 
 
 def test_a_value_that_would_unfold_without_end_passes_whole():

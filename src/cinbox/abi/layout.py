@@ -82,7 +82,7 @@ _CONTROL_WORDS = (
     "depth_limit",  # When a function's estimate of the native stack's depth passes this, it asks the host.
     "measured_depth",  # The host's answer.
     "fuel",  # Steps granted or left, while the host has control.
-    "is_transferring",  # Values are being converted, which takes no steps.
+    "transferring",  # While values are converted, which takes no steps: twice the fuel before that, plus one. Else 0.
     "export_number",  # What the entry function is to call. It comes last, so that one write sets it and the mailbox.
 )
 _FIRST_CONTROL_WORD = 8

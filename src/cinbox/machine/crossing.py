@@ -131,7 +131,7 @@ class Crossing(Budget):
 
     def new_object(self, slot: int, size: int, layout: int) -> int:
         """Makes a cleared object, and returns its address. The word at `slot` must be rooted, and refers to it."""
-        self.ask("<put_object>", slot, min(max(size, WORD), 1 << 62), layout)
+        self._allocate("<put_object>", slot, min(max(size, WORD), 1 << 62), layout)
         address = self.words[slot // WORD]
         self.region(address, size)
         return address
@@ -139,17 +139,29 @@ class Crossing(Budget):
     def new_string(self, slot: int, text: bytes) -> int:
         """Makes a string, as `new_object` makes an object."""
         self.count_work(len(text) // SHORT_TEXT_BYTES)
-        self.ask("<put_string>", slot, len(text))
+        self._allocate("<put_string>", slot, len(text))
         address = self.words[slot // WORD]
         self.instance.string_bytes(address)[:] = text
         return address
 
     def new_pin(self) -> int:
         """A slot that is rooted for good."""
-        self.ask("<new_pin>")
+        self._allocate("<new_pin>")
         slot = self.words[MAILBOX]
         self.region(slot, WORD)
         return slot
+
+    def deepen(self, size: int) -> None:
+        """Makes room for that many more bytes on the guest's stack."""
+        self._allocate("<deepen>", size)
+
+    def _allocate(self, helper: str, *arguments: int) -> None:
+        """Asks the runtime for memory. That is a part of converting, which takes no steps."""
+        self.instance.limits.enter_transfer()
+        try:
+            self.ask(helper, *arguments)
+        finally:
+            self.instance.limits.leave_transfer()
 
     def ask(self, helper: str, *arguments: int) -> None:
         """Calls one of the program's helpers, such as those of guest/runtime/embedding.cin."""
@@ -163,7 +175,7 @@ def reserve(instance: Instance, size: int) -> int:
     words = instance.words
     start: int = words[_STACK_POINTER] - size
     if start < words[_STACK_FLOOR]:
-        Crossing(instance).ask("<deepen>", size)
+        Crossing(instance).deepen(size)
     if instance.executable.compiled.forges_references:
         Crossing(instance).region(start, size)
     words[_STACK_POINTER] = start

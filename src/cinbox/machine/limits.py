@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 
 _FUEL, _HEAP_BUSY, _STOP_IS_DUE = CONTROL["fuel"], CONTROL["heap_busy"], CONTROL["stop_is_due"]
-_IS_TRANSFERRING = CONTROL["is_transferring"]
+_TRANSFERRING = CONTROL["transferring"]
 _SLICE = 1 << 20
 _LONGEST_WAIT_SECONDS = 0.015
 _WAIT_SECONDS_PER_THREAD = 0.0001  # Thousands of threads that woke so often would do nothing but contend for the GIL.
@@ -66,16 +66,28 @@ class Limits:
 
     def end(self) -> BaseException | None:
         """Ends the limits of a call, and returns what should have stopped it if it returned first."""
+        self.leave_transfer()
         return self._take_postponed() or self.overrun()
 
     def end_call_back(self, failure: BaseException) -> None:
         """A host function may survive the failure of its own call, which must then not strike again."""
+        self.leave_transfer()
         if failure is self.postponed and not self._words[_HEAP_BUSY]:
             self._take_postponed()
 
+    def enter_transfer(self) -> None:
+        """The guest's work takes no steps until `leave_transfer`. The entry function does the same for a transfer."""
+        if self.trusts_guest:
+            self._words[_TRANSFERRING] = self._words[_FUEL] << 1 | 1
+
+    def leave_transfer(self) -> None:
+        """Puts the fuel back. A guest that was stopped while it converted values has not done so itself."""
+        if self._is_transferring():
+            self._words[_FUEL] = self._words[_TRANSFERRING] >> 1
+        self._words[_TRANSFERRING] = 0
+
     def _take_postponed(self) -> BaseException | None:
         postponed, self.postponed = self.postponed, None
-        self._words[_IS_TRANSFERRING] = 0
         if postponed:
             self._words[_STOP_IS_DUE] = 0
         return postponed
@@ -137,17 +149,22 @@ class Limits:
                 raise self.postponed
             self._grant(_GRACE_SLICE)
             return
-        if self._words[_IS_TRANSFERRING] and self.trusts_guest:  # The guest puts its own fuel back afterwards.
+        if self._is_transferring():
             self.check_time()
-            self._words[_FUEL] = _SLICE
+            self._grant(_SLICE)
             return
         if error := self.overrun():
             raise error
         self.check_time()
         self._grant(min(_SLICE, self.most_steps - self.steps) if self.most_steps else _SLICE)
 
+    def _is_transferring(self) -> bool:
+        """Whether the guest is converting values. The fuel that it takes then is put back afterwards."""
+        return self.trusts_guest and bool(self._words[_TRANSFERRING])
+
     def _grant(self, steps: int) -> None:
-        self._granted = self.steps + steps
+        if not self._is_transferring():
+            self._granted = self.steps + steps
         self._words[_FUEL] = steps
 
     def postpone(self, failure: BaseException) -> bool:

@@ -85,9 +85,9 @@ def _call_uncounted(b: Builder, hook: Function, transfer: Reg, counted: bool) ->
     if not counted:
         return b.call(hook, address)
     fuel = b.call(ops.GET_FUEL)
-    write_word(b, "is_transferring", integer(1))
+    write_word(b, "transferring", b.call(ops.INT_ADD, b.call(ops.INT_ADD, fuel, fuel), integer(1)))
     result = b.call(hook, address)
-    write_word(b, "is_transferring", integer(0))
+    write_word(b, "transferring", integer(0))
     b.call(ops.SET_FUEL, fuel)
     return result
 
