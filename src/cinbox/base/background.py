@@ -12,7 +12,9 @@ import sys
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
+    from typing import Any, TypeVar
+
+    T = TypeVar("T")
 
 
 def _fresh_thread_module() -> Any:
@@ -30,9 +32,24 @@ _MODULES_THAT_WAIT = ("threading", "time", "socket", "select")
 _SECONDS_BETWEEN_TRIES = 0.001
 _SECONDS_TO_STOP = 0.1
 
-_starting = native_threads.allocate_lock()  # The stack size of new threads is a setting of the process.
+_starting = native_threads.RLock()  # The stack size of new threads is a setting of the process.
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_starting._at_fork_reinit)
+
+
+def holding(lock: Any, work: Callable[[], T]) -> T:
+    """Does the work with a reentrant lock held, and never leaves it held.
+
+    `with` alone does not promise that: on Python 3.14, Ctrl-C can strike between taking the lock and the body.
+    """
+    was_held = lock._is_owned()
+    try:
+        with lock:
+            return work()
+    except BaseException:
+        if not was_held and lock._is_owned():
+            lock.release()
+        raise
 
 
 def _is_patched(module: str) -> bool:
@@ -57,6 +74,22 @@ def blocking_slice(seconds: float) -> float:
     return 0.0
 
 
+def _start_with_stack(run: Callable[[], None], stack_bytes: int) -> None:
+    def start() -> None:
+        usual = native_threads.stack_size(stack_bytes)
+        try:
+            native_threads.start_new_thread(run, ())
+        finally:
+            native_threads.stack_size(usual)
+
+    if sys.platform == "win32":
+        from .windows import start_thread
+
+        start_thread(run, stack_bytes)
+    else:
+        holding(_starting, start)
+
+
 class Background:
     """Work that starts at once. If it is given up, it does not keep the process alive.
 
@@ -75,19 +108,11 @@ class Background:
         self._is_cancelled = False
         try:
             if stack_bytes:
-                self._start_with_stack(work, stack_bytes)
+                _start_with_stack(lambda: self._run(work), stack_bytes)
             else:
                 _thread.start_new_thread(self._run, (work,))
         except RuntimeError:
             raise MemoryError("no room for another thread") from None
-
-    def _start_with_stack(self, work: Callable[[], Any], stack_bytes: int) -> None:
-        with _starting:
-            usual = native_threads.stack_size(stack_bytes)
-            try:
-                native_threads.start_new_thread(self._run, (work,))
-            finally:
-                native_threads.stack_size(usual)
 
     def _run(self, work: Callable[[], Any]) -> None:
         _kept_open = sys.stdin  # If Python closed it at exit while the work reads its buffer, the process would abort.

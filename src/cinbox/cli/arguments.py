@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from ..abi.compiled import CPUS, LANGUAGES
 from ..base.options import CAPABILITIES, COLLECTORS, size
 from .log import LEVELS
@@ -118,6 +120,12 @@ GROUPS = {
 }
 
 
+def _matches(word: str) -> list[str]:
+    from glob import glob
+
+    return sorted(glob(word.replace("[", "[[]"))) if "*" in word or "?" in word else []
+
+
 class CommandLine:
     """Words sorted into options and the rest. Raises UsageError for a bad value, or a leading unknown option."""
 
@@ -149,6 +157,14 @@ class CommandLine:
                 raise UsageError(f"unknown option {word}" + (f" (did you mean {close[0]}?)" if close else ""))
             self.stray.append(word)
         self.positional.append(word)
+
+    def expand_wildcards(self) -> None:
+        """For a command whose positional words are all paths: does what a shell on Windows leaves to the program.
+
+        No name there can hold `*` or `?`, and brackets are plain. A pattern that matches nothing stays as it is.
+        """
+        if os.name == "nt":
+            self.positional = [path for word in self.positional for path in _matches(word) or [word]]
 
     def all(self, name: str) -> list[Any]:
         """Every value that was given for an option, in order."""

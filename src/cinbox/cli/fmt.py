@@ -32,6 +32,7 @@ _FILTER, _FILTER_NAME = "-", "<stdin>"
 def run_fmt(words: list[str]) -> int:
     """Formats all that it can, and returns 1 if a file has an error or fails the check."""
     line = CommandLine(words, OPTIONS)
+    line.expand_wildcards()
     if line.stray:
         CommandLine(line.stray, OPTIONS)  # There is no program to take it, so this refuses it.
     if "help" in line.values:

@@ -93,6 +93,7 @@ Example:
 
 def run_judge(words: list[str]) -> int:
     line = CommandLine(words, OPTIONS)
+    line.expand_wildcards()
     values = {name.replace("-", "_"): value for name, value in line.values.items()}
     if line.stray:
         CommandLine(line.stray, OPTIONS)  # There is no program to take it, so this refuses it.

@@ -47,7 +47,11 @@ _AFTER_CTRL_C, _AFTER_CLOSED_PIPE = 130, 141  # What a shell reports for those s
 
 def main() -> None:
     """Runs the process's command line, and ends the process."""
-    if sys.platform != "win32":  # A parent may have left them blocked, and the engine stops a wild access by them.
+    if sys.platform == "win32":
+        from .windows_console import use_utf8
+
+        use_utf8()
+    else:  # A parent may have left them blocked, and the engine stops a wild access by them.
         _signal.pthread_sigmask(_signal.SIG_UNBLOCK, (_signal.SIGSEGV, _signal.SIGBUS, _signal.SIGILL))
     os._exit(run_command(sys.argv[1:]))  # Guest code may still be running, and there is nothing to tidy.
 

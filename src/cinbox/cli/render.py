@@ -28,7 +28,12 @@ def _printable_character(character: str) -> str:
 
 
 def _wants_colour() -> bool:
-    return sys.stderr.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    is_wanted = sys.stderr.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    if sys.platform == "win32" and is_wanted:
+        from .windows_console import enable_colour
+
+        return enable_colour(2)
+    return is_wanted
 
 
 def show_warnings(warnings: tuple[CompileWarning, ...]) -> None:

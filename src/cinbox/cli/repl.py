@@ -18,6 +18,7 @@ from .render import show
 from .streams import process_console, wait_for_input
 
 _PROMPTS = ("chill> ", "  ...> ")
+_END_OF_INPUT = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
 
 
 def repl(words: list[str]) -> int:
@@ -39,7 +40,7 @@ def repl(words: list[str]) -> int:
     if is_terminal:
         with suppress(ImportError):  # Importing it gives `input` its history and line editing.
             import readline  # noqa: F401
-        print(f"Chill on cinbox {__version__}. Leave with (exit) or Ctrl-D.")
+        print(f"Chill on cinbox {__version__}. Leave with (exit) or {_END_OF_INPUT}.")
     while True:
         try:
             if (entry := _read_entry(is_terminal)) is None:

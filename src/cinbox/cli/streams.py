@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import os
+import sys
 
 from ..machine.system import Console
 
@@ -40,9 +42,24 @@ def _write(data: memoryview, stream: int = 1) -> None:
             import select
 
             select.select([], [stream], [])
+        except OSError as error:
+            if sys.platform == "win32" and error.errno == errno.EINVAL:  # Its word for a pipe without a reader.
+                raise BrokenPipeError from None
+            raise
 
 
 def process_console(arguments: list[str]) -> Console:
     """A console on file descriptors 0, 1 and 2, for a program with these arguments."""
     encoded = [os.fsencode(argument) for argument in arguments]
-    return Console(_read, _write, encoded, os.isatty(1), write_error=lambda data: _write(data, 2))
+    console = Console(_read, _write, encoded, os.isatty(1), write_error=lambda data: _write(data, 2))
+    if sys.platform == "win32":
+        from .windows_console import ConsoleReader, ConsoleWriter, is_console
+
+        console.unbuffered = is_console(1)
+        if is_console(0):
+            console.read = ConsoleReader()
+        if is_console(1):
+            console.write = ConsoleWriter(1)
+        if is_console(2):
+            console.write_error = ConsoleWriter(2)
+    return console

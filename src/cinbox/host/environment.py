@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from .session import Session, fails
+from .session import Session, fails, with_slashes
 
 _MOST_ADDED_BYTES = 1 << 24
 _BYTES_PER_VARIABLE = 128  # What Python needs besides the text.
@@ -21,11 +21,17 @@ def _first_set(session: Session, *names: bytes) -> bytes:
     return next(filter(None, map(session.environment.get, names)), b"")
 
 
+def _key(name: bytes) -> bytes:
+    """Windows ignores the case of a variable's name, and Python gives them all in capitals there."""
+    return name.upper() if os.name == "nt" else name
+
+
 def getenv(session: Session, name: bytes) -> bytes:
-    return session.environment.get(name, b"")
+    return session.environment.get(_key(name), b"")
 
 
 def setenv(session: Session, name: bytes, value: memoryview) -> int:
+    name = _key(name)
     growth, old = session.part(_Growth), session.environment.get(name)
     more = len(value) + (len(name) + _BYTES_PER_VARIABLE if old is None else -len(old))
     if not name or b"=" in name or 0 in name or growth.bytes + more > _MOST_ADDED_BYTES:
@@ -67,7 +73,7 @@ def username(session: Session) -> bytes:
 
 
 def home_dir(session: Session) -> bytes:
-    return _first_set(session, b"HOME", b"USERPROFILE")
+    return with_slashes(_first_set(session, b"HOME", b"USERPROFILE"))
 
 
 def cpu_count(session: Session) -> int:
@@ -76,9 +82,10 @@ def cpu_count(session: Session) -> int:
 
 @fails(b'{"total_kb":0,"free_kb":0}', KeyError)
 def mem_info(session: Session) -> bytes:
-    with open("/proc/meminfo", "rb") as file:
-        figures = dict(line.split()[:2] for line in file)
-    return b'{"total_kb":%s,"free_kb":%s}' % (figures[b"MemTotal:"], figures[b"MemAvailable:"])
+    import psutil
+
+    memory = psutil.virtual_memory()
+    return b'{"total_kb":%d,"free_kb":%d}' % (memory.total >> 10, memory.available >> 10)
 
 
 def is_android(session: Session) -> int:

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 from ..base.errors import RunError
-from .session import Session, fails, first_bytes
+from .session import Session, fails, first_bytes, with_slashes
 
 _MOST_ARGUMENTS = 8
 _MOST_LIBRARIES = 1024
@@ -47,7 +47,7 @@ def dlopen(session: Session, path: bytes) -> int:
     handles = session.part(_Handles)
     if not path or len(handles.libraries) >= _MOST_LIBRARIES:
         return 0
-    library = ctypes.CDLL(os.fsdecode(session.locate(path) if b"/" in path else path))
+    library = ctypes.CDLL(os.fsdecode(session.locate(path) if b"/" in with_slashes(path) else path))
     handles.libraries[handles.new()] = library
     return handles.last
 

@@ -7,11 +7,12 @@ import io
 import os
 import select
 import stat
+import sys
 import time
 
 from ..base.errors import RunError
 from ..base.files import copy_access, write_atomically
-from .session import CHUNK_BYTES, Session, fails, too_large
+from .session import CHUNK_BYTES, Session, fails, too_large, with_slashes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def _wait_until_ready(session: Session, file: io.FileIO) -> None:
 
 def _chunks(session: Session, file: io.FileIO) -> Iterator[bytes]:
     status = os.fstat(file.fileno())
-    if stat.S_ISFIFO(status.st_mode):  # Until it has a writer, a pipe reads as empty.
+    if stat.S_ISFIFO(status.st_mode) and _WITHOUT_BLOCKING:  # Until it has a writer, a pipe reads as empty.
         _wait_until_ready(session, file)
     size = min(max(status.st_size, 1 << 16), CHUNK_BYTES)
     while (chunk := file.read(size)) != b"":
@@ -82,8 +83,15 @@ def save(session: Session, path: bytes, chunks: Iterable[bytes]) -> None:
         write_atomically(os.fsdecode(located), chunks, _FILE_MODE)
 
 
+def _is_folder(status: os.stat_result) -> bool:
+    """Whether the result of `lstat` is a folder, and no link to one. A junction of Windows is a link too."""
+    if sys.platform == "win32" and status.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:
+        return False
+    return stat.S_ISDIR(status.st_mode)
+
+
 def _is_real_folder(path: bytes) -> bool:
-    return os.path.isdir(path) and not os.path.islink(path)
+    return os.path.isdir(path) and _is_folder(os.lstat(path))
 
 
 @fails(b"")
@@ -102,6 +110,7 @@ def file_append(session: Session, path: bytes, text: memoryview) -> int:
     return _write(session, path, "a", session.pieces(text))
 
 
+@fails(0)
 def file_exists(session: Session, path: bytes) -> int:
     return os.path.exists(session.locate(path))
 
@@ -162,6 +171,7 @@ def mkdir(session: Session, path: bytes) -> int:
     return 0
 
 
+@fails(0)
 def is_dir(session: Session, path: bytes) -> int:
     return os.path.isdir(session.locate(path))
 
@@ -185,7 +195,7 @@ def dir_list(session: Session, path: bytes) -> bytes:
 
 def is_protected(located: bytes) -> bool:
     """Whether `dir_remove` must refuse a path: it ends in `.` or `..`, or is the root under any name."""
-    if os.path.basename(located.rstrip(b"/")) in (b"", b".", b".."):
+    if os.path.basename(with_slashes(located).rstrip(b"/")) in (b"", b".", b".."):
         return True
     return os.path.lexists(located) and os.path.samestat(os.lstat(located), os.stat("/"))
 
@@ -194,9 +204,9 @@ def is_protected(located: bytes) -> bool:
 def dir_remove(session: Session, path: bytes) -> int:
     if path and is_protected(session.locate(path)):
         return -1
-    located = session.locate(path.rstrip(b"/"))  # A final slash would follow a link.
+    located = session.locate(with_slashes(path).rstrip(b"/"))  # A final slash would follow a link.
     try:
-        is_folder = stat.S_ISDIR(os.lstat(located).st_mode)
+        is_folder = _is_folder(os.lstat(located))
     except (FileNotFoundError, NotADirectoryError):
         return 0
     if not is_folder:
@@ -227,14 +237,17 @@ def _remove_tree(session: Session, name: bytes | str, parent: int | None) -> Non
 
 
 def cwd(session: Session) -> bytes:
-    return session.folder if os.path.isdir(session.folder) else b""
+    return with_slashes(session.folder) if os.path.isdir(session.folder) else b""
 
 
+@fails(b"")
 def path_abs(session: Session, path: bytes) -> bytes:
     located = os.path.join(session.folder, path)
     if not os.path.isabs(located):  # The working folder was deleted.
         return b""
     session.limits.charge(located.count(b"/") * _STEPS_PER_SEGMENT)
+    if os.name == "nt":
+        return with_slashes(os.path.abspath(located))
     return os.path.normpath(located).replace(b"//", b"/")  # POSIX lets two leading slashes stand.
 
 
@@ -247,4 +260,4 @@ def chdir(session: Session, path: bytes) -> int:
 
 def temp_dir(session: Session) -> bytes:
     usual = session.environment.get(b"TEMP", b".") if os.name == "nt" else b"/tmp"
-    return session.environment.get(b"TMPDIR") or usual
+    return with_slashes(session.environment.get(b"TMPDIR") or usual)

@@ -3,26 +3,29 @@
 from __future__ import annotations
 
 import os
-import shutil
-import signal
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any
 
+from ..base.process_trees import kill_tree
 from .session import Session, fails
 
 _PIPE_BYTES = 1 << 16
 
 
-def start(session: Session, words: list[bytes], stdout: int, own_group: bool) -> subprocess.Popen[bytes]:
-    """Starts a program in the instance's folder and environment, with no input."""
+def start(session: Session, command: list[bytes] | bytes, stdout: int, own_group: bool) -> subprocess.Popen[bytes]:
+    """Starts a program in the instance's folder and environment, with no input.
+
+    The command is a list of words, or a line for the system's shell.
+    """
     environment: dict[Any, Any] = session.environment
     if not os.supports_bytes_environ:
         environment = {os.fsdecode(name): os.fsdecode(value) for name, value in environment.items()}
     return subprocess.Popen(
-        [os.fsdecode(word) for word in words],
+        os.fsdecode(command) if isinstance(command, bytes) else [os.fsdecode(word) for word in command],
+        shell=isinstance(command, bytes),
         stdin=subprocess.DEVNULL,
         stdout=stdout,
         stderr=subprocess.DEVNULL,
@@ -36,17 +39,18 @@ def start(session: Session, words: list[bytes], stdout: int, own_group: bool) ->
 @contextmanager
 def _shell(session: Session, command: bytes, stdout: int) -> Iterator[subprocess.Popen[bytes]]:
     # A time limit must reach the command's children too. Without one they stay with the terminal and get its Ctrl-C.
-    own_group = session.limits.deadline is not None and os.name == "posix"
-    shell = os.fsencode(shutil.which("sh") or "/bin/sh")
+    # Windows has no such groups, and there they can always be reached.
+    own_group = session.limits.deadline is not None or os.name == "nt"
     session.runs_command = True
     try:
-        with start(session, [shell, b"-c", command], stdout, own_group) as process:
+        with start(session, command, stdout, own_group) as process:
             try:
                 yield process
             finally:
                 if process.returncode is None:
-                    with suppress(ProcessLookupError):
-                        os.killpg(process.pid, signal.SIGKILL) if own_group else process.kill()
+                    if own_group:
+                        kill_tree(process.pid)
+                    process.kill()
     finally:
         session.runs_command = False
 

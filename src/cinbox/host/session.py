@@ -112,6 +112,11 @@ class Session:
         return result
 
 
+def with_slashes(path: bytes) -> bytes:
+    """A path of the system's as programs get it: with `/` between its segments, on Windows too."""
+    return path.replace(os.sep.encode(), b"/")
+
+
 def too_large(purpose: str, most: int) -> HeapExhaustedError:
     """The error for what a builtin cannot hold within `mem_size`."""
     message = f"Heap exhausted ({purpose}): need more than {most} bytes"

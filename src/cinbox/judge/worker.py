@@ -21,6 +21,7 @@ from typing import IO, Any
 
 from ..api.program import compile
 from ..base import errors
+from ..base.process_trees import kill_tree
 from .building import compile_project, importable_name, under_driver
 from .records import Compilation, Diagnostic, Outcome, Project, Rules, Test
 from .running import Runner, describe, diagnostic, run_options
@@ -111,8 +112,7 @@ def _listen(pipe: IO[bytes], requests: queue.SimpleQueue[Any], scratch: Path) ->
             requests.put(pickle.load(pipe))
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-        if sys.platform != "win32":
-            os.killpg(os.getpid(), signal.SIGKILL)
+        kill_tree(os.getpid())
         os._exit(1)
 
 

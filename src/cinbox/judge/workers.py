@@ -6,7 +6,6 @@ import os
 import pickle
 import queue
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -15,6 +14,7 @@ from contextlib import suppress
 from typing import Any
 
 from ..base.errors import Error
+from ..base.process_trees import kill_tree
 from .records import Rules, Test
 
 _SECONDS_TO_START = 1800  # It may have to build several validators.
@@ -40,6 +40,7 @@ class WorkerProcess:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             process_group=0 if os.name == "posix" else None,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         self._answers: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
         self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
@@ -87,9 +88,8 @@ class WorkerProcess:
 
     def end(self) -> None:
         """Ends it, with any validator that it has started."""
-        if sys.platform != "win32" and self._scratch:
-            with suppress(OSError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+        if self._scratch:
+            kill_tree(self._process.pid)
         self._process.kill()
         self._requests.put(None)
         self._process.wait()

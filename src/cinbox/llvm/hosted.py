@@ -78,10 +78,7 @@ leave:
 
 
 def build_image(program: str) -> bytes:
-    """Compiles a module's text to a marshalled Image.
-
-    The format is ELF on every system, since only we and LLVM's own loader read it.
-    """
+    """Compiles a module's text to a marshalled Image, for Linux."""
     architecture = host_triple().partition("-")[0]
     code = compile_object(program + _ENTER_AND_STOP, f"{architecture}-unknown-linux-gnu", HOST_CPU)
     file = ObjectFile(code)

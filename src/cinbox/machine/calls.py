@@ -17,7 +17,7 @@ import sys
 from _weakref import ref
 
 from ..abi.layout import CONTROL, ORIGIN
-from ..base.background import native_threads
+from ..base.background import holding, native_threads
 from ..base.errors import Error, Exited, Location, RunError, StackOverflowError
 from .deep_stack import MARGIN_BYTES, NativeStack, here, run_deep
 
@@ -213,14 +213,16 @@ class Calls:
         self.wait_for_other_greenlets()
         if self.awaited and self._make_way_for_awaited():
             raise RuntimeError("The VM is in a call")
-        with self.lock:
-            instance = self._instance.if_open()
-            if not self.idle:
-                raise RuntimeError("The VM is in a call")
-            result = work(instance)
-            if repairs and instance.limits.refusal is _damaged and not instance.words[_HEAP_BUSY]:
-                instance.limits.refusal = None
-            return result
+        return holding(self.lock, lambda: self._work_at_rest(work, repairs))
+
+    def _work_at_rest(self, work: Callable[[Instance], T], repairs: bool) -> T:
+        instance = self._instance.if_open()
+        if not self.idle:
+            raise RuntimeError("The VM is in a call")
+        result = work(instance)
+        if repairs and instance.limits.refusal is _damaged and not instance.words[_HEAP_BUSY]:
+            instance.limits.refusal = None
+        return result
 
     def refuse_as_closed(self) -> None:
         """Stops the call that is under way, if any, and refuses all later ones. Any thread may do it."""

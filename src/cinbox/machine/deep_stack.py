@@ -29,6 +29,7 @@ CALL_STACK_BYTES = 1 << 20 if sys.platform == "win32" else 1 << 21  # Fits an or
 MARGIN_BYTES = 4 * UNCHECKED_STACK_BYTES  # How far a guest may go past its limit before its own check stops it.
 _LEAST_STACK_BYTES = 1 << 18
 _PYTHON_BYTES = 1 << 21  # For the frames above a guest, and for a host function below it.
+_PYTHON_SHARE = 3 if sys.platform == "win32" else 2  # Of a smaller stack. Python's has 2 MB on Windows.
 NESTING_BYTES = 1 << 23  # For the instances that host functions call in turn.
 _MOST_TRUSTED_BYTES = 1 << 26  # An unlimited stack reports all the address space below it.
 _SECONDS_TO_STOP = 1.0
@@ -58,7 +59,7 @@ class NativeStack:
         """Only the stack's own thread may ask."""
         if self.size == _UNMEASURED:
             whole = min(_thread_stack_bytes(), _MOST_TRUSTED_BYTES)
-            self.size = whole - min(_PYTHON_BYTES, whole // 2)
+            self.size = whole - min(_PYTHON_BYTES, whole // _PYTHON_SHARE)
         room, calls = self.size, self.innermost
         while calls:
             room, calls = room - calls.stack_needed, calls.outer
@@ -76,9 +77,9 @@ here = _ThisThread()
 def _thread_stack_bytes() -> int:
     """0 if the system does not say."""
     if sys.platform == "win32":
-        low, high = c_size_t(), c_size_t()
-        ctypes.windll.kernel32.GetCurrentThreadStackLimits(byref(low), byref(high))
-        return high.value - low.value
+        from ..base.windows import thread_stack_bytes
+
+        return thread_stack_bytes()
     libc, thread = ctypes.CDLL(None), c_void_p(native_threads.get_ident())
     if sys.platform == "darwin":
         return int(libc.pthread_get_stacksize_np(thread))

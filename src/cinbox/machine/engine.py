@@ -9,12 +9,14 @@ from __future__ import annotations
 
 import ctypes
 import os
+import sys
 from ctypes import byref, c_uint8, c_uint64, c_void_p
 
 from ..abi.layout import CELLS, ENGINE_PAGE
 from ..abi.tables import Stop
 from .deep_stack import MARGIN_BYTES
 from .wasmtime import (
+    COMMITS_LAZILY,
     STRATEGY_WINCH,
     TRAP_STACK_OVERFLOW,
     TRAP_UNREACHABLE,
@@ -31,6 +33,10 @@ from .wasmtime import (
     take_bytes,
 )
 
+if sys.platform == "win32" and COMMITS_LAZILY:
+    from ..base.windows import decommit
+    from .lazy_commit import memories
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -40,6 +46,7 @@ if TYPE_CHECKING:
 _NO_VALUES = byref((c_uint64 * 2)())
 _WORTH_THREADS = 1 << 12  # Bytes of WebAssembly.
 _HOST_IMPORTS = 3
+_PAGES_COMMITTED_AT_ONCE = 1 << 11  # 128 MiB.
 _STATE = [name.encode() for name in ("memory", *CELLS)]  # What a program imports last from the shared runtime.
 
 # The engine gives a host function the address of a record on the native stack. The import `mark_stack` files it here,
@@ -51,11 +58,15 @@ _mark_stack = CallbackWithCaller(_stack_marks.__setitem__)
 class Engine:
     """wasmtime with one choice of settings. They never change, and a loaded module belongs to one engine."""
 
-    def __init__(self, stack_bytes: int, uses_signals: bool, uses_threads: bool, is_baseline: bool) -> None:
+    def __init__(self, stack_bytes: int, uses_signals: bool, uses_threads: bool, is_baseline: bool, room: int) -> None:
+        """`room` is how far a memory can grow without moving, or 0 for the usual 4 GiB."""
         most_stack = stack_bytes + MARGIN_BYTES  # The guest's own check comes first.
         config = api.wasm_config_new()
         if is_baseline:
             api.wasmtime_config_strategy_set(config, STRATEGY_WINCH)
+        if room:
+            api.wasmtime_config_memory_reservation_set(config, 0)  # Unlike the next, it is compiled into the code.
+            api.wasmtime_config_memory_reservation_for_growth_set(config, room)
         api.wasmtime_config_async_stack_size_set(config, most_stack + (1 << 20))  # Less would abort the process.
         api.wasmtime_config_max_wasm_stack_set(config, most_stack)
         api.wasmtime_config_signals_based_traps_set(config, uses_signals)
@@ -68,12 +79,16 @@ class Engine:
         self.import_type: int = api.wasm_functype_new(byref(Vector()), byref(Vector()))
 
 
-_engines: dict[tuple[int, bool, bool, bool], Engine] = {}
+_engines: dict[tuple[int, bool, bool, bool, int], Engine] = {}
 
 
 def may_use_signals(compiled: Compiled, variant: Variant) -> bool:
-    """With signals, guard pages stop a wild access. Without, each access is tested, which costs about a fifth."""
-    return variant.owns_process or not compiled.forges_references
+    """With signals, guard pages stop a wild access. Without, each access is tested, which costs about a fifth.
+
+    On macOS, all engines of a process that use signals must agree on Mach ports, or wasmtime aborts. Its default is to
+    use them, and then it aborts in a forked child. Only an engine without signals is safe beside both.
+    """
+    return variant.owns_process or not (compiled.forges_references or sys.platform == "darwin")
 
 
 class Code:
@@ -82,6 +97,7 @@ class Code:
     def __init__(self, compiled: Compiled, variant: Variant) -> None:
         self._uses_signals = may_use_signals(compiled, variant)
         self._is_baseline = variant.baseline and self._uses_signals  # Winch cannot test each access.
+        self._needs_room = COMMITS_LAZILY and variant.wide  # A memory that moved would be copied, and so committed.
         self._shared_imports = [b"%d" % number for number in compiled.shared_imports]
         self.runtime: Code | None = None  # The shared runtime. Set it if the code imports from that.
         self._modules: dict[Engine, Owned] = {}
@@ -115,15 +131,16 @@ class Code:
 
     def instantiate(self, stack_bytes: int, pages: int, host: Callable[[], None]) -> Guest:
         """A guest with that many pages of zeroed memory, which calls `host` when it needs something."""
-        engine = self._engine(stack_bytes)
+        engine = self._engine(stack_bytes, pages=pages)
         guest = Guest(engine, host)
         if self.runtime:
             guest.add_runtime(self.runtime._module(engine), self._shared_imports)
         guest.add_program(self._module(engine), pages)
         return guest
 
-    def _engine(self, stack_bytes: int, uses_threads: bool = False) -> Engine:
-        settings = (stack_bytes, self._uses_signals, uses_threads, self._is_baseline)
+    def _engine(self, stack_bytes: int, uses_threads: bool = False, pages: int = 0) -> Engine:
+        room = ENGINE_PAGE << pages.bit_length() if self._needs_room else 0  # A power of two, so that engines are few.
+        settings = (stack_bytes, self._uses_signals, uses_threads, self._is_baseline, room)
         return _engines.get(settings) or _engines.setdefault(settings, Engine(*settings))
 
     def _module(self, engine: Engine) -> Owned:
@@ -163,12 +180,31 @@ class Guest:
         context, instance, entry, memory = self._context, self._instantiate(module), Extern(), Extern()
         api.wasmtime_instance_export_get(context, instance, b"enter", 5, byref(entry))
         api.wasmtime_instance_export_get(context, instance, b"memory", 6, byref(memory))
-        check(api.wasmtime_memory_grow(context, memory.handle, pages, byref(c_uint64())))
-        self.base: int = api.wasmtime_memory_data(context, memory.handle)
-        keep_pages_small(self.base, pages * ENGINE_PAGE)
+        if sys.platform == "win32" and COMMITS_LAZILY:
+            self.base = self._grow_uncommitted(memory, pages)
+        else:
+            self.base = self._grow(memory, pages)
+            keep_pages_small(self.base, pages * ENGINE_PAGE)
 
         function = byref(entry, Extern.handle.offset)
         self._arguments = (c_void_p.from_param(context), function, _NO_VALUES, None, byref(self._trap))
+
+    def _grow(self, memory: Extern, pages: int) -> int:
+        """Adds pages to the memory, and returns where it starts."""
+        check(api.wasmtime_memory_grow(self._context, memory.handle, pages, byref(c_uint64())))
+        base: int = api.wasmtime_memory_data(self._context, memory.handle)
+        return base
+
+    if sys.platform == "win32":
+
+        def _grow_uncommitted(self, memory: Extern, pages: int) -> int:
+            """The engine commits what it adds. So this adds a little at a time, and gives that back at once."""
+            for first in range(0, pages, _PAGES_COMMITTED_AT_ONCE):
+                added = min(_PAGES_COMMITTED_AT_ONCE, pages - first)
+                base = self._grow(memory, added)
+                decommit(base + first * ENGINE_PAGE, added * ENGINE_PAGE)
+            self._committed_on_demand = memories.add(base, pages * ENGINE_PAGE, self._store)
+            return base
 
     def _instantiate(self, module: Owned) -> ctypes.Array[c_uint64]:
         instance, imports = InstanceHandle(), self._imports

@@ -86,7 +86,7 @@ def _arguments(
             arguments.append(next(words))
         elif kind in _BUFFER_KINDS:
             address, size = next(words), next(words)
-            arguments.append(instance.checked(address, size))
+            arguments.append(instance.for_system(instance.checked(address, size)))
         elif name in CONTENT_PARAMETERS:
             arguments.append(instance.string_bytes(next(words)))
         else:

@@ -29,6 +29,15 @@ from .handles import Handles
 from .limits import new_limits
 from .system import Console, System
 
+if sys.platform == "win32":
+    from ..base.windows import commit
+
+    _ADDRESS_SPACE_HINT = "close some instances, or lower --mem-size: an instance reserves 4 GiB of addresses or more"
+else:
+    _ADDRESS_SPACE_HINT = (
+        "raise `ulimit -v`: an instance reserves 4 GiB, or more for a larger --mem-size, and uses little"
+    )
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
@@ -135,8 +144,7 @@ class Instance:
             return self.executable.code.instantiate(stack_bytes, self.map.engine_pages, host)
         except EngineError:
             message = f"Cannot reserve address space for {self.map.mem_size} bytes of memory"
-            hint = "raise `ulimit -v`: an instance reserves 4 GiB, or more for a larger --mem-size, and uses little"
-            raise RunError(message, Location(self.executable.sources.name), hint) from None
+            raise RunError(message, Location(self.executable.sources.name), _ADDRESS_SPACE_HINT) from None
 
     def call(self, work: Callable[..., T], *arguments: Any) -> T:
         """Does `work(*arguments)` as one call: alone, with fresh limits, and on a stack that is deep enough."""
@@ -172,6 +180,12 @@ class Instance:
         if not 0 <= address <= address + count <= ORIGIN + self.map.mem_size:
             raise RunError(f"A host call was given memory out of bounds: {count} bytes at 0x{address - ORIGIN:x}")
         return self.bytes[address : address + count]
+
+    def for_system(self, view: memoryview) -> memoryview:
+        """Returns a view of guest memory, which may then be given to a system call. lazy_commit.py says why."""
+        if sys.platform == "win32" and view.nbytes:
+            commit(ctypes.addressof(ctypes.c_char.from_buffer(view)), view.nbytes)
+        return view
 
     def string_bytes(self, reference: int) -> memoryview:
         """The bytes of a guest's string, in place."""

@@ -33,9 +33,13 @@ _Entry = CFUNCTYPE(c_int, c_void_p)
 
 
 def _missing() -> str | None:
-    """What this machine lacks for native code, or None."""
-    if os.name != "posix" or os.uname().machine not in ("x86_64", "amd64", "aarch64", "arm64"):
-        return "Linux or macOS on x86-64 or ARM64"
+    """What this machine lacks for native code, or None.
+
+    The code follows Linux's conventions. On macOS it would use the register x18, which the system overwrites, and
+    LLVM's loader aborts when an engine for Mach-O is given an ELF file.
+    """
+    if sys.platform != "linux" or os.uname().machine not in ("x86_64", "aarch64"):
+        return "Linux on x86-64 or ARM64"
     if not any(finder.find_spec("llvmlite", None) for finder in sys.meta_path):
         return "llvmlite: pip install 'cinbox[native]'"
     return None

@@ -10,11 +10,12 @@ import mmap
 import sys
 from ctypes import c_size_t, c_void_p
 
+from .wasmtime import COMMITS_LAZILY
+
 _MAP_FIXED = 0x10
-_MEM_COMMIT, _MEM_DECOMMIT, _PAGE_READWRITE = 0x1000, 0x4000, 4
 
 if sys.platform == "win32":
-    _system = ctypes.WinDLL("kernel32")
+    from ..base.windows import commit, decommit
 else:
     _system = ctypes.CDLL(None)
     _system.mmap.restype = c_void_p
@@ -23,7 +24,7 @@ else:
 def discard(address: int, count: int) -> None:
     """Frees the whole pages of a range and clears its two ends, so that all of it reads as zeros."""
     start, end = _whole_pages(address, count)
-    if start < end and _renew(c_void_p(start), c_size_t(end - start)):
+    if start < end and _renew(start, end - start):
         ctypes.memset(address, 0, start - address)
         address, count = end, address + count - end
     ctypes.memset(address, 0, count)
@@ -40,18 +41,19 @@ def _whole_pages(address: int, count: int) -> tuple[int, int]:
     return address + -address % mmap.PAGESIZE, (address + count) & -mmap.PAGESIZE
 
 
-def _renew(start: c_void_p, size: c_size_t) -> bool:
+def _renew(address: int, count: int) -> bool:
     """Replaces whole pages by untouched ones, and says whether the system did so."""
     if sys.platform == "win32":
-        freed = _system.VirtualFree(start, size, _MEM_DECOMMIT)
-        if freed and not _system.VirtualAlloc(start, size, _MEM_COMMIT, _PAGE_READWRITE):
-            raise MemoryError
-        return bool(freed)
+        decommit(address, count)
+        if not COMMITS_LAZILY:
+            commit(address, count)
+        return True
+    start, size = c_void_p(address), c_size_t(count)
     if sys.platform == "linux":  # Only Linux promises zeros after this advice.
         _system.madvise(start, size, mmap.MADV_NOHUGEPAGE)  # A sparse array may come here next.
         return bool(_system.madvise(start, size, mmap.MADV_DONTNEED) == 0)
     flags = mmap.MAP_PRIVATE | mmap.MAP_ANON | _MAP_FIXED
-    return bool(_system.mmap(start, size, mmap.PROT_READ | mmap.PROT_WRITE, flags, -1, c_size_t(0)) == start.value)
+    return bool(_system.mmap(start, size, mmap.PROT_READ | mmap.PROT_WRITE, flags, -1, c_size_t(0)) == address)
 
 
 def discard_around(base: int, size: int, kept: list[tuple[int, int]]) -> None:

@@ -45,7 +45,7 @@ class Pins:
             raise
         end, owner = start + length * WORD, self._instance.new_buffer()
         self._hold(slot, start, end, owner)
-        view: memoryview = memoryview(owner).cast("B")[start:end].cast(NUMBERS[kind].format)
+        view: memoryview = self._instance.for_system(memoryview(owner).cast("B")[start:end]).cast(NUMBERS[kind].format)
         return view
 
     def _hold(self, slot: int, start: int, end: int, owner: ctypes.Array[ctypes.c_char]) -> None:

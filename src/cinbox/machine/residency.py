@@ -1,7 +1,9 @@
 """Which pages of a range were written, without touching those that were not.
 
-Linux 6.7 answers exactly, and skips holes. Elsewhere a page counts if it is not all zeros; an older Linux can at
-least say which pages are worth a look. `mincore` would not do: it misses pages in swap.
+Linux 6.7 answers exactly, and skips holes. Elsewhere a page counts if it is not all zeros; an older Linux and
+Windows can at least say which pages are worth a look. `mincore` would not do: it misses pages in swap.
+
+A page here is always the 4 KiB of abi/pages.py. Where the system's are larger, its answer only narrows the search.
 """
 
 from __future__ import annotations
@@ -25,10 +27,17 @@ _PRESENT, _SWAPPED, _SHARED_ZEROS = 1 << 3, 1 << 4, 1 << 5
 _RUNS_AT_ONCE = 256
 _ENTRIES_AT_ONCE = 1 << 13
 
+_is_map_ours: bool | None = None  # Unknown until it is needed.
+
 
 def written(memory: memoryview, ranges: Iterable[Range]) -> list[Range]:
     """The parts of the ranges that were written. All are offsets in `memory`, and whole pages."""
     base = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+    if sys.platform == "win32":
+        from ..base.windows import committed
+
+        used = (run for start, end in ranges for run in committed(base + start, base + end))
+        return _not_zero(memory, ((first - base, last - base) for first, last in used))
     try:
         pagemap = os.open(_PAGEMAP, os.O_RDONLY)
     except OSError:
@@ -37,10 +46,11 @@ def written(memory: memoryview, ranges: Iterable[Range]) -> list[Range]:
         found: list[Range] = []
         for start, end in ranges:
             whole_pages = _widened(base + start, base + end, mmap.PAGESIZE)
-            exact = _scan(pagemap, *whole_pages)
-            runs = _mapped(pagemap, *whole_pages) if exact is None else exact
+            scanned = _scan(pagemap, *whole_pages)
+            runs = _mapped(pagemap, *whole_pages) if scanned is None else scanned
             inside = [(max(first - base, start), min(last - base, end)) for first, last in runs]
-            found += _not_zero(memory, inside) if exact is None else inside
+            is_exact = scanned is not None and mmap.PAGESIZE == PAGE_SIZE
+            found += inside if is_exact else _not_zero(memory, inside)
         return found
     finally:
         os.close(pagemap)
@@ -91,7 +101,24 @@ def _scan(pagemap: int, start: int, end: int) -> list[Range] | None:
 
 
 def _mapped(pagemap: int, start: int, end: int) -> Iterator[Range]:
-    """The pages that are present or in swap: the two top bits of an entry."""
+    """The pages that are present or in swap. All of them, if the map is an emulator's and not this program's."""
+    global _is_map_ours
+    if _is_map_ours is None:
+        _is_map_ours = _describes_us(pagemap)
+    return _listed(pagemap, start, end) if _is_map_ours else iter([(start, end)])
+
+
+def _describes_us(pagemap: int) -> bool:
+    """Whether the map lists the one page of three that has just been written."""
+    with mmap.mmap(-1, 3 * mmap.PAGESIZE) as probe:
+        probe[mmap.PAGESIZE] = 1
+        first = ctypes.addressof(ctypes.c_char.from_buffer(probe))
+        second, third = first + mmap.PAGESIZE, first + 2 * mmap.PAGESIZE
+        return list(_listed(pagemap, first, first + len(probe))) == [(second, third)]
+
+
+def _listed(pagemap: int, start: int, end: int) -> Iterator[Range]:
+    """The pages whose entry has one of its two top bits set."""
     for first in range(start // mmap.PAGESIZE, end // mmap.PAGESIZE, _ENTRIES_AT_ONCE):
         count = min(_ENTRIES_AT_ONCE, end // mmap.PAGESIZE - first)
         tops = os.pread(pagemap, 8 * count, 8 * first)[7::8]  # The top byte of each entry of 8 bytes.

@@ -111,19 +111,19 @@ class System:
 
     def write(self) -> None:
         """Writes to standard output."""
-        data = self._memory_argument()
+        data = self.instance.for_system(self._memory_argument())
         self.instance.limits.charge(len(data) // WORD)
         self._emit(data, self.console.write)
         self.instance.limits.check_time()
 
     def write_error(self) -> None:
         """Writes to standard error, if the console has one. It counts as output."""
-        self._emit(self._memory_argument(), self.console.write_error)
+        self._emit(self.instance.for_system(self._memory_argument()), self.console.write_error)
         self.instance.limits.check_time()
 
     def read(self) -> None:
         """Fills a buffer from standard input, after showing any prompt."""
-        buffer = self._memory_argument()
+        buffer = self.instance.for_system(self._memory_argument())
         self.flush()
         self.words[MAILBOX] = self.console.read(buffer, self.instance.limits)
 
@@ -142,6 +142,9 @@ class System:
 
     def entropy(self) -> None:
         self.words[MAILBOX] = int.from_bytes(os.urandom(8), signed=True)
+
+    def is_windows(self) -> None:
+        self.words[MAILBOX] = os.name == "nt"
 
     def discard(self) -> None:
         """Clears a range, and gives its whole pages back to the system."""

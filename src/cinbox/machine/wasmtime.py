@@ -29,6 +29,7 @@ def _library_path() -> str:
 
 
 LIBRARY_PATH = _library_path()
+COMMITS_LAZILY = sys.platform == "win32" and "AMD64" in sys.version  # Whether lazy_commit.py serves the memories.
 
 # A short call keeps the GIL, so that no thread can fork while it holds one of the engine's locks.
 _library = ctypes.PyDLL(LIBRARY_PATH)
@@ -68,6 +69,8 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the parameters.
     "wasmtime_config_native_unwind_info_set": (None, _P, c_bool),
     "wasmtime_config_macos_use_mach_ports_set": (None, _P, c_bool),
     "wasmtime_config_signals_based_traps_set": (None, _P, c_bool),
+    "wasmtime_config_memory_reservation_set": (None, _P, c_uint64),
+    "wasmtime_config_memory_reservation_for_growth_set": (None, _P, c_uint64),
     "wasm_engine_new_with_config": (_P, _P),
     "wasmtime_module_new": (_P, _P, c_char_p, c_size_t, _P),
     "wasmtime_module_deserialize": (_P, _P, c_char_p, c_size_t, _P),
