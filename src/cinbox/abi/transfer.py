@@ -10,6 +10,9 @@ numbered *node*, and a reference is an extension value that names it. The messag
 which starts with the ROOT. A map's content is an array of its keys and values in turn. A guest writes long contents
 in several pieces, so that the host can look at the clock between them.
 
+A host without Python has only trees, and they are **plain**: a set or a heap is an array, a shared part is written each
+time, and the guest itself says why a message does not fit. guest/runtime/messages/ has what differs.
+
 A **transfer** is a record on the guest's stack that holds the state of one call. The host puts it there, with the
 shapes of abi/shapes.py behind it, and passes its address with the number of an export. The guest does the transfer's
 step before it calls the export. guest/runtime/transfer/ is one side, and machine/transfer/ the other.
@@ -75,6 +78,7 @@ ENTRY_PATH = -3  # Its content is the number of a node of a tree, the offset of 
 PIECE_ITEMS, PIECE_PAIRS = 2048, 128  # A program can choose keys whose hashes collide in Python.
 
 MOST_TREE_DEPTH = 64
+MOST_PLAIN_DEPTH = 1000
 MOST_TREE_BYTES = 1 << 20  # Of a tree that a guest writes: the host cannot stop while it decodes one.
 MOST_NOTED_ROWS = 1 << 14
 SHORT_TEXT_BYTES = 256
@@ -122,7 +126,7 @@ SHORT_TEXT_BYTES = 256
 # The offsets in a packed shape. It names another shape, or a text, by its distance from the word that names it.
 SHAPE_KIND, SHAPE_SIZE, SHAPE_LAYOUT = 0, 8, 16
 SHAPE_PART = 24  # The element, the struct that is referred to, or a table's entry: a tuple of a key and any value.
-SHAPE_COUNT = 32  # An array's length; the number of fields; for a view, whether it is linked.
+SHAPE_COUNT = 32  # An array's length; the number of fields; for a view, whether it is linked; a heap's number.
 SHAPE_REQUIRED = 40  # How many fields cannot be null.
 SHAPE_LETTERS = 48  # For a struct that is a key, a text as collections/keys.cin takes it.
 SHAPE_FIELDS = 56

@@ -37,6 +37,7 @@ class Environment:
         self._choices = {
             "collector": f"collectors/{variant.collector}",
             "system": "system/host",
+            "messages": "messages/plain" if variant.platform else "messages/python",
             "platform": f"system/{variant.platform}",
         }
         unit.archive = archive

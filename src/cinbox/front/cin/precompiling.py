@@ -15,7 +15,7 @@ from .symbols import FOREVER, GenericFunction
 from .translate import Runtime
 
 # Each of these folders holds alternatives, of which a program gets one file under this name.
-_ALTERNATIVES = {"collectors": "collector", "system": "system"}
+_ALTERNATIVES = {"collectors": "collector", "messages": "messages", "system": "system"}
 
 
 class BundledFunction:

@@ -120,5 +120,13 @@ ROWS = [
     _pure("cms#float64#bits", (F64, I64), "i64.reinterpret_f64", float_bits, "The same bits.", "float_bits"),
     _pure("cms#float64#of_bits", (I64, F64), "f64.reinterpret_i64", bits_float, "The same bits.", "bits_float"),
     Intrinsic("cms#float64#single_bits", (F64,), I64, PURE, _NARROW, "The bits of the nearest 32-bit float."),
-    Intrinsic("cms#float64#of_single_bits", (I64,), F64, PURE, _WIDEN, "The 32-bit float with the low 32 bits."),
+    Intrinsic(
+        "cms#float64#of_single_bits",
+        (I64,),
+        F64,
+        PURE,
+        _WIDEN,
+        "The 32-bit float with the low 32 bits.",
+        alias="single_float",
+    ),
 ]
