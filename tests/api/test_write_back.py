@@ -1,5 +1,6 @@
 """Only what the callee wrote reaches the caller's value, in both directions, and all of it or none."""
 
+import datetime
 import itertools
 import math
 import sys
@@ -20,6 +21,7 @@ struct Item { string sku  float price  Point at  int sizes[2]  string[] tags }
 extern function meanwhile()
 extern function edit(Item item, float[] xs, float[] same)
 extern function shuffle(int[][] rows)
+class Job { int state  Job next }
 Item kept
 float[] numbers
 
@@ -35,6 +37,9 @@ function set_points(Point[] points) { points[0].x = 1  points[1].y = 2 }
 function swap(int[][] rows) { rows[0][0] = 9  int[] first = rows[0]  rows[0] = rows[1]  rows[1] = first }
 function rename(string[] names, string to) { names[0] = ""  names[0] = to + "!" }
 function renew(int[][] rows) { rows[0] = new int[1]  rows[0] = new int[1]  rows[0] = new int[1]  rows[0][0] = 3 }
+function finish(list<Job> jobs) { for (Job job : jobs) { job.state += 10  meanwhile() } }
+function next_of(Job job) -> Job { meanwhile()  return job.next }
+function tally(map<string, int> counts, string key) { meanwhile()  counts[key]++ }
 
 function keep(Item item, float[] xs) { kept = item  numbers = xs }
 function edit_kept() { edit(kept, numbers, numbers) }
@@ -120,6 +125,33 @@ def test_a_list_may_change_its_length_during_the_call():
     numbers = [0.0]
     with pytest.raises(ValueError, match="removed during the call"):
         machine(meanwhile=numbers.clear).call("set_and_call", numbers)
+
+
+@pytest.mark.parametrize("rearrange", [list.pop, list.reverse, lambda jobs: jobs.insert(0, dict(jobs.pop(0)))])
+@pytest.mark.parametrize("states", [[0, 1, 2], [0, 0, 0]])
+def test_a_write_follows_an_object_that_a_host_function_moves(rearrange, states):
+    jobs = [{"state": state, "next": None} for state in states]
+    passed = list(jobs)
+    machine(meanwhile=lambda: rearrange(jobs)).call("finish", jobs)
+    assert [job["state"] for job in passed] == [state + 10 for state in states]
+
+
+@pytest.mark.parametrize("state", [2, 99])
+def test_a_result_is_the_object_that_was_passed_and_not_one_that_took_its_place(state):
+    second = {"state": 2, "next": None}
+    first = {"state": 1, "next": second}
+    vm = machine(meanwhile=lambda: first.update(next={"state": state, "next": None}))
+    assert vm.call("next_of", first) is second
+
+
+@pytest.mark.parametrize("key", [Decimal("1.5"), datetime.date(2020, 1, 2)], ids=str)
+@pytest.mark.parametrize("writer", ["host function", "thread"])
+def test_a_write_finds_a_key_that_passed_as_its_text(key, writer, monkeypatch):
+    if writer == "thread":  # No copies are made before a thread writes.
+        monkeypatch.setattr("cinbox.machine.transfer.guest_call.shallow_copies", lambda values: {})
+    counts = {key: 1, "other": 1}
+    machine(meanwhile=lambda: counts.update(other=5)).call("tally", counts, str(key))
+    assert counts == {key: 2, "other": 5}
 
 
 @pytest.mark.parametrize("length", [3, LARGE])

@@ -30,6 +30,8 @@ def convert():
         instance.system.flush()
     if {needs_transfer}:
         return general().call()
+    if instance.before_host_function:
+        instance.before_host_function()
     result = function({arguments})
     try:
         {give_result}

@@ -124,6 +124,7 @@ class Instance:
         self.dispatcher = Dispatcher(self, resumed)
         self.handles = Handles()
         self.pins: Pins | None = None
+        self.before_host_function: Callable[[], None] | None = None  # Set by a call that must know of the next one.
         self.session: Session | None = None
         self.waiting_string = b""  # A host call's result, until the guest has made room for it.
         self.awaited: dict[object, object] = {}  # By channel: a value that the program has waited for.

@@ -5,6 +5,7 @@
 | `guest_call`, `host_call` | The two directions of a call. |
 | `steps` | Putting a transfer on the guest's stack, and asking for its steps. |
 | `trees` | The quick way: msgspec encodes the values as they are, and the guest takes them if they plainly fit. |
+| `containers` | What a tree does not show of the caller's containers. |
 | `packer`, `unpacker` | The careful way, as a graph. It keeps sharing, takes any depth, and places each error. |
 | `buffers` | Arrays of numbers, which are copied straight to the guest's memory. |
 | `records` | Python's objects as structs. |

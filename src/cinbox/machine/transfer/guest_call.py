@@ -6,6 +6,7 @@ tree, with notes of any simple changes to the arguments. Any other status sends 
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ...abi import transfer as t
@@ -13,11 +14,12 @@ from ...abi.layout import CONTROL, OUTPUT_BUFFER, WORD
 from ...base.errors import Location, RunError
 from ..crossing import Crossing
 from ..plain_calls import check_count
+from .containers import Copies, are_doubts_groundless, shallow_copies
 from .nodes import Node
 from .origins import Origins
 from .packer import Misfit, Packer, graph_message
 from .steps import Transfer, check_fits, prepared_for, push_transfer
-from .trees import UNDECODABLE, TreeEncoder, are_doubts_groundless, decode_tree
+from .trees import UNDECODABLE, TreeEncoder, decode_tree
 from .write_back import WriteBack
 
 if TYPE_CHECKING:
@@ -41,6 +43,7 @@ class GuestCall:
         self._name = name
         self._export = export
         self._encoder = TreeEncoder(instance, self._prepared.is_dynamic)
+        self._is_watched = self._prepared.may_write and bool(instance.options.host)
 
     def cross(self, arguments: tuple[Any, ...]) -> Any:
         """The work of one call: runs the function, and returns its result."""
@@ -51,11 +54,13 @@ class GuestCall:
         words = instance.words
         stack_pointer = words[_STACK_POINTER]
         address = push_transfer(instance, prepared.records, message)
-        instance.enter(address << t.EXPORT_BITS | self._export)
+        copies: Copies = {}
+        enter = partial(self._enter_watched, arguments, message, copies) if self._is_watched else instance.enter
+        enter(address << t.EXPORT_BITS | self._export)
         status = words[address // WORD + t.TRANSFER_STATUS]
         if status and not status & ~_DOUBTS and are_doubts_groundless(arguments, status):
             words[address // WORD + t.TRANSFER_STEP] = t.STEP_RUN
-            instance.enter(address << t.EXPORT_BITS | self._export)
+            enter(address << t.EXPORT_BITS | self._export)
             status = words[address // WORD + t.TRANSFER_STATUS]
 
         if status & (_DOUBTS | t.STATUS_MISFIT):
@@ -68,7 +73,7 @@ class GuestCall:
                 return decode_tree(written)
             except UNDECODABLE:
                 pass
-        origins: Origins | list[Node] = Origins(self._encoder, arguments, message) if prepared.may_write else []
+        origins: Origins | list[Node] = Origins(self._encoder, arguments, message, copies) if prepared.may_write else []
         if status & t.STATUS_NOTES and isinstance(origins, Origins):
             if status & t.STATUS_SPILLED:
                 written = memoryview(Transfer(Crossing(instance), prepared, address).written(status))
@@ -77,6 +82,22 @@ class GuestCall:
                 return result
             status = t.STATUS_CHANGED
         return self._finish(Transfer(Crossing(instance), prepared, address), status, origins)
+
+    def _enter_watched(self, arguments: tuple[Any, ...], message: bytearray, copies: Copies, export: int) -> None:
+        """Enters the guest. A host function may rearrange the arguments, so they are copied before the first one."""
+        instance = self._instance
+
+        def copy_arguments() -> None:
+            instance.before_host_function = None
+            found = shallow_copies(arguments)
+            if self._encoder.encode(arguments) == message:  # Or else another thread has been quicker.
+                copies.update(found)
+
+        instance.before_host_function = copy_arguments
+        try:
+            instance.enter(export)
+        finally:
+            instance.before_host_function = None
 
     def _apply_notes(self, origins: Origins, written: memoryview, end_of_result: int) -> Any:
         if self._instance.limits.overrun() or self._instance.executable.compiled.forges_references:

@@ -15,11 +15,12 @@ from ...abi.signatures import PLAIN_KINDS
 from ..crossing import Crossing
 from ..numbers import MISFITS, concerning
 from ..plain_calls import return_plain
+from .containers import are_doubts_groundless
 from .nodes import Node
 from .packer import Misfit, Packer, graph_message
 from .refill import fingerprint, refill
 from .steps import Transfer, distrusting, prepared_for
-from .trees import TreeEncoder, are_doubts_groundless
+from .trees import TreeEncoder
 from .unpacker import Unpacker
 
 if TYPE_CHECKING:
@@ -65,6 +66,8 @@ class HostCall:
         instance.limits.check_time()
 
     def _run(self, arguments: list[Any]) -> Any:
+        if self._instance.before_host_function:
+            self._instance.before_host_function()
         return self._served.final_result(self._instance, self._served.function(*arguments))
 
     def _call(self, transfer: Transfer) -> None:

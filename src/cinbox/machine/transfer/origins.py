@@ -1,7 +1,8 @@
 """Finds the caller's containers again after a quick call, by the paths of guest/runtime/transfer/notes.cin.
 
-A quick call records nothing, since most never need it. A host function or another thread may have rearranged the
-arguments meanwhile, which shows when they are encoded again. Rows are then recognised by what they held.
+A quick call records nothing until it calls a host function, which may rearrange the arguments. The paths are then
+followed through copies that were made before that. Another thread's changes show only when the arguments are encoded
+again, and rows are then recognised by what they held.
 """
 
 from __future__ import annotations
@@ -20,19 +21,23 @@ from .rows import keep_changed_rows, match_rows, rows_of
 from .trees import decode_tree
 
 if TYPE_CHECKING:
+    from .containers import Copies
     from .steps import Pieces, Transfer
     from .trees import TreeEncoder
 
 _Writes = list[tuple[Any, dict[Any, Any]]]  # Containers, each with new values by field or row.
 
+_decode_plainly = Decoder(ext_hook=lambda code, data: bytes([code, *data])).decode  # An `Ext` cannot be a key.
+
 
 class Origins:
-    """The arguments of a quick call, and the message that was made of them."""
+    """The arguments of a quick call, the message that was made of them, and any copies of their containers."""
 
-    def __init__(self, encoder: TreeEncoder, arguments: Sequence[Any], message: bytearray) -> None:
+    def __init__(self, encoder: TreeEncoder, arguments: Sequence[Any], message: bytearray, copies: Copies) -> None:
         self._encoder = encoder
         self._arguments = arguments
         self._message = message
+        self._copies = copies
         self._are_untouched = encoder.encode(arguments) == message
         self._rows: dict[int, tuple[Any, list[Any]]] = {}  # By id: a container, and its items or values as passed.
         self._keys: dict[int, list[Any]] = {}  # By the id of a dict that has changed.
@@ -52,7 +57,7 @@ class Origins:
 
         for number, path, difference in decode_tree(notes):
             container = own[number] = self._follow(path)
-            if not _collect_writes(container, difference or {}, writes):
+            if not self._collect_writes(container, difference or {}, writes):
                 return NotImplemented
         if len(writes) > 1 and len({id(container) for container, _ in writes}) < len(writes):
             return NotImplemented
@@ -65,9 +70,31 @@ class Origins:
                     container[row] = item
         return value
 
+    def _collect_writes(self, container: Any, difference: dict[Any, Any], writes: _Writes) -> bool:
+        """Takes a difference apart. Returns whether the container, and each within it that has changed, is plain."""
+        if type(container) is not dict and type(container) is not list:
+            return False
+        values = difference
+        if dict in map(type, difference.values()):
+            values, as_passed = {}, self._as_passed(container)
+            for step, part in difference.items():
+                if type(part) is not dict:
+                    values[step] = part
+                elif not self._collect_writes(as_passed[step], part, writes):
+                    return False
+        if values:
+            writes.append((container, values))
+        return not self._copies or len(container) == len(self._as_passed(container))
+
+    def _as_passed(self, container: Any) -> Any:
+        """The copy of a container, or else itself."""
+        return self._copies[id(container)][1] if id(container) in self._copies else container
+
     def _follow(self, path: list[Any]) -> Any:
         value: Any = self._arguments
         for step in path:
+            if self._copies:
+                value = self._as_passed(value)
             if type(step) is str:
                 value = value if value is MISSING else field_of(value, step)
             elif self._are_untouched and type(value) in (list, tuple):
@@ -81,15 +108,16 @@ class Origins:
 
     def _rows_of(self, container: Any) -> list[Any]:
         if id(container) not in self._rows:
-            is_sequence = isinstance(container, list | tuple | set | frozenset)
-            items = container.values() if isinstance(container, Mapping) else container if is_sequence else ()
+            passed = self._as_passed(container)
+            is_sequence = isinstance(passed, list | tuple | set | frozenset)
+            items = passed.values() if isinstance(passed, Mapping) else passed if is_sequence else ()
             self._rows[id(container)] = container, list(items)
         return self._rows[id(container)][1]
 
     def nodes(self, transfer: Transfer, passed: Pieces) -> list[Node]:
         """All the nodes of the arguments. The value of one that is no longer among them is MISSING."""
-        if not self._are_untouched:
-            for argument, as_passed in zip(self._arguments, decode_content(self._message), strict=True):
+        if not self._are_untouched and not self._copies:
+            for argument, as_passed in zip(self._arguments, _decode_plainly(self._message), strict=True):
                 self._realign(argument, as_passed)
         nodes = []
         for number, offset, path in map(decode_content, passed.get(t.ENTRY_PATH, ())):
@@ -99,7 +127,8 @@ class Origins:
             if value is None or value is MISSING:
                 node.value = MISSING
             elif node.shape.kind == t.SHAPE_MAP:
-                node.items = list(zip(self._keys.get(id(value), value), self._rows_of(value), strict=False))
+                keys = self._keys.get(id(value), self._as_passed(value))
+                node.items = list(zip(keys, self._rows_of(value), strict=False))
             elif node.shape.kind not in RECORDS:
                 node.items = self._rows_of(value)
                 if not self._are_untouched:
@@ -110,12 +139,13 @@ class Origins:
     def _realign(self, value: Any, as_passed: Any) -> None:
         """Finds the rows of each dict, and of each list of containers, in a value that has changed."""
         if isinstance(as_passed, dict) and value is not MISSING:
-            keys = [key for key in as_passed if isinstance(value, Mapping) or isinstance(key, str)]
-            rows, parts = [field_of(value, key) for key in keys], [as_passed[key] for key in keys]
-            self._keys[id(value)] = keys
+            spellings = [key for key in as_passed if isinstance(value, Mapping) or isinstance(key, str)]
+            own_keys = self._keys_by_spelling(value) if isinstance(value, Mapping) else {}
+            keys = self._keys[id(value)] = [own_keys.get(key, key) for key in spellings]
+            rows, parts = [field_of(value, key) for key in keys], [as_passed[key] for key in spellings]
         elif isinstance(value, list | tuple) and isinstance(as_passed, list) and _holds_containers(as_passed):
             is_same_length = len(value) == len(as_passed)
-            current = [bytes(self._encoder.encode(item) or b"") for item in value]
+            current = [encode_content(self._as_decoded(item)) for item in value]
             sources = match_rows(current, list(map(encode_content, as_passed)), may_stay=is_same_length)
             keep_changed_rows(sources, len(value) if is_same_length else 0)
             rows, parts = [MISSING if source is None else value[source] for source in sources], as_passed
@@ -125,23 +155,16 @@ class Origins:
         for row, part in zip(rows, parts, strict=True):
             self._realign(row, part)
 
+    def _as_decoded(self, value: Any) -> Any:
+        """The value as a message gives it, or None if it cannot be in a tree."""
+        message = self._encoder.encode(value)
+        return _decode_plainly(message) if message else None
+
+    def _keys_by_spelling(self, mapping: Mapping[Any, Any]) -> dict[Any, Any]:
+        """A key such as a date is something else in a message."""
+        keys = dict.fromkeys(mapping)
+        return dict(zip(self._as_decoded(keys) or (), keys, strict=False))
+
 
 def _holds_containers(rows: list[Any]) -> bool:
     return any(isinstance(row, dict | list) for row in rows)
-
-
-def _collect_writes(container: Any, difference: dict[Any, Any], writes: _Writes) -> bool:
-    """Takes a difference apart. Returns whether the container, and each within it that has changed, is plain."""
-    if type(container) is not dict and type(container) is not list:
-        return False
-    values = difference
-    if dict in map(type, difference.values()):
-        values = {}
-        for step, part in difference.items():
-            if type(part) is not dict:
-                values[step] = part
-            elif not _collect_writes(container[step], part, writes):
-                return False
-    if values:
-        writes.append((container, values))
-    return True

@@ -8,8 +8,6 @@ the clock.
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterable, Sequence
-from gc import get_referents
 from typing import TYPE_CHECKING, Any
 
 from msgspec import DecodeError
@@ -17,9 +15,8 @@ from msgspec.msgpack import Decoder, Encoder, Ext
 
 from ...abi import transfer as t
 from ..opaque import Handle, Symbol
-from ..scalars import converted, is_declared_record, is_of
+from ..scalars import converted, is_of
 from .extensions import decimal_extension, handle_extension, rational_extension, simple_extension, symbol_extension
-from .records import declared_fields
 
 if TYPE_CHECKING:
     from ..instance import Instance
@@ -27,16 +24,10 @@ if TYPE_CHECKING:
 _LEAST_BYTES, _MOST_BYTES = 1 << 10, 1 << 28
 _GROWTH = 8
 _UNKNOWN = Ext(t.EXT_UNKNOWN, b"")
-_WITHOUT_PARTS = frozenset((str, int, float, bool, type(None)))
-_PLAIN_CONTAINERS = frozenset((dict, list, tuple))
 
 decode_tree = Decoder(ext_hook=simple_extension).decode
-UNDECODABLE = (
-    DecodeError,
-    ValueError,
-    struct.error,
-    RecursionError,
-)  # A string may not be UTF-8, which a graph allows.
+# A string may not be UTF-8, which a graph allows. And a program that can forge addresses can write any bytes.
+UNDECODABLE = (DecodeError, ValueError, TypeError, LookupError, struct.error, RecursionError)
 
 
 class TreeEncoder:
@@ -87,36 +78,3 @@ class TreeEncoder:
             return value.item()
         other = converted(value, self.convert)
         return _UNKNOWN if other is value else other
-
-
-def are_doubts_groundless(values: Sequence[object], doubts: int) -> bool:
-    """Whether the guest may go on with a tree of these values, though it has these doubts.
-
-    No container may occur twice. And a field that is missing must not be one that only `getattr` would find.
-    """
-    seen: set[int] = set()
-    count = 0
-    while containers := [value for value in values if type(value) not in _WITHOUT_PARTS]:
-        if _PLAIN_CONTAINERS.issuperset(map(type, containers)):
-            values = get_referents(*containers)
-        else:
-            containers = [value for value in containers if _has_parts(value)]
-            if doubts & t.STATUS_LACKS_FIELD and any(map(is_declared_record, containers)):
-                return False
-            values = [part for container in containers for part in _parts(container)]
-        count += len(containers)
-        seen.update(map(id, containers))
-        if len(seen) < count:
-            return False
-    return True
-
-
-def _has_parts(value: object) -> bool:
-    return isinstance(value, dict | list | tuple | set | frozenset) or is_declared_record(value)
-
-
-def _parts(container: Any) -> Iterable[object]:
-    if is_declared_record(container):
-        return declared_fields(container).values()
-    parts: Iterable[object] = container.values() if isinstance(container, dict) else container
-    return parts
