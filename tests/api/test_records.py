@@ -8,7 +8,7 @@ import random
 import subprocess
 import sys
 import uuid
-from collections import namedtuple
+from collections import OrderedDict, namedtuple
 from decimal import Decimal
 from fractions import Fraction
 from functools import cache
@@ -28,6 +28,7 @@ class Customer { string name; Customer referrer }
 struct Order { Customer customer; list<Item> items }
 struct Private { string __doc__ }
 extern function fetch() -> Order
+extern function counts() -> map<string, int>
 extern function label() -> string
 extern function look(Order order)
 
@@ -41,6 +42,7 @@ function text(string value) -> string { return value }
 function texts(string[] values) -> string { return values[0] }
 function labelled() -> string { return label() }
 function private(Private value) -> string { string was = value.__doc__  value.__doc__ = "mine"  return was }
+function linked(Customer customer) {}
 function count(Item[] items) -> int { return items.length }
 function spin(int turns) -> int { label()  int n = 0  for (int i = 0; i < turns; i++) n = n * 3 + i  return n }
 
@@ -61,6 +63,8 @@ function change(Part part, int choice) -> Part {
     }
     return part.next ? part.next : part
 }
+function keys_of(Part part) -> string { part.table["a"].push(9)  return f"{part.table}" }
+function fetched_keys() -> string { return f"{counts()}" }
 """
 SHOWN = 'Order{customer: Customer{name: "Ada", referrer: null}, items: [Item{sku: "tea", price: 2.5, count: 3}]}'
 
@@ -71,7 +75,7 @@ def program(language="cin"):
 
 
 def machine(host=(), **options):
-    return cinbox.VM(program(), host=dict.fromkeys(["fetch", "label", "look"], print) | dict(host), **options)
+    return cinbox.VM(program(), host=dict.fromkeys(["fetch", "counts", "label", "look"], print) | dict(host), **options)
 
 
 @pytest.fixture(params=["quick", "careful"])
@@ -262,6 +266,27 @@ def test_a_value_that_would_unfold_without_end_passes_whole():
     left, right = vm.call("same", value)
     assert left is right
     assert len({id(each) for each in vm.call("same", [text] * 10_000)}) == 1
+
+
+def test_attributes_that_never_end_are_refused():
+    class Endless:
+        referrer = property(lambda self: Endless())
+
+    with pytest.raises(cinbox.HeapExhaustedError):
+        machine(mem_size=1 << 22).call("linked", Endless())
+
+
+def test_an_ordered_dict_keeps_its_own_order(way):
+    def reordered(**pairs):
+        table = OrderedDict(pairs)
+        table.move_to_end("a")
+        return table
+
+    vm, table = machine({"counts": lambda: reordered(a=1, b=2)}), reordered(a=[1], b=[2])
+    assert vm.call("keys_of", {"key": 0, "cells": [], "table": table, "next": None}) == '{"b": [2], "a": [1, 9]}'
+    assert list(table.items()) == [("b", [2]), ("a", [1, 9])]
+    assert vm.call("fetched_keys") == '{"b": 2, "a": 1}'
+    assert list(cinbox.VM(program("chill")).call("same", reordered(a=1, b=2))) == ["b", "a"]
 
 
 def random_part(chance, depth=0):

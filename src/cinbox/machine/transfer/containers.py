@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from gc import get_referents
+from operator import is_
 from typing import Any
 
 from ...abi import transfer as t
@@ -20,10 +21,11 @@ _PLAIN_CONTAINERS = frozenset((dict, list, tuple))
 _SEQUENCES = (list, tuple, set, frozenset)
 
 
-def are_doubts_groundless(values: Sequence[object], doubts: int) -> bool:
+def are_doubts_groundless(values: Sequence[object], doubts: int = 0) -> bool:
     """Whether the guest may go on with a tree of these values, though it has these doubts.
 
     No container may occur twice. And a field that is missing must not be one that only `getattr` would find.
+    No dict may keep an order of its own, as an OrderedDict does: msgspec writes keys as they were added.
     """
     seen: set[int] = set()
     count = 0
@@ -33,6 +35,8 @@ def are_doubts_groundless(values: Sequence[object], doubts: int) -> bool:
         else:
             containers = [value for value in containers if _has_parts(value)]
             if doubts & t.STATUS_LACKS_FIELD and any(map(is_declared_record, containers)):
+                return False
+            if any(map(_has_own_order, containers)):
                 return False
             values = [part for container in containers for part in _parts(container)]
         count += len(containers)
@@ -59,6 +63,10 @@ def _plain_copy(container: Any) -> dict[Any, Any] | list[Any]:
     if isinstance(container, dict):
         return dict(container)
     return list(container) if isinstance(container, _SEQUENCES) else declared_fields(container)
+
+
+def _has_own_order(value: object) -> bool:
+    return type(value) is not dict and isinstance(value, dict) and not all(map(is_, value, dict.keys(value)))
 
 
 def _has_parts(value: object) -> bool:

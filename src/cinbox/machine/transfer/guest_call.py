@@ -6,6 +6,7 @@ tree, with notes of any simple changes to the arguments. Any other status sends 
 
 from __future__ import annotations
 
+from collections import OrderedDict
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -43,13 +44,14 @@ class GuestCall:
         self._name = name
         self._export = export
         self._encoder = TreeEncoder(instance, self._prepared.is_dynamic)
+        self._takes_maps = self._prepared.is_dynamic or bool(self._prepared.positions_of_maps)
         self._is_watched = self._prepared.may_write and bool(instance.options.host)
 
     def cross(self, arguments: tuple[Any, ...]) -> Any:
         """The work of one call: runs the function, and returns its result."""
         instance, prepared = self._instance, self._prepared
         message = self._encoder.encode(arguments) if prepared.takes_tree else None
-        if message is None:
+        if message is None or (self._takes_maps and not self._keeps_order(arguments)):
             return self._cross_carefully(arguments)
         words = instance.words
         stack_pointer = words[_STACK_POINTER]
@@ -82,6 +84,13 @@ class GuestCall:
                 return result
             status = t.STATUS_CHANGED
         return self._finish(Transfer(Crossing(instance), prepared, address), status, origins)
+
+    def _keeps_order(self, arguments: tuple[Any, ...]) -> bool:
+        """Whether a tree has the keys of each map in order. To search all dynamic values would double the time."""
+        if self._prepared.is_dynamic:
+            return OrderedDict not in map(type, arguments) or are_doubts_groundless(arguments)
+        positions = self._prepared.positions_of_maps
+        return are_doubts_groundless([value for position, value in enumerate(arguments) if position in positions])
 
     def _enter_watched(self, arguments: tuple[Any, ...], message: bytearray, copies: Copies, export: int) -> None:
         """Enters the guest. A host function may rearrange the arguments, so they are copied before the first one."""

@@ -6,6 +6,7 @@ function can write to them they cross as a graph, so that each container is know
 
 from __future__ import annotations
 
+from collections import OrderedDict
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -114,7 +115,8 @@ class HostCall:
 
     def _give_tree(self, transfer: Transfer, result: Any) -> bool:
         message = self._encoder.encode(result) if self._prepared.gives_tree else None
-        if message is None:
+        may_lose_order = self._prepared.gives_map or type(result) is OrderedDict
+        if message is None or (may_lose_order and not are_doubts_groundless([result])):
             return False
         transfer.give(message)
         status = transfer.step(t.STEP_READ, t.OPTION_RESULT)

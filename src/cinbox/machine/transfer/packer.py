@@ -31,7 +31,7 @@ from ..scalars import as_text, converted, has_standard_text, is_declared_record,
 from . import extensions
 from .buffers import Placed, check_format
 from .extensions import REFERENCE, encode_content
-from .nodes import RECORDS, SEQUENCES, Node, has_cycle
+from .nodes import NODE_BYTES, RECORDS, SEQUENCES, Node, has_cycle
 from .records import MISSING, declared_fields, field_of, is_record
 
 if TYPE_CHECKING:
@@ -248,6 +248,7 @@ class Packer:
         return ()
 
     def _new_node(self, shape: Shape, value: Any, length: int) -> Node:
+        self._crossing.spend(NODE_BYTES)  # An attribute may make a new object each time, without end.
         node = self._by_value[id(value), shape] = Node(self._next_number, shape, value, length)
         self._next_number += 1
         return node

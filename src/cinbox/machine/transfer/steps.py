@@ -44,6 +44,8 @@ class Prepared:
         self.is_dynamic = any(shape.kind == t.SHAPE_DYNAMIC for shape in (self.result, *self.parameters))
         self.takes_tree = _can_be_tree(self.arguments)
         self.gives_tree = _can_be_tree(self.result)
+        self.positions_of_maps = [position for position, shape in enumerate(self.parameters) if _holds_map(shape)]
+        self.gives_map = _holds_map(self.result)
 
         # Two records of the stack: the transfer, which the collector scans, and the shapes, which it skips.
         size = t.TRANSFER_ARGUMENTS + self.arguments.size
@@ -65,6 +67,10 @@ def _can_be_tree(root: Shape) -> bool:
     return not any(
         shape.kind in (t.SHAPE_SET, t.SHAPE_HEAP) or isinstance(shape.number, RangeKind) for shape in reached_from(root)
     )
+
+
+def _holds_map(root: Shape) -> bool:
+    return any(shape.kind == t.SHAPE_MAP for shape in reached_from(root))
 
 
 def push_transfer(instance: Instance, records: bytes, message: bytes | bytearray) -> int:
