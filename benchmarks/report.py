@@ -30,6 +30,7 @@ from host_calls import host_calls
 from judging import coursework, judging
 from records import records
 from regular_expressions import regular_expressions
+from saved_state import saved_state
 from similar import similar
 from timing import HERE, Failure, Settings
 
@@ -50,6 +51,7 @@ SECTIONS: dict[str, list[Callable[[Settings], str]]] = {
     "records": [records],
     "columns": [columns.columns, columns.arrays],
     "asyncio": [awaiting],
+    "saved-state": [saved_state],
     "judging": [judging, coursework],
     "debugging": [debugging],
     "editor": [editor],

@@ -6,6 +6,7 @@ A target is a corpus and a function of bytes. The function may return, or raise 
 
 import argparse
 import faulthandler
+import functools
 import io
 import os
 import random
@@ -26,6 +27,7 @@ import random_objects
 
 import cinbox
 from cinbox.abi.crom import read_crom
+from cinbox.abi.faults import FAULTS
 from cinbox.abi.wire import Unmetered, decode_frame, encode_frame, read_frames
 
 TESTS = Path(__file__).parent
@@ -49,6 +51,7 @@ class Target(NamedTuple):
     corpus: list
     run: Callable
     pieces: list = AWKWARD  # What a mutation may put in.
+    is_packed: bool = False  # Whether it is MessagePack.
 
 
 def files(*patterns):
@@ -93,6 +96,35 @@ def framed(value):
     return encode_frame(value, Unmetered()).with_length()
 
 
+@functools.cache
+def sample_program(name):
+    return cinbox.load(TESTS / "saved" / name)
+
+
+def load_state(name):
+    """The checksum is put right. Data that is accepted must then be safe to run on, and to save."""
+
+    def run(data):
+        with cinbox.VM(sample_program(name), mem_size=1 << 22, max_instructions=200_000) as vm:
+            vm.load(data[:12] + zlib.crc32(data[16:]).to_bytes(4, "little") + data[16:])
+            vm.load(vm.save())
+            try:
+                vm.call("report")
+            except cinbox.RunError as error:
+                assert FAULTS["wild"].message not in error.message
+
+    return run
+
+
+def with_bytes_changed(chance, data):
+    """Most other changes to MessagePack leave it malformed, and so never reach the values."""
+    changed = bytearray(data)
+    for _ in range(chance.choice([1, 1, 2, 3])):
+        at = chance.randrange(len(data))
+        changed[at] = chance.choice([chance.randrange(256), chance.randrange(16), data[at] ^ 1, chance.choice(data)])
+    return bytes(changed)
+
+
 CHANNEL_VALUES = [None, 2**40, 1.5, "text", Fraction(1, 3), [True, [False]], {"key": [1, 2], 3: {}}]
 TARGETS = {
     "channel": Target([framed(each) * 2 for each in [*CHANNEL_VALUES, CHANNEL_VALUES]], read_channel),
@@ -103,6 +135,8 @@ TARGETS = {
     "bin": Target(files("samples/images/*.bin"), run_binary),
     "cms": Target(files("cases/cms/*.cms"), run_as("cms")),
     "chill": Target(files("cases/chill/*.chl"), run_as("chill")),
+    "cin-state": Target(files("saved/sample.cin.state"), load_state("sample.cin"), is_packed=True),
+    "chill-state": Target(files("saved/sample.chl.state"), load_state("sample.chl"), is_packed=True),
 }
 
 
@@ -120,6 +154,8 @@ def with_a_line_moved(chance, data):
 def mutate(chance, target):
     """Mostly whole words change, so that an input gets past the first stage."""
     original = chance.choice(target.corpus)
+    if target.is_packed and chance.random() < 0.9:
+        return with_bytes_changed(chance, original)
     if chance.random() < 0.25:
         return with_a_line_moved(chance, original)
     pieces = PIECE.findall(original) or [b""]

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from .base.errors import OutputLimitError as OutputLimitError
     from .base.errors import RunError as RunError
     from .base.errors import StackOverflowError as StackOverflowError
+    from .base.errors import StateError as StateError
     from .base.errors import TimeLimitError as TimeLimitError
     from .machine.channel import Channel as Channel
     from .machine.columns.results import Column as Column
@@ -57,7 +58,7 @@ _HOMES = {
     "machine.system": "Console",
     "base.errors": "Error CompileError RunError LimitError HeapExhaustedError InstructionLimitError "
     "ChannelClosedError CompileWarning ExitError Frame Location NoSuchFunctionError "
-    "OutputLimitError StackOverflowError TimeLimitError",
+    "OutputLimitError StackOverflowError StateError TimeLimitError",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 

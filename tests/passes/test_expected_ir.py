@@ -33,7 +33,7 @@ def test_every_pass_that_changes_the_ir_has_a_case():
     passes = {*pass_names(Variant()), *pass_names(Variant(native="this processor"))}
     only_for_huge_functions = {"spill", "limit-hoisting"}  # They have tests of their own.
     tested = {path.parent.name.replace("_", "-") for path in CASES}
-    assert passes - tested - only_for_huge_functions == {"note-lines", "optimise", "place-data"}
+    assert passes - tested - only_for_huge_functions == {"note-lines", "optimise", "place-data", "state"}
 
 
 def test_the_command_dumps_a_pass_or_lists_them(quick_command, tmp_path):

@@ -87,6 +87,7 @@ class Variant:
         baseline: bool = False,
         profiled: bool = False,
         covered: bool = False,
+        moves_state: bool = False,
     ) -> None:
         self.optimize = optimize
         self.collector = collector
@@ -100,6 +101,7 @@ class Variant:
         self.baseline = baseline  # The engine compiles in one pass: several times as fast, to slower code.
         self.profiled = profiled  # Keeps the running line in memory, and counts what each line allocates.
         self.covered = covered  # Counts how often each statement and function is reached.
+        self.moves_state = moves_state  # It saves and loads the state of other programs: see machine/state/.
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -128,6 +130,8 @@ class Compiled:
         self.shared_imports: list[int] = []  # The functions that the code takes from the shared runtime, if any.
         self.profile: Any = None  # For the variants that measure: a `Table` of measures.py, in its plain form.
         self.coverage: Any = None
+        self.state = b""  # For a callable variant: what ir/state.py describes, as `marshal` stores it.
+        self.collector_data: dict[str, tuple[int, int]] = {}  # The address and size of each global that a load needs.
 
     def to_plain(self) -> dict[str, Any]:
         """The program as data that `marshal` can store."""

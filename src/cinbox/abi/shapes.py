@@ -59,6 +59,8 @@ class Shape:
         self.length = 0  # Of a fixed array.
         self.number: Kind | None = None  # If it is an int, a float or a bool.
         self.helpers = ""  # What the names of a heap's helpers start with.
+        self.letters = ""  # Of a struct that is a key, as collections/keys.cin takes them.
+        self.order: Shape | None = None  # Of a heap in saved state.
         self.is_linked = False  # For a view: whether its elements may lead back to it.
         self.is_node = kind >= t.SHAPE_REFERENCE
         self.holds_nodes = self.is_node  # Whether it refers to one, or a part that it has in place does.
@@ -198,7 +200,9 @@ class Shapes:
 def _as_key(shape: Shape) -> Shape:
     if shape.kind == t.SHAPE_STRUCT:
         fields = {name: Slot(offset, _as_key(field)) for name, (offset, field) in shape.fields.items()}
-        return _fields_in_place(t.SHAPE_TUPLE, shape.name, shape.size, fields)
+        key = _fields_in_place(t.SHAPE_TUPLE, shape.name, shape.size, fields)
+        key.letters = _key_letters(key)
+        return key
     if shape.kind not in _KEY_LETTERS:
         cause = "an object is a dict in Python, and a dict cannot be a key"
         message = f"A map or a set with objects as keys cannot pass between Python and a program: {cause}"
@@ -258,10 +262,10 @@ def _words_of(shape: Shape) -> list[int | Shape | str]:
     words: list[int | Shape | str] = [shape.kind, shape.size, shape.layout]
     if hasattr(shape, "part"):
         words += [shape.part, shape.length or int(shape.is_linked)]
+        words += [shape.order] if shape.order else []
     elif shape.kind in (t.SHAPE_STRUCT, t.SHAPE_TUPLE):
-        is_key = shape.kind == t.SHAPE_TUPLE and shape.name
         required = sum(not field.is_nullable for _, field in shape.fields.values())
-        words += [0, len(shape.fields), required, _key_letters(shape) if is_key else 0]
+        words += [0, len(shape.fields), required, shape.letters or 0]
         for name, (offset, field) in shape.fields.items():
             words += [field, offset, name if shape.kind == t.SHAPE_STRUCT else 0]
     return words

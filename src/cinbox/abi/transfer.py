@@ -121,13 +121,17 @@ SHORT_TEXT_BYTES = 256
     SHAPE_HEAP,
     SHAPE_SET,
     SHAPE_MAP,
-) = range(17)
+    # These occur only in saved state.
+    SHAPE_FUNCTION,
+    SHAPE_RENUMBERED,  # An enum whose members have had other numbers.
+) = range(19)
 
 # The offsets in a packed shape. It names another shape, or a text, by its distance from the word that names it.
 SHAPE_KIND, SHAPE_SIZE, SHAPE_LAYOUT = 0, 8, 16
 SHAPE_PART = 24  # The element, the struct that is referred to, or a table's entry: a tuple of a key and any value.
 SHAPE_COUNT = 32  # An array's length; the number of fields; for a view, whether it is linked; a heap's number.
 SHAPE_REQUIRED = 40  # How many fields cannot be null.
+SHAPE_ORDER = 40  # For a heap in saved state, the shape of its order.
 SHAPE_LETTERS = 48  # For a struct that is a key, a text as collections/keys.cin takes it.
 SHAPE_FIELDS = 56
 SLOT_SHAPE, SLOT_OFFSET, SLOT_NAME, SLOT_BYTES = 0, 8, 16, 24  # A field. A text is its length and then its bytes.

@@ -135,7 +135,7 @@ class Sandbox:
         self.close()
 
     def __reduce__(self) -> NoReturn:
-        advice = "make another from the same Program, and bring the state over with snapshot() and restore()"
+        advice = "make another from the same Program, and bring the state over with save() and load()"
         raise TypeError(f"A {type(self).__name__} cannot be copied or pickled: {advice}")
 
     def __del__(self) -> None:

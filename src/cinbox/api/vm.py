@@ -191,6 +191,26 @@ class VM(Sandbox):
             raise TypeError(f"expected a Snapshot, not {type(snapshot).__name__}")
         self._instance.calls.between_calls(snapshot._apply, repairs=True)
 
+    def save(self) -> bytes:
+        """The globals by name, all that they reach, and the random generator, as bytes that `load` takes anywhere.
+
+        Raises a StateError, with the path from its global, for a value that cannot be saved.
+        """
+        from .saved_state import save
+
+        return save(self._instance, self.program)
+
+    def load(self, data: bytes | bytearray | memoryview) -> None:
+        """Takes the state that `save` gave, in any process, and for this program or an edited one.
+
+        Raises a StateError if the data is damaged or a type has changed. A load that fails changes nothing.
+        """
+        from .saved_state import load
+
+        if not isinstance(data, bytes | bytearray | memoryview):
+            raise TypeError(f"expected the bytes that VM.save returned, not {type(data).__name__}")
+        load(self._instance, self.program, bytes(data))
+
     def close(self) -> None:
         """Frees the memory now, and closes the children. A call on another thread is stopped first."""
         for child in list(self._children or ()):

@@ -136,6 +136,10 @@ class ChannelClosedError(RunError):
     """A send to a closed channel, or a receive from one that is also empty."""
 
 
+class StateError(Error, ValueError):
+    """`VM.save` has met a value that cannot be saved, or `VM.load` data that is damaged or does not fit the program."""
+
+
 class NoSuchFunctionError(Error, LookupError):
     """The program has no function of that name that Python can call."""
 

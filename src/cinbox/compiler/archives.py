@@ -30,7 +30,9 @@ def archive_name(counted: bool) -> str:
 def archive_for(sources: Sources, variant: Variant) -> Archive | None:
     """The archive that the variant links with, or None if it compiles the runtime from source."""
     is_usual = variant.collector == COLLECTORS[0] and not (variant.wide or variant.protected or variant.profiled)
-    if not is_usual or variant.native or variant.platform or sources.is_ucpu:  # Assembly counts steps its own way.
+    if not is_usual or variant.native or variant.platform or variant.moves_state:
+        return None
+    if sources.is_ucpu:  # Assembly counts steps its own way.
         return None
     counted = variant.counted
     return _opened.get(counted) or _opened.setdefault(counted, _open(IN_WHEEL, counted) or _of_checkout(counted))

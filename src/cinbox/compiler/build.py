@@ -31,6 +31,8 @@ class Build:
         self.variant = translation.variant
         self.module = translation.unit.module
         self.archive = translation.unit.archive
+        self.state = translation.unit.state
+        self.collector_data: dict[str, Datum] = {}  # The collector's globals, if a load may need them.
         self.compiled = Compiled()
         self.observers = [observer] if observer else []
         if os.environ.get("CINBOX_VERIFY_IR"):
@@ -61,7 +63,7 @@ class Build:
 
     def retrace(self, *also: Function | Datum) -> None:
         """Finds again what is reached, after a pass has removed or added calls."""
-        self.reach = Reach([*self.entries, *also, *self.module.data])
+        self.reach = Reach([*self.entries, *also, *self.module.data, *(self.state.kept if self.state else ())])
 
     def linked(self) -> Linked:
         """The program for a back end, once all the passes have run."""

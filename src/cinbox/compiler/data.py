@@ -7,10 +7,14 @@ runtime uses, lies below ORIGIN, around the archive's. The initial memory is a f
 from __future__ import annotations
 
 from ..abi.compiled import Compiled
-from ..abi.layout import ORIGIN, OUTPUT_BUFFER, RUNTIME_DATA, WORD, round_up
+from ..abi.layout import INPUT_BUFFER, ORIGIN, OUTPUT_BUFFER, RUNTIME_DATA, WORD, round_up
 from ..ir.archive import Archive
 from ..ir.graphs import Reach
 from ..ir.model import Datum, Function, Module
+
+# Where private data may lie. The program that moves state reads no input, and shares its memory with another's data.
+BELOW_BUFFERS = range(RUNTIME_DATA, OUTPUT_BUFFER)
+BESIDE_ANY_PROGRAM = range(INPUT_BUFFER, ORIGIN)
 
 _CACHE_LINE = 64
 _BEYOND_ANY_MEMORY = 1 << 62
@@ -19,7 +23,12 @@ _LONGEST_COPY = 1 << 16  # unless one is longer than this.
 
 
 def place_data(
-    module: Module, reach: Reach, compiled: Compiled, archive: Archive | None, archived: list[Datum]
+    module: Module,
+    reach: Reach,
+    compiled: Compiled,
+    archive: Archive | None,
+    archived: list[Datum],
+    private_room: range,
 ) -> None:
     """Gives all the data addresses, and fills in what `compiled` says about the memory.
 
@@ -50,10 +59,10 @@ def place_data(
         private.insert(0, roots)
     else:  # Thousands of globals: the table counts as their memory.
         compiled.data_end = place([roots], compiled_end) - ORIGIN
-    private_end = place(private, RUNTIME_DATA)
+    private_end = place(private, private_room.start)
     if archive and private_end > archive.data_start:
         private_end = place(private, archive.data_end)
-    assert private_end <= OUTPUT_BUFFER, "the runtime's data does not fit below its buffers"
+    assert private_end <= private_room.stop, "the runtime's data does not fit its room"
     compiled.control = {
         "global_roots": roots.address,
         "stack_layout": module.stack_layout,

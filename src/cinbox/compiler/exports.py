@@ -63,6 +63,12 @@ def embedding_exports(translation: Translation, variant: Variant, exports: dict[
     return helpers | {name: rows_function(name, functions, runtime) for name, functions in mapped.items()}
 
 
+def state_exports(translation: Translation) -> dict[str, Function]:
+    """The functions of the program that saves and loads the state of others."""
+    names = {"<save>": "writer#save", "<extents>": "writer#write_extents", "<load>": "reader#load"}
+    return {export: translation.runtime_function(f"saved#{name}") for export, name in names.items()}
+
+
 def _takes_objects(function: Function) -> bool:
     signature = function.signature or NO_VALUES
     return _has_parts(signature) or STRING in signature.parameters

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import marshal
 from collections.abc import Callable
 
 from ..abi.compiled import Compiled, Sources, Variant
@@ -67,6 +68,11 @@ def _describe(build: Build) -> None:
     compiled.layout = build.module.layout
     compiled.stores_anywhere = "cms" in translation.unit.shared
     compiled.forges_references = translation.can_forge_references()
+    if build.state:
+        if compiled.stores_anywhere or translation.unit.program.is_ucpu:
+            build.state.refusal = "CMS and assembly keep their state in raw memory, which has no types"
+        compiled.state = marshal.dumps(build.state.to_plain(build.reach.numbered))
+        compiled.collector_data = {key: (datum.address, datum.size) for key, datum in build.collector_data.items()}
     if build.profile:
         compiled.profile = build.profile.table().to_plain()
     if translation.unit.coverage:

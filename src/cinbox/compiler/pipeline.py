@@ -28,6 +28,7 @@ PREPARATION: dict[str, Callable[[Build, Function], None]] = {
 _MIDDLE: Pipeline = {
     "tape": stages.tape_long_code,
     "prepare": lambda build: stages.prepare_reached(build, PREPARATION),
+    "state": stages.describe_state,
     "optimise": stages.optimise_hot_functions,
     "count": stages.count_steps,
     "profile": stages.add_profile,

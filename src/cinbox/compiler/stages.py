@@ -31,6 +31,8 @@ def make_hosted_entry(build: Build) -> None:
     build.exports = exports.program_exports(build.module, build.variant)
     build.exports |= exports.embedding_exports(build.translation, build.variant, build.exports)
     hooks = exports.transfer_hooks(build.translation, build.exports)
+    if build.variant.moves_state:
+        build.exports |= exports.state_exports(build.translation)
     build.entries = [boundary.entry_function(list(build.exports.values()), build.variant.counted, hooks)]
     build.called_often = [function for name, function in build.exports.items() if exports.is_called_often(name)]
 
@@ -64,8 +66,24 @@ def prepare_reached(build: Build, passes: Mapping[str, Callable[[Build, Function
             build.after_pass(function, name)
         return True
 
-    build.reach = Reach([*build.entries, *helpers_of_later_passes(build), *build.module.data], prepare)
+    kept = build.state.kept if build.state else ()
+    build.reach = Reach([*build.entries, *helpers_of_later_passes(build), *build.module.data, *kept], prepare)
     build.module.reached = build.reach.data
+
+
+def describe_state(build: Build) -> None:
+    """Finishes what `VM.save` needs to know, and gives a load the collector's globals even if no code allocates."""
+    if not build.state:
+        return
+    for finish in build.state.after_lowering:
+        finish()
+    if build.state.needs_heap or build.variant.moves_state:
+        if build.archive:
+            build.collector_data = build.archive.globals_in("runtime/")
+        else:
+            build.collector_data = build.translation.runtime_from_source().globals_behind("collector")
+            build.state.kept += build.collector_data.values()
+    build.retrace(*helpers_of_later_passes(build))
 
 
 def helpers_of_later_passes(build: Build) -> list[Function]:
@@ -251,4 +269,5 @@ def place_data(build: Build) -> None:
             if datum.is_archived:
                 build.needs.data.update(archive.data_behind(datum))
         archived = [archive.datum(number) for number in sorted(build.needs.data)]
-    data.place_data(build.module, build.reach, build.compiled, archive, archived)
+    private_room = data.BESIDE_ANY_PROGRAM if build.variant.moves_state else data.BELOW_BUFFERS
+    data.place_data(build.module, build.reach, build.compiled, archive, archived, private_room)

@@ -39,6 +39,8 @@ class Environment:
             "system": "system/host",
             "messages": "messages/plain" if variant.platform else "messages/python",
             "platform": f"system/{variant.platform}",
+            "saved_reader": "saved/reader" if variant.moves_state else "transfer/unsaved",
+            "saved_writer": "saved/writer" if variant.moves_state else "transfer/unsaved",
         }
         unit.archive = archive
         unit.may_tape = not (for_listing or variant.platform or variant.profiled or variant.covered)
@@ -48,6 +50,10 @@ class Environment:
 
             unit.coverage = Coverage(unit.sources)
         unit.is_callable = variant.callable
+        if variant.callable and not variant.platform:
+            from ..ir.state import State
+
+            unit.state = State()
         unit.shows_exports = variant.callable or for_listing or bool(variant.platform)
         unit.runtime_export = self.find_in_runtime
         unit.runtime_from_source = self.runtime_from_source

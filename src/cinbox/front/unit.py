@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
     from ..ir.archive import Archive
     from ..ir.debug_info import DebugInfo
+    from ..ir.state import State
     from .coverage import Coverage
 
 MAX_ERRORS, MAX_WARNINGS = 20, 100
@@ -116,6 +117,7 @@ class Unit:
         self.uses_archived_library = False
         self.may_tape = False  # Only a host can find the source line of an error on a tape.
         self.debug: DebugInfo | None = None  # Set for the debug variant, whose statements start with points.
+        self.state: State | None = None  # If set, a front end describes its globals there, for `VM.save`.
         self.shared: dict[str, Any] = {}  # What a front end keeps between the files that it is given.
         self.calls_embedder = False  # With values that are not plain. It must be known before linking starts.
         self.counts_steps = False  # Whether a front end may say with `rt#steps` what its code costs.

@@ -133,6 +133,10 @@ class Archive:
         number = self._index["globals"].get(member_key(file_name, name))
         return None if number is None else self.datum(number)
 
+    def globals_in(self, folder: str) -> dict[str, Datum]:
+        """The globals of the files in a folder of guest/, by `member_key`."""
+        return {key: self.datum(number) for key, number in self._index["globals"].items() if key.startswith(folder)}
+
     def member(self, number: int) -> Member:
         if number not in self._members:  # Threads may race, and must all get the same object.
             self._members.setdefault(number, Member(self, number, self._record(number)))

@@ -6,6 +6,7 @@ The streams, their buffers and the protection of the memory belong to the instan
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NoReturn
 
 from ..abi.layout import CONTROL, ORIGIN, OUTPUT_BUFFER
@@ -16,7 +17,10 @@ from .pages import discard_around
 from .pins import Pins
 
 # The control words that describe the instance and not the program's state.
-_KEPT_NAMES = ("input_next", "input_end", "output_limit", "collect_always", "protected_start", "protected_end")
+_KEPT_NAMES = (
+    *("input_next", "input_end", "output_limit", "collect_always", "protected_start", "protected_end"),
+    *("depth_limit", "measured_depth"),
+)
 _KEPT_WORDS = [CONTROL[name] for name in _KEPT_NAMES]
 
 
@@ -50,7 +54,10 @@ class Snapshot:
         return self
 
     def __reduce__(self) -> NoReturn:
-        raise TypeError("A Snapshot cannot be pickled: it fits only this process's copy of its Program")
+        raise TypeError(
+            "A Snapshot cannot be pickled: it fits only this process's copy of its Program. "
+            "Use vm.save() and vm.load(), whose bytes work anywhere"
+        )
 
     def _apply(self, instance: Instance) -> None:
         """Puts an instance that is at rest into this state. Raises ValueError if the snapshot does not fit it."""
@@ -60,17 +67,24 @@ class Snapshot:
         if instance.pins is None:
             instance.pins = Pins(instance)
         instance.pins.restore({})  # An array that is dropped meanwhile must not write to its slot.
-        self._restore_memory(instance)
+        _replace_memory(instance, self._ranges, self._contents)
         instance.pins.restore(self._pins)
         instance.handles.replace_with(self._handles)
 
-    def _restore_memory(self, instance: Instance) -> None:
-        words = instance.words
-        kept = {index: words[index] for index in _KEPT_WORDS}
-        discard_around(instance.guest.base, len(instance.bytes), sorted([*self._ranges, (OUTPUT_BUFFER, ORIGIN)]))
-        for (start, end), content in zip(self._ranges, self._contents, strict=True):
-            instance.bytes[start:end] = content
-        for index, word in kept.items():
-            words[index] = word
-        words[CONTROL["known_ranges"]] = 0  # What the guest remembers of the protection may be out of date.
-        words[CONTROL["full_collection_at"]] = 0  # The card table is not kept.
+
+def copy_memory(source: Instance, target: Instance) -> None:
+    """Gives the target the memory of the source, which has the same map. Both are at rest."""
+    ranges = _outside_buffers(state_ranges(source))
+    _replace_memory(target, ranges, [source.bytes[start:end] for start, end in ranges])
+
+
+def _replace_memory(instance: Instance, ranges: list[tuple[int, int]], contents: Sequence[bytes | memoryview]) -> None:
+    words = instance.words
+    kept = {index: words[index] for index in _KEPT_WORDS}
+    discard_around(instance.guest.base, len(instance.bytes), sorted([*ranges, (OUTPUT_BUFFER, ORIGIN)]))
+    for (start, end), content in zip(ranges, contents, strict=True):
+        instance.bytes[start:end] = content
+    for index, word in kept.items():
+        words[index] = word
+    words[CONTROL["known_ranges"]] = 0  # What the guest remembers of the protection may be out of date.
+    words[CONTROL["full_collection_at"]] = 0  # The card table is not kept.

@@ -30,14 +30,14 @@ class Loader:
         self.since = 0
         self.has_foreign_files = False  # Whether a CIN or CMS file is imported.
         self._open: list[Source] = []
-        self._files: dict[Source, Scope] = {}
+        self.files: dict[Source, Scope] = {}
 
     def load(self, source: Source, scope: Scope, hoists: bool = True) -> None:
         """Adds the steps of a file and of its imports, and declares its names in `scope`.
 
         Without `hoists`, a function is a variable, so that it can be defined again.
         """
-        self._files[source] = scope
+        self.files[source] = scope
         self._open.append(source)
         forms = list(read(source))
         for form in forms:
@@ -102,8 +102,8 @@ class Loader:
             raise Problem(form.span, f"Import cycle: {' -> '.join(each.name for each in chain)}")
         if len(self._open) > MAX_NESTING:
             raise Problem(form.span, f"Imports nest too deeply: the limit is {MAX_NESTING} levels")
-        if source not in self._files:
-            scope = self._files[source] = Scope(self.builtins)
+        if source not in self.files:
+            scope = self.files[source] = Scope(self.builtins)
             if source.name.endswith(".chl"):
                 self.load(source, scope)
                 return scope
@@ -114,4 +114,4 @@ class Loader:
                     scope.names[export] = scope.names[short_name] = builtin
                 else:
                     self.unit.not_imported |= {export, short_name, f"{name}.{export}", f"{name}.{short_name}"}
-        return self._files[source]
+        return self.files[source]

@@ -227,7 +227,7 @@ class _Pass(Contents):
         bit = self._new_bit(whole)
         site = self.inference.sites[bit]
         if site.shape is None:
-            site.shape = shape
+            site.shape, site.literal = shape, self._applying
         site.is_fixed &= site.shape == shape
         for field, kinds in zip(shape, values, strict=True):
             key_kinds, _ = field

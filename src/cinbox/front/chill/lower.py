@@ -198,7 +198,8 @@ class Lowerer(Dispatcher):
         if variable.role == "temporary":
             return self._held[variable]
         only = variable.values[0] if len(variable.values) == 1 else None
-        if isinstance(only, tree.Literal) and only.kinds == node.kinds:  # Only this constant is ever assigned.
+        is_loaded = variable.may_be_loaded and not self.function.is_top_level
+        if isinstance(only, tree.Literal) and only.kinds == node.kinds and not is_loaded:  # It has no other value.
             return self._literal(only)
         if variable.in_memory:
             address, offset = self._place(variable)

@@ -14,7 +14,7 @@ from collections.abc import Iterable
 
 from .cases import Field
 from .kinds import KEY
-from .tree import KindSet, Literal, Node
+from .tree import Apply, KindSet, Literal, Node
 
 
 class Site:
@@ -26,6 +26,7 @@ class Site:
         self.fields: defaultdict[Field, KindSet] = defaultdict(KindSet)
         self.anywhere = KindSet()  # The items that may be under any key or index.
         self.shape: tuple[Field, ...] | None = None  # The fields of the first literal that made it, in order.
+        self.literal: Apply | None = None  # That literal.
         self.is_fixed = True
 
 

@@ -24,7 +24,14 @@ def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, model.Func
     program.loader.load(source, program.file)
     parts = program.resolve(program.loader.steps)
     exports = program.exports() if unit.is_callable else {}
-    lowering = program.infer(parts, list(exports.values()))
+    saved = None
+    if unit.state:
+        from .state import SavedGlobals
+
+        saved = SavedGlobals(program)
+    lowering = program.infer(parts, list(exports.values()), saved)
+    if saved and unit.state:
+        saved.describe(lowering, unit.state)
     if unit.debug:
         from .debug_points import prepare_for_debugging
 

@@ -47,6 +47,7 @@ class Variable:
         self.since = 0  # The first entry of a REPL session that sees it.
 
         self.is_shared = False  # More than one function uses it.
+        self.may_be_loaded = False  # `VM.load` may assign it too.
         self.is_assigned = False  # Certain to have been assigned, by the point that resolving has reached.
         self.is_read_early = False  # By another function, before it is settled.
         self.values: list[Node | None] = []  # What is assigned to it; None for an argument.

@@ -25,6 +25,7 @@ def anonymous_function(outer: ExpressionChecker, node: syntax.Function) -> typed
     assert node.body
     function = signature(outer.home, Definition(node, node.body, []))
     function.name, function.source, function.captures = "function", None, {}
+    function.outer = outer.function
     checker = outer.nested(function)
     checker.check_body(node.body)
     outer.variables += checker.variables

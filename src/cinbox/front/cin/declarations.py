@@ -138,6 +138,8 @@ def declared_type(home: Namespace, lookup: Lookup, declarator: syntax.Declarator
     type = named_type(home, declarator.type)
     if declarator.type.is_char and home.owner == USER:
         home.shared.characters.add(declarator.span)
+    if home.shared.enums and home.owner == USER:
+        home.shared.written_types[declarator.span] = declarator.type
     for dimension in reversed(declarator.dimensions):
         length = evaluate(home, dimension, lookup) if dimension else 0
         if not isinstance(length, int) or length < 0:
@@ -218,6 +220,8 @@ def signature(home: Namespace, definition: Definition, receiver: Record | None =
     function.source, function.modifiers = definition.source, definition.modifiers
     function.is_extern = definition.source is None
     function.receiver = receiver
+    if node.body:
+        function.end = node.body.closing
     return function
 
 
@@ -419,6 +423,7 @@ class Declarer:
                 raise Problem(name.span, f"Enum member {name.name} is out of 64-bit range")
             number = int(value)
             values.append(number)
+            self.home.shared.enum_members.setdefault(node.name, {})[name.name] = number
             member = Constant(INT, number, name.span)
             member.enum_values = values
             self._add_value(name, name.name, member)

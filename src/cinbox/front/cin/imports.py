@@ -43,7 +43,7 @@ class _Expander:
     def __init__(self, unit: Unit, program: Namespace) -> None:
         self.unit = unit
         self.program = program
-        self.library = Bundle(unit, LIBRARY, {}, program)
+        self.library = program.shared.library = Bundle(unit, LIBRARY, {}, program)
         self.declarations: list[syntax.Node] = []
         self.sources: list[Source] = []  # The user's CIN files.
         self._open: dict[Source, None] = {}  # The chain of importers, as an ordered set.

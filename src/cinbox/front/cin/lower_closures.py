@@ -34,9 +34,9 @@ def make_closure(lowerer: ExpressionLowerer, node: typed.Closure) -> Operand:
     if not function.captures:
         return static_closure(lowerer.lowering, function)
     lowerer.b.span = node.span
-    struct, fields = _layout(function.captures)
+    struct, fields = closure_layout(function.captures)
     closure = lowerer.new_object(struct)
-    lowerer.store(INT, (closure, integer(0)), [_number(lowerer.lowering, function)], is_field=True)
+    lowerer.store(INT, (closure, integer(0)), [_number(lowerer.lowering, function, function)], is_field=True)
     for local, field in zip(function.captures, fields, strict=True):
         lowerer.store(field.type, (closure, integer(field.offset)), lowerer.storage[local], is_field=True)
     return closure
@@ -47,13 +47,13 @@ def static_closure(lowering: Lowering, function: Function) -> Datum:
     if not function.closure:
         function.closure = Datum(function.name, WORD, lowering.module.private, writable=False)
         code = _adapter(function) if function.captures is None else function
-        function.closure.links[0] = (_number(lowering, code), 0)
+        function.closure.links[0] = (_number(lowering, function, code), 0)
     return function.closure
 
 
 def open_closure(lowerer: ExpressionLowerer, captures: dict[Local, None], closure: Operand) -> None:
     """At the start of an anonymous function, loads what it has captured."""
-    _, fields = _layout(captures)
+    _, fields = closure_layout(captures)
     for local, field in zip(captures, fields, strict=True):
         words = lowerer.load(field.type, (closure, integer(field.offset)), is_field=True)
         lowerer.storage[local] = [Reg(word.type, local.name) for word in words]
@@ -81,7 +81,7 @@ def call_value(lowerer: ExpressionLowerer, node: typed.ValueCall) -> Words:
     return lowerer.finish_call(node, call)
 
 
-def _layout(captures: dict[Local, None]) -> tuple[Struct, list[Field]]:
+def closure_layout(captures: dict[Local, None]) -> tuple[Struct, list[Field]]:
     """How a closure lies in memory, and the field for each capture."""
     struct = Struct("closure")
     struct.add_field("code", INT)
@@ -90,9 +90,12 @@ def _layout(captures: dict[Local, None]) -> tuple[Struct, list[Field]]:
     return struct, list(struct.fields.values())[1:]
 
 
-def _number(lowering: Lowering, function: Function) -> FunctionRef:
-    callee = lowering.callee(function)
+def _number(lowering: Lowering, function: Function, code: Function) -> FunctionRef:
+    """The number by which the function's closures name their code."""
+    callee = lowering.callee(code)
     assert isinstance(callee, model.Function)
+    if not lowering.module.private:
+        function.home.shared.closures[function] = callee
     return FunctionRef(callee)
 
 

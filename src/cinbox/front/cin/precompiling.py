@@ -16,6 +16,7 @@ from .translate import Runtime
 
 # Each of these folders holds alternatives, of which a program gets one file under this name.
 _ALTERNATIVES = {"collectors": "collector", "messages": "messages", "system": "system"}
+_NOT_FOR_PROGRAMS = "saved"  # Only the program that moves state has the code in this folder.
 
 
 class BundledFunction:
@@ -59,5 +60,5 @@ def _stems(folder: str) -> Iterator[str]:
             yield name.removesuffix(".cin")
         elif name in _ALTERNATIVES:
             yield _ALTERNATIVES[name]
-        elif os.path.isdir(inner := os.path.join(folder, name)):
+        elif name != _NOT_FOR_PROGRAMS and os.path.isdir(inner := os.path.join(folder, name)):
             yield from (f"{name}/{stem}" for stem in _stems(inner))

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import TypeAlias
 
+    from ...ir import model
     from . import typed
+    from .bundled import Bundle
     from .index import Index
     from .warner import Warner
 
@@ -162,6 +164,8 @@ class Function:
         self.callee: Callee | None = None  # Lowering gives it one.
         self.receiver: Record | None = None  # Of a method, whose first parameter is then `this`.
         self.captures: dict[Local, None] | None = None  # Of an anonymous function: the outer locals that it names.
+        self.outer: Function | None = None  # Of an anonymous function: the one that it stands in.
+        self.end = NO_SPAN  # Its closing brace, if its body has been parsed with it.
         self.closure: Datum | None = None  # Lowering gives it one, if it is used as a value and captures nothing.
 
     def __str__(self) -> str:
@@ -218,6 +222,11 @@ class Shared:
         self.instance_count = 0
         self.collections: dict[tuple[str | Type, ...], Collection] = {}  # By noun and type arguments.
         self.enums: dict[str, Span] = {}  # Where each is declared.
+        # For saved state: see `state.py`.
+        self.enum_members: dict[str, dict[str, int]] = {}  # The number of each, by the enum's name.
+        self.written_types: dict[Span, syntax.TypeName] = {}  # Of variables and fields, if there are enums.
+        self.closures: dict[Function, model.Function] = {}  # Each function that is a value, with its closures' code.
+        self.library: Bundle | None = None
         self.index: Index | None = None  # Only an editor asks for one.
         self.whole_functions: list[Function] = []  # Those of the user's that have been checked without an error.
         self.scopes: dict[typed.Statement, Scope] = {}  # Only for the debug variant.

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from ...base.source import RUNTIME, Source
 from ...ir import model
+from ...ir.archive import member_key
 from ..unit import OPEN_FOLDER, Unit
 from .analysis import analyse
 from .bundled import Bundle, BundledFile
 from .lower import Lowering, function_types, host_signature
-from .symbols import Function, GenericFunction
+from .lower_memory import global_address
+from .symbols import Function, GenericFunction, Global
 
 
 def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, model.Function]:
@@ -24,6 +26,10 @@ def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, model.Func
     unit.module.globals += [(each.type.size, each.span) for each in analysis.globals]
     if computed := [each for each in analysis.globals if each.computed is not None]:
         unit.module.start.append(lowering.global_initialiser(computed))
+    if unit.state:
+        from .state import describe_state
+
+        describe_state(analysis, lowering, unit.state, is_main)
     if is_main and (main := program.function("main")) and not main.is_extern:
         unit.module.main = lowering.entry(main)
     current = [each for each in functions if program.functions.get(each.name) is each]
@@ -54,6 +60,18 @@ class Runtime:
         assert isinstance(callee, model.Function)
         callee.name = name
         return callee
+
+    def globals_behind(self, stem: str) -> dict[str, model.Datum]:
+        """The globals of a file and of all that it imports, by the keys that an archive has for them."""
+        stems, found = [stem], {}
+        for each in stems:
+            file = self.bundle.file(each)
+            assert file
+            stems += [imported for imported in file.imports if imported not in stems]
+            for name, value in file.values.items():
+                if isinstance(value, Global) and isinstance(datum := global_address(self.lowering, value), model.Datum):
+                    found[member_key(file.source.name, name)] = datum
+        return found
 
     def callee(self, function: Function) -> model.Callee:
         """For an instance of one of the runtime's generics, which is part of the program: a function that it calls."""
