@@ -154,12 +154,20 @@ class WriteBack:
             self._plan_fields(shape.part, node.value, before[0], after[0])
         elif shape.kind >= t.SHAPE_SET:
             self._plan_table(node, self._rows(before), self._rows(after))
-        elif shape.kind == t.SHAPE_VIEW and shape.part.number:
+        elif shape.part.number and (shape.kind == t.SHAPE_VIEW or self._is_like_array(node, after)):
             self._plan_numbers(node, before, after)
         elif shape.kind == t.SHAPE_VIEW:
             self._plan_rows(shape.part, node.value, node.items, self._rows(before), self._rows(after))
         else:
             self._plan_list(node, self._rows(before), self._rows(after))
+
+    def _is_like_array(self, node: Node, after: list[Raw]) -> bool:
+        """Whether a list of numbers has kept its length, and holds no object that would be lost if its rows moved."""
+        assert node.shape.part.number
+        if node.shape.kind != t.SHAPE_LIST or not after:
+            return False
+        length = (len(after) - 1) * t.PIECE_ITEMS + len(split_rows(after[-1]))
+        return length == len(node.items) and set(map(type, node.items)) == {NUMBERS[node.shape.part.number.name].type}
 
     def _rows(self, pieces: list[Raw]) -> list[bytes]:
         rows: list[bytes] = []
