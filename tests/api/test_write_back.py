@@ -41,6 +41,8 @@ function finish(list<Job> jobs) { for (Job job : jobs) { job.state += 10  meanwh
 function next_of(Job job) -> Job { meanwhile()  return job.next }
 function tally(map<string, int> counts, string key) { meanwhile()  counts[key]++ }
 
+function keep_tag_twice(string tag) { kept.tags = new string[2]  kept.tags[0] = tag + "!"  kept.tags[1] = tag + "!" }
+function clear_tags() { kept.tags[0] = ""  kept.tags[1] = "" }
 function keep(Item item, float[] xs) { kept = item  numbers = xs }
 function edit_kept() { edit(kept, numbers, numbers) }
 function kept_item() -> Item { return kept }
@@ -251,6 +253,17 @@ def test_a_host_function_writes_only_what_it_changed():
     assert vm.call("keeps_its_tags")
     assert vm.call("kept_item") == item(8) | {"at": {"x": 4, "y": 2}, "tags": ["z", "u"]}
     assert repr(vm.call("kept_numbers")) == "[-0.0, 8.0, 6.0]"
+
+
+def test_equal_long_strings_do_not_count_as_a_host_functions_writes():
+    def edit(item, numbers, same):
+        item["price"] = 2.0
+        vm.call("clear_tags")
+
+    vm = editing(edit)
+    vm.call("keep_tag_twice", "x" * 300)
+    vm.call("edit_kept")
+    assert vm.call("kept_item") == item(price=2) | {"tags": ["", ""]}
 
 
 @pytest.mark.parametrize("gc", ["mark-sweep", "refcount"])

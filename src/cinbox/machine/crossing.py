@@ -97,6 +97,8 @@ class Crossing(Budget):
         if len(content) > SHORT_TEXT_BYTES:
             self.count_work(len(content) // SHORT_TEXT_BYTES)
             self._long_texts[reference] = text
+            if self._long_strings:
+                self._long_strings.setdefault(text, reference)
         return text
 
     def long_string(self, text: str) -> int:

@@ -7,17 +7,21 @@ The function may have called the VM, which may have changed the same node. So th
 from __future__ import annotations
 
 import marshal
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Raw
+from msgspec.msgpack import Decoder, Ext
 
 from ...abi import transfer as t
 from ...abi.shapes import Shape
-from .extensions import decode_content, encode_content
+from .extensions import WORD, encode_content
 from .nodes import RECORDS, Node
 from .packer import Misfit, Packer, graph_message
 
 if TYPE_CHECKING:
+    from ..crossing import Crossing
     from .steps import Pieces, Transfer
 
 _NOUNS = {t.SHAPE_LIST: "list", t.SHAPE_HEAP: "heap", t.SHAPE_SET: "set", t.SHAPE_MAP: "map"}
@@ -35,7 +39,8 @@ def refill(transfer: Transfer, arguments: list[Any], before: Pieces, nodes: list
     """Copies all of the function's writes to the `nodes` of its arguments. Or it raises a misfit, and copies none."""
     now = transfer.write_graph(t.STEP_WRITE_ALL, t.OPTION_SHARED_VIEWS)
     packer = Packer(transfer, nodes)
-    root = decode_content(before[t.ENTRY_ROOT][0])
+    decode = Decoder(ext_hook=partial(_as_packed, transfer.crossing)).decode
+    root = decode(before[t.ENTRY_ROOT][0])
     for position, shape in enumerate(transfer.prepared.parameters):
         try:
             if shape.holds_nodes and packer.pack(shape, arguments[position]) != root[position]:
@@ -52,19 +57,27 @@ def refill(transfer: Transfer, arguments: list[Any], before: Pieces, nodes: list
     known, sent = {node.number for node in nodes}, []
     for node in packer.packed:
         if node.number in known:
-            old = _content(node.shape, before.get(node.number, []))
+            old = _content(decode, node.shape, before.get(node.number, []))
             if _are_same(old, node.content):
                 continue
-            node.content = _merged_node(node.shape, old, node.content, _content(node.shape, now.get(node.number, [])))
+            guests = _content(decode, node.shape, now.get(node.number, []))
+            node.content = _merged_node(node.shape, old, node.content, guests)
         sent.append(node)
     if sent:
         transfer.read_graph(graph_message(sent), sent)
 
 
-def _content(shape: Shape, pieces: list[Raw]) -> Any:
-    return (
-        decode_content(pieces[0]) if shape.kind in RECORDS else [row for each in pieces for row in decode_content(each)]
-    )
+def _as_packed(crossing: Crossing, code: int, data: memoryview) -> Ext:
+    """The guest may have a long text at several addresses, of which the packer gives only one."""
+    if code == t.EXT_TEXT_AT:
+        return Ext(code, WORD.pack(crossing.long_string(crossing.text(*WORD.unpack(data)))))
+    return Ext(code, bytes(data))
+
+
+def _content(decode: Callable[[Raw], Any], shape: Shape, pieces: list[Raw]) -> Any:
+    if shape.kind in RECORDS:
+        return decode(pieces[0])
+    return [row for piece in pieces for row in decode(piece)]
 
 
 def _are_same(one: Any, other: Any) -> bool:
