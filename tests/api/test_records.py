@@ -42,6 +42,11 @@ function text(string value) -> string { return value }
 function texts(string[] values) -> string { return values[0] }
 function labelled() -> string { return label() }
 function private(Private value) -> string { string was = value.__doc__  value.__doc__ = "mine"  return was }
+function repeated(string text, int count) -> string[] {
+    string[] texts = new string[count]
+    for (int row = 0; row < count; row++) texts[row] = text
+    return texts
+}
 function linked(Customer customer) {}
 function count(Item[] items) -> int { return items.length }
 function spin(int turns) -> int { label()  int n = 0  for (int i = 0; i < turns; i++) n = n * 3 + i  return n }
@@ -266,6 +271,10 @@ def test_a_value_that_would_unfold_without_end_passes_whole():
     left, right = vm.call("same", value)
     assert left is right
     assert len({id(each) for each in vm.call("same", [text] * 10_000)}) == 1
+
+
+def test_a_long_string_that_occurs_many_times_takes_little_room():
+    assert machine(mem_size=1 << 24).call("repeated", "x" * 300, 100_000) == ["x" * 300] * 100_000
 
 
 def test_attributes_that_never_end_are_refused():
