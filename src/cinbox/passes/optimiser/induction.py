@@ -24,6 +24,8 @@ _FEW_STEPS = 1 << 16
 def step_of(phi: Phi, latch: Block, definitions: dict[Operand, Instr]) -> Operand | None:
     """What each trip adds to the phi, if it adds to it."""
     instr = definitions.get(phi.values[latch])
+    if instr and instr.op is ops.MOVE:  # Chill adds into a temporary, and simplify.py has yet to reach the latch.
+        instr = definitions.get(instr.args[0])
     if instr and instr.op is ops.INT_SUB and instr.args[0] is phi.dst and type(instr.args[1]) is Const:
         return Const(phi.dst.type, -instr.args[1].value)
     return instr.args[1] if instr and instr.op is ops.INT_ADD and instr.args[0] is phi.dst else None
