@@ -166,6 +166,9 @@ CIN_WATCHES = {
     "grid[GREEN][i - 2] / 2": "1.5",
     "view.length > 1 ? strlen(text) : 0": "4",
     "INT_MAX + 1 == INT_MIN": "true",
+    "max(abs(-LIMIT), 2.5) + min(i, 9) + idiv(-7, 2)": "3",
+    'lists["a\\n"].last() + lists["a\\n"].first()': "10",
+    'view.contains(2) && text.contains("ba")': "true",
     "gone": "No variable gone is in sight here",
     "view[2]": "Index out of range: the index is 2, and the length is 2",
     'lists["b"]': 'Key not found: "b"',
@@ -221,6 +224,24 @@ def test_watches(debug, text, condition, watches):
             assert debugged.evaluate(expression, debugged.frame).text == expected
         except ExpressionError as error:
             assert error.message.startswith(expected), expression
+
+
+def test_an_anonymous_function_shows_what_it_has_captured(debug):
+    text = """struct Tally {
+        int base
+        function counter(int by, int unused) -> function(int) -> int {
+            int count = 10, times = 5
+            return function(int times) -> int {
+                var inner = function() -> int {
+                    return count += base + by * times // stop
+                }
+                return inner()
+            }
+        }
+    }
+    function main() { Tally tally = {1}; var next = tally.counter(2, 0); next(3); next(3) }"""
+    debugged = debug(text, "count > 10 && base == 1", collect_always=True)
+    assert debugged.shown() == {"this": "Tally{base: 1}", "by": "2", "count": "17", "times": "3"}
 
 
 def test_an_object_has_one_address_and_outlives_its_last_use(debug):

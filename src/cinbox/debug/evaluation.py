@@ -22,11 +22,17 @@ def _remainder(dividend: int, divisor: int) -> int:
     return -(-dividend % abs(divisor)) if dividend < 0 else dividend % abs(divisor)
 
 
-_UNARY: dict[str, Callable[..., Any]] = {"-": operator.neg, "~": operator.invert}
+def _quotient(dividend: int, divisor: int) -> int:
+    """It is truncated, where Python's is rounded down."""
+    return (operator.index(dividend) - _remainder(dividend, operator.index(divisor))) // divisor
+
+
+_UNARY: dict[str, Callable[..., Any]] = {"-": operator.neg, "~": operator.invert, "abs": abs}
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
     **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv},
     **{"%": _remainder, "mod": operator.mod, "&": operator.and_, "|": operator.or_, "^": operator.xor},
+    **{"min": min, "max": max, "idiv": _quotient},
     "<<": lambda number, count: number << (count & 63),
     ">>": lambda number, count: number >> (count & 63),
 }
@@ -118,6 +124,14 @@ class Evaluator:
                 raise ExpressionError(f"Key not found: {key.text}")
             case "has", [Compound(shape="map" | "set") as table, key]:
                 return self._scalar(self._find(table, key) is not None)
+            case "contains", [Scalar(plain=bytes() as text), Scalar(plain=bytes() as part)]:
+                return self._scalar(part in text)
+            case "contains", [Compound(shape="sequence") as sequence, wanted]:
+                return self._scalar(self._find(sequence, wanted) is not None)
+            case "first" | "last", [Compound(shape="sequence") as sequence]:
+                if not sequence.length:
+                    raise ExpressionError(f"The {sequence.type_name} is empty")
+                return sequence.part(0 if name == "first" else sequence.length - 1)[1]
         plains = [operand.plain for operand in operands if isinstance(operand, Scalar)]
         result = self._compute(name, plains) if len(plains) == len(operands) else None
         if result is None:
@@ -133,6 +147,8 @@ class Evaluator:
             return None
         if name == "/" and self._is_chill and isinstance(plains[0], int):
             plains[0] = Fraction(plains[0])
+        if not self._is_chill and any(isinstance(plain, float) for plain in plains):
+            plains = [*map(float, plains)]
         try:
             result: Plain = function(*plains)
         except ZeroDivisionError:

@@ -53,10 +53,16 @@ Expression = Name | Literal | Field | Operation
 
 # Chill's built-ins, and CIN's functions and methods, with their operators and their numbers of operands.
 _CHILL = {"at": ("at", 2), "size": ("size", 1), "has": ("has", 2), "not": ("!", 1), "rem": ("%", 2), "mod": ("mod", 2)}
-_CIN = {"strlen": ("size", 1), "has": ("has", 2)}
+_CIN = {"strlen": ("size", 1), "contains": ("contains", 2), "has": ("has", 2), "idiv": ("idiv", 2)}
+_CIN |= {"first": ("first", 1), "last": ("last", 1), "top": ("first", 1)}
+_BOTH = {"abs": ("abs", 1), "min": ("min", 2), "max": ("max", 2)}
+_CHILL |= _BOTH
+_CIN |= _BOTH
 _CHILL_CHAINS = {"and": "&&", "or": "||", "+": "+", "-": "-", "*": "*", "/": "/"}
 _CHILL_COMPARISONS = {"=": "==", "!=": "!=", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
-_ONLY_READS = "The debugger evaluates names, fields, elements and operators, and nothing that could change the program"
+_ONLY_READS = (
+    "The debugger evaluates names, fields, elements, operators and a few builtins, but no assignment or other call"
+)
 _END = "the end of the expression"
 _MOST_LEVELS = 100
 

@@ -119,7 +119,8 @@ class Checker(ExpressionChecker):
         if not self.unit.debug:
             return []
         hidden = [(name, symbol) for names in self._hidden for name, symbol in names.items() if symbol]
-        return [*hidden, *self.locals.items()]
+        outer = self.outer._in_sight() if isinstance(self.outer, Checker) else []
+        return [*outer, *hidden, *self.locals.items()]
 
     def _note_start(self, first: Statement, node: syntax.Node, in_sight: list[tuple[str, Local | Constant]]) -> None:
         """Tells the coverage or the debug variant where the code of a statement or a condition starts."""
