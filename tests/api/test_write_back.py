@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 import cinbox
+from cinbox.abi.layout import CONTROL
 
 SOURCE = """
 struct Point { float x  float y }
@@ -293,6 +294,20 @@ def test_a_host_functions_bad_write_changes_nothing(spoil):
     with pytest.raises(TypeError, match="changed its arguments"):
         vm.call("edit_kept")
     assert (vm.call("kept_item"), vm.call("kept_numbers")[0]) == (item(), 0)
+
+
+def test_a_program_that_spoils_a_transfer_gets_a_run_error(monkeypatch):
+    """The host function stands in for a program that can store anywhere."""
+
+    def edit(item, numbers, same):
+        item["price"] = 2.0
+        stack = vm._instance.bytes[vm._instance.words[CONTROL["stack_pointer"]] :][:4096]
+        stack[bytes(stack).index(b"price")] = ord("P")
+
+    vm = editing(edit)
+    monkeypatch.setattr(vm._instance.executable.compiled, "forges_references", True)
+    with pytest.raises(cinbox.RunError, match="not of its type"):
+        vm.call("edit_kept")
 
 
 def test_a_thread_that_writes_at_any_moment_loses_nothing():

@@ -19,11 +19,13 @@ from ...abi.shapes import Shape
 from .extensions import WORD, encode_content
 from .nodes import RECORDS, Node
 from .packer import Misfit, Packer, graph_message
+from .steps import distrusting
 
 if TYPE_CHECKING:
     from ..crossing import Crossing
     from .steps import Pieces, Transfer
 
+_Decode = Callable[[Raw], Any]
 _NOUNS = {t.SHAPE_LIST: "list", t.SHAPE_HEAP: "heap", t.SHAPE_SET: "set", t.SHAPE_MAP: "map"}
 
 
@@ -54,17 +56,26 @@ def refill(transfer: Transfer, arguments: list[Any], before: Pieces, nodes: list
     except Misfit as misfit:
         raise misfit.within("a part that was removed") from None
 
-    known, sent = {node.number for node in nodes}, []
-    for node in packer.packed:
-        if node.number in known:
-            old = _content(decode, node.shape, before.get(node.number, []))
-            if _are_same(old, node.content):
-                continue
-            guests = _content(decode, node.shape, now.get(node.number, []))
-            node.content = _merged_node(node.shape, old, node.content, guests)
-        sent.append(node)
+    known = {node.number for node in nodes}
+    try:
+        with distrusting(transfer.crossing.instance):
+            sent = [node for node in packer.packed if node.number not in known or _merge(node, decode, before, now)]
+    except Misfit as misfit:
+        raise misfit.error from None
     if sent:
         transfer.read_graph(graph_message(sent), sent)
+
+
+def _merge(node: Node, decode: _Decode, before: Pieces, now: Pieces) -> bool:
+    """Returns whether the function has changed the node. If so, its content gains the program's changes too."""
+    old = _content(decode, node.shape, before.get(node.number, []))
+    if _are_same(old, node.content):
+        return False
+    guests = _content(decode, node.shape, now.get(node.number, []))
+    if not _can_merge(node.shape, old, node.content, guests):
+        raise Misfit(ValueError(f"the program changed the same {_NOUNS[node.shape.kind]} meanwhile"))
+    node.content = _merged(old, node.content, guests)
+    return True
 
 
 def _as_packed(crossing: Crossing, code: int, data: memoryview) -> Ext:
@@ -74,7 +85,7 @@ def _as_packed(crossing: Crossing, code: int, data: memoryview) -> Ext:
     return Ext(code, bytes(data))
 
 
-def _content(decode: Callable[[Raw], Any], shape: Shape, pieces: list[Raw]) -> Any:
+def _content(decode: _Decode, shape: Shape, pieces: list[Raw]) -> Any:
     if shape.kind in RECORDS:
         return decode(pieces[0])
     return [row for piece in pieces for row in decode(piece)]
@@ -85,12 +96,10 @@ def _are_same(one: Any, other: Any) -> bool:
     return encode_content(one) == encode_content(other)
 
 
-def _merged_node(shape: Shape, old: Any, hosts: Any, guests: Any) -> Any:
+def _can_merge(shape: Shape, old: Any, hosts: Any, guests: Any) -> bool:
     """A collection that both sides have changed can be merged only if it is a list that has kept its length."""
     is_like_array = shape.kind == t.SHAPE_LIST and len(old) == len(hosts) == len(guests)
-    if shape.kind in _NOUNS and not is_like_array and not _are_same(old, guests):
-        raise ValueError(f"the program changed the same {_NOUNS[shape.kind]} meanwhile")
-    return _merged(old, hosts, guests)
+    return shape.kind not in _NOUNS or is_like_array or _are_same(old, guests)
 
 
 def _merged(old: Any, hosts: Any, guests: Any) -> Any:

@@ -110,7 +110,10 @@ class Transfer:
     @property
     def node_count(self) -> int:
         """The number that a new node must have at least."""
-        return self.words[t.TRANSFER_NODES]
+        count: int = self.words[t.TRANSFER_NODES]
+        if not 0 <= count <= self._instance.map.mem_size:
+            raise RunError(f"The program passed a value that is not of its type (it claims {count} parts)")
+        return count
 
     def values(self, offset: int, size: int) -> memoryview:
         """The bytes of the arguments or of the result."""
