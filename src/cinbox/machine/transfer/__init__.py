@@ -7,6 +7,7 @@
 | `trees` | The quick way: msgspec encodes the values as they are, and the guest takes them if they plainly fit. |
 | `containers` | What a tree does not show of the caller's containers. |
 | `packer`, `unpacker` | The careful way, as a graph. It keeps sharing, takes any depth, and places each error. |
+| `misfits`, `keys`, `dynamic` | The packer's errors, and its rules for keys and for dynamic values. |
 | `buffers` | Arrays of numbers, which are copied straight to the guest's memory. |
 | `records` | Python's objects as structs. |
 | `origins`, `rows`, `write_back`, `changes` | Copying what the program wrote to the caller's values. |

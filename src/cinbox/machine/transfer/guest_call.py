@@ -16,9 +16,10 @@ from ...base.errors import Location, RunError
 from ..crossing import Crossing
 from ..plain_calls import check_count
 from .containers import Copies, are_doubts_groundless, shallow_copies
+from .misfits import Misfit
 from .nodes import Node
 from .origins import Origins
-from .packer import Misfit, Packer, graph_message
+from .packer import Packer, graph_message
 from .steps import Transfer, check_fits, prepared_for, push_transfer
 from .trees import UNDECODABLE, TreeEncoder, decode_tree
 from .write_back import WriteBack

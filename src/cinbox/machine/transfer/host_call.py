@@ -17,8 +17,9 @@ from ..crossing import Crossing
 from ..numbers import MISFITS, concerning
 from ..plain_calls import return_plain
 from .containers import are_doubts_groundless
+from .misfits import Misfit
 from .nodes import Node
-from .packer import Misfit, Packer, graph_message
+from .packer import Packer, graph_message
 from .refill import fingerprint, refill
 from .steps import Transfer, distrusting, prepared_for
 from .trees import TreeEncoder

@@ -3,18 +3,13 @@
 Packing a value gives its *content*: plain data in which each container that is reached by a reference is an extension
 that names a node. Those wait in a queue, so no depth needs recursion. A content is exactly what the guest would write
 for the same value, which is how refill.py finds changes.
-
-The path to a value that does not fit is worked out only then, so that values that fit pay nothing for it.
 """
 
 from __future__ import annotations
 
-import json
-import operator
 import reprlib
 from collections import deque
 from collections.abc import Iterable, Mapping, Set
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from msgspec.msgpack import Ext
@@ -25,58 +20,23 @@ from ...base.errors import HeapExhaustedError
 from ...base.source import encode
 from ..arrays import as_list, in_batches, items_of
 from ..crossing import BATCH, OBJECT_BYTES
-from ..numbers import MISFITS, as_int, concerning, is_date_or_complex, wrong_type
+from ..numbers import MISFITS, as_int, concerning, wrong_type
 from ..opaque import Handle, Symbol
-from ..scalars import as_text, converted, has_standard_text, is_declared_record, is_of, scalar_converter
+from ..scalars import as_text, converted, has_standard_text, is_of, scalar_converter
 from . import extensions
 from .buffers import Placed, check_format
+from .dynamic import is_array, is_dynamic_map, plain_scalar
 from .extensions import REFERENCE, encode_content
+from .keys import can_be_key, check_spelling, distinct, keys_in_order
+from .misfits import FAILURES, Misfit, at_step, naming_null, path_to
 from .nodes import NODE_BYTES, RECORDS, SEQUENCES, Node, has_cycle
 from .records import MISSING, declared_fields, field_of, is_record
 
 if TYPE_CHECKING:
     from .steps import Transfer
 
-_STEPS_SHOWN = 6  # At each end of a long path.
 _PLAIN_TYPES = frozenset((str, int, float, bool, dict, list, type(None)))
 _NODE_CODES = {t.SHAPE_MAP: t.EXT_MAP_NODE, t.SHAPE_SET: t.EXT_SET_NODE, **dict.fromkeys(RECORDS, t.EXT_RECORD_NODE)}
-
-
-class Misfit(Exception):
-    """A value that does not fit. Its `path` has the fields, rows and keys that lead there, the innermost first."""
-
-    def __init__(self, error: Exception, *path: object) -> None:
-        self.error = error
-        self.path = list(path)
-
-    def within(self, root: str) -> Exception:
-        """The error for the embedder, whose message starts like `argument 1["items"][3]`."""
-        steps = [f"[{_shown(step)}]" for step in reversed(self.path)]
-        if len(steps) > 3 * _STEPS_SHOWN:
-            steps[_STEPS_SHOWN:-_STEPS_SHOWN] = [f"[... {len(steps) - 2 * _STEPS_SHOWN} more steps]"]
-        place = root + "".join(steps)
-        return concerning(place, self.error) if place else self.error
-
-
-def _shown(step: object) -> str:
-    if isinstance(step, str) and step.isprintable():
-        return json.dumps(step[:100], ensure_ascii=False)
-    return reprlib.repr(step)
-
-
-def _at(step: object, error: Exception) -> Misfit:
-    if not isinstance(error, Misfit):
-        return Misfit(error, step)
-    error.path.append(step)
-    return error
-
-
-def _naming_null(item: object, row: int, error: Exception) -> Exception:
-    """A column that marks a row as null is refused with the same words."""
-    return TypeError(f"row {row} is null: {error}") if item is None and isinstance(error, TypeError) else error
-
-
-_FAILURES = (Misfit, *MISFITS)
 
 
 class Packer:
@@ -117,9 +77,9 @@ class Packer:
             self._crossing.count_work(1)
             try:
                 node.content = None if node.placed else self._content(node)
-            except _FAILURES as error:
+            except FAILURES as error:
                 misfit = error if isinstance(error, Misfit) else Misfit(error)
-                misfit.path += _path_to(node, root)
+                misfit.path += path_to(node, root)
                 raise misfit from None
         self._holder = None
         if self._meets_twice and has_cycle(self._edges):
@@ -173,8 +133,8 @@ class Packer:
                     raise TypeError(f"{shape.name} needs this field, and the {type(record).__name__} lacks it")
                 else:
                     content[name] = self._pack(field, value)
-            except _FAILURES as error:
-                raise _at(name, error) from None
+            except FAILURES as error:
+                raise at_step(name, error) from None
         return content
 
     def _key_fields(self, shape: Shape, key: Any) -> list[Any]:
@@ -219,8 +179,8 @@ class Packer:
             try:
                 for item in batch:
                     content.append(self._pack(element, item))
-            except _FAILURES as error:
-                raise _at(len(content), _naming_null(items[len(content)], len(content), error)) from None
+            except FAILURES as error:
+                raise at_step(len(content), naming_null(items[len(content)], len(content), error)) from None
         return content
 
     def _typed_node(self, shape: Shape, value: Any) -> Any:
@@ -267,7 +227,7 @@ class Packer:
         if shape.kind in RECORDS:
             return self._struct(shape.part, value)
         if shape.kind == t.SHAPE_DYNAMIC:
-            return self._pairs(shape, shape, node) if _is_map(value) else self._rows(shape, node.items)
+            return self._pairs(shape, shape, node) if is_dynamic_map(value) else self._rows(shape, node.items)
         if shape.kind in SEQUENCES:
             node.items = self._listed(shape.part, self._checked_items(shape, value))
             if shape.kind == t.SHAPE_VIEW and len(node.items) != node.length:
@@ -278,17 +238,17 @@ class Packer:
         if values:
             node.items = list(value.items())
             return self._pairs(key, values[0], node)
-        node.items = _keys_in_order(value, node.items)
-        return _distinct([self._key(key, each) for each in node.items])
+        node.items = keys_in_order(value, node.items)
+        return distinct([self._key(key, each) for each in node.items])
 
     def _key(self, shape: Shape, key: Any) -> Any:
         self._crossing.count_work(1)
         try:
             content = self._pack(shape, key)
-            if shape.kind == t.SHAPE_DYNAMIC and not _can_be_key(content):
+            if shape.kind == t.SHAPE_DYNAMIC and not can_be_key(content):
                 raise wrong_type("a key that is an int, a Fraction, a str or a bool", key)
             if isinstance(key, str) and not key.isascii():
-                _check_spelling(key)
+                check_spelling(key)
             return content
         except MISFITS as error:
             raise concerning(f"the key {reprlib.repr(key)} itself", error) from None
@@ -299,9 +259,9 @@ class Packer:
             content.append(self._key(key_shape, key))
             try:
                 content.append(self._pack(value_shape, value))
-            except _FAILURES as error:
-                raise _at(key, error) from None
-        _distinct(content[::2])
+            except FAILURES as error:
+                raise at_step(key, error) from None
+        distinct(content[::2])
         return content
 
     def _dynamic(self, shape: Shape, value: Any) -> Any:
@@ -315,13 +275,13 @@ class Packer:
             return extensions.symbol_extension(value) if isinstance(value, Symbol) else self._text(as_text(value))
         if isinstance(value, bytes | bytearray):
             return self._text(str(value, "utf-8", "surrogateescape"))
-        if isinstance(value, list | tuple | set | frozenset) or _is_map(value) or _is_array(value):
+        if isinstance(value, list | tuple | set | frozenset) or is_dynamic_map(value) or is_array(value):
             return self._dynamic_node(shape, value)
         if is_of(value, "fractions", "Fraction") or is_of(value, "decimal", "Decimal"):
             return extensions.rational_extension(value)
         if has_standard_text(value):
             return self._text(as_text(value))
-        return self._dynamic(shape, _plain_scalar(value))
+        return self._dynamic(shape, plain_scalar(value))
 
     def _dynamic_node(self, shape: Shape, value: Any) -> Ext:
         if node := self._by_value.get((id(value), shape)):
@@ -333,12 +293,12 @@ class Packer:
             self._reach(node)
         if self._holder:
             self._edges.setdefault(self._holder.number, []).append(node.number)
-        return self._reference(t.EXT_MAP_NODE if _is_map(value) else t.EXT_LIST_NODE, node)
+        return self._reference(t.EXT_MAP_NODE if is_dynamic_map(value) else t.EXT_LIST_NODE, node)
 
     def _dynamic_items(self, shape: Shape, value: Any) -> list[Any]:
-        if _is_map(value):
+        if is_dynamic_map(value):
             return list((value if isinstance(value, Mapping) else declared_fields(value)).items())
-        if not _is_array(value):
+        if not is_array(value):
             return self._listed(shape, value)
         self._check_room(len(value) * shape.size)
         by_position = getattr(value, "iloc", value)
@@ -363,81 +323,3 @@ def _are_plain_numbers(element: Shape, batch: list[Any]) -> bool:
         return element.kind in (t.SHAPE_FLOAT, t.SHAPE_DYNAMIC)
     takes_any_int = element.kind == t.SHAPE_DYNAMIC or (element.number and element.number.to_plain() == ("int",))
     return bool(types == {int} and takes_any_int and min(batch) >= -(1 << 63) and max(batch) < 1 << 63)
-
-
-def _keys_in_order(keys: Any, earlier: Iterable[Any]) -> list[Any]:
-    """Those that the guest had come first. Python's sets have no order that lasts, so they are sorted."""
-    kept = [key for key in earlier if key in keys]
-    known = set(kept)
-    added = [key for key in keys if key not in known]
-    if isinstance(keys, set | frozenset):
-        with suppress(TypeError):  # Packing them names the one of another type.
-            added.sort()
-    return kept + added if isinstance(keys, Set) else list(dict.fromkeys(added))
-
-
-def _distinct(keys: list[Any]) -> list[Any]:
-    """Two keys of Python's may have one content, as a date and its text do."""
-    if len(set(map(encode_content, keys))) < len(keys):
-        raise ValueError("two of the keys are the same to the program")
-    return keys
-
-
-def _check_spelling(key: str) -> None:
-    """Surrogates can spell out the bytes of a valid character, and so two keys could be one in the program."""
-    usual = encode(key).decode("utf-8", "surrogateescape")
-    if usual != key:
-        raise ValueError(f"it has the same bytes as {usual[:100]!r}")
-
-
-def _can_be_key(content: Any) -> bool:
-    if isinstance(content, Ext):
-        return content.code in (t.EXT_SYMBOL, t.EXT_RATIONAL, t.EXT_TEXT, t.EXT_TEXT_AT)
-    return isinstance(content, int | str)
-
-
-def _is_map(value: object) -> bool:
-    return isinstance(value, dict | Mapping) or (type(value) is not list and is_declared_record(value))
-
-
-def _is_array(value: Any) -> bool:
-    is_sized = hasattr(value, "tolist") and hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
-    return is_sized and not is_date_or_complex(value)
-
-
-def _plain_scalar(value: Any) -> Any:
-    """A scalar of NumPy's or the like, as one of Python's own values."""
-    if not is_date_or_complex(value):
-        if hasattr(value, "tolist") and type(plain := value.tolist()) is not type(value):
-            return plain
-        if hasattr(value, "__index__"):
-            return operator.index(value)
-    raise wrong_type("None, a number, a str, a list, a dict or a handle", value)
-
-
-def _path_to(node: Node, root: Any) -> list[object]:
-    """The steps from the root's content to a node, the innermost first."""
-    path: list[object] = []
-    while True:
-        holder = node.holder
-        steps = _steps_to(holder.content if holder else root, node.number) or []
-        if holder and steps and (holder.shape.kind == t.SHAPE_MAP or _is_dynamic_map(holder)):
-            steps[-1] = holder.items[steps[-1] // 2][0]
-        path += steps
-        if not holder:
-            return path
-        node = holder
-
-
-def _is_dynamic_map(node: Node) -> bool:
-    return node.shape.kind == t.SHAPE_DYNAMIC and _is_map(node.value)
-
-
-def _steps_to(content: Any, number: int) -> list[Any] | None:
-    if isinstance(content, Ext):
-        return [] if content.code >= t.EXT_PLACED and REFERENCE.unpack(content.data)[0] == number else None
-    parts = content.items() if isinstance(content, dict) else enumerate(content) if isinstance(content, list) else ()
-    for step, part in parts:
-        if (steps := _steps_to(part, number)) is not None:
-            return [*steps, step]
-    return None

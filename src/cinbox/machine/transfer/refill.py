@@ -17,8 +17,9 @@ from msgspec.msgpack import Decoder, Ext
 from ...abi import transfer as t
 from ...abi.shapes import Shape
 from .extensions import WORD, encode_content
+from .misfits import Misfit
 from .nodes import RECORDS, Node
-from .packer import Misfit, Packer, graph_message
+from .packer import Packer, graph_message
 from .steps import distrusting
 
 if TYPE_CHECKING:
