@@ -42,13 +42,13 @@ def command(tmp_path):
 
 
 @pytest.fixture
-def quick_command(command, tmp_path):
+def quick_command(tmp_path):
     """As `command`, but in this process. Use it unless the test is about the process itself."""
 
     def run(*arguments, stdin=b"", cwd=tmp_path):
         return run_in_process(arguments, stdin, cwd)
 
-    return run if os.name == "posix" else command
+    return run
 
 
 @pytest.fixture

@@ -43,8 +43,10 @@ def _standard_streams(*files):
             undo.callback(os.dup2, usual, descriptor)
             os.dup2(file.fileno(), descriptor)
         with (
-            open(1, "w", encoding="utf-8", closefd=False) as stdout,
-            open(2, "w", encoding="utf-8", errors="backslashreplace", closefd=False, buffering=1) as stderr,
+            open(1, "w", encoding="utf-8", newline="\n", closefd=False) as stdout,
+            open(
+                2, "w", encoding="utf-8", errors="backslashreplace", newline="\n", closefd=False, buffering=1
+            ) as stderr,
             mock.patch.multiple(sys, stdout=stdout, stderr=stderr),
         ):
             yield
@@ -81,13 +83,17 @@ def _on_signal(number, frame):
 
 @contextmanager
 def _stoppable():
-    usual = {number: signal.signal(number, _on_signal) for number in (signal.SIGINT, signal.SIGALRM)}
-    signal.alarm(SECONDS_TO_FINISH)
+    has_alarm = hasattr(signal, "alarm")  # Windows has none.
+    numbers = (signal.SIGINT, signal.SIGALRM) if has_alarm else (signal.SIGINT,)
+    usual = {number: signal.signal(number, _on_signal) for number in numbers}
+    if has_alarm:
+        signal.alarm(SECONDS_TO_FINISH)
     try:
         yield
     except _CtrlC:
         raise KeyboardInterrupt from None
     finally:
-        signal.alarm(0)
+        if has_alarm:
+            signal.alarm(0)
         for number, handler in usual.items():
             signal.signal(number, handler)

@@ -32,6 +32,8 @@ def test_example(language, source, output, quick_command, tmp_path):
     path.write_text(source, "utf-8")
     case = Case(path)
     if language == "python":
+        for package in re.findall(r"^import (polars|pyarrow)", source, re.M):  # They have no wheel for some Pythons.
+            pytest.importorskip(package)
         done = subprocess.run([sys.executable, path], cwd=tmp_path, capture_output=True, timeout=120)
     else:
         done = case.run(quick_command)

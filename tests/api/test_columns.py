@@ -13,12 +13,16 @@ from zoneinfo import ZoneInfo
 import duckdb
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 
 import cinbox
 from cinbox import Symbol
+
+try:
+    import polars as pl
+except ImportError:  # It has no wheel for free-threaded Python. The other libraries are still tested.
+    pl = None
 
 CIN = """extern function ask(int n) -> int
 function share(string name, int n) -> int {
@@ -84,8 +88,7 @@ def layouts(values, type):
         pa.DictionaryArray.from_arrays(rows, plain),
         pa.DictionaryArray.from_arrays(pa.array(range(8, 9 + len(values)), pa.uint16()), padded)[1:],
         pa.RunEndEncodedArray.from_arrays(range(2, len(values) + 2), plain)[1:],
-        pl.Series(plain),
-        pl.DataFrame({"x": plain}),
+        *([pl.Series(plain), pl.DataFrame({"x": plain})] if pl else []),
         pd.Series(plain, dtype=pd.ArrowDtype(type)),
         values,
         tuple(values),
@@ -110,7 +113,8 @@ def test_every_layout_of_arrow(kind, values, type):
         for function in functions:
             result = function.map(column)
             assert repr(result.tolist()) == repr(values), number
-            assert pa.array(result).to_pylist() == pl.Series(result).to_list() == values, number
+            assert pa.array(result).to_pylist() == values, number
+            assert not pl or pl.Series(result).to_list() == values, number
 
 
 PARIS = NOON.replace(tzinfo=ZoneInfo("Europe/Paris"))
@@ -130,9 +134,6 @@ CASES = [
     ("string", pd.Series([None], dtype="category"), [None]),
     ("string", pd.DataFrame({"x": ["a", "b"]}, index=[7, 3]), ["a", "b"]),
     ("string", pd.Index(["a", None]), ["a", None]),
-    ("string", pl.Series(TEXTS, dtype=pl.Categorical), TEXTS),
-    ("string", pl.Series(["b", None], dtype=pl.Enum(["a", "b"])), ["b", None]),
-    ("string", pl.concat([pl.Series(TEXTS), pl.Series([LONG * 2])], rechunk=True).reverse(), [LONG * 2, *TEXTS[::-1]]),
     ("string", pa.array([DAY, None]), ["2024-02-29", None]),
     ("string", pa.array([DAY], pa.date64()), ["2024-02-29"]),
     ("string", pa.array([NOON, None]), [NOON.isoformat(), None]),
@@ -161,10 +162,20 @@ CASES = [
     ("float", pa.array([Decimal("-1e40")], pa.decimal256(60, 2)), [-1e40]),
     ("bool", pd.Series([True, None], dtype="boolean"), [True, None]),
     ("chill", pa.array([Decimal("-1.50"), Decimal(2), None]), [Fraction(-3, 2), 2, None]),
-    ("chill", pl.Series([Decimal("0.25")], dtype=pl.Decimal(38, 30)), [Fraction(1, 4)]),
     ("chill", pa.array([b"\xff"]), ["\udcff"]),
     ("chill", [1, 0.5, "a", Symbol("b"), True, None, Fraction(1, 3)], None),
 ]
+if pl:
+    CASES += [
+        ("string", pl.Series(TEXTS, dtype=pl.Categorical), TEXTS),
+        ("string", pl.Series(["b", None], dtype=pl.Enum(["a", "b"])), ["b", None]),
+        (
+            "string",
+            pl.concat([pl.Series(TEXTS), pl.Series([LONG * 2])], rechunk=True).reverse(),
+            [LONG * 2, *TEXTS[::-1]],
+        ),
+        ("chill", pl.Series([Decimal("0.25")], dtype=pl.Decimal(38, 30)), [Fraction(1, 4)]),
+    ]
 
 
 @pytest.mark.parametrize(("kind", "column", "expected"), CASES, ids=range(len(CASES)))
@@ -205,7 +216,7 @@ def test_many_batches(language, rows, options):
     expected = [None if None in (name, n) else f"{name}:{n}" for name, n in zip(names, numbers, strict=True)]
     chunked = pa.chunked_array([numbers[:33], numbers[33:]])
     label = machine(language, **options).function("label")
-    for column in (names, pa.array(names), pl.Series(names), pa.array(names).dictionary_encode()):
+    for column in (names, pa.array(names), (pl.Series if pl else tuple)(names), pa.array(names).dictionary_encode()):
         result = pa.array(label.map(column, chunked))
         result.validate(full=True)
         assert result.to_pylist() == expected
@@ -233,6 +244,7 @@ def test_a_host_function_may_map_too():
     assert vm.function("asked").map(["a", "b"], [1, 3]).tolist() == ["a2", "b6"]
 
 
+@pytest.mark.skipif(not pl, reason="needs Polars")
 def test_a_column_is_shared_without_a_copy():
     with machine() as vm:
         numbers, texts = vm.function("same_int").map([1, 2]), vm.function("same_string").map([LONG, None])

@@ -4,6 +4,7 @@ import contextvars
 import copy
 import os
 import pickle
+import re
 import signal
 import subprocess
 import sys
@@ -28,6 +29,8 @@ on_posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and fork
     ],
 )
 def test_the_host_survives(line):
+    for package in re.findall(r"^(?:import|from) (gevent|greenlet)", (HOSTS / line.split()[0]).read_text(), re.M):
+        pytest.importorskip(package)
     done = subprocess.run([sys.executable, *line.split()], cwd=HOSTS, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
 

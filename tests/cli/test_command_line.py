@@ -1,5 +1,4 @@
 import re
-import resource
 from pathlib import Path
 
 import pytest
@@ -95,6 +94,7 @@ def test_an_internal_error_has_a_traceback_only_under_debug(debug, monkeypatch, 
 
 @pytest.mark.parametrize("megabytes", [80, 1000, 4500])
 def test_a_small_address_space_is_named(megabytes, command):
+    resource = pytest.importorskip("resource")
     done = command(
         "--optimize", "2", "echo.cin", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20,) * 2)
     )

@@ -1,8 +1,8 @@
 import os
-import pty
 import subprocess
 import sys
 
+import needs
 import pytest
 
 import cinbox
@@ -65,12 +65,13 @@ def test_the_program_cannot_drive_the_terminal():
     assert text.replace("\n", "").isprintable() and "\\x1b[2J" in text
 
 
+@needs.posix
 @pytest.mark.parametrize(
     ("on_terminal", "no_color", "coloured"), [(True, "", True), (True, "1", False), (False, "", False)]
 )
 def test_colour_only_on_a_terminal(on_terminal, no_color, coloured, tmp_path):
     (tmp_path / "a.cin").write_text("@")
-    reader, writer = pty.openpty() if on_terminal else os.pipe()
+    reader, writer = os.openpty() if on_terminal else os.pipe()
     environment = {**os.environ, "TERM": "xterm", "NO_COLOR": no_color}
     subprocess.run([sys.executable, "-m", "cinbox", tmp_path / "a.cin"], stderr=writer, env=environment)
     text = os.read(reader, 4096)

@@ -6,7 +6,6 @@ import random
 from functools import cache
 
 import pytest
-import re2
 
 import cinbox
 
@@ -87,6 +86,7 @@ def random_text(rng, pattern, longest):
 
 
 def described_by_re2(pattern, text):
+    re2 = pytest.importorskip("re2")
     options = re2.Options()
     options.log_errors = False
     try:

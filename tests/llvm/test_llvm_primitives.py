@@ -1,4 +1,4 @@
-import llvmlite.binding as llvm
+import pytest
 
 from cinbox.ir.intrinsics import CALL, INTRINSICS
 from cinbox.llvm import function
@@ -12,6 +12,7 @@ def test_every_primitive_has_instructions():
 
 
 def test_llvm_accepts_every_template():
+    llvm = pytest.importorskip("llvmlite.binding")
     definitions = []
     for name, row in PRIMITIVES.items():
         parameters = ", ".join(f"{type} %p{number}" for number, type in enumerate(row.operands))

@@ -147,9 +147,9 @@ def test_the_command_checks_and_translates_without_the_engine(action, folder, co
 
 def test_a_cached_run_imports_little(folder, command):
     command("main.cin")
-    script = (
-        "import sys; before = set(sys.modules); from cinbox.cli.main import run_command; run_command(['main.cin']);"
-        "print(*set(sys.modules) - before)"
+    script = (  # From Python 3.13, `ctypes` itself imports `threading`.
+        "import ctypes, sys; before = set(sys.modules); from cinbox.cli.main import run_command;"
+        "run_command(['main.cin']); print(*set(sys.modules) - before)"
     )
     bare = {**os.environ, "PYTHONPATH": os.pathsep.join([os.path.dirname(cinbox.__path__[0]), *sys.path])}
     done = subprocess.run([sys.executable, "-S", "-c", script], cwd=folder.parent, env=bare, capture_output=True)

@@ -4,11 +4,13 @@ import subprocess
 import sys
 import threading
 
+import needs
 import pytest
 
 import cinbox
-from cinbox.llvm import hosted
 from cinbox.machine.native import NativeGuest
+
+pytestmark = needs.native_code
 
 SOURCE = """
 extern function ask(int n) -> int
@@ -110,7 +112,7 @@ def test_wild_accesses_stay_inside():
 
 
 def test_llvm_loads_the_code_where_we_cannot_link_it(monkeypatch):
-    monkeypatch.setattr(hosted, "_SELF_LINKED", ())
+    monkeypatch.setattr("cinbox.llvm.hosted._SELF_LINKED", ())
     source = "int a[2]\nfunction f(int i) -> float { return floor(a[i] + 2.5) }"
     vm = cinbox.VM(cinbox.compile(source, optimize=3, cache=False), trusted=True)
     assert vm.call("f", 1) == 2.0

@@ -33,16 +33,22 @@ _Entry = CFUNCTYPE(c_int, c_void_p)
 
 
 def _missing() -> str | None:
-    """What this machine lacks for native code, or None.
+    """What this machine lacks for building an executable, or None."""
+    if os.name != "posix" or os.uname().machine not in ("x86_64", "amd64", "aarch64", "arm64"):
+        return "Linux or macOS on x86-64 or ARM64"
+    if not any(finder.find_spec("llvmlite", None) for finder in sys.meta_path):
+        return "llvmlite: pip install 'cinbox[native]'"
+    return None
+
+
+def _obstacle() -> str | None:
+    """Why level 3 cannot run native code in this process, or None.
 
     The code follows Linux's conventions. On macOS it would use the register x18, which the system overwrites, and
     LLVM's loader aborts when an engine for Mach-O is given an ELF file.
     """
-    if sys.platform != "linux" or os.uname().machine not in ("x86_64", "aarch64"):
-        return "Linux on x86-64 or ARM64"
-    if not any(finder.find_spec("llvmlite", None) for finder in sys.meta_path):
-        return "llvmlite: pip install 'cinbox[native]'"
-    return None
+    missing = MISSING if sys.platform == "linux" else "Linux"
+    return missing and f"level 3 runs on wasmtime; for native code it needs {missing}"
 
 
 def _processor() -> str:
@@ -54,8 +60,8 @@ def _processor() -> str:
         return repr(os.uname())
 
 
-MISSING = _missing()  # What native code needs and does not have.
-OBSTACLE = f"level 3 runs on wasmtime; for native code it needs {MISSING}" if MISSING else None
+MISSING = _missing()
+OBSTACLE = _obstacle()
 _PROCESSOR = "" if OBSTACLE else _processor()
 
 

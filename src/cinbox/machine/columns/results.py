@@ -137,7 +137,7 @@ class Column:
         """Numbers and bools as such. A null among floats is NaN; any other null, or a string, makes them objects."""
         results = self._results
         if results.kind not in (None, dynamic.STRING) and results.nulls is None:
-            return np.array(results.words, dtype, copy=copy)
+            return _as_array(results.words, dtype, copy)
         kinds = self._kinds
         if kinds <= {*_NUMBERS} and kinds - {dynamic.INTEGER}:
             array = self._floats()
@@ -147,7 +147,7 @@ class Column:
             array = self._results.words.astype(bool, copy=False) if dynamic.BOOLEAN in kinds else self._results.words
         else:
             array = np.fromiter(self, object, len(self))
-        return np.array(array, dtype, copy=copy)
+        return _as_array(array, dtype, copy)
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
         """The column for any library that takes Arrow's. Raises TypeError if its rows have no type in common."""
@@ -277,3 +277,8 @@ class Column:
         elif kind == dynamic.BOOLEAN:
             words = words != 0
         return list(words.tolist())
+
+
+def _as_array(array: Array, dtype: Any, copy: bool | None) -> Array:
+    """What `__array__` returns. NumPy 1 does not take None for "copy only if need be"."""
+    return np.asarray(array, dtype) if copy is None else np.array(array, dtype, copy=copy)
