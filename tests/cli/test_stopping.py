@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import contextmanager
 
+import needs
 import pytest
 
 BUSY = {
@@ -36,11 +37,14 @@ def start(tmp_path):
 
 @pytest.mark.parametrize("how", BUSY)
 def test_the_time_limit(how, start):
+    if how == "writing" and os.name == "nt":
+        pytest.skip("Windows drops a write that is still waiting for its reader when the process ends")
     with start(BUSY[how], "--timeout", "0.2") as process:
         assert process.wait(60) == 1
         assert process.stdout.read().startswith(b"first\n") and b"time limit reached (0.2 s)" in process.stderr.read()
 
 
+@needs.posix
 @pytest.mark.parametrize("how", BUSY)
 @pytest.mark.usefixtures("ctrl_c_works")
 def test_ctrl_c(how, start):
@@ -75,6 +79,7 @@ def test_a_full_disk(start):
         assert process.wait(60) == 1 and b"Cannot write the output: No space left" in process.stderr.read()
 
 
+@needs.posix
 def test_streams_that_do_not_block(start):
     (stdin, feed), (drain, stdout) = os.pipe(), os.pipe()
     os.set_blocking(stdin, False)

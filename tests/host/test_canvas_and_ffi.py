@@ -4,6 +4,7 @@ import string
 from fractions import Fraction
 from pathlib import Path
 
+import needs
 import pytest
 from PIL import Image
 
@@ -80,6 +81,7 @@ def test_show_canvas_needs_no_viewer(run_main):
     assert [path.suffix for path in Path().iterdir()] == [".png"]
 
 
+@needs.posix
 @pytest.mark.parametrize("timeout", [None, 60])
 def test_foreign_calls(timeout, run_main):
     statements = """int ints[1] = {-(1 << 40)}; float floats[2] = {2, 0.5}
@@ -89,12 +91,14 @@ def test_foreign_calls(timeout, run_main):
     assert run_main(LIBRARIES + statements, allow=["ffi"], timeout=timeout) == f"1234 {1 << 40} {2**0.5}\n00000-1"
 
 
+@needs.posix
 def test_handles_do_not_pile_up_and_names_are_not_cut(run_main):
     statements = f"""int n = 0; while (dlopen("{ctypes.util.find_library("m")}") != 0) n++
         print(n, " ", dlsym(c, "labs") == dlsym(c, "labs"), dlsym(c, "labs" + base64_decode("AHg=")))"""
     assert run_main(LIBRARIES + statements, allow=["ffi"]) == "1022 true0"
 
 
+@needs.posix
 @pytest.mark.parametrize(
     ("call", "message"),
     [

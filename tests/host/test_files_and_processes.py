@@ -7,6 +7,7 @@ import sys
 import threading
 from pathlib import Path
 
+import needs
 import pytest
 
 import cinbox
@@ -24,6 +25,23 @@ ALLOW = ["files", "environment", "processes", "sleep"]
         ('mkdir("a/b"); mkdir("c"); print(file_move("a", "c"), file_move("a", "d"), is_dir("d/b"))', "-101"),
         ('mkdir("a"); file_write("f", "x"); print(file_copy("a", "f"), file_read("f"), file_copy("f", "a"))', "-1x-1"),
         ('print(mkdir("a/../b/./c/"), is_dir("b/c"), dir_remove("b/./"), dir_remove("b/"), is_dir("b"))', "01-100"),
+        ('mkdir("a/b"); print(dir_remove("a/b/.."), dir_remove("a/b/..//"), is_dir("a/b"))', "-1-11"),
+        ('mkdir("a/b"); chdir("a/b"); print(dir_remove(".."), dir_remove("."), is_dir("../b"))', "-1-11"),
+        ('string z = base64_decode("YQBi"); print(file_write(z, ""), mkdir(z), exec(z), dir_list("."))', "-1-1-1"),
+        ('string z = base64_decode("YQBi"); print(setenv(z, ""), setenv("a", z), getenv("a"))', "-1-1"),
+        ('setenv("HOME", ""); setenv("USERPROFILE", "u"); print(home_dir(), sleep_ms(-5))', "u0"),
+        ('print(base64_decode(" Q\\r\\nR==\\t"), base64_decode("QQ"), base64_decode("QUFB===="))', "A"),
+        ('print(base64_decode("QQ==QQ=="), base64_decode("Q Q="), base64_decode("QQBC"))', "A\0B"),
+    ],
+)
+def test_edge(statements, printed, run_main):
+    assert run_main(statements, allow=ALLOW) == printed
+
+
+@needs.posix
+@pytest.mark.parametrize(
+    ("statements", "printed"),
+    [
         (
             'mkdir("a/b"); exec("ln -s a l"); print(dir_list("."), is_dir("l"), dir_remove("l/"), is_dir("a/b"))',
             "a/\nl101",
@@ -35,21 +53,15 @@ ALLOW = ["files", "environment", "processes", "sleep"]
         ('mkdir("a"); chdir("a"); dir_remove("../a"); print("[", cwd(), "]", exec("true"))', "[]-1"),
         ('setenv("V", "\\xFF"); print(exec_output("printf %s $V"), exec("kill -9 $$"))', "\udcff-1"),
         ('print(strlen(exec_output("head -c 300000 /dev/zero; touch done")), file_exists("done"))', "3000001"),
-        ('mkdir("a/b"); print(dir_remove("a/b/.."), dir_remove("a/b/..//"), is_dir("a/b"))', "-1-11"),
-        ('mkdir("a/b"); chdir("a/b"); print(dir_remove(".."), dir_remove("."), is_dir("../b"))', "-1-11"),
         ('mkdir("a/b/c"); mkdir("k/l"); exec("ln -s ../../k a/b/m"); print(dir_remove("a"), dir_list("k"))', "0l/"),
-        ('string z = base64_decode("YQBi"); print(file_write(z, ""), mkdir(z), exec(z), dir_list("."))', "-1-1-1"),
-        ('string z = base64_decode("YQBi"); print(setenv(z, ""), setenv("a", z), getenv("a"))', "-1-1"),
-        ('setenv("HOME", ""); setenv("USERPROFILE", "u"); print(home_dir(), sleep_ms(-5))', "u0"),
         ('print(path_join("//a", ".."), path_dirname("//a/b"), path_abs("//a//"))', "//a/a"),
-        ('print(base64_decode(" Q\\r\\nR==\\t"), base64_decode("QQ"), base64_decode("QUFB===="))', "A"),
-        ('print(base64_decode("QQ==QQ=="), base64_decode("Q Q="), base64_decode("QQBC"))', "A\0B"),
     ],
 )
-def test_edge(statements, printed, run_main):
+def test_edge_of_posix(statements, printed, run_main):
     assert run_main(statements, allow=ALLOW) == printed
 
 
+@needs.posix
 def test_modes_of_new_files_and_folders(run_main):
     usual = os.umask(0)
     try:
@@ -59,6 +71,7 @@ def test_modes_of_new_files_and_folders(run_main):
     assert [os.stat(name).st_mode & 0o777 for name in ("a", "a/b", "f", "g", "h")] == [0o755] * 2 + [0o644] * 3
 
 
+@needs.posix
 @pytest.mark.parametrize("mode", [0o600, 0o640, 0o666, 0o755])
 @pytest.mark.parametrize(
     "call",
@@ -76,6 +89,7 @@ def test_a_replaced_or_copied_file_keeps_its_mode(call, mode, run_main):
     assert os.stat("result").st_mode & 0o777 == mode
 
 
+@needs.posix
 def test_a_scratch_file_is_private_and_a_program_becomes_executable(tmp_path):
     def modes_meanwhile():
         yield b" ".join(b"%o" % (path.stat().st_mode & 0o777) for path in sorted(tmp_path.iterdir()))
@@ -87,6 +101,7 @@ def test_a_scratch_file_is_private_and_a_program_becomes_executable(tmp_path):
     assert (path.read_text(), path.stat().st_mode & 0o777) == ("600 640", 0o750)
 
 
+@needs.posix
 def test_the_root_is_protected_under_any_name(tmp_path):
     """Only the check is called, never a removal."""
     (tmp_path / "link").symlink_to("/")
@@ -111,6 +126,7 @@ def test_assembly_refuses_a_result_with_a_zero_byte(number):
         cinbox.compile(source, language="asm", cache=False).run(stdin=b"a\0b\n")
 
 
+@needs.posix
 def test_a_name_is_never_listed_as_two(run_main):
     Path("a\nb").touch()
     with pytest.raises(cinbox.RunError, match="as one line"):
@@ -120,9 +136,10 @@ def test_a_name_is_never_listed_as_two(run_main):
 def test_the_embedder_keeps_its_folder_and_environment(run_main, tmp_path):
     run_main('mkdir("a"); chdir("a"); setenv("CINBOX_TEST_VARIABLE", "1")', allow=ALLOW)
     assert Path.cwd() == tmp_path and "CINBOX_TEST_VARIABLE" not in os.environ
-    assert run_main('print(cwd(), getenv("CINBOX_TEST_VARIABLE"))', allow=ALLOW) == str(tmp_path)
+    assert run_main('print(cwd(), getenv("CINBOX_TEST_VARIABLE"))', allow=ALLOW) == tmp_path.as_posix()
 
 
+@needs.posix
 @pytest.mark.parametrize(
     "call",
     [
@@ -142,6 +159,7 @@ def test_a_wait_ends_at_the_time_limit(call, run_main):
     assert stopped.value.line == 2
 
 
+@needs.posix
 def test_the_time_limit_kills_the_children_of_a_command(run_main):
     os.mkfifo("pipe")
     reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)
@@ -152,13 +170,14 @@ def test_the_time_limit_kills_the_children_of_a_command(run_main):
     os.close(reader)
 
 
+@needs.posix
 def test_a_pipe_is_read_to_its_end(run_main):
     os.mkfifo("pipe")
     threading.Thread(target=Path("pipe").resolve().write_bytes, args=[b"x" * 200_000], daemon=True).start()
     assert run_main('print(strlen(file_read("pipe")))', allow=ALLOW, timeout=20) == "200000"
 
 
-@pytest.mark.parametrize("call", ['exec_output("yes")', 'file_read("large")'])
+@pytest.mark.parametrize("call", [pytest.param('exec_output("yes")', marks=needs.posix), 'file_read("large")'])
 def test_a_result_larger_than_the_heap_exhausts_it(call, run_main):
     Path("large").write_bytes(b"x" * (3 << 20))
     with pytest.raises(cinbox.HeapExhaustedError, match="string operation"):
@@ -179,6 +198,7 @@ def test_host_work_is_charged(run_main):
         )
 
 
+@needs.posix
 @pytest.mark.parametrize("flags", [[], ["--timeout", "600"]])
 @pytest.mark.usefixtures("ctrl_c_works")
 def test_ctrl_c_ends_a_command(flags, tmp_path):

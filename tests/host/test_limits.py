@@ -3,6 +3,7 @@
 import tracemalloc
 from pathlib import Path
 
+import needs
 import pytest
 
 import cinbox
@@ -18,7 +19,7 @@ MIB = 1 << 20
         ("file_exists(s)", "Argument too long", 1),
         ("sha256(s)", "", 4),
         ('file_write("f", s)', "", 4),
-        ('file_read("/dev/zero")', "Heap exhausted", 40),
+        pytest.param('file_read("/dev/zero")', "Heap exhausted", 40, marks=needs.posix),
         ("canvas(9, 9); draw_text(0, 0, s)", "", 16),
         ("canvas(16000, 16000); fill_rect(0, 0, 1, 16000)", "Heap exhausted", 66),
     ],
@@ -44,6 +45,7 @@ def test_the_memory_of_a_builtin(call, error, most_mib, tmp_path, monkeypatch):
     assert peak < (most_mib + 2) * MIB
 
 
+@needs.posix
 @pytest.mark.parametrize("limit", [{"max_instructions": 10**6}, {"timeout": 0.05}])
 def test_a_limit_ends_an_endless_copy(limit, run_main):
     with pytest.raises(cinbox.LimitError):

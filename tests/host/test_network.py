@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import needs
 import pytest
 
 import cinbox
@@ -136,6 +137,7 @@ def test_a_host_is_not_cut_at_a_zero_byte(web, run_main):
     assert run_main(statements, allow=ALLOW) == "-1-1"
 
 
+@needs.posix
 def test_sockets_leave_the_host_some_descriptors(run_main, monkeypatch):
     sysconf = os.sysconf
     monkeypatch.setattr(os, "sysconf", lambda name: 200 if name == "SC_OPEN_MAX" else sysconf(name))

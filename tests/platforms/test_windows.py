@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import needs
+import psutil
 import pytest
 
 import cinbox
@@ -156,6 +157,15 @@ def test_removal_refuses_a_drive_and_takes_a_final_backslash(run_main, tmp_path)
 def test_commands_run_in_cmd_and_variables_ignore_case(run_main):
     statements = 'setenv("Name", "x"); print(exec("exit 3"), getenv("NAME"), exec_output("echo %name%"))'
     assert run_main(statements, allow=["processes", "environment"]) == "3xx\r\n"
+
+
+def test_the_time_limit_kills_the_children_of_a_command(run_main, tmp_path):
+    (tmp_path / "wait.py").write_text("import os, time; open(f'{os.getpid()}.pid', 'w').close(); time.sleep(100)")
+    statements = f"exec({json.dumps(subprocess.list2cmdline([sys.executable, 'wait.py']))})"
+    with pytest.raises(cinbox.TimeLimitError):
+        run_main(statements, allow=["processes"], timeout=4)
+    children = [psutil.Process(int(path.stem)) for path in tmp_path.glob("*.pid") if psutil.pid_exists(int(path.stem))]
+    assert not psutil.wait_procs(children, timeout=20)[1]
 
 
 def test_level_3_falls_back_with_a_note(command, tmp_path):

@@ -214,10 +214,20 @@ def dir_remove(session: Session, path: bytes) -> int:
     elif os.name == "posix":
         _remove_tree(session, os.path.realpath(located), parent=None)
     else:
-        import shutil
-
-        shutil.rmtree(os.path.realpath(located))
+        _remove_tree_by_path(session, os.path.realpath(located))
     return 0
+
+
+def _remove_tree_by_path(session: Session, folder: bytes) -> None:
+    """For Windows, which cannot go by descriptors."""
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            session.work(8 * _STEPS_PER_ENTRY)
+            if _is_folder(entry.stat(follow_symlinks=False)):
+                _remove_tree_by_path(session, entry.path)
+            else:
+                os.remove(entry.path)
+    os.rmdir(folder)
 
 
 def _remove_tree(session: Session, name: bytes | str, parent: int | None) -> None:
