@@ -15,7 +15,7 @@ from msgspec import DecodeError, Meta, Raw, Struct
 from msgspec.msgpack import Decoder, Ext, encode
 
 from ...abi import state as s
-from ...base.errors import StateError
+from ...base.errors import HeapExhaustedError, StateError
 from ..crossing import Budget
 
 MAGIC, VERSION = b"CINSTATE", 1
@@ -91,6 +91,17 @@ def _with_extensions(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _with_extensions(each) for name, each in value.items()}
     return Ext(*value) if isinstance(value, tuple) else value
+
+
+def most_bytes(mem_size: int) -> int:
+    """How large the state of a VM may be. It bounds the memory that the host spends on one."""
+    return max(4 * mem_size, 1 << 26)
+
+
+def check_size(size: int, mem_size: int) -> None:
+    """Raises HeapExhaustedError for a state that is larger."""
+    if size > most_bytes(mem_size):
+        raise HeapExhaustedError(f"Heap exhausted: the saved state has more than {most_bytes(mem_size)} bytes")
 
 
 def damaged(cause: object) -> StateError:

@@ -10,7 +10,7 @@ from ...abi.layout import CONTROL
 from ...base.errors import StateError
 from ..instance import Instance
 from .description import Description, description_of, shapes_of
-from .format import Document, damaged, path_to_node, unpack
+from .format import Document, check_size, damaged, path_to_node, unpack
 from .matching import Matching
 from .mover import Mover, MoverCode, beside, in_place_of
 from .views import follow
@@ -19,6 +19,7 @@ from .views import follow
 def load_state(vm: Instance, mover_code: MoverCode, data: bytes) -> None:
     """Gives an instance that is at rest the saved state, or raises and changes nothing."""
     description = description_of(vm, "load")
+    check_size(len(data), vm.map.mem_size)
     document = unpack(data)
     has_references = bool(vm.executable.compiled.collector_data)
     with (in_place_of if has_references else beside)(vm, mover_code) as mover:

@@ -10,15 +10,14 @@ from msgspec import Raw
 from ...abi import state as s
 from ...abi import transfer as t
 from ...abi.layout import CONTROL, WORD
-from ...base.errors import HeapExhaustedError, StateError
+from ...base.errors import StateError
 from ..instance import Instance
 from .description import Description, description_of, shapes_of
-from .format import Alias, Document, Function, Type, decode_value, pack, path_to
+from .format import Alias, Document, Function, Type, check_size, decode_value, most_bytes, pack, path_to
 from .mover import Mover, MoverCode, beside
 from .views import Extent, find_aliases
 
 _ARRAY_HEAD = struct.Struct(">BI")
-_LEAST_SIZE_LIMIT = 1 << 26
 
 
 def save_state(vm: Instance, mover_code: MoverCode) -> bytes:
@@ -40,12 +39,10 @@ def _write(vm: Instance, description: Description, mover: Mover) -> Document:
         mover.put_function(function, shapes) if function and function.site not in unsaveable else 0
         for function in description.functions
     ]
-    most_bytes = max(4 * vm.map.mem_size, _LEAST_SIZE_LIMIT)
-    table = mover.put_words(records)
-    words = mover.run("<save>", shapes[-1], table, len(records), description.first_chill_function, most_bytes)
+    table, most = mover.put_words(records), most_bytes(vm.map.mem_size)
+    words = mover.run("<save>", shapes[-1], table, len(records), description.first_chill_function, most)
     written = memoryview(mover.written(words))
-    if len(written) > most_bytes:
-        raise HeapExhaustedError(f"Heap exhausted: the saved state needs more than {most_bytes} bytes")
+    check_size(len(written), vm.map.mem_size)
 
     fields = {name for site in sites for kind, name in site.shape if kind == "Symbol"}
     document = Document(

@@ -72,6 +72,10 @@ class _Misfit(Exception):
         self.subject, self.cause = subject, cause
 
 
+class _Conflict(Exception):
+    """A node can be of none of the sites that are wanted of it. The arguments are the node, and those sites as bits."""
+
+
 def _value(constant: Constant) -> Any:
     """A simple constant as `decode_value` would give it."""
     kind, value = constant
@@ -343,11 +347,18 @@ class _Solver:
     def __init__(self, graph: _Graph, budget: Budget, may_adapt: bool) -> None:
         self._graph, self._sites, self._budget, self._may_adapt = graph, graph.sites, budget, may_adapt
         self._domains: dict[int, int] = {}
+        self._before: dict[int, int] = {}  # The domains that the latest choice has changed, as they were.
         self._narrowed: dict[tuple[int, Key, int], tuple[int, int]] = {}
         self._incident: dict[int, list[tuple[int, Key, int]]] = {}
 
     def solve(self) -> dict[int, int]:
         """The one bit of each node. Raises _Misfit if there is none."""
+        try:
+            return self._solve()
+        except _Conflict as conflict:
+            raise self._misfit(*conflict.args) from None
+
+    def _solve(self) -> dict[int, int]:
         graph, domains = self._graph, self._domains
         fitting: dict[_Summary, int] = {}
         for node, summary in graph.summaries.items():
@@ -356,13 +367,33 @@ class _Solver:
                 fitting[summary] = sum(1 << at for at, site in enumerate(self._sites) if self._fits(site, summary))
             domains[node] = fitting[summary] & graph.candidates.get(node, -1)
             if not domains[node]:
-                raise self._misfit(node, graph.candidates[node])
+                raise _Conflict(node, graph.candidates[node])
         self._propagate(graph.edges)
         for node, summary in graph.summaries.items():
             if domains[node] & (domains[node] - 1):
-                domains[node] = 1 << max(_bits(domains[node]), key=lambda at: _likeness(self._sites[at], summary))
-                self._propagate(self._edges_at(node))
+                self._choose(node, summary)
         return domains
+
+    def _choose(self, node: int, summary: _Summary) -> None:
+        """Gives a node its likeliest site that leaves every other node one. Only sharing can make a choice fail."""
+        *others, last = sorted(_bits(self._domains[node]), key=lambda at: _likeness(self._sites[at], summary))[::-1]
+        for site in others:
+            self._before = {}
+            try:
+                return self._settle(node, site)
+            except _Conflict:
+                self._domains |= self._before
+        self._settle(node, last)
+
+    def _settle(self, node: int, site: int) -> None:
+        self._restrict(node, 1 << site)
+        self._propagate(self._edges_at(node))
+
+    def _restrict(self, node: int, sites: int) -> None:
+        self._before.setdefault(node, self._domains[node])
+        self._domains[node] &= sites
+        if not self._domains[node]:  # It holds itself.
+            raise _Conflict(node, sites)
 
     def _fits(self, site: _Site, summary: _Summary) -> bool:
         return site.kind == summary.kind and not site.misfit(summary, self._may_adapt)
@@ -385,14 +416,13 @@ class _Solver:
                     case = domains[holder], key, domains[node]
                     holders, held = narrowed.get(case) or narrowed.setdefault(case, self._narrow(*case))
                     if not held:
-                        raise self._misfit(node, self._narrow(domains[holder], key, -1)[1])
+                        raise _Conflict(node, self._narrow(domains[holder], key, -1)[1])
                     if holders != case[0]:
-                        domains[holder], changed[holder] = holders, None
+                        self._restrict(holder, holders)
+                        changed[holder] = None
                     if held != case[2]:
-                        domains[node] &= held
+                        self._restrict(node, held)
                         changed[node] = None
-                        if not domains[node]:  # It holds itself.
-                            raise self._misfit(node, held)
             edges = [edge for node in changed for edge in self._edges_at(node)]
 
     def _narrow(self, holders: int, key: Key, held: int) -> tuple[int, int]:
