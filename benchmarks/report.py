@@ -2,7 +2,8 @@
 """Regenerate the tables of docs/performance.md: all of them, or those of the named sections.
 
 A section's tables lie between the lines `<!-- NAME -->` and `<!-- end -->`. Each is written as soon as it is measured.
-Run this on a quiet machine. It needs gcc, g++, luajit, GNU time, Code CIN, lupa, google-re2 and cinbox's `test` extra.
+Run this on a quiet machine. It needs gcc, g++, luajit, liblua5.4-dev, GNU time, Code CIN, lupa, google-re2 and
+cinbox's `test` extra.
 """
 
 import argparse
@@ -26,6 +27,7 @@ from awaiting import awaiting
 from debugging import debugging
 from editor import editor
 from embedding import embedding
+from from_c import from_c
 from host_calls import host_calls
 from judging import coursework, judging
 from records import records
@@ -48,6 +50,7 @@ SECTIONS: dict[str, list[Callable[[Settings], str]]] = {
     "chill": [speed.chill],
     "first-runs": [first_result.start_up, first_result.after_an_edit, first_result.in_a_warm_process],
     "embedding": [embedding],
+    "from-c": [from_c],
     "records": [records],
     "columns": [columns.columns, columns.arrays],
     "asyncio": [awaiting],

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from . import memory as memory
     from .api.async_programs import acompile as acompile
     from .api.async_programs import aload as aload
+    from .api.c_library import CLibrary as CLibrary
     from .api.keywords import CompileSettings as CompileSettings
     from .api.keywords import InstanceOptions as InstanceOptions
     from .api.process import Process as Process
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "api.async_programs": "acompile aload",
+    "api.c_library": "CLibrary",
     "api.keywords": "CompileSettings InstanceOptions",
     "api.process": "Process Result",
     "api.program": "Program compile disassemble load",

@@ -6,7 +6,7 @@ A message shows operand N as `{N}` (signed), `{N:u}` (unsigned), `{N:x}` (hexade
 
 from __future__ import annotations
 
-from ..base.errors import HeapExhaustedError, RunError, StackOverflowError
+from ..base.errors import HeapExhaustedError, InstructionLimitError, RunError, StackOverflowError
 
 
 class Fault:
@@ -28,6 +28,7 @@ FAULTS = {
     "exit": Fault("exit status {0}"),  # Not an error: the program ends.
     "host": Fault("stopped by the host"),  # The host holds the real cause.
     "error": Fault("{0:s}"),
+    "steps": Fault("instruction limit reached ({0} steps)", InstructionLimitError),  # In a C library.
     "index": Fault(
         "Runtime abort: bounds-check: index >= length ({1}): the index is {0}",
         if_negative="Runtime abort: bounds-check: negative array index: {0}",

@@ -127,19 +127,26 @@ def clamp_mem_size(size: int) -> int:
 
 
 class MemoryMap:
-    """Where everything is for one `mem_size`. `heap_base` and `sp_init` are program addresses."""
+    """Where everything is for one `mem_size`. `heap_base` and `sp_init` are program addresses.
+
+    Without `data_end` it does only arithmetic, so that llvm/formulas.py can make code of it.
+    """
 
     def __init__(self, mem_size: int, data_end: int = 0) -> None:
         self.mem_size = mem_size
         self.data_end = data_end
-        self.heap_base = mem_size // 2 if data_end <= mem_size // 2 else round_up(data_end, 16)
+        self.heap_base = round_up(data_end, 16) if data_end and data_end > mem_size // 2 else mem_size // 2
         self.sp_init = (mem_size - WORD) & ~7
         self.card_table = ORIGIN + round_up(mem_size + WORD, 4096)
         self.dirty_map = self.card_table + round_up((self.card_table >> CARD_BITS) + WORD, WORD)
         self.region_table = self.dirty_map + round_up((mem_size >> DIRTY_UNIT_BITS) + 2, WORD)
         self.block_table = self.region_table + ((mem_size >> HEAP_REGION_BITS) + 2) * WORD
         self.engine_pages = round_up(self.block_table_end(mem_size // 2), ENGINE_PAGE) // ENGINE_PAGE
-        self.wide = self.engine_pages * ENGINE_PAGE >= 1 << 32
+
+    @property
+    def wide(self) -> bool:
+        """Whether its addresses need more than 32 bits."""
+        return self.engine_pages * ENGINE_PAGE >= 1 << 32
 
     def block_table_end(self, heap_bytes: int) -> int:
         return self.block_table + ((heap_bytes >> HEAP_BLOCK_BITS) + 2) * HEAP_BLOCK_ENTRY_BYTES

@@ -7,6 +7,7 @@ executables.py). Nothing here imports the engine before then, so checking and tr
 from __future__ import annotations
 
 import os
+import sys
 
 from ..abi.compiled import CPUS, LANGUAGES, MAIN, Sources, Variant, language_of
 from ..abi.layout import DEFAULT_MEM_SIZE
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
     from ..abi.compiled import Compiled
     from ..machine.instance import Executable
+    from .c_library import CLibrary
     from .executables import OnPhase
     from .keywords import CompileSettings, InstanceOptions, StandaloneOptions
     from .process import Result
@@ -128,16 +130,35 @@ class Program:
         """A native executable, for every processor of this architecture or, with cpu="native", for this one."""
         from ..compiler.standalone import executable
         from ..machine.deep_stack import stack_bytes_for
-        from ..machine.native import MISSING
 
-        if cpu not in CPUS:
-            raise ValueError(f"cpu must be one of {', '.join(CPUS)}, not {cpu!r}")
-        if MISSING:
-            raise Error(f"Cannot build an executable without {MISSING}")
+        _check_native(cpu, "an executable")
         chosen = _standalone_options(options)
         self.check()
         stack_bytes = stack_bytes_for(chosen.mem_size)
         return self._executables.run_compiler(lambda: executable(self._sources, chosen, stack_bytes, cpu))
+
+    @takes_standalone_options
+    def to_library(
+        self,
+        name: str | None = None,
+        cpu: str = "baseline",
+        max_instructions: int | None = None,
+        **options: Unpack[StandaloneOptions],
+    ) -> CLibrary:
+        """A shared library for C hosts, and its header. `name` is by default that of the file, made fit for C.
+
+        The options are the defaults of its instances. `cpu` is as for `to_executable`.
+        """
+        from ..compiler.c_names import library_name
+        from ..compiler.standalone import library
+        from .c_library import CLibrary
+
+        if sys.platform != "linux":
+            raise Error("Cannot build a C library on this system: it needs Linux", hint="--emit wasm runs anywhere")
+        _check_native(cpu, "a C library")
+        chosen = _standalone_options(options, max_instructions=max_instructions)
+        prefix = library_name(name or os.path.splitext(os.path.basename(self.name))[0])
+        return CLibrary(prefix, *self._executables.run_compiler(lambda: library(self._sources, chosen, prefix, cpu)))
 
     def __reduce__(self) -> tuple[object, ...]:
         executables = self._executables
@@ -208,11 +229,20 @@ class Program:
             raise CompileError("The program has no main function", Location(self.name, 1), hint)
 
 
-def _standalone_options(given: Mapping[str, Any]) -> Options:
+def _check_native(cpu: str, product: str) -> None:
+    from ..machine.native import MISSING
+
+    if cpu not in CPUS:
+        raise ValueError(f"cpu must be one of {', '.join(CPUS)}, not {cpu!r}")
+    if MISSING:
+        raise Error(f"Cannot build {product} without {MISSING}")
+
+
+def _standalone_options(given: Mapping[str, Any], **others: Any) -> Options:
     unusable = given.keys() - {*STANDALONE_OPTIONS, "collect_always"}
     if unusable:
         raise TypeError(f"a program that runs without Python takes mem_size, gc and seed, not {min(unusable)}")
-    return checked_options(given)
+    return checked_options({**given, **others})
 
 
 def _program(

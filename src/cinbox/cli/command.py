@@ -51,6 +51,7 @@ class Command(CommandLine):
                 folders=() if "sandbox" in self.values else None,
                 optimize=self.values.get("optimize", 2),
                 bounds_check=checks[-1:] != ["no-bounds-check"],
+                host_names=self.all("host-name"),
                 strict="strict" in self.values,
                 cache="no-cache" not in self.values,
                 lazy=True,

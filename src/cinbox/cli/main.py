@@ -39,6 +39,7 @@ ACTIONS: dict[str, str] = {
     "emit": "emit.emit",
     "dump-after": "emit.dump_after",
     "build-exe": "standalone.build_executable",
+    "build-lib": "standalone.build_library",
 }
 
 

@@ -1,4 +1,4 @@
-"""`--emit wasm` and `--build-exe`: write a program that runs without Python."""
+"""`--emit wasm`, `--build-exe` and `--build-lib`: write a program that runs without Python."""
 
 from __future__ import annotations
 
@@ -30,8 +30,28 @@ def build_executable(command: Command) -> int:
     return 0
 
 
-def _options(command: Command, action: str) -> dict[str, Any]:
+def build_library(command: Command) -> int:
+    """The files go beside the program. -o names a folder for them, or the library itself."""
+    options = _options(command, "--build-lib", (*_BUILT_IN, "max-instructions"))
+    output = command.values.get("output")
+    if not output:
+        folder, name = os.path.dirname(command.path), None
+    elif os.path.isdir(output):
+        folder, name = output, None
+    else:
+        folder, file = os.path.split(output)
+        name = file.removeprefix("lib").removesuffix(".so")
+        if file != f"lib{name}.so":
+            raise UsageError(f"with --build-lib, -o names a folder that exists or a file libNAME.so, not '{output}'")
+    library = command.program.to_library(name, command.values.get("cpu", "baseline"), **options)
+    for file, content in library.files.items():
+        command.write(os.path.join(folder, file), [content])
+    command.warn(command.program)
+    return 0
+
+
+def _options(command: Command, action: str, built_in: tuple[str, ...] = _BUILT_IN) -> dict[str, Any]:
     for name in _DONE_BY_PYTHON:
-        if name in command.values:
+        if name in command.values and name not in built_in:
             raise UsageError(f"--{name} cannot go with {action}: it needs cinbox at run time")
-    return {name.replace("-", "_"): command.values[name] for name in _BUILT_IN if name in command.values}
+    return {name.replace("-", "_"): command.values[name] for name in built_in if name in command.values}

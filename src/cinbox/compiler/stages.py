@@ -39,9 +39,14 @@ def make_hosted_entry(build: Build) -> None:
 
 def make_unhosted_entries(build: Build) -> None:
     """Makes the functions that start a program without Python, and those that its embedder calls."""
-    from .unhosted import Unhosted
+    if build.variant.callable:
+        from .c_boundary import CBoundary
 
-    build.unhosted = Unhosted(build.translation, build.variant.platform)
+        build.unhosted = CBoundary(build.translation)
+    else:
+        from .unhosted import Standalone
+
+        build.unhosted = Standalone(build.translation, build.variant.platform)
     build.exports = exports.program_exports(build.module, build.variant)
     build.entries = build.unhosted.roots
     build.called_often = build.unhosted.called_often

@@ -1,6 +1,7 @@
-"""Builds programs that run without Python: WASI modules and executables.
+"""Builds programs that run without Python: WASI modules, executables and C libraries.
 
 No host sets such a program up, so its memory map and control words are fixed here, and become part of its data.
+Only a library makes its map again, for the `mem_size` of each instance.
 unhosted.py supplies its entry and its imports.
 """
 
@@ -18,12 +19,12 @@ from .build import Build
 from .interpreter_settings import compiling
 from .pipeline import pipeline_for, run_passes
 from .translation import Translation
-from .unhosted import LIBC, WASI
+from .unhosted import LIBC, WASI, Standalone
 
 _LEAST_REDUCED_MEMORY = 1 << 22
 
 
-class _Standalone:
+class _Built:
     """A program that has been through the passes, with its memory map and its initial memory."""
 
     def __init__(self, sources: Sources, options: Options, variant: Variant) -> None:
@@ -39,12 +40,12 @@ class _Standalone:
             raise CompileError(message, Location(sources.name), "the program's data needs a larger --mem-size")
         control = compiled.control | self.map.control_words() | option_words(options.seed, options.collect_always)
         self.segments = [control_segment(control), *compiled.segments]
-        self._has_exact_layout = sources.language in ASSEMBLY or compiled.layout is not None
+        self.has_exact_layout = sources.language in ASSEMBLY or compiled.layout is not None
 
     def smaller_layouts(self) -> Iterator[MemoryMap]:
         """For an engine that refuses the memory. There are none for a program that is written for its addresses."""
         mem_size, data_end = self.map.mem_size // 2, self.map.data_end
-        while not self._has_exact_layout and mem_size >= max(_LEAST_REDUCED_MEMORY, 2 * data_end):
+        while not self.has_exact_layout and mem_size >= max(_LEAST_REDUCED_MEMORY, 2 * data_end):
             yield MemoryMap(mem_size, data_end)
             mem_size //= 2
 
@@ -54,7 +55,8 @@ def wasi_module(sources: Sources, optimize: int, options: Options) -> bytes:
     if sources.memory_map(options).wide:
         raise CompileError("A WASI module has 32-bit addresses", Location(sources.name), "use --mem-size 3G or less")
     with compiling():
-        program = _Standalone(sources, options, Variant(optimize, options.gc, platform=WASI))
+        program = _Built(sources, options, Variant(optimize, options.gc, platform=WASI))
+        assert isinstance(program.unhosted, Standalone)
         layouts = [program.map, *program.smaller_layouts()]
         return WasiEncoder(program.linked, program.unhosted.exports, layouts, program.segments).encode_with_data()
 
@@ -65,6 +67,24 @@ def executable(sources: Sources, options: Options, stack_bytes: int, cpu: str) -
     from .native import llvm_writer
 
     with compiling():
-        program = _Standalone(sources, options, Variant(3, options.gc, native=cpu, platform=LIBC))
+        program = _Built(sources, options, Variant(3, options.gc, native=cpu, platform=LIBC))
         writer = llvm_writer(program.translation, program.linked, traced=False)
         return link_executable(writer, program.map, program.segments, stack_bytes, cpu)
+
+
+def library(sources: Sources, options: Options, name: str, cpu: str) -> tuple[bytes, str]:
+    """The bytes of a shared library for that `cpu`, and the text of its header. `name` is a C identifier."""
+    from ..llvm.library import Defaults, link_library
+    from .c_boundary import CBoundary
+    from .c_header import CHeader
+    from .native import llvm_writer
+
+    with compiling():
+        variant = Variant(3, options.gc, counted=True, callable=True, native=cpu, platform=LIBC)
+        program = _Built(sources, options, variant)
+        assert isinstance(program.unhosted, CBoundary)
+        interface = program.unhosted.interface
+        defaults = Defaults(program.map, program.has_exact_layout, options.max_instructions or 0, program.segments)
+        header = CHeader(name, sources.name, interface, program.map.mem_size, options)
+        writer = llvm_writer(program.translation, program.linked, traced=False)
+        return link_library(writer, name, header.symbols, interface, defaults, sources.name, cpu), header.text()

@@ -224,6 +224,10 @@ class Unit:
         self.calls_embedder |= imported.is_extern and not is_plain
         return self._imports.setdefault(imported.name, imported)
 
+    def shared_imports(self) -> list[Import]:
+        """The imports that `share` has been given so far."""
+        return list(self._imports.values())
+
     @property
     def needs_host_objects(self) -> bool:
         """Whether a host function may have to make objects. It may, if its signature is not known yet."""

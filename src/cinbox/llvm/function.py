@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 Value = tuple[str, str]  # Its type and its name.
 
+OWN_C_FUNCTIONS = "system#c_cinbox_"  # The launcher defines these, and they take the memory first.
+
 _STACK_POINTER: Path = (f"word {CONTROL['stack_pointer']}",)
 
 
@@ -214,6 +216,8 @@ class FunctionWriter:
         op = instr.op
         if isinstance(op, Import):  # A C function, which takes a reference as a pointer.
             arguments = [f"ptr {self._pointer(arg)}" if arg.type is REF else self._typed(arg) for arg in instr.args]
+            if op.name.startswith(OWN_C_FUNCTIONS):
+                arguments.insert(0, "ptr %memory")
             call = f"call {type_name(op.result)} {self.module.c_function(op)}({', '.join(arguments)})"
         else:
             assert isinstance(op, Function)

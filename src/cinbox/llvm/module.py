@@ -9,7 +9,7 @@ from ..ir.linked import Linked
 from ..ir.model import Datum, Function, Import, Instr
 from ..ir.types import REF
 from .aliases import Aliases, Path
-from .function import FunctionWriter, type_name
+from .function import OWN_C_FUNCTIONS, FunctionWriter, type_name
 from .inlining import Inlining
 
 TYPE_CHECKING = False
@@ -44,7 +44,7 @@ class ModuleWriter:
         """The symbol of a C function, which is declared if need be."""
         name = "@" + imported.name.removeprefix("system#c_")
         parameters = ", ".join("ptr" if type is REF else type_name(type) for type in imported.parameter_types)
-        if not name.startswith("@cinbox_"):  # executable.py defines those.
+        if not imported.name.startswith(OWN_C_FUNCTIONS):
             self._declarations[name] = f"declare {type_name(imported.result)} {name}({parameters})"
         return name
 

@@ -22,6 +22,7 @@ def compile_object(text: str, triple: str, cpu: str) -> bytes:
     """
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
+    llvm.initialize_native_asmparser()
     name, features = (llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()) if cpu == HOST_CPU else ("", "")
     machine = llvm.Target.from_triple(triple).create_target_machine(name, features, 3, "pic", "small")
     layout = f'target triple = "{triple}"\ntarget datalayout = "{machine.target_data}"\n'

@@ -9,6 +9,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from itertools import accumulate
 
+from ..abi.c_library import error_code
 from ..abi.dynamic import CLOSURE, type_name
 from ..abi.faults import FAULTS
 from ..abi.layout import FAULT_OPERANDS, WORD
@@ -24,12 +25,17 @@ from .rewrite import rewrite
 _FAILURES = set(ops.FAIL.values())
 _TYPE_NAMES = "".join(f"{type_name(kind)}," for kind in range(CLOSURE + 1))  # A `{N:t}` carries them.
 _FILE_BITS = 24
+# As machine/faults.py words these two.
+_TEMPLATES = {"exit": "The program exited with status {0}", "wild": FAULTS["wild"].message + " (memory size 0x{0:x})"}
 
 
 class Reports:
-    """Rewrites a program's failures. The runtime's `report` prints an error, and its `finish` exits."""
+    """Rewrites a program's failures. The runtime's `report` prints an error, and its `finish` exits.
 
-    def __init__(self, sources: list[Source], report: Function, finish: Function) -> None:
+    Without a `finish`, `exit` is an error too.
+    """
+
+    def __init__(self, sources: list[Source], report: Function, finish: Function | None) -> None:
         self._sources = sources
         self._line_starts: dict[Source, list[int]] = {}
         self._report = report
@@ -83,7 +89,7 @@ class Reports:
         failing, following = b.new_block(cold=True), b.new_block(b.block.cold)
         b.branch(instr.args[0], failing, following)
         b.block = failing
-        if instr.op is ops.FAIL_EXIT:
+        if instr.op is ops.FAIL_EXIT and self._finish:
             b.call(self._finish, instr.args[1])
         else:
             self._call_report(b, instr)
@@ -91,10 +97,16 @@ class Reports:
         b.block = following
 
     def _call_report(self, b: Builder, instr: Instr) -> None:
-        fault, operands = FAULTS[instr.op.fault], instr.args[1:]
+        name, operands = instr.op.fault, instr.args[1:]
+        fault = FAULTS[name]
+        if name == "exit":
+            operands = [b.call(ops.INT_AND, operands[0], integer(0xFF))]
+        elif name == "wild":
+            operands = [read_word(b, "memory_size")]
         for position, operand in enumerate(operands):
             write_word(b, FAULT_OPERANDS + position, operand)
-        template: Operand = self._strings.string(encode(fault.message.replace(":t}", f":t{_TYPE_NAMES}}}")))
+        message = _TEMPLATES.get(name, fault.message).replace(":t}", f":t{_TYPE_NAMES}}}")
+        template: Operand = self._strings.string(encode(message))
         if fault.if_negative:
             is_negative = b.call(ops.INT_LT, operands[0], integer(0))
             template = b.select(is_negative, self._strings.string(encode(fault.if_negative)), template)
@@ -108,4 +120,4 @@ class Reports:
             offset = b.select(is_listed, b.call(ops.INT_MUL, number, integer(WORD)), integer(0))
         else:
             line, offset = integer(known >> _FILE_BITS), integer(known % (1 << _FILE_BITS) * WORD)
-        b.call(self._report, b.call(ops.LOAD_STRING, self._names, offset), line, template)
+        b.call(self._report, b.call(ops.LOAD_STRING, self._names, offset), line, template, integer(error_code(name)))

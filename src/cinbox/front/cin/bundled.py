@@ -296,11 +296,11 @@ class BundledFile(Namespace):
 
 def _abi_names() -> dict[str, Constant | Global]:
     """The runtime sees the constants of these modules of abi/, and each control word as a global."""
-    from ...abi import collections, columns, dynamic, registers, state, transfer
+    from ...abi import c_library, collections, columns, dynamic, registers, state, transfer
 
     names: dict[str, Constant | Global] = {
         name: Constant(INT, value)
-        for module in (layout, collections, columns, dynamic, registers, state, transfer)
+        for module in (layout, c_library, collections, columns, dynamic, registers, state, transfer)
         for name, value in vars(module).items()
         if name.isupper() and type(value) is int
     }
