@@ -54,6 +54,7 @@ def test_every_public_name_and_option_is_in_the_manual():
         (cinbox.Program.prepare, cinbox.InstanceOptions),
         (cinbox.Program.to_wasm, StandaloneOptions),
         (cinbox.Program.to_executable, StandaloneOptions),
+        (cinbox.Program.to_library, StandaloneOptions),
     ],
 )
 def test_the_signature_names_just_the_typed_options(function, keywords):

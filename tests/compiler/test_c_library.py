@@ -18,9 +18,7 @@ from cinbox.abi import c_library as abi
 from cinbox.compiler.c_names import bare_name, distinct, identifier, library_name
 from cinbox.machine.native import MISSING
 
-pytestmark = pytest.mark.skipif(
-    sys.platform != "linux" or bool(MISSING) or not shutil.which("cc"), reason="it needs Linux, llvmlite and cc"
-)
+pytestmark = pytest.mark.skipif(bool(MISSING) or not shutil.which("cc"), reason="it needs Linux, llvmlite and cc")
 
 SOURCES = Path(__file__).parent / "c_library"
 

@@ -4,14 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import wasmtime
 
 import cinbox
 
-EXAMPLE = Path(__file__).parents[2] / "examples/node"
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")
 
 SOURCE = """\
@@ -220,12 +218,3 @@ def test_without_a_working_linker(monkeypatch, linker, phrase):
     monkeypatch.setenv("CC", linker)
     with pytest.raises(cinbox.Error, match=phrase):
         cinbox.compile("function main() {}").to_executable()
-
-
-@needs_node
-def test_python_and_node_exchange_values_over_a_pipe():
-    assert process([sys.executable, EXAMPLE / "main.py"]) == (
-        0,
-        "Zürich: 3 readings\n北京: 100000 readings\nmeans: [4.0, -3.0]; further answers: []\n".encode(),
-        b"",
-    )

@@ -16,9 +16,6 @@ compiler/c_boundary.py and guest/runtime/system/library.cin are the guest's side
 
 from __future__ import annotations
 
-from enum import Enum
-from typing import NamedTuple
-
 from ..base.errors import HeapExhaustedError, InstructionLimitError, RunError, StackOverflowError
 from .faults import FAULTS
 
@@ -57,73 +54,3 @@ START_NUMBER, FIRST_FUNCTION_NUMBER = 0, 1  # For the entry. Any number without 
 
 LEAST_STACK_BYTES, MOST_DEFAULT_STACK_BYTES = 1 << 18, 1 << 23
 MOST_NESTING = 200  # Of calls into one instance through its callbacks.
-
-
-class Form(Enum):
-    """How a value passes in C."""
-
-    INT = "int"
-    UNSIGNED = "unsigned"
-    FLOAT = "float"
-    BOOL = "bool"
-    STRING = "string"
-    INTS = "int[]"
-    FLOATS = "float[]"
-    MESSAGE = "MessagePack"
-
-    @property
-    def is_array(self) -> bool:
-        return self in (Form.INTS, Form.FLOATS)
-
-    @property
-    def has_size(self) -> bool:
-        """Whether C passes a count after the pointer."""
-        return self.is_array or self is Form.MESSAGE
-
-    @property
-    def incoming_slots(self) -> int:
-        """A string comes in with its length."""
-        return 2 if self.has_size or self is Form.STRING else 1
-
-    @property
-    def outgoing_slots(self) -> int:
-        return 2 if self.has_size else 1
-
-
-class Value(NamedTuple):
-    """A parameter or a result."""
-
-    name: str  # As the program has it, if it has one.
-    form: Form
-    type_name: str
-    is_written: bool = False  # Of an array: whether the callee may change its elements.
-
-
-class Prototype(NamedTuple):
-    """A function of the program, or a callback."""
-
-    name: str  # As the program has it.
-    parameters: list[Value]
-    result: Value | None
-
-
-_CHANNEL, _ANY_VALUE = Value("channel", Form.STRING, "string"), Value("value", Form.MESSAGE, "any")
-CHANNEL_CALLBACKS = (
-    Prototype("send", [_CHANNEL, _ANY_VALUE], None),
-    Prototype("receive", [_CHANNEL], _ANY_VALUE),
-    Prototype("close", [_CHANNEL], None),
-)
-
-
-class Interface:
-    """All that a library offers, and all that it asks of its host."""
-
-    def __init__(self) -> None:
-        self.functions: list[Prototype] = []  # In the order of their numbers.
-        self.callbacks = list(CHANNEL_CALLBACKS)
-        self.records: dict[str, None] = {}  # The structs and classes in messages, each as a line of text.
-        self.left_out: list[str] = []  # The functions that have a type that cannot pass.
-
-    @property
-    def externs(self) -> list[Prototype]:
-        return self.callbacks[len(CHANNEL_CALLBACKS) :]

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from ..abi import signatures
 from ..abi import transfer as t
-from ..abi.c_library import FIRST_ARGUMENT_SLOT, RESULT_SLOT, Form, Interface, Prototype, Value
+from ..abi.c_interface import Form, Interface, Prototype, Value
+from ..abi.c_library import FIRST_ARGUMENT_SLOT, RESULT_SLOT
 from ..abi.compiled import MAIN
 from ..abi.layout import WORD
 from ..abi.shapes import Shape, Shapes, pack_shapes, reached_from

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ..abi import c_library as abi
-from ..abi.c_library import Form, Interface, Prototype, Value
+from ..abi.c_interface import CHANNEL_CALLBACKS, Form, Interface, Prototype, Value
 from ..base.options import Options
 from .c_names import bare_name, distinct, identifier
 
@@ -166,7 +166,7 @@ class CHeader:
             file=_comment(self._file),
             records=records and f"\n *           These are the records in messages:{records}",
             codes="\n".join(codes),
-            channels="\n".join(self._callback(each.name, each) for each in abi.CHANNEL_CALLBACKS),
+            channels="\n".join(self._callback(each.name, each) for each in CHANNEL_CALLBACKS),
             host=self._host(),
             host_field=f"\n    {name}_host host;" if interface.externs else "",
             mem_size=self._mem_size,

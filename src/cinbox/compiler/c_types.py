@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..abi import transfer as t
-from ..abi.c_library import Form
+from ..abi.c_interface import Form
 from ..abi.shapes import Shape, reached_from
 
 _DIRECT = {

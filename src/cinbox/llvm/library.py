@@ -13,7 +13,7 @@ from string import Template
 from typing import NamedTuple
 
 from ..abi import c_library as abi
-from ..abi.c_library import Form, Interface, Prototype
+from ..abi.c_interface import Form, Interface, Prototype
 from ..abi.layout import CONTROL, ENGINE_PAGE, MAX_MEM_SIZE, MIN_MEM_SIZE, ORIGIN, WORD, MemoryMap, round_up
 from ..abi.native import MARGIN_BYTES, PRIVATE
 from ..base.source import encode
