@@ -1,6 +1,7 @@
 """Who gets a row, and which of their files is the program."""
 
 import os
+import tracemalloc
 import zipfile
 
 import pytest
@@ -8,7 +9,8 @@ from judge_files import ADD_ONE, write, zipped
 
 from cinbox import Error
 from cinbox.judge import add_absent, find_submissions
-from cinbox.judge.records import Project
+from cinbox.judge.folders import content
+from cinbox.judge.records import Packed, Project
 
 A, B = ADD_ONE, ADD_ONE + " // Another."
 MAIN, UTIL = 'import "./util.cin"\nfunction main() { println(next(1)) }', "function next(int n) -> int { return n }"
@@ -197,3 +199,26 @@ def test_a_roster_that_cannot_be_read_says_why(tmp_path, roster, phrase):
     write(tmp_path, {"roster.csv": roster})
     with pytest.raises(Error, match=phrase):
         add_absent([], tmp_path / "roster.csv")
+
+
+def test_a_member_that_understates_its_size_is_not_unpacked(tmp_path):
+    with zipfile.ZipFile(tmp_path / "ann.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("main.cin", bytes(16 << 20))
+        archive.getinfo("main.cin").file_size = 100
+    tracemalloc.start()
+    try:
+        (ann,) = find_submissions([tmp_path / "ann.zip"], student="ann")
+        with pytest.raises(Error, match="Cannot unpack"):
+            content(Packed(str(tmp_path / "ann.zip"), "main.cin"))
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert "Cannot unpack" in ann.problem
+    assert peak < 4 << 20
+
+
+def test_the_folders_that_names_imply_count_towards_the_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr("cinbox.judge.folders._MOST_NODES", 10)
+    write(tmp_path, {"class.zip": {"a/" * 20 + "main.cin": A}})
+    with pytest.raises(Error, match="limit of 10 files and folders"):
+        find_submissions([tmp_path / "class.zip"])

@@ -10,6 +10,7 @@ import io
 import os
 import posixpath
 import re
+import shutil
 import stat
 import zipfile
 import zlib
@@ -26,7 +27,7 @@ from .records import File, Packed
 OnNote = Callable[[str], object]
 
 MOST_UNPACKED_BYTES = 1 << 30
-_MOST_MEMBERS = 200_000
+_MOST_NODES = 200_000
 _MOST_DEPTH = 40
 _LONGEST_PATH = 1000
 _MOST_LINKS = 8
@@ -169,7 +170,7 @@ class ZipNode(Node):
 
     def read(self) -> bytes:
         with _reading(self.path):
-            return self._archive.read(self._target())
+            return _read_member(self._archive, self._target())
 
     def _target(self) -> zipfile.ZipInfo:
         """The member that holds the content. A link leads only to another member."""
@@ -190,27 +191,39 @@ class ZipNode(Node):
         raise Error("This link does not lead to a file in the zip", Location(self.path))
 
 
+def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    """`ZipFile.read` would unpack up to 1 GiB before it noticed that the stated size is false."""
+    with archive.open(member) as stream:
+        return stream.read(member.file_size + 1)  # Asking for more than there is makes it test the checksum.
+
+
 def _zip_tree(packed: Node, archive: zipfile.ZipFile, on_note: OnNote) -> ZipNode:
-    if len(archive.infolist()) > _MOST_MEMBERS:
-        raise Error(f"The zip has more than the limit of {_MOST_MEMBERS} files", Location(packed.path))
     root = ZipNode(os.path.splitext(packed.name)[0], packed.path, archive, None)
+    node_count = 0  # One name may imply many folders, so the members alone are no measure.
+    refused, repeated = [], []
     for info in archive.infolist():
         name = _member_name(info)
         parts = [part for part in name.split("/") if part not in ("", ".")]
         if ".." in parts or len(parts) > _MOST_DEPTH or len(name) > _LONGEST_PATH:
-            shown = name[:_LONGEST_PATH]
-            on_note(f"{packed.name} has a file whose path leads outside it or is too long, and is not used: {shown}")
+            refused.append(name[:_LONGEST_PATH])
             continue
         node = root
         for part in parts:
             if part not in node.members:
                 node.members[part] = ZipNode(part, f"{node.path}/{part}", archive, root)
+                node_count += 1
             node = node.members[part]
+        if node_count > _MOST_NODES:
+            raise Error(f"The zip has more than the limit of {_MOST_NODES} files and folders", Location(packed.path))
         if parts and not name.endswith("/"):
             if node.info:
-                on_note(f"{packed.name} has {name} twice, and the last is used")
+                repeated.append(name)
             node.info, node.is_folder = info, False
             node.is_link = stat.S_ISLNK(info.external_attr >> 16)
+    if refused:
+        on_note(f"{packed.name} has a file whose path leads outside it or is too long, and is not used: {listed(refused)}")
+    if repeated:
+        on_note(f"{packed.name} has {listed(repeated)} twice, and the last is used")
     return root
 
 
@@ -256,8 +269,10 @@ def open_file(file: File) -> Iterator[IO[bytes]]:
 
 def content(file: File) -> bytes:
     """All of a file."""
+    data = io.BytesIO()
     with open_file(file) as stream:
-        return stream.read()
+        shutil.copyfileobj(stream, data)  # In blocks, for the same reason as `_read_member`.
+    return data.getvalue()
 
 
 def read_text(node: Node) -> str:
