@@ -182,6 +182,28 @@ def test_a_validator_gives_scores(grade):
     assert (reports["AC"].score, reports["AC"].max_score, reports["WA"].message) == (25.5, 100, "got 0")
 
 
+TALKING_VALIDATOR = """
+import sys
+status, *files = input().split()
+print("for stderr", file=sys.stderr)
+for file in files:
+    open(sys.argv[3] + file + "message.txt", "w").write("for " + file)
+sys.exit(int(status))
+"""
+
+
+def test_a_student_sees_only_the_message_for_teams(grade):
+    tests = {"problem.yaml": "validation: custom", "output_validators/v.py": TALKING_VALIDATOR, "data/sample": pairs(a=(1, 2))}
+    messages = {
+        "43 judge team": ("for judge\nfor team", "for team"),
+        "43 judge": ("for judge", "the validator rejected the output"),
+        "43": ("for stderr", "the validator rejected the output"),
+        "42 judge": ("for judge", ""),
+    }
+    reports = grade({f"{text}.cin": program(f'print("{text}")') for text in messages}, tests)
+    assert {text: (each.tests[0].message, each.for_student().tests[0].message) for text, each in reports.items()} == messages
+
+
 def test_passes_and_a_grader(grade):
     again = "import sys\nn = int(input())\nif n < 3: open(sys.argv[3] + 'nextpass.in', 'w').write(str(n))\nsys.exit(42)"
     tests = {

@@ -178,3 +178,8 @@ def test_a_zip_of_tests_has_a_limit(tmp_path, monkeypatch):
 def test_a_containers_quota(tmp_path, groups, files, quota):
     write(tmp_path, {"proc/self/cgroup": groups, "sys/fs/cgroup": files})
     assert cgroup_quota(tmp_path) == quota
+
+
+@pytest.mark.parametrize("names", [["secret"], ["hidden.zip"], ["a/secret", "b/secret"]])
+def test_the_folder_that_is_named_hides_its_tests_too(tmp_path, names):
+    assert {test.hidden for test in load(tmp_path, dict.fromkeys(names, TWO)).tests} == {True}

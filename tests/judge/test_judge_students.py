@@ -222,3 +222,11 @@ def test_the_folders_that_names_imply_count_towards_the_limit(tmp_path, monkeypa
     write(tmp_path, {"class.zip": {"a/" * 20 + "main.cin": A}})
     with pytest.raises(Error, match="limit of 10 files and folders"):
         find_submissions([tmp_path / "class.zip"])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="links need a privilege")
+def test_a_student_cannot_have_a_link_followed_by_posing_as_a_download(tmp_path):
+    write(tmp_path, {"secret.in": "42", "class": {"ann": {"a.cin": A}, "bob": {"x_2_2_y.txt": ""}}})
+    (tmp_path / "class/bob/bob_1_1_main.cin").symlink_to(tmp_path / "secret.in")
+    found = {each.student: each.project.main for each in find_submissions([tmp_path / "class"])}
+    assert found == {"ann": "a.cin", "bob": ""}

@@ -17,6 +17,7 @@ class Decision(NamedTuple):
     score: float | None = None  # In place of a share: the points that a package's validator has given.
     difference: Difference | None = None
     next_input: str | None = None  # The path of the input with which the submission is to run again.
+    student_message: str | None = None  # In place of a message that is for the teacher alone.
 
 
 def by_share(share: object, message: str, role: str) -> Decision:

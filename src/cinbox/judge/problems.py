@@ -96,8 +96,14 @@ def _read(source: Node, on_note: OnNote, given: dict[str, Any], has_settings: bo
         needs_answers = not (all_options.get("checkers") or all_options.get("interactor"))
         known = {SETTINGS_FILE, "testlib.h", *(name for name, _ in programs.values())}
         tests = pair_tests(folder, on_note, needs_answers, known | (settings.files if settings else set()))
+        if _name_of(source).lower() in HIDDEN_FOLDERS:
+            tests = [test._replace(hidden=True) for test in tests]
         suite = Suite(tests, None, options)
     return _with_settings(suite, settings) if settings else suite
+
+
+def _name_of(source: Node) -> str:
+    return stem(source.name) if source.is_zip else source.name
 
 
 def _opened(source: Node, on_note: OnNote) -> Node:
@@ -144,15 +150,14 @@ def _with_settings(suite: Suite, settings: Settings) -> Suite:
 
 def _joined(suites: Sequence[Suite], sources: Sequence[Node], given: dict[str, Any]) -> Suite:
     """Each becomes a group, named for its folder. One set of rules must serve them all."""
-    names = [stem(source.name) if source.is_zip else source.name for source in sources]
+    names = [_name_of(source) for source in sources]
     if len(set(names)) < len(names):
         names = [Path(source.path).as_posix().strip("/") for source in sources]
     tests, groups, options = [], [], dict[str, Any]()
     for name, suite in zip(names, suites, strict=True):
         for test in suite.tests:
-            is_hidden = test.hidden or name.lower() in HIDDEN_FOLDERS
             group = f"{name}/{test.group}".rstrip("/")
-            tests.append(test._replace(name=f"{name}/{test.name}", group=group, hidden=is_hidden))
+            tests.append(test._replace(name=f"{name}/{test.name}", group=group))
         groups.append((suite.scoring or equal_weights(suite.tests)).renamed(f"{name}/"))
         for key, value in suite.options.items():
             if options.setdefault(key, value) != value and key not in given:

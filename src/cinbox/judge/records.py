@@ -175,14 +175,17 @@ class Outcome(NamedTuple):
     wall_seconds: float = 0.0
     error: Diagnostic | None = None  # Where the program stopped, if it did not end by itself.
     excerpts: Excerpts | None = None  # Only for a test that failed, and never for a hidden one.
+    student_message: str | None = None  # In place of a message that is for the teacher alone.
 
     def for_student(self) -> Outcome:
-        """Without what could give a hidden test away, and without the words of a checker that failed."""
+        """Without what could give a hidden test away, the words of a checker that failed, and those for the teacher."""
         if self.hidden:
             return Outcome(
                 self.name, self.verdict, group=self.group, hidden=True, score=self.score, max_score=self.max_score
             )
-        return self._replace(message="") if self.verdict == "JE" else self
+        if self.verdict == "JE":
+            return self._replace(message="")
+        return self if self.student_message is None else self._replace(message=self.student_message)
 
 
 class Report(NamedTuple):

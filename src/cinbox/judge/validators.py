@@ -32,6 +32,7 @@ _PIECE_BYTES = 1 << 16
 _KATTIS_VERDICTS = {42: "AC", 43: "WA"}
 _TESTLIB_VERDICTS = {0: "AC", 1: "WA", 2: "WA", 4: "WA", 8: "WA"}
 _TESTLIB_POINTS = 7
+_REJECTED = "the validator rejected the output"
 _CPP_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C")
 
 
@@ -179,14 +180,16 @@ class Validator:
             points = re.search(r"points (\S+)", errors)
             return by_share(_number(points[1] if points else ""), errors, "validator")
         verdict = (_TESTLIB_VERDICTS if is_testlib else _KATTIS_VERDICTS).get(status)
-        messages = [_start_of(case.feedback / name) for name in ("judgemessage.txt", "teammessage.txt")]
-        message = "\n".join(filter(None, messages))
+        for_team = _start_of(case.feedback / "teammessage.txt")
+        message = "\n".join(filter(None, [_start_of(case.feedback / "judgemessage.txt"), for_team]))
         if verdict is None:
             reason = "\n".join(filter(None, [message, *errors.splitlines()[-1:]]))
             return Decision("JE", f"the validator ended with status {status}: {reason}".removesuffix(": "))
-        if verdict == "WA":
-            return Decision("WA", message or errors or "the validator rejected the output")
-        return _accepted(message, case.feedback)
+        if verdict == "AC":
+            return _accepted(message, case.feedback)._replace(student_message=for_team)
+        if is_testlib:
+            return Decision("WA", errors or _REJECTED)
+        return Decision("WA", message or errors or _REJECTED, student_message=for_team or _REJECTED)
 
 
 def _accepted(message: str, feedback: Path) -> Decision:
