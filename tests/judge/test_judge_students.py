@@ -230,3 +230,12 @@ def test_a_student_cannot_have_a_link_followed_by_posing_as_a_download(tmp_path)
     (tmp_path / "class/bob/bob_1_1_main.cin").symlink_to(tmp_path / "secret.in")
     found = {each.student: each.project.main for each in find_submissions([tmp_path / "class"])}
     assert found == {"ann": "a.cin", "bob": ""}
+
+
+def test_the_files_of_a_template_are_named_once(tmp_path):
+    template = {".github": {"ci.yml": ""}, "README.md": "", "main.cin": A}
+    write(tmp_path, {"hw-submissions": {"hw-ann": template, "hw-bob": template | {"todo.txt": ""}}})
+    skipped = []
+    submissions = find_submissions([tmp_path / "hw-submissions"], skipped.append)
+    assert [each.notes for each in submissions] == [(), ("Not used: todo.txt",)]
+    assert skipped == [".github, README.md (which most students have)"]

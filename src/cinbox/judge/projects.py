@@ -133,10 +133,11 @@ class Handin:
         chosen = candidates[0] if len(candidates) == 1 else ""
         if len(candidates) > 1 and not self.problem:
             self.problem = f"It is unclear which file is the program: {listed(candidates)} (name it with --main)"
-        used = reached(Project(chosen, self.files)) if chosen else self.files
-        if unused := [name for name in self.files if name not in used] + self.other_files:
-            self.notes.append(f"Not used: {listed(unused)}")
-        return Project(chosen, dict(used))
+        return Project(chosen, reached(Project(chosen, self.files)) if chosen else dict(self.files))
+
+    def unused(self, project: Project) -> list[str]:
+        """The names of all that was handed in and is not in the project."""
+        return [name for name in self.files if name not in project.files] + self.other_files
 
     def _candidates(self, mains: Sequence[str], drivers: Sequence[Project]) -> list[str]:
         """The programs, less those that each rule in turn finds unlikely. Equal copies count once."""

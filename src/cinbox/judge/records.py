@@ -55,6 +55,7 @@ class Submission(NamedTuple):
     notes: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()  # What else a roster may call the student, such as a number.
     paths: tuple[str, ...] = ()  # Those of all its files, which no output may replace.
+    unused: tuple[str, ...] = ()  # The names of its files that are not in the project. A note lists them.
 
 
 class Comparison(NamedTuple):

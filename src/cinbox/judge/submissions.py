@@ -40,10 +40,10 @@ def find_submissions(
 ) -> list[Submission]:
     """A submission for each student in these files, folders and zips.
 
-    `on_skip` is told of each file that is no student's. `main` names the file to start from, where a student has
-    several. Of several names the first that fits counts, and `STUDENT/NAME` is for that student alone. Otherwise a
-    file with a function that the `drivers` call is preferred. With `student`, everything is that one student's. A class
-    does not include the paths in `exclude`.
+    `on_skip` is told of each file that is no student's, and once of those that most students have and that are no
+    source. `main` names the file to start from, where a student has several. Of several names the first that fits
+    counts, and `STUDENT/NAME` is for that student alone. Otherwise a file with a function that the `drivers` call is
+    preferred. With `student`, everything is that one student's. A class does not include the paths in `exclude`.
     """
     nodes: list[Node] = [DiskNode(path) for path in dict.fromkeys(map(Path, paths))]
     for node in nodes:
@@ -60,7 +60,8 @@ def find_submissions(
         hint = f"a submission is a {', '.join(LANGUAGES)} or .zip file, or a folder"
         raise Error("No submissions found", hint=hint)
     _make_names_unique(students)
-    return _submissions(students, [main] if isinstance(main, str) else main or [], drivers)
+    submissions = _submissions(students, [main] if isinstance(main, str) else main or [], drivers)
+    return _with_notes_of_unused(submissions, on_skip or ignore)
 
 
 class _Finder:
@@ -215,6 +216,20 @@ def _submissions(students: list[_Student], mains: Sequence[str], drivers: Sequen
     return [each._replace(name=each.path) if each.name and uses[each.name] > 1 else each for each in submissions]
 
 
+def _with_notes_of_unused(submissions: list[Submission], on_skip: OnNote) -> list[Submission]:
+    """What most students have beside their program, such as a template's README, is named once for the class."""
+    with_program = [each for each in submissions if each.project.main]
+    counts = Counter(name for each in with_program for name in set(each.unused) if not source_name(name))
+    common = {name for name, count in counts.items() if count > max(1, len(with_program) / 2)}
+    if common:
+        on_skip(f"{listed(sorted(common))} (which most students have)")
+    noted = []
+    for each in submissions:
+        own = [name for name in each.unused if name not in common or not each.project.main]
+        noted.append(each._replace(notes=(*each.notes, f"Not used: {listed(own)}")) if own else each)
+    return noted
+
+
 def _submission(student: _Student, mains: Sequence[str], drivers: Sequence[Project]) -> Submission:
     work = [(label, node) for label, node in student.parts if not label.is_receipt]
     *earlier, latest = sorted({label.attempt for label, _ in work}) or [""]
@@ -243,6 +258,7 @@ def _submission(student: _Student, mains: Sequence[str], drivers: Sequence[Proje
         tuple(handin.notes),
         aliases=tuple(filter(None, (label.student, label.number, label.alias))),
         paths=tuple(handin.paths),
+        unused=tuple(handin.unused(project)),
     )
 
 
