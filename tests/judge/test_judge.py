@@ -3,8 +3,10 @@ import json
 import os
 import re
 import signal
+from concurrent.futures import CancelledError
 from itertools import count
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from judge_files import pairs, write
@@ -200,4 +202,9 @@ def test_on_a_dask_cluster_that_has_none_of_the_files(tmp_path, monkeypatch):
         with monkeypatch.context() as scheduler, pytest.raises(Error, match="scheduler needs cinbox"):
             scheduler.delattr("cinbox.judge.graders.unjudged")  # The scheduler runs in this process.
             judge(submissions, problem.tests, dask=cluster.scheduler_address)
+        monkeypatch.setattr(distributed.Client, "get_executor", submit)
+        with monkeypatch.context() as client, pytest.raises(Error, match="Lost the Dask scheduler"):
+            client.setattr("cinbox.judge.batch.content", lambda file: b"")
+            client.setattr("cinbox.judge.batch.wait", Mock(side_effect=CancelledError))  # As a closed client's futures.
+            judge(submissions[-1:], problem.tests, dask=cluster.scheduler_address)
     assert [(each.verdict, each.score) for each in reports] == [("AC", 11), ("WA", 6), ("CE", 0), ("NS", 0)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
@@ -53,7 +53,7 @@ def judge(
                 try:
                     reports[number] = future.result()
                 except pool.lost:
-                    reports[number] = unjudged(submissions[number], "RE", "the cluster's workers died on it", root)
+                    reports[number] = unjudged(submissions[number], "JE", "the cluster's workers died on it", root)
                 if on_report:
                     on_report(reports[number])
 
@@ -94,7 +94,10 @@ def _cluster(address: str, tests: Sequence[Test], rules: Rules, scoring: Group) 
         contents = [test._replace(input=content(test.input), expected=content(test.expected)) for test in tests]
         graders = client.submit(_identity, Graders(contents, rules, scoring), pure=False)
         width = max(16, sum(client.nthreads().values()))
-        yield _Pool(client.get_executor(pure=False), graders, width, (distributed.KilledWorker,))
+        try:
+            yield _Pool(client.get_executor(pure=False), graders, width, (distributed.KilledWorker,))
+        except (CancelledError, distributed.client.ClosedClientError):
+            raise Error(f"Lost the Dask scheduler at {address} before all were judged") from None
 
 
 def _require_cinbox(run_there: Callable[..., object], who: str) -> None:
