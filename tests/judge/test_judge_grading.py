@@ -156,6 +156,48 @@ def test_drivers(grade):
     assert reports.pop("RE (1)").tests[0].error[1:3] == ("RE (1).cin", 2)
     verdicts_follow_names(reports)
     assert not reports["AC"].diagnostics
+    assert reports["CE-missing"].message == "CE-missing.cin: The tests need next, which this program does not define"
+
+
+DRIVER = """
+import "./model.cin"
+import "./given.cin"
+struct Tally { int count  function twice() -> int { return 2 * count } }
+const int STEP = 1
+int count = 1
+extern function ask() -> int
+function ask() -> int { return 1 }
+function hint() -> int { return 1 }
+function helper(int n) -> int { return n * count * STEP * ask() * one() }
+function main() {
+    Tally tally = {1}
+    println(f"{helper(next(1)) + model(1) - tally.twice() * tally.count}")
+}
+"""
+
+
+def test_a_driver_keeps_its_own_names(grade):
+    def student(value, before=""):
+        return f"{before}\nfunction next(int n) -> int {{ return {value} }}"
+
+    students = {
+        "AC-clash.cin": student(
+            "helper(n)", "const int STEP = 4  int count = 5\nfunction helper(int n) -> int { return n + count - STEP }"
+        ),
+        "AC-shared.cin": student("n + ask() * hint() * one()", 'import "./given.cin"'),
+        "CE-model.cin": student("model(n)"),
+        "CE-extern.cin": student("model(n)", "extern function model(int n) -> int"),
+        "CE-guess.cin": student("mode(n)"),
+    }
+    drivers = {
+        "driver.cin": DRIVER,
+        "model.cin": "function model(int n) -> int { return n + 1 }",
+        "given.cin": "function one() -> int { return 1 }",
+        "judge.toml": "driver = 'driver.cin'",
+    }
+    reports = grade(students, pairs(a=(1, 2)) | drivers)
+    verdicts_follow_names(reports)
+    assert not any("model_" in each.message for each in reports.values())
 
 
 SCORING_VALIDATOR = """
@@ -193,7 +235,11 @@ sys.exit(int(status))
 
 
 def test_a_student_sees_only_the_message_for_teams(grade):
-    tests = {"problem.yaml": "validation: custom", "output_validators/v.py": TALKING_VALIDATOR, "data/sample": pairs(a=(1, 2))}
+    tests = {
+        "problem.yaml": "validation: custom",
+        "output_validators/v.py": TALKING_VALIDATOR,
+        "data/sample": pairs(a=(1, 2)),
+    }
     messages = {
         "43 judge team": ("for judge\nfor team", "for team"),
         "43 judge": ("for judge", "the validator rejected the output"),
@@ -201,7 +247,9 @@ def test_a_student_sees_only_the_message_for_teams(grade):
         "42 judge": ("for judge", ""),
     }
     reports = grade({f"{text}.cin": program(f'print("{text}")') for text in messages}, tests)
-    assert {text: (each.tests[0].message, each.for_student().tests[0].message) for text, each in reports.items()} == messages
+    assert {
+        text: (each.tests[0].message, each.for_student().tests[0].message) for text, each in reports.items()
+    } == messages
 
 
 def test_passes_and_a_grader(grade):

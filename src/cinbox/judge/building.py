@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from ..abi.compiled import language_of
 from ..api.program import Program, compile
-from ..base.errors import CompileError
+from ..base.errors import CompileError, Error, Location
 from ..base.source import decode, encode
-from .projects import stem
+from .projects import reached, stem
 from .records import Project
 
 # By the driver's language: those of the files that it can import, and its text with that import.
@@ -22,6 +23,7 @@ _IMPORTS = {
     "asm": (("asm", "pl"), '#include "{file}"\n{driver}'),
     "pl": (("asm", "pl"), '#include "{file}"\n{driver}'),
 }
+_UNDEFINED = re.compile(r"(?:Undefined|Unknown) (?:label|function|variable|type|name): (?P<name>\S+)")
 _IMPORTABLE_NAME = re.compile(r"[A-Za-z][\w-]*\.[a-z]+")
 
 
@@ -64,6 +66,11 @@ def under_driver(project: Project, drivers: tuple[Project, ...]) -> Project:
     if not fitting:
         raise CompileError(f"The driver cannot call a program in {language}")
     driver = min(fitting, key=lambda each: language_of(each.main) != language)
+    if language_of(driver.main) == "cin":
+        from .private_names import with_private_names  # Only this needs the editor's analysis.
+
+        imported = reached(Project(project.main, driver.files | project.files))
+        driver = with_private_names(driver, frozenset(imported.keys() & driver.files.keys() - {driver.main}))
 
     students = importable_name(project.main)
     folder, file = posixpath.split(students)
@@ -76,3 +83,18 @@ def under_driver(project: Project, drivers: tuple[Project, ...]) -> Project:
     template = _IMPORTS[language_of(driver.main)][1]
     text = decode(driver.files[driver.main], driver.main)
     return Project(main, files | {main: encode(template.format(file=file, stem=stem(file), driver=text))})
+
+
+def missing_definitions(errors: Iterable[Error], project: Project) -> list[CompileError]:
+    """Plain words for errors that all say that the driver lacks something of the student's. Otherwise none."""
+    own_files = project.files.keys() - {project.main} | {importable_name(project.main)}
+    names = []
+    for error in errors:
+        match = _UNDEFINED.match(error.message)
+        if not match or not error.location or error.location.file.replace("\\", "/") in own_files:
+            return []
+        names.append(match["name"])
+    return [
+        CompileError(f"The tests need {name}, which this program does not define", Location(project.main))
+        for name in dict.fromkeys(names)
+    ]

@@ -22,7 +22,7 @@ from typing import IO, Any
 from ..api.program import compile
 from ..base import errors
 from ..base.process_trees import kill_tree
-from .building import compile_project, importable_name, under_driver
+from .building import compile_project, importable_name, missing_definitions, under_driver
 from .records import Compilation, Diagnostic, Outcome, Project, Rules, Test
 from .running import Runner, describe, diagnostic, run_options
 
@@ -59,6 +59,8 @@ class Worker:
                 self._program.prepare(**run_options(rules))
         except errors.Error as error:
             found = error.errors if isinstance(error, errors.CompileError) else (error,)
+            if missing := rules.drivers and missing_definitions(found, project):
+                return Compilation(describe(missing[0], project.main), self._diagnostics(missing, project.main))
             return Compilation(describe(error, project.main), self._diagnostics(found, project.main))
         finally:
             shutil.rmtree(folder, ignore_errors=True)
