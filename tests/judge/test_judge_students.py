@@ -1,5 +1,6 @@
 """Who gets a row, and which of their files is the program."""
 
+import csv
 import os
 import tracemalloc
 import zipfile
@@ -8,9 +9,12 @@ import pytest
 from judge_files import ADD_ONE, write, zipped
 
 from cinbox import Error
-from cinbox.judge import add_absent, find_submissions
+from cinbox.cli.judge_reports import as_csv
+from cinbox.judge import Results, add_absent, find_submissions
 from cinbox.judge.folders import content
+from cinbox.judge.graders import unjudged
 from cinbox.judge.records import Packed, Project
+from cinbox.judge.scoring import equal_weights
 
 A, B = ADD_ONE, ADD_ONE + " // Another."
 MAIN, UTIL = 'import "./util.cin"\nfunction main() { println(next(1)) }', "function next(int n) -> int { return n }"
@@ -239,3 +243,19 @@ def test_the_files_of_a_template_are_named_once(tmp_path):
     submissions = find_submissions([tmp_path / "hw-submissions"], skipped.append)
     assert [each.notes for each in submissions] == [(), ("Not used: todo.txt",)]
     assert skipped == [".github, README.md (which most students have)"]
+
+
+def test_the_csv_file_has_the_ids_that_are_certain(tmp_path):
+    students = ["Bo Li_21", "Bo Li_22", "José_2", "Nobody_23"]
+    write(tmp_path, {"c": {f"{each}_assignsubmission_file_a.cin": A for each in students}})
+    write(tmp_path, {"roster.csv": "Name,ID,E-mail\nJose,01,j@x.org\nEve,2,=e@x.org\nBo Li,3,\nBo Li,4,"})
+    submissions = add_absent(find_submissions([tmp_path / "c"]), tmp_path / "roster.csv")
+    reports = tuple(unjudged(each, "NS", "", equal_weights([])) for each in submissions)
+    rows = csv.DictReader(as_csv(Results((), reports)).decode("utf-8-sig").splitlines())
+    assert {row["student"]: (row["ID"], row["E-mail"], "unclear" in row["notes"]) for row in rows} == {
+        "Bo Li (21)": ("", "", True),
+        "Bo Li (22)": ("", "", True),
+        "José": ("01", "j@x.org", False),
+        "Nobody": ("", "", False),
+        "Eve": ("2", "'=e@x.org", False),
+    }

@@ -82,13 +82,15 @@ def _is_formula(text: str) -> bool:
 def as_csv(results: Results) -> bytes:
     """With a BOM, without which Excel misreads names that are not ASCII."""
     text = io.StringIO()
-    text.write(_CSV_HEADER + "\r\n")
+    id_headings = dict.fromkeys(heading for report in results.reports for heading, _ in report.ids)
+    csv.writer(text).writerow([*_CSV_HEADER.split(","), *map(_cell, id_headings)])
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     for report in results.reports:
         summary = _summary(report)
         row = [report.submission, report.verdict, summary.passed, len(results.tests), summary.seconds]
         row += [summary.resident_bytes, summary.failed_test, report.message, report.student]
         row += [_plain(report.score), _plain(report.max_score), ". ".join(report.notes)]
+        row += [dict(report.ids).get(heading, "") for heading in id_headings]
         writer.writerow([_cell(each) if isinstance(each, str) else each for each in row])
     return text.getvalue().encode("utf-8-sig")
 

@@ -221,7 +221,9 @@ def _zip_tree(packed: Node, archive: zipfile.ZipFile, on_note: OnNote) -> ZipNod
             node.info, node.is_folder = info, False
             node.is_link = stat.S_ISLNK(info.external_attr >> 16)
     if refused:
-        on_note(f"{packed.name} has a file whose path leads outside it or is too long, and is not used: {listed(refused)}")
+        on_note(
+            f"{packed.name} has a file whose path leads outside it or is too long, and is not used: {listed(refused)}"
+        )
     if repeated:
         on_note(f"{packed.name} has {listed(repeated)} twice, and the last is used")
     return root

@@ -61,6 +61,7 @@ def unjudged(submission: Submission, verdict: str, message: str, scoring: Group)
         max_score=max_score(scoring),
         files=source_files(submission.project.files),
         notes=submission.notes,
+        ids=submission.ids,
     )
 
 

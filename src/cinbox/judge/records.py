@@ -56,6 +56,7 @@ class Submission(NamedTuple):
     aliases: tuple[str, ...] = ()  # What else a roster may call the student, such as a number.
     paths: tuple[str, ...] = ()  # Those of all its files, which no output may replace.
     unused: tuple[str, ...] = ()  # The names of its files that are not in the project. A note lists them.
+    ids: tuple[tuple[str, str], ...] = ()  # From a roster: the heading and the cell of each ID, login and address.
 
 
 class Comparison(NamedTuple):
@@ -202,6 +203,7 @@ class Report(NamedTuple):
     files: tuple[SourceFile, ...] = ()  # The main file is first, if it is known.
     diagnostics: tuple[Diagnostic, ...] = ()  # The compiler's errors and warnings.
     notes: tuple[str, ...] = ()  # Sentences about the submission, such as which of its files were not used.
+    ids: tuple[tuple[str, str], ...] = ()  # As in `Submission`.
 
     @property
     def first_failure(self) -> Outcome | None:

@@ -245,7 +245,12 @@ def _decided(outcome: Outcome, decision: Decision, test: Test) -> Outcome:
         return outcome._replace(verdict="JE", message="the validator gave no score, and the test has no maximum")
     if score > test.max_points and not math.isclose(score, test.max_points, rel_tol=1e-6):
         return outcome._replace(verdict="JE", message=f"the validator gave {score:g} of {test.max_points:g} points")
-    return outcome._replace(verdict=decision.verdict, message=decision.message, student_message=decision.student_message, score=min(score, test.max_points))
+    return outcome._replace(
+        verdict=decision.verdict,
+        message=decision.message,
+        student_message=decision.student_message,
+        score=min(score, test.max_points),
+    )
 
 
 def _as_plain_file(file: File, copy: Path) -> str:

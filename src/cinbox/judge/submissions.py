@@ -177,7 +177,9 @@ def _is_download(node: Node) -> bool:
         known = labels(entries, folder.name)
     except Error:
         return False
-    if any(each.is_link for each in known):  # No system makes links. A class's are followed, and a student's must not be.
+    if any(
+        each.is_link for each in known
+    ):  # No system makes links. A class's are followed, and a student's must not be.
         return False
     has_own_program = any(source_name(each.name) for each in entries if each not in known)
     return len({(label.student, label.number) for label in known.values()}) > 1 and not has_own_program
