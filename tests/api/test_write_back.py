@@ -23,6 +23,8 @@ extern function meanwhile()
 extern function edit(Item item, float[] xs, float[] same)
 extern function shuffle(int[][] rows)
 class Job { int state  Job next }
+extern function extend(list<Item> items)
+list<Item> stock
 Item kept
 float[] numbers
 
@@ -44,6 +46,8 @@ function tally(map<string, int> counts, string key) { meanwhile()  counts[key]++
 
 function keep_tag_twice(string tag) { kept.tags = new string[2]  kept.tags[0] = tag + "!"  kept.tags[1] = tag + "!" }
 function clear_tags() { kept.tags[0] = ""  kept.tags[1] = "" }
+function add_items() { extend(stock) }
+function stock_length() -> int { return stock.length }
 function keep(Item item, float[] xs) { kept = item  numbers = xs }
 function edit_kept() { edit(kept, numbers, numbers) }
 function kept_item() -> Item { return kept }
@@ -72,7 +76,7 @@ def program():
 
 
 def machine(gc="mark-sweep", **host):
-    idle = dict.fromkeys(["meanwhile", "edit", "shuffle"], lambda *arguments: None)
+    idle = dict.fromkeys(["meanwhile", "edit", "shuffle", "extend"], lambda *arguments: None)
     return cinbox.VM(program(), host=idle | host, gc=gc, collect_always=True)
 
 
@@ -294,6 +298,15 @@ def test_a_host_functions_bad_write_changes_nothing(spoil):
     with pytest.raises(TypeError, match="changed its arguments"):
         vm.call("edit_kept")
     assert (vm.call("kept_item"), vm.call("kept_numbers")[0]) == (item(), 0)
+
+
+def test_a_limit_leaves_no_half_made_row_of_a_host_functions():
+    rows = [item(), item() | {"tags": [""] * 300_000}, item()]
+    host = dict.fromkeys(["meanwhile", "edit", "shuffle"], print) | {"extend": lambda items: items.extend(rows)}
+    vm = cinbox.VM(program(), host=host, mem_size=1 << 22)
+    with pytest.raises(cinbox.HeapExhaustedError):
+        vm.call("add_items")
+    assert vm.call("stock_length") == 0
 
 
 def test_a_program_that_spoils_a_transfer_gets_a_run_error(monkeypatch):

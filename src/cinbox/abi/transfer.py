@@ -59,6 +59,7 @@ TRANSFER_ARGUMENTS = TRANSFER_RESULT + 16  # They lie as in the mailbox.
 OPTION_GRAPH = 1  # The message is a graph.
 OPTION_RESULT = 2  # The values are the result, and not the arguments.
 OPTION_SHARED_VIEWS = 4  # Two views of the same elements are one node. Otherwise that holds only for linked views.
+OPTION_REHEARSAL = 8  # A node that existed before the message is read into a stand-in, and stays as it is.
 
 # After reading a tree, a status may be the sum of the two doubts.
 STATUS_DONE = 0

@@ -20,7 +20,7 @@ from .containers import are_doubts_groundless
 from .misfits import Misfit
 from .nodes import Node
 from .packer import Packer, graph_message
-from .refill import fingerprint, refill
+from .refill import fingerprint, refill, send
 from .steps import Transfer, distrusting, prepared_for
 from .trees import TreeEncoder
 from .unpacker import Unpacker
@@ -133,4 +133,4 @@ class HostCall:
             packer.pack_node(node)
         except Misfit as misfit:
             raise self._served.refusal(misfit.within) from None
-        transfer.read_graph(graph_message(packer.packed), packer.packed)
+        send(transfer, packer.packed)

@@ -64,7 +64,17 @@ def refill(transfer: Transfer, arguments: list[Any], before: Pieces, nodes: list
     except Misfit as misfit:
         raise misfit.error from None
     if sent:
-        transfer.read_graph(graph_message(sent), sent)
+        send(transfer, sent)
+
+
+def send(transfer: Transfer, nodes: list[Node]) -> None:
+    """Has the guest fill these nodes. Its own change last, so that a limit leaves them no part that is half made."""
+    count = transfer.node_count
+    own = [node for node in nodes if node.number < count]
+    if len(own) < len(nodes):  # The guest makes a new node where it reads the first reference to it.
+        rehearsed = [node for node in nodes if node.number >= count or node.shape.part.holds_nodes]
+        transfer.read_graph(graph_message(rehearsed), [], t.OPTION_REHEARSAL)
+    transfer.read_graph(graph_message(own), nodes)
 
 
 def _merge(node: Node, decode: _Decode, before: Pieces, now: Pieces) -> bool:

@@ -132,7 +132,7 @@ class Transfer:
         self.words[t.TRANSFER_MESSAGE] = start - self.address
 
     def read_graph(self, message: bytes, nodes: Iterable[Node], options: int = 0) -> None:
-        """Has the guest read a message that has the contents of these nodes."""
+        """Has the guest read a message, and then fill the heaps among these nodes."""
         self.give(message)
         check_fits(self.step(t.STEP_READ, options | t.OPTION_GRAPH))
         for node in nodes:
