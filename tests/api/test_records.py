@@ -47,6 +47,10 @@ function repeated(string text, int count) -> string[] {
     for (int row = 0; row < count; row++) texts[row] = text
     return texts
 }
+function respell(Customer customer, string[] texts) {
+    customer.name = upper(customer.name)
+    texts[0] = upper(texts[0])
+}
 function linked(Customer customer) {}
 function count(Item[] items) -> int { return items.length }
 function spin(int turns) -> int { label()  int n = 0  for (int i = 0; i < turns; i++) n = n * 3 + i  return n }
@@ -275,6 +279,13 @@ def test_a_value_that_would_unfold_without_end_passes_whole():
 
 def test_a_long_string_that_occurs_many_times_takes_little_room():
     assert machine(mem_size=1 << 24).call("repeated", "x" * 300, 100_000) == ["x" * 300] * 100_000
+
+
+def test_writing_the_same_text_is_no_change(way):
+    day, price = datetime.date(2020, 1, 2), Decimal("1.50")
+    customer, texts = {"name": day, "referrer": None}, [price]
+    machine().call("respell", customer, texts)
+    assert customer["name"] is day and texts[0] is price
 
 
 def test_attributes_that_never_end_are_refused():
