@@ -114,7 +114,7 @@ def test_a_folder_is_checked_and_rewritten_around_its_errors(quick_command, tmp_
         (["-"], b"int 1", 1, b"", b"<stdin>:1:5: error"),
         (["-"], "int a".encode("utf-16"), 1, b"", b"UTF-16"),
         (["--check", "-"], TIDY, 0, b"", b""),
-        (["--check", "-"], MESSY, 1, b"<stdin>" + os.linesep.encode(), b""),
+        (["--check", "-"], MESSY, 1, b"<stdin>\n", b""),
         (["missing.cin"], b"", 1, b"", b"Cannot read 'missing.cin'"),
         (["other.chl"], b"", 1, b"", b"Only CIN"),
         (["a.cin", "--chek"], b"", 2, b"", b"did you mean --check?"),

@@ -1,5 +1,6 @@
 """Level 3 outside wasmtime. The conformance cases cover the languages; these cover the engine."""
 
+import platform
 import subprocess
 import sys
 import threading
@@ -130,6 +131,7 @@ print(sorted({{"llvmlite", "cinbox.machine.native"}} & set(sys.modules)))"""
     return done.stdout, done.stderr
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="elsewhere LLVM loads the code")
 def test_only_the_first_trusted_run_loads_llvm(tmp_path):
     assert run_with("", tmp_path, "--sandbox") == ("hi\n[]\n", "")
     assert run_with("", tmp_path) == ("hi\n['cinbox.machine.native', 'llvmlite']\n", "")
