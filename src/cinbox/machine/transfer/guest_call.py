@@ -45,15 +45,17 @@ class GuestCall:
         self._name = name
         self._export = export
         self._encoder = TreeEncoder(instance, self._prepared.is_dynamic)
-        self._takes_maps = self._prepared.is_dynamic or bool(self._prepared.positions_of_maps)
         self._is_watched = self._prepared.may_write and bool(instance.options.host)
 
     def cross(self, arguments: tuple[Any, ...]) -> Any:
         """The work of one call: runs the function, and returns its result."""
         instance, prepared = self._instance, self._prepared
         message = self._encoder.encode(arguments) if prepared.takes_tree else None
-        if message is None or (self._takes_maps and not self._keeps_order(arguments)):
+        if message is None or (prepared.positions_of_maps and not self._has_maps_in_order(arguments)):
             return self._cross_carefully(arguments)
+        for argument in arguments:  # To search inside every dynamic value as well would double the time of a call.
+            if type(argument) is OrderedDict and not are_doubts_groundless([argument]):
+                return self._cross_carefully(arguments)
         words = instance.words
         stack_pointer = words[_STACK_POINTER]
         address = push_transfer(instance, prepared.records, message)
@@ -86,10 +88,8 @@ class GuestCall:
             status = t.STATUS_CHANGED
         return self._finish(Transfer(Crossing(instance), prepared, address), status, origins)
 
-    def _keeps_order(self, arguments: tuple[Any, ...]) -> bool:
-        """Whether a tree has the keys of each map in order. To search all dynamic values would double the time."""
-        if self._prepared.is_dynamic:
-            return OrderedDict not in map(type, arguments) or are_doubts_groundless(arguments)
+    def _has_maps_in_order(self, arguments: tuple[Any, ...]) -> bool:
+        """Whether a tree has the keys of each typed map in the order that Python gives them."""
         positions = self._prepared.positions_of_maps
         return are_doubts_groundless([value for position, value in enumerate(arguments) if position in positions])
 
