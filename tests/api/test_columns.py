@@ -2,12 +2,14 @@
 
 import array
 import datetime
+import enum
 import pickle
 import tracemalloc
 from collections import deque
 from decimal import Decimal
 from fractions import Fraction
 from functools import cache
+from pathlib import PurePosixPath
 from zoneinfo import ZoneInfo
 
 import duckdb
@@ -364,3 +366,9 @@ def test_a_program_that_can_read_anywhere_is_given_only_its_own_rows():
         assert vm.function("same").map(column).tolist() == [LONG + "!", LONG]
     memory = vm.memory.read_block(0, 1 << 20)
     assert LONG.encode() in memory and b"secret" not in memory
+
+
+def test_a_row_may_be_an_enums_member_or_a_type_that_convert_knows():
+    tier = enum.Enum("Tier", {"GOLD": "gold"})
+    same = cinbox.VM(program("chill"), convert=str).function("same")
+    assert same.map([tier.GOLD, PurePosixPath("a"), pd.NA]).tolist() == ["gold", "a", None]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,6 +41,7 @@ class Request(NamedTuple):
     first_row: int  # In the whole column, for errors.
     text_room: int  # For more than one row. A single row may have any length.
     sees_gaps: bool  # Whether the program could read bytes that lie between its strings.
+    convert: Callable[[Any], Any] | None  # The VM's option.
     nulls: Array | None = None  # The rows that are known to be null. Their values may be anything.
 
     def with_nulls(self, nulls: Array | None) -> Request:

@@ -66,6 +66,7 @@ class _Reader:
         self.label = label
         self._parameter = parameter
         self._sees_gaps = crossing.instance.executable.compiled.forges_references
+        self._convert = crossing.instance.options.convert
         self._start = 0  # The row at which the first of the chunks starts.
         self.length: int | None = None
         if is_scalar(column):
@@ -86,7 +87,7 @@ class _Reader:
 
     def read(self, row: int, count: int, text_room: int) -> Cells:
         first = row - self._start
-        request = Request(self._parameter, row, text_room, self._sees_gaps)
+        request = Request(self._parameter, row, text_room, self._sees_gaps, self._convert)
         try:
             return self._chunks[0].read(slice(first, first + count), request)
         except MISFITS as error:

@@ -21,7 +21,7 @@ from ...abi.signatures import DYNAMIC, FLOAT, STRING, Kind, RangeKind
 from ...base.source import encode
 from ..numbers import MISFITS, as_bool, as_float, as_int, concerning, ranged_word
 from ..opaque import Handle, Symbol
-from ..scalars import as_ratio, as_text
+from ..scalars import as_ratio, as_text, converted
 from ..widths import Array
 from .cells import ALL_NULL, Cells, Request, number_cells
 
@@ -80,7 +80,7 @@ def _one_by_one(items: list[Any], request: Request) -> Cells:
     rows, text = [], bytearray()
     for row, item in enumerate(items, request.first_row):
         try:
-            cell = _cell(_plain(item), request.parameter)
+            cell = _cell(converted(_plain(item), request.convert), request.parameter)
         except MISFITS as error:
             raise concerning(f"row {row}", error) from None
         if cell.kind in (dynamic.STRING, dynamic.SYMBOL):
