@@ -83,7 +83,8 @@ def after_an_edit(settings: Settings) -> str:
         paths = short_programs(suffix, 2 if settings.small else MOST_PROGRAMS)
         times, ratios = zip(*(time_edits(path, flags, settings) for path in paths), strict=True)
         rows.append([title, len(paths), 1000 * geometric_mean(times), geometric_mean(ratios), max(ratios)])
-    return table(["After an edit", "Programs", "Mean, ms", "Times Code CIN's hello world", "Worst"], rows)
+    titles = ["After an edit", "Programs", "Mean, ms", "Mean ratio to Code CIN's hello world", "Largest ratio"]
+    return table(titles, rows)
 
 
 def in_a_warm_process(settings: Settings) -> str:
