@@ -259,3 +259,8 @@ def test_the_csv_file_has_the_ids_that_are_certain(tmp_path):
         "Nobody": ("", "", False),
         "Eve": ("2", "'=e@x.org", False),
     }
+
+
+def test_names_with_one_numbered_prefix_are_not_from_canvas(tmp_path):
+    write(tmp_path, {"cs1_2026_1_ann.cin": A, "cs1_2026_1_bob.cin": B})
+    assert [each.student for each in find_submissions([tmp_path])] == ["cs1_2026_1_ann", "cs1_2026_1_bob"]

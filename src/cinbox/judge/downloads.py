@@ -58,7 +58,9 @@ def _canvas(nodes: Sequence[Node]) -> dict[Node, Label]:
             is_late = "LATE_" in node.name.removesuffix(file)
             found[node] = Label(student, match["number"] or "", file, is_late=is_late)
             uploads[node] = int(match["upload"] or 0)
-    if 2 * len(found) < len(files):
+    origins = {(label.student, label.number, uploads[node]) for node, label in found.items()}
+    has_one_prefix = len(found) > 1 and len(origins) == 1  # Canvas gives each upload its own number.
+    if 2 * len(found) < len(files) or has_one_prefix:
         return {}
     for node in _replaced({node: found[node] for node in sorted(found, key=uploads.__getitem__)}):
         found[node] = found[node]._replace(is_replaced=True)
