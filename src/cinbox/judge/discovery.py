@@ -117,6 +117,8 @@ def _classify(path: str, node: Node, root: Node) -> tuple[tuple[str, str], _Half
 
 def _role_of_folder(name: str, parent: Node) -> str | None:
     """A folder holds inputs or answers only beside one that holds the others. Alone, it is a group."""
+    if name.lower() not in _INPUT_FOLDERS | _ANSWER_FOLDERS:
+        return None
     siblings = {each.name.lower() for each in parent.children.values() if each.is_folder}
     if name.lower() in _INPUT_FOLDERS and siblings & _ANSWER_FOLDERS:
         return _INPUT

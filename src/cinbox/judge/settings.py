@@ -94,7 +94,7 @@ class Settings:
         _refuse_unknown(self._table.table("groups"), groups, "group")
         _refuse_unknown(self._table.table("tests"), [test.name for test in tests], "test")
         by_name = {test.name: self._with_own_settings(test) for test in tests}
-        root = self._group("", by_name) if self.has_weights else None
+        root = self._group("", list(by_name), by_name) if self.has_weights else None
         return list(by_name.values()), root and _totalled(root, by_name)
 
     def _with_own_settings(self, test: Test) -> Test:
@@ -106,20 +106,21 @@ class Settings:
             test = test._replace(points=own.number("points"), max_points=own.number("points"))
         return test._replace(hidden=is_hidden)
 
-    def _group(self, name: str, tests: dict[str, Test]) -> Group:
-        """A group of the tests in a folder. Its points are shared among them, so `tests` changes."""
+    def _group(self, name: str, inside: list[str], tests: dict[str, Test]) -> Group:
+        """The group of a folder, given the tests `inside` it at any depth. They share its points, so `tests` changes."""
         depth = len(_ancestry(name))
-        members: dict[str, str | Group] = {}
-        for test in list(tests.values()):
-            ancestry = _ancestry(test.group)
-            if test.group == name:
-                members[test.name] = test.name
-            elif (not name or name in ancestry) and f"{ancestry[depth]}/" not in members:
-                members[f"{ancestry[depth]}/"] = self._group(ancestry[depth], tests)
+        members: list[str | Group] = []
+        subfolders: dict[str, list[str]] = {}
+        for each in inside:
+            if tests[each].group == name:
+                members.append(each)
+            else:
+                subfolders.setdefault(_ancestry(tests[each].group)[depth], []).append(each)
+        members += [self._group(subfolder, names, tests) for subfolder, names in subfolders.items()]
         table = self._groups.get(name, Table(None, ""))
-        group = Group(name, tuple(members.values()), PASS_FAIL if table.flag("all_or_nothing") else "sum", 0.0)
+        group = Group(name, tuple(members), PASS_FAIL if table.flag("all_or_nothing") else "sum", 0.0)
         if "points" in table:
-            own = [tests[each] for each in group.tests()]
+            own = [tests[each] for each in inside]
             weight = math.fsum(test.points for test in own)
             for test in own:
                 points = table.number("points") * (test.points / weight if weight else 1 / len(own))
