@@ -200,6 +200,17 @@ def test_a_driver_keeps_its_own_names(grade):
     assert not any("model_" in each.message for each in reports.values())
 
 
+def test_a_model_solution_beside_the_driver_passes_nobody(grade):
+    right, wrong = (f"function next(int n) -> int {{ return n + {step} }}" for step in (1, 2))
+    drivers = {
+        "driver.cin": 'import "./solution.cin"\n' + program("println(next(1))"),
+        "solution.cin": right,
+        "judge.toml": "driver = 'driver.cin'",
+    }
+    students = {"AC": {"solution.cin": right}, "WA": {"solution.cin": wrong}, "CE.cin": wrong}
+    verdicts_follow_names(grade(students, pairs(a=(1, 2)) | drivers))
+
+
 SCORING_VALIDATOR = """
 import sys
 _, _, _, feedback, file = sys.argv

@@ -67,10 +67,7 @@ def under_driver(project: Project, drivers: tuple[Project, ...]) -> Project:
         raise CompileError(f"The driver cannot call a program in {language}")
     driver = min(fitting, key=lambda each: language_of(each.main) != language)
     if language_of(driver.main) == "cin":
-        from .private_names import with_private_names  # Only this needs the editor's analysis.
-
-        imported = reached(Project(project.main, driver.files | project.files))
-        driver = with_private_names(driver, frozenset(imported.keys() & driver.files.keys() - {driver.main}))
+        driver = _kept_apart(driver, project)
 
     students = importable_name(project.main)
     folder, file = posixpath.split(students)
@@ -83,6 +80,19 @@ def under_driver(project: Project, drivers: tuple[Project, ...]) -> Project:
     template = _IMPORTS[language_of(driver.main)][1]
     text = decode(driver.files[driver.main], driver.main)
     return Project(main, files | {main: encode(template.format(file=file, stem=stem(file), driver=text))})
+
+
+def _kept_apart(driver: Project, project: Project) -> Project:
+    """A driver in CIN, with its own names private. Raises a CompileError if it would never call the project."""
+    from .cin_drivers import analysed  # Only this needs the editor's analysis.
+
+    analysis = analysed(driver.main, tuple(driver.files.items()))
+    beside = driver.files.keys() - {driver.main}
+    if analysis.is_complete and posixpath.basename(project.main) not in beside:
+        hint = "in the driver, declare the student's functions extern, and do not define or import them"
+        raise CompileError("The driver would call nothing in this program", Location(project.main), hint)
+    imported = reached(Project(project.main, driver.files | project.files))
+    return analysis.with_private_names(shared_files=beside & imported.keys())
 
 
 def missing_definitions(errors: Iterable[Error], project: Project) -> list[CompileError]:

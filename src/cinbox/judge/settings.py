@@ -107,7 +107,7 @@ class Settings:
         return test._replace(hidden=is_hidden)
 
     def _group(self, name: str, inside: list[str], tests: dict[str, Test]) -> Group:
-        """The group of a folder, given the tests `inside` it at any depth. They share its points, so `tests` changes."""
+        """A folder's group, given the tests `inside` it at any depth. They share its points, so `tests` changes."""
         depth = len(_ancestry(name))
         members: list[str | Group] = []
         subfolders: dict[str, list[str]] = {}
