@@ -6,7 +6,7 @@ import shutil
 import struct
 import subprocess
 import sys
-from ctypes import CFUNCTYPE, POINTER, byref, c_char_p, c_int, c_size_t, c_uint64, c_void_p
+from ctypes import CFUNCTYPE, POINTER, byref, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
 from pathlib import Path
 
 import pytest
@@ -15,6 +15,7 @@ from msgspec.msgpack import Ext, decode, encode
 
 import cinbox
 from cinbox.abi import c_library as abi
+from cinbox.abi.layout import ORIGIN, WORD
 from cinbox.compiler.c_names import bare_name, distinct, identifier, library_name
 from cinbox.machine.native import MISSING
 
@@ -240,6 +241,25 @@ def test_the_header_describes_the_program(folder, host, instances):
     assert "shop_call_scale(shop_vm *vm, double *items, size_t items_count," in shop
     assert "Item { string sku; float price; int[2] pair; list<int> counts }" in values
     assert "such as a function value: apply." in values
+
+
+def test_wild_stores_reach_nothing_of_the_hosts(tmp_path):
+    source = "int table[1]\nfunction spoil(int at, int value) -> string { table[at] = value; return int_to_str(at) }"
+    cinbox.compile(source, bounds_check=False).to_library("wild", max_instructions=10**5, mem_size=1 << 20).write(
+        tmp_path
+    )
+    library, codes = ctypes.CDLL(str(tmp_path / "libwild.so")), set()
+    library.wild_open.restype = c_void_p
+    first_word = -ORIGIN // WORD
+    for at in range(first_word - 200, first_word + 500):  # From the native stack to the runtime's data.
+        vm = c_void_p(library.wild_open(None))
+        for place, value in [(at, 1 << 40), (1 << 50, 0), (at, -1), (0, 0)]:
+            text = c_char_p()
+            code = library.wild_call_spoil(vm, c_int64(place), c_int64(value), byref(text))
+            assert (code == 0) == (text.value is not None)
+            codes.add(code)
+        library.wild_close(vm)
+    assert {0, abi.ERROR_RUN_ERROR} <= codes <= set(range(abi.ERROR_MISUSE + 1))
 
 
 def test_names_become_identifiers():

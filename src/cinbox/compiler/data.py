@@ -54,7 +54,7 @@ def place_data(
 
     traced = [datum for datum in (*reached, *archived) if datum.layout]
     roots = _root_table(list(dict.fromkeys(traced)))
-    private = [datum for datum in others if datum.private]
+    private = sorted((datum for datum in others if datum.private), key=lambda datum: datum.is_for_reports)
     if roots.size < WORD * 1024:
         private.insert(0, roots)
     else:  # Thousands of globals: the table counts as their memory.

@@ -11,7 +11,8 @@ from collections.abc import Iterator
 
 from ..abi.compiled import ASSEMBLY, Sources, Variant
 from ..abi.faults import FAULTS
-from ..abi.layout import MemoryMap, control_segment, option_words
+from ..abi.layout import ORIGIN, MemoryMap, control_segment, option_words
+from ..abi.pages import Segment
 from ..base.errors import CompileError, Location
 from ..base.options import Options
 from ..wasm.wasi import WasiEncoder
@@ -40,7 +41,17 @@ class _Built:
             raise CompileError(message, Location(sources.name), "the program's data needs a larger --mem-size")
         control = compiled.control | self.map.control_words() | option_words(options.seed, options.collect_always)
         self.segments = [control_segment(control), *compiled.segments]
+        self._reports_start = min((each.address for each in build.reach.data if each.is_for_reports), default=ORIGIN)
         self.has_exact_layout = sources.language in ASSEMBLY or compiled.layout is not None
+
+    def split_segments(self) -> tuple[list[Segment], list[Segment]]:
+        """The initial memory that the program needs, and that which only the report of a failure does."""
+        needed, for_reports = [], []
+        for at, content in self.segments:
+            cut = max(0, self._reports_start - at) if at < ORIGIN else len(content)
+            needed.append((at, content[:cut]))
+            for_reports.append((at + cut, content[cut:]))
+        return [each for each in needed if each[1]], [each for each in for_reports if each[1]]
 
     def smaller_layouts(self) -> Iterator[MemoryMap]:
         """For an engine that refuses the memory. There are none for a program that is written for its addresses."""
@@ -84,7 +95,9 @@ def library(sources: Sources, options: Options, name: str, cpu: str) -> tuple[by
         program = _Built(sources, options, variant)
         assert isinstance(program.unhosted, CBoundary)
         interface = program.unhosted.interface
-        defaults = Defaults(program.map, program.has_exact_layout, options.max_instructions or 0, program.segments)
+        defaults = Defaults(
+            program.map, program.has_exact_layout, options.max_instructions or 0, *program.split_segments()
+        )
         header = CHeader(name, sources.name, interface, program.map.mem_size, options)
         writer = llvm_writer(program.translation, program.linked, traced=False)
         return link_library(writer, name, header.symbols, interface, defaults, sources.name, cpu), header.text()

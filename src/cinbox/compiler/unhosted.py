@@ -18,7 +18,7 @@ from ..ir.builder import Builder
 from ..ir.control import read_word, write_word
 from ..ir.graphs import Reach
 from ..ir.model import Function, Import, glue, integer
-from ..ir.types import BOOL, VOID
+from ..ir.types import BOOL, STR, VOID
 from ..passes.deep_output import write_output_when_deep
 from ..passes.reports import Reports
 from .translation import Translation
@@ -118,7 +118,11 @@ class Unhosted(ABC):
         """Makes each failure report itself, and adds the messages to `reach`. No later pass may add a failure."""
         self._unit.stop_if_failed()
         self._prepare_reports(reach).add_to(reach.functions)
-        reach.data = list(dict.fromkeys([*reach.data, *Reach(reach.functions).data]))
+        known = set(reach.data)
+        for datum in Reach(reach.functions).data:
+            if datum not in known:
+                datum.is_for_reports = datum.type is STR  # The table of files is read before a report begins.
+                reach.data.append(datum)
 
 
 class Standalone(Unhosted):

@@ -53,6 +53,7 @@ class Datum(Operand):
         "address",
         "content",
         "is_address_taken",
+        "is_for_reports",
         "number_in_archive",
         "layout",
         "links",
@@ -75,6 +76,7 @@ class Datum(Operand):
         self.address = -1
         self.span = NO_SPAN  # Of its declaration.
         self.number_in_archive = -1  # See ir/archive.py.
+        self.is_for_reports = False  # Only the report of a failure reads it.
         self.is_address_taken = False  # By the archive's code, which the optimiser cannot see.
 
     @property

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..abi.layout import ENGINE_PAGE, MemoryMap
 from ..abi.native import MARGIN_BYTES, PRIVATE
-from .launching import SPARE_STACK_BYTES, constant, link, memory_functions
+from .launching import SPARE_STACK_BYTES, constant, filling_function, link, memory_functions
 from .module import ATTRIBUTES, ModuleWriter
 from .toolchain import compile_object, host_triple
 
@@ -57,7 +57,7 @@ define i32 @main(i32 %count, ptr %words) nounwind {{
   br i1 %is_mapped, label %fill, label %refuse
 fill:
   %memory = getelementptr i8, ptr %pages, i64 {margin}
-  call void @cinbox_fill(ptr %memory)
+  call void @fill(ptr %memory)
   call i32 @pthread_attr_init(ptr %settings)
   call i32 @pthread_attr_setstacksize(ptr %settings, i64 {thread_bytes})
   %error = call i32 @pthread_create(ptr %thread.at, ptr %settings, ptr @run, ptr %memory)
@@ -78,7 +78,7 @@ def link_executable(
     writer: ModuleWriter, where: MemoryMap, segments: list[tuple[int, bytes]], stack_bytes: int, cpu: str
 ) -> bytes:
     """Returns an executable whose memory starts with these segments. Raises Error if the C compiler cannot link it."""
-    text = writer.write() + memory_functions(segments) + _launcher(where, stack_bytes)
+    text = writer.write() + memory_functions() + filling_function("fill", segments) + _launcher(where, stack_bytes)
     return link(compile_object(text, host_triple(), cpu), "executable")
 
 

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 
+from ..abi.layout import ENGINE_PAGE
 from ..abi.native import MAP_NORESERVE
 from ..base.errors import Error
 
@@ -31,9 +32,10 @@ refuse:
   ret ptr null
 }}
 
-define internal void @cinbox_fill(ptr %memory) nounwind {{
-{copies}
-  ret void
+define internal i64 @cinbox_page_offset(ptr %memory) nounwind {{
+  %address = ptrtoint ptr %memory to i64
+  %offset = and i64 %address, {page_mask}
+  ret i64 %offset
 }}
 
 define internal void @cinbox_renew(ptr %memory, ptr %pages, i64 %bytes) nounwind {{
@@ -61,17 +63,22 @@ def constant(content: bytes) -> str:
     return f'[{len(content)} x i8] c"{escaped}"'
 
 
-def memory_functions(segments: list[tuple[int, bytes]]) -> str:
-    """LLVM's text for mapping a memory, for filling it with these segments, and for libc.cin's calls on pages."""
-    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | MAP_NORESERVE
-    constants = (f"@segment{at} = private constant {constant(content)}\n" for at, content in segments)
+def filling_function(name: str, segments: list[tuple[int, bytes]]) -> str:
+    """LLVM's text for a function that copies these segments into the memory that it is given."""
+    constants = (f"@{name}{at} = private constant {constant(content)}" for at, content in segments)
     copies = (
         f"%to{at} = getelementptr i8, ptr %memory, i64 {at}\n"
-        f"call void @llvm.memcpy(ptr %to{at}, ptr @segment{at}, i64 {len(content)}, i1 false)"
+        f"call void @llvm.memcpy(ptr %to{at}, ptr @{name}{at}, i64 {len(content)}, i1 false)"
         for at, content in segments
     )
-    return "".join(constants) + _MEMORY_FUNCTIONS.format(
-        copies="\n".join(copies),
+    return "\n".join([*constants, f"define internal void @{name}(ptr %memory) nounwind {{", *copies, "ret void", "}\n"])
+
+
+def memory_functions() -> str:
+    """LLVM's text for mapping a memory, and for libc.cin's calls on pages."""
+    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | MAP_NORESERVE
+    return _MEMORY_FUNCTIONS.format(
+        page_mask=ENGINE_PAGE - 1,
         protection=mmap.PROT_READ | mmap.PROT_WRITE,
         flags=flags,
         fixed_flags=flags | _MAP_FIXED,

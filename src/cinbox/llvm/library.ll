@@ -42,15 +42,15 @@ map:
   %bounded_stack = call i64 @llvm.umin(i64 %roomy_stack, i64 $most_mem_size)
   %stack_size = and i64 %bounded_stack, -$margin
 $map_lines
-  %below = add i64 %stack_size, $below_stack
-  %above = add i64 $memory_end, $margin
+  %below = add i64 %stack_size, $besides_stack
+  %above = add i64 $memory_end, $margins
   %mapped = add i64 %below, %above
   %pages = call ptr @cinbox_map(i64 %mapped)
   %is_mapped = icmp ne ptr %pages, null
   br i1 %is_mapped, label %fill, label %refuse
 fill:
   %memory = getelementptr i8, ptr %pages, i64 %below
-  call void @cinbox_fill(ptr %memory)
+  call void @fill(ptr %memory)
 $control_stores
   %own_options = $at(mem_size)
   call void @llvm.memcpy(ptr %own_options, ptr %options, i64 $option_bytes, i1 false)
@@ -573,10 +573,13 @@ define internal void @cinbox_begin_report(ptr %memory, i64 %code) nounwind {
   %is_first = icmp eq i64 %first_code, 0
   br i1 %is_first, label %begin, label %give_up
 begin:
-  store i64 %code, ptr %code.at
+  %not_zero = call i64 @llvm.umax(i64 %code, i64 1)  ; A wild store must not make a failure look like success.
+  %known_code = call i64 @llvm.umin(i64 %not_zero, i64 $misuse)
+  store i64 %known_code, ptr %code.at
   %pages.at = $at(pages)
   %text = load ptr, ptr %pages.at
   store i8 0, ptr %text
+  call void @fill_for_report(ptr %memory)
   call i1 @cinbox_resume(ptr %memory)
   %fuel.at = $at(fuel)
   %is_spent = icmp eq i64 %code, $instruction_limit

@@ -18,7 +18,7 @@ from ..abi.layout import CONTROL, ENGINE_PAGE, MAX_MEM_SIZE, MIN_MEM_SIZE, ORIGI
 from ..abi.native import MARGIN_BYTES, PRIVATE
 from ..base.source import encode
 from .formulas import memory_map_for
-from .launching import SPARE_STACK_BYTES, constant, link, memory_functions
+from .launching import SPARE_STACK_BYTES, constant, filling_function, link, memory_functions
 from .module import ATTRIBUTES, ModuleWriter
 from .stacks import stack_functions
 from .toolchain import compile_object, host_triple
@@ -43,6 +43,9 @@ _OWN_WORDS = (
     "mapped",
 )
 _ERROR_BYTES = MARGIN_BYTES
+# The memory starts this far into a page. So the private words and a short call's frames share that page with the
+# control words, which saves an instance a tenth of its time and a third of its memory.
+_PAGE_OFFSET = 1024
 _ENDLESS = 1 << 62
 
 _CONSTANTS = {
@@ -67,6 +70,8 @@ _CONSTANTS = {
     "error_bytes": _ERROR_BYTES,
     "longest_error": _ERROR_BYTES - 1,
     "below_stack": _ERROR_BYTES + SPARE_STACK_BYTES,
+    "besides_stack": _ERROR_BYTES + SPARE_STACK_BYTES + _PAGE_OFFSET,
+    "margins": 2 * MARGIN_BYTES - _PAGE_OFFSET,
     "endless": _ENDLESS,
     "report_steps": 1 << 24,
     "grace_steps": 1 << 15,
@@ -83,6 +88,7 @@ class Defaults(NamedTuple):
     is_map_fixed: bool  # The program is written for its addresses, so no other `mem_size` will do.
     max_instructions: int
     segments: list[tuple[int, bytes]]
+    report_segments: list[tuple[int, bytes]]  # They are copied in for each failure, and so cost nothing before one.
 
 
 def link_library(
@@ -96,7 +102,11 @@ def link_library(
         *(_c_function(symbol, number, function) for number, (symbol, function) in numbered),
         _adapters(interface.callbacks),
     ]
-    pieces = [writer.write(), stack_functions(triple), memory_functions(defaults.segments)]
+    pieces = [writer.write(), stack_functions(triple), memory_functions()]
+    pieces += [
+        filling_function("fill", defaults.segments),
+        filling_function("fill_for_report", defaults.report_segments),
+    ]
     text = "\n".join([*pieces, _filled_in("\n".join(around), name, interface, defaults, file)])
     return link(compile_object(text, triple, cpu), "library", "-shared", f"-Wl,-soname,lib{name}.so")
 
@@ -128,7 +138,7 @@ def _filled_in(text: str, name: str, interface: Interface, defaults: Defaults, f
         "option_bytes": option_bytes,
         "outgoing": outgoing,
         "stack_top": outgoing,
-        "stack_kept": -round_up(-outgoing, MARGIN_BYTES),
+        "stack_kept": -round_up(-outgoing, MARGIN_BYTES) - _PAGE_OFFSET,
         "dont_need": mmap.MADV_DONTNEED,
         "default_mem_size": where.mem_size,
         "least_usable_size": least_size,

@@ -80,7 +80,7 @@ class ModuleWriter:
         functions = self.linked.functions
         data = (operand for function in functions for operand in function.operands() if isinstance(operand, Datum))
         static_end = max((datum.address + datum.size for datum in data), default=0)
-        memory = f"ptr noundef align 4096 dereferenceable({max(static_end, ORIGIN)}) %memory"
+        memory = f"ptr noundef align 64 dereferenceable({max(static_end, ORIGIN)}) %memory"
         pieces = [self._definition(function, memory) for function in functions]
         return "\n".join([*pieces, *self._declarations.values(), *self._metadata, ""])
 

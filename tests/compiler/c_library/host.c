@@ -127,7 +127,7 @@ static void errors(void) {
     assert(!shop_open(&(shop_options){.mem_size = 1, .output = output, .error_output = output, .context = &(Host){0}}));
 }
 
-/* The limit strikes at many points of many collections, and the list must survive them all. */
+/* The limits strike at many points of many collections, and the list must survive them all. */
 static void collections(void) {
     for (uint64_t limit = 200000; limit < 3000000; limit += 200003) {
         Host host = {0};
@@ -138,6 +138,13 @@ static void collections(void) {
         assert(!shop_call_churn(vm, 0, &sum) && sum == 2000);
         shop_close(vm);
     }
+    shop_vm *vm = shop_open(&(shop_options){.mem_size = 1 << 17});
+    int64_t sum;
+    for (int round = 1; round <= 50; round++) {
+        assert(!shop_call_hoard(vm, 1) && shop_call_dive(vm, 0, NULL) == SHOP_STACK_OVERFLOW);
+        assert(!shop_call_churn(vm, 0, &sum) && sum == round);
+    }
+    shop_close(vm);
 }
 
 static void *work(void *unused) {
