@@ -67,6 +67,8 @@ def test_the_format_numbers_types_as_chill_does():
     assert tuple(type.name for type in TYPES) == SAVED_TYPE_NAMES
 
 
+ZOO = "(let zoo []) (defunc change [] (push zoo {}) (push zoo {}) nil) (defunc show [] zoo)"
+
 # The program that saves after `change`, the one that loads, and what `show` then gives.
 EDITS = {
     "globals come and go": (
@@ -161,6 +163,26 @@ EDITS = {
         "(let m {:a 0 :b 2 :c 3}) (defunc put [k v] (set m k v)) (defunc show [] (values m))",
         [1, 3],
     ),
+    "Chill records with the same keys gain the fields of their own literals": (
+        ZOO.format("{:kind :dog}", "{:kind :cat}"),
+        ZOO.format("{:kind :dog :bark 5}", "{:kind :cat :lives 9}"),
+        [{"kind": "dog", "bark": 5}, {"kind": "cat", "lives": 9}],
+    ),
+    "only one of two such records gains a field": (
+        ZOO.format('{:kind "dog"}', '{:kind "cat"}'),
+        ZOO.format('{:kind "dog" :bark 5}', '{:kind "cat"}'),
+        [{"kind": "dog", "bark": 5}, {"kind": "cat"}],
+    ),
+    "a Chill record does not gain the fields of a larger one": (
+        ZOO.format("{:x 1}", "{:x 2 :y 3}"),
+        ZOO.format("{:x 1 :z 0}", "{:x 2 :y 3 :z 0}"),
+        [{"x": 1, "z": 0}, {"x": 2, "y": 3, "z": 0}],
+    ),
+    "an enum's member has a second name": (
+        "enum E { A, B }\nE e = B",
+        "enum E { A, C, B = C }\nE e\nfunction show() -> bool { return e == C }",
+        True,
+    ),
     "a literal Chill constant is the new program's": (
         "(define rate 1) (let n 2)",
         "(define rate 5) (let n 0) (defunc show [] (* rate n))",
@@ -217,6 +239,17 @@ REFUSED_EDITS = [
         "(let a [1]) (let b a)",
         '(let a [1]) (let b [2]) (defunc f [] (push b "text") (+ (at a 0) 1))',
         "a: the program never has such a list there now",
+    ),
+    ("enum E { A, B }\nE e = B", "enum E { A, C }\nE e", "a value of the enum E: it is B, which is gone"),
+    (
+        ZOO.format("{:id 1 :balance 500}", "{:id 2 :y 3}"),
+        ZOO.format("nil", "{:id 2 :y 3}"),
+        "zoo[0]: the program's maps there have just :id :y",
+    ),
+    (
+        ZOO.format("{:hp 1}", "{:hp 2}"),
+        ZOO.format("{:hp 1 :bark 5}", "{:hp 2 :lives 9}"),
+        "zoo[0]: it could be the record {:hp :bark} or the record {:hp :lives}",
     ),
     ("int n", "(let n 0)", "n: its type was int, and is now a Chill value"),
 ]

@@ -152,12 +152,8 @@ def _is_same(old: Type, new: Type) -> bool:
 
 
 def _is_renumbered(old: Type, new: Type) -> bool:
-    """A member that has only been given another name has not changed."""
-    renamed = {number for name, number in new.members.items() if name not in old.members}
-    return any(
-        new.members[name] != number if name in new.members else number not in renamed
-        for name, number in old.members.items()
-    )
+    """Whether a member has moved or is gone. A new name at its number may mean something else."""
+    return any(new.members.get(name) != number for name, number in old.members.items())
 
 
 _Sibling = tuple[int, Function]  # With its number.

@@ -6,6 +6,9 @@ constraints. Each node starts with the *domain* of sites that its simple values 
 then narrows the domains at both its ends, until none changes. Where several sites remain, one is chosen.
 
 If that fails, it is tried again with records allowed to gain and lose fields. Those are then rewritten for the mover.
+
+A record does not say which literal made it. Its keys tell, and then its *tags*: the symbols and strings that it shares
+with a literal, as in `:kind :dog`. If they leave a choice that changes the result, the load is refused.
 """
 
 from __future__ import annotations
@@ -63,6 +66,7 @@ class _Summary(NamedTuple):
     keys: tuple[Key, ...] | None  # All of them, in order, unless they are many.
     key_kinds: frozenset[str]
     items: frozenset[tuple[Key, str]]  # The kinds of the values under each key.
+    tags: frozenset[tuple[Key, Any]]
 
 
 class _Misfit(Exception):
@@ -116,7 +120,8 @@ def _bits(domain: int) -> list[int]:
 class _Site:
     """A site, ready for searching."""
 
-    def __init__(self, row: ChillSite, slots: dict[int | None, _Slot]) -> None:
+    def __init__(self, row: ChillSite, slots: dict[int | None, _Slot], known: set[Key]) -> None:
+        """`known` has the keys of the saving program's literals."""
         self.kind, self.is_fixed, self.has_hidden_captures = row.kind, row.is_fixed, row.has_hidden_captures
         self.keys, self.anywhere = slots[row.keys], slots[row.anywhere]
         self.fields = {_key(_value(key)): slots[slot] for key, slot in row.fields}
@@ -124,6 +129,9 @@ class _Site:
         self.initial = dict(zip(self.shape, row.initial, strict=False))
         self.is_record = self.kind == "Map" and all(kind == "Symbol" for kind, _ in row.shape)
         self._anything = slots[None]
+        constants = self.initial.items() if self.is_record else ()
+        self.tags = {(key, _value(each)) for key, each in constants if each and each[0] in ("Symbol", "String")}
+        self._new_fields = set(self.shape) - known if self.is_record else set()
 
     def slot(self, key: Key) -> _Slot:
         """What may be under a key. Under one that a record drops, anything may."""
@@ -137,9 +145,12 @@ class _Site:
             if not (may_adapt and self.is_record and set(summary.keys or ()).intersection(self.shape)):
                 what = f"{len(self.shape)} elements" if self.kind == "List" else " ".join(map(key_text, self.shape))
                 return f"the program's {self.kind.lower()}s there have just {what}"
-            for key in self.shape:
-                if key not in (summary.keys or ()) and not self.initial.get(key):
+            loses_fields = not set(summary.keys or ()) <= set(self.shape)
+            for key in self._missing(summary):
+                if not self.initial.get(key):
                     return f"it lacks the field {key_text(key)}, whose initial value is no constant"
+                if loses_fields and key not in self._new_fields:  # It is more likely another record than an edit.
+                    return f"the program's maps there have just {' '.join(map(key_text, self.shape))}"
         elif not summary.key_kinds <= self.keys.kinds:
             return f"its keys were {_either(summary.key_kinds)}, and are now {_either(self.keys.kinds)}"
         for key, kind in summary.items:
@@ -147,6 +158,41 @@ class _Site:
                 where = "an item" if key is None else key_text(key)
                 return f"the type of {where} in it was {kind}, and is now {_either(allowed)}"
         return ""
+
+    def _missing(self, summary: _Summary) -> list[Key]:
+        present = {key for key, _ in summary.items}
+        return [key for key in self.shape if key not in present]
+
+    def only_adds_new_fields(self, summary: _Summary) -> bool:
+        """Whether it keeps all of a node's keys, and adds none that the saving program had."""
+        if not self.is_fixed:
+            return True
+        return set(summary.keys or ()) <= set(self.shape) and self._new_fields.issuperset(self._missing(summary))
+
+    def added_fields(self, summary: _Summary) -> list[Key] | None:
+        """The fields that a record gains, or None if it stays as it is.
+
+        A record whose keys may change could have lost one. So it gains only a field that is new to the program.
+        """
+        if self.is_fixed:
+            return None if summary.keys == self.shape else self._missing(summary)
+        return [key for key in self._missing(summary) if key in self._new_fields and self.initial.get(key)] or None
+
+    def outcome(self, summary: _Summary) -> tuple[set[Key], dict[Key, Constant | None]]:
+        """The keys that a record loses here, and the fields that it gains."""
+        lost = set(summary.keys or ()) - set(self.shape) if self.is_fixed else set()
+        return lost, {key: self.initial.get(key) for key in self.added_fields(summary) or ()}
+
+    def likeness(self, summary: _Summary) -> tuple[int, ...]:
+        """It is greatest for the site whose literal most likely made the node."""
+        shared_keys = len(set(summary.keys or ()).intersection(self.shape))
+        return (
+            self.only_adds_new_fields(summary),
+            shared_keys,
+            len(self.tags & summary.tags),
+            shared_keys - len(self.shape),
+            not self.is_fixed or self.shape == summary.keys,
+        )
 
 
 def fit_to_sites(document: Document, chill: Chill, matching: Matching, budget: Budget) -> Document:
@@ -176,7 +222,9 @@ class _Graph:
         for number, slot in enumerate(chill.slots):
             kinds = frozenset([*slot.kinds, *(rows[site].kind for site in slot.sites)])
             slots[number] = _Slot(kinds, sum(1 << site for site in slot.sites))
-        self.sites = [_Site(row, slots) for row in rows]
+        known = {(s.SAVED_SYMBOL, name) for name in document.record_fields}
+        self.sites = [_Site(row, slots, known) for row in rows]
+        self._tags = frozenset(tag for site in self.sites for tag in site.tags)
         self._unread_function = len(chill.sites) + list(_NODE_KINDS).index(s.SAVED_FUNCTION)
         self._fields = {key for site in self.sites for key in site.fields}
         self._contents = split_nodes(document.nodes)
@@ -251,7 +299,9 @@ class _Graph:
             keys, values = self._captures(node, content)
         self._budget.count_work(len(values) + 1)
         listed = tuple(key if key in self._fields else None for key in keys) if len(values) <= _MOST_LISTED else None
-        return _Summary(kind, listed, key_kinds, self._items(node, keys, values))
+        items = self._items(node, keys, values)
+        tags = self._tags.intersection(zip(keys, values, strict=True)) if self._tags and kind == "Map" else frozenset()
+        return _Summary(kind, listed, key_kinds, items, tags)
 
     def _items(self, node: int, keys: Any, values: list[Any]) -> frozenset[tuple[Key, str]]:
         """Also notes the node's references."""
@@ -290,7 +340,6 @@ class _Graph:
 
     def rewritten(self, domains: dict[int, int]) -> Document:
         """The document in which each record has the fields of its site."""
-        known = {(s.SAVED_SYMBOL, name) for name in self._document.record_fields}
         is_changed = False
         plans: dict[tuple[_Summary, int], list[Key] | None] = {}
         for node, summary in self.summaries.items():
@@ -298,7 +347,7 @@ class _Graph:
                 continue
             site = self.sites[domains[node].bit_length() - 1]
             if (summary, domains[node]) not in plans:
-                plans[summary, domains[node]] = _added_fields(site, summary, known)
+                plans[summary, domains[node]] = site.added_fields(summary)
             if (added := plans[summary, domains[node]]) is not None:
                 self._budget.count_work(_MOST_LISTED)
                 self._rewrite(node, site, added)
@@ -329,18 +378,6 @@ def _kinds_of(values: list[Any]) -> frozenset[str]:
     return frozenset(map(_kind, values) if tuple in types else map(_PLAIN_KINDS.__getitem__, types))
 
 
-def _added_fields(site: _Site, summary: _Summary, known: set[Key]) -> list[Key] | None:
-    """The fields that a record gains, or None if it stays as it is.
-
-    A record whose keys may change could have lost one. So it gains only a field that the saving program did not know.
-    """
-    present = {key for key, _ in summary.items}
-    missing = [key for key in site.shape if key not in present]
-    if site.is_fixed:
-        return None if summary.keys == site.shape else missing
-    return [key for key in missing if site.is_record and key not in known and site.initial.get(key)] or None
-
-
 class _Solver:
     """Finds a site for each node of a graph."""
 
@@ -349,6 +386,7 @@ class _Solver:
         self._domains: dict[int, int] = {}
         self._before: dict[int, int] = {}  # The domains that the latest choice has changed, as they were.
         self._narrowed: dict[tuple[int, Key, int], tuple[int, int]] = {}
+        self._rankings: dict[tuple[int, _Summary], list[int]] = {}
         self._incident: dict[int, list[tuple[int, Key, int]]] = {}
 
     def solve(self) -> dict[int, int]:
@@ -376,7 +414,10 @@ class _Solver:
 
     def _choose(self, node: int, summary: _Summary) -> None:
         """Gives a node its likeliest site that leaves every other node one. Only sharing can make a choice fail."""
-        *others, last = sorted(_bits(self._domains[node]), key=lambda at: _likeness(self._sites[at], summary))[::-1]
+        case = self._domains[node], summary
+        if case not in self._rankings:
+            self._rankings[case] = self._ranking(node, summary)
+        *others, last = self._rankings[case]
         for site in others:
             self._before = {}
             try:
@@ -384,6 +425,19 @@ class _Solver:
             except _Conflict:
                 self._domains |= self._before
         self._settle(node, last)
+
+    def _ranking(self, node: int, summary: _Summary) -> list[int]:
+        """A node's sites, the likeliest first. Raises _Misfit if two are as likely and would change it differently."""
+        self._budget.count_work(len(self._sites))
+        likeness = {at: self._sites[at].likeness(summary) for at in _bits(self._domains[node])}
+        ranking = sorted(likeness, key=likeness.__getitem__)[::-1]
+        best, *rivals = (self._sites[at] for at in ranking if likeness[at] == likeness[ranking[0]])
+        for rival in rivals:
+            if summary.kind == "Map" and rival.outcome(summary) != best.outcome(summary):
+                one, other = (" ".join(map(key_text, site.shape)) for site in (rival, best))
+                cause = f"it could be the record {{{one}}} or the record {{{other}}}, which would change it differently"
+                raise _Misfit(node, cause)
+        return ranking
 
     def _settle(self, node: int, site: int) -> None:
         self._restrict(node, 1 << site)
@@ -396,7 +450,12 @@ class _Solver:
             raise _Conflict(node, sites)
 
     def _fits(self, site: _Site, summary: _Summary) -> bool:
-        return site.kind == summary.kind and not site.misfit(summary, self._may_adapt)
+        if site.kind != summary.kind:
+            return False
+        # A record whose own literal has grown may still fit another's as it is.
+        is_longer = len(site.shape) > len(summary.keys or site.shape)
+        has_grown = is_longer and not site.tags.isdisjoint(summary.tags) and site.only_adds_new_fields(summary)
+        return not site.misfit(summary, self._may_adapt or has_grown)
 
     def _edges_at(self, node: int) -> list[tuple[int, Key, int]]:
         if not self._incident:
@@ -436,11 +495,6 @@ class _Solver:
     def _misfit(self, node: int, wanted: int) -> _Misfit:
         summary = self._graph.summaries[node]
         sites = [self._sites[at] for at in _bits(wanted) if self._sites[at].kind == summary.kind]
-        sites.sort(key=lambda site: _likeness(site, summary), reverse=True)
+        sites.sort(key=lambda site: site.likeness(summary), reverse=True)
         causes = filter(None, (site.misfit(summary, self._may_adapt) for site in sites))
         return _Misfit(node, next(causes, f"the program never has such a {summary.kind.lower()} there now"))
-
-
-def _likeness(site: _Site, summary: _Summary) -> tuple[bool, int]:
-    """A site that takes a node as it is comes first, and then the one that has the most of its keys."""
-    return not site.is_fixed or site.shape == summary.keys, len(set(summary.keys or ()).intersection(site.shape))
