@@ -11,6 +11,7 @@ ROOT = Path(cinbox.__file__).parent
 ARROWS = {
     "cli": "judge lsp dap",
     "lsp": "editor",
+    "browser": "api debug editor",
     "dap": "debug api",
     "debug": "compiler",
     "editor": "compiler",

@@ -17,7 +17,7 @@ from .machine import Machine, control_word, read_word
 from .values import Scalar, Value
 
 _RECORD_START = struct.Struct("<qII")  # Its header and, if it is a frame, the site and the mark.
-_TOP_LEVEL = "<top level>"  # What Chill's front end calls the forms outside any function.
+TOP_LEVEL = "<top level>"  # What Chill's front end calls the forms outside any function.
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Stack:
 
     def locals(self, frame: Frame) -> dict[str, Value]:
         """The frame's variables, in the order of their declarations. Those of Chill's top level are the globals."""
-        if frame.function == _TOP_LEVEL:
+        if frame.function == TOP_LEVEL:
             return self.globals()
         in_sight = {variable.name: variable for variable in frame.site.variables}
         return {name: self.value(variable, frame) for name, variable in in_sight.items()}

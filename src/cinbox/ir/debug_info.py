@@ -93,6 +93,7 @@ class Site:
     variables: Sequence[Variable]
     step_number: int | None = None  # Of its point, if it is a step.
     is_filtered: bool = False
+    live: Sequence[Operand] = ()  # The registers that the code after it still needs.
 
 
 class DebugInfo:

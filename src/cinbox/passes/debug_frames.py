@@ -383,6 +383,7 @@ class _Instrumenter:
             b = self._cold_builder()
             routes[landing.loop][landing.site] = b.block
             regs = sorted(live[landing.following] - {landing.result}, key=order.__getitem__)
+            self.info.sites[landing.site].live = regs
             self._land(b, landing, frame, regs)
             if landing.asking:
                 self._land(Builder(self.function, landing.asking), landing, frame, regs)

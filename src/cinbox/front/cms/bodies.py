@@ -22,6 +22,10 @@ from .registers import RESULT
 from .text import Mistake, Words
 from .types import ANY, NOTHING, REF, Record, Value
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ...ir.debug_info import DebugInfo
+
 _ADDRESSED = re.compile(r"\((%\w+)\)")
 _CHECKS = set(ops.FAIL.values())
 
@@ -89,6 +93,8 @@ class Body(Instructions):
         if words[0] == ".line":
             self.position.read(words)
             return
+        if self.unit.debug and words[0][0] != "#":
+            self._add_point(self.unit.debug)
         self.b.span = self.file.text.span() if self.position.span is None else self.position.span
         if (coverage := self.unit.coverage) and words[0][0] != "#":  # A label is no code.
             coverage.list_statement(self.file.text.span())
@@ -97,6 +103,13 @@ class Body(Instructions):
         if self.b.block.instrs and _always_fails(self.b.block.instrs[-1]):
             self.b.block.end(Exit.STOP)
             self.b.block = Block()
+
+    def _add_point(self, info: DebugInfo) -> None:
+        """No debugger shows CMS. But with points, a recursion can resume on an empty stack, as a browser needs."""
+        from ...ir.debug_info import PointWriter
+
+        if self.unit.program.language == "cms":  # An imported file has none, so a debugger steps over it.
+            PointWriter(info, self.b).add(self.file.text.span(), ())
 
     def finish(self, keeps_registers: bool) -> None:
         """Builds the returns and the entry. The builder is left in the entry block."""
