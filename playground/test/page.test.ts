@@ -1,0 +1,222 @@
+/** Drives the built playground as a user would. The tests share one page, and the last takes its host away. */
+
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { after, test } from "node:test";
+import { parseTutorial } from "../tools/tutorial";
+import { goToStep, openSite, shows, write } from "./browser";
+
+const site = await openSite();
+after(() => site.close());
+const context = await site.browser.newContext({ permissions: ["clipboard-read", "clipboard-write"] });
+context.setDefaultTimeout(30_000);
+const requested: string[] = [];
+const pageErrors: Error[] = [];
+context.on("request", (request) => requested.push(request.url()));
+const page = await context.newPage();
+page.on("pageerror", (error) => pageErrors.push(error));
+await page.goto(site.url);
+
+function inMain(body: string): string {
+  return `function main() {\n${body}\n}\n`;
+}
+
+async function run(source: string): Promise<void> {
+  await write(page, source);
+  await page.keyboard.press("ControlOrMeta+Enter");
+}
+
+async function open(route: string, tab = "output"): Promise<void> {
+  await page.goto(`${site.url}#${route}`);
+  await page.click(`#${tab}-tab`);
+}
+
+async function box(text: RegExp) {
+  await page.evaluate(() => Promise.allSettled(document.getAnimations().map(({ finished }) => finished)));
+  const found = await page.locator(".object", { hasText: text }).boundingBox();
+  assert.ok(found);
+  return found;
+}
+
+test("dist is at most 20 MiB", () => {
+  const sizes = readdirSync("dist", { recursive: true }).map((name) => statSync(`dist/${name}`).size);
+  assert.ok(sizes.reduce((total, size) => total + size) <= 20 << 20);
+});
+
+test("each language's first program runs by itself", async () => {
+  const outputs = { chl: "137/60", cms: "12 squared is 144", asm: "5050", cin: "Hello, Mars!" };
+  for (const [suffix, output] of Object.entries(outputs)) {
+    await page.selectOption("#program-chooser", `file=main.${suffix}`);
+    await shows(page, "#output", output);
+    assert.ok(await page.locator(".cm-content .token-keyword").count());
+  }
+});
+
+test("an error shows its line and its call stack", async () => {
+  await run(`function third(int[] xs) -> int {\nreturn xs[2]\n}\n${inMain("third(new int[2])")}`);
+  await shows(page, ".problem .message", "bounds-check");
+  assert.deepEqual(await page.locator(".calls li").allTextContents(), ["in third, line 2", "called by main, line 5"]);
+  await shows(page, ".line-error", "return xs[2]");
+});
+
+test("the editor has errors with fixes, hover, completion and formatting", async () => {
+  await write(page, inMain("printn(1)"));
+  await page.hover(".cm-lintRange-error");
+  await page.click(".cm-diagnosticAction");
+  await page.locator(".cm-content").getByText("println").hover();
+  await shows(page, ".description", "println(");
+  await write(page, "function main(){int total=1\nprintln(tot");
+  await page.keyboard.press("Control+Space");
+  await shows(page, ".cm-completionLabel", "total");
+  await write(page, "function main(){println(1+2)}");
+  await page.click("#format");
+  await shows(page, ".cm-content", "println(1 + 2)");
+});
+
+test("a program reads the box, and then asks for more", async () => {
+  await page.click("#input-box summary");
+  await page.fill("#input", "1");
+  await run(inMain('int sum = 0\nwhile (!at_eof()) sum += read_int()\nprintln("sum ", sum)'));
+  await page.locator(".prompt input:focus").fill("20");
+  await page.keyboard.press("Enter");
+  await page.getByText("End input").click();
+  await shows(page, "#output", "sum 21");
+  await page.fill("#input", "");
+});
+
+test("an endless loop streams its output, and stops", async () => {
+  await run(inMain('println("begun")\nwhile (true) {}'));
+  await shows(page, "#output", "begun");
+  await page.click("#stop");
+  await shows(page, "#ending", "Stopped at line 3");
+});
+
+test("endless output, recursion and allocation end in errors", async () => {
+  await run(inMain('while (true) println("again and again and again")'));
+  await shows(page, "#ending", "output limit reached");
+  await shows(page, "#output", "This is the end of the output");
+  await run(`function f(int n) -> int { return f(n + 1) + 1 }\n${inMain("f(0)")}`);
+  await shows(page, "#ending", "Stack overflow");
+  await run(inMain("list<int[]> all\nwhile (true) all.push(new int[1000000])"));
+  await shows(page, "#ending", "Heap exhausted");
+});
+
+test("a million calls fit", async () => {
+  await run(`function sum(int n) -> int { return n == 0 ? 0 : n + sum(n - 1) }\n${inMain("println(sum(1000000))")}`);
+  await shows(page, "#output", "500000500000");
+});
+
+test("a list is a row that keeps still, and its garbage is marked", async () => {
+  await open("example=list.cin", "steps");
+  await shows(page, "#position", "Step 1 of");
+  await page.locator(".cm-lineNumbers").getByText("25", { exact: true }).click();
+  await page.click("#step-continue");
+  await shows(page, ".line-next", "head.next = head.next.next");
+  const [first, second] = [await box(/value1/), await box(/value2/)];
+  assert.ok(first.y === second.y && first.x < second.x);
+  await page.keyboard.press("ArrowRight");
+  await shows(page, ".object.garbage", /value2/);
+  assert.deepEqual(await box(/value1/), first);
+  assert.equal(await page.locator("#arrows .changed").count(), 1);
+  await page.keyboard.press("ArrowLeft");
+  await shows(page, ".object:not(.garbage)", /value2/);
+});
+
+test("a tree's children stand below it, on their sides", async () => {
+  await open("example=tree.cin", "steps");
+  await shows(page, "#position", "Step 1 of");
+  await goToStep(page, 60);
+  const [left, root, right] = [await box(/key30/), await box(/key50/), await box(/key70/)];
+  assert.ok(left.x < root.x && root.x < right.x && root.y < left.y && left.y === right.y);
+});
+
+test("a long run can be scrubbed, and a large collection folds", async () => {
+  await open("file=main.cin", "steps");
+  await write(page, inMain("list<int> xs\nwhile (xs.length < 50000) {\nxs.push(xs.length)\n}"));
+  await shows(page, "#position", /of 100,00\d/);
+  await goToStep(page, 90_002);
+  await shows(page, ".object .title", "45,000 items");
+  await page.getByText("44,984 more").click();
+  await shows(page, ".unfold", "44,936 more");
+});
+
+test("the stack nears its guard", async () => {
+  await open("example=overflow.cin", "memory");
+  await shows(page, ".region.heap .start", "0x8000");
+  assert.equal(await page.locator(".gauge.near").count(), 0);
+  await page.press("#timeline", "End");
+  await shows(page, "#step-console", "Stack overflow");
+  await shows(page, ".gauge.near", /\d+ bytes until/);
+});
+
+test("the code is tied to the lines", async () => {
+  await open("example=sort.cin", "code");
+  await page.locator(".block", { hasText: "; at--" }).click();
+  await shows(page, ".line-linked", "at--");
+  await page.locator(".cm-line", { hasText: "int at = i" }).click();
+  await shows(page, ".block.linked", "int at = i");
+});
+
+test("a link carries the program and its input, as text, and replaces no work", async () => {
+  const markup = "<img src=x onerror=alert(1)>";
+  await open("file=main.cin");
+  await page.click("#input-box summary");
+  await page.fill("#input", markup);
+  await write(page, inMain(`println("${markup}", input_str())`));
+  await page.click("#share");
+  await shows(page, "#notice", "Copied");
+  await write(page, "// My own work");
+  await page.goto(await page.evaluate(() => navigator.clipboard.readText()));
+  await shows(page, "#output", markup + markup);
+  assert.equal(await page.locator("main img[src=x]").count(), 0);
+  await page.goto(`${site.url}#shared=damaged`);
+  await shows(page, "#notice", "damaged");
+  await shows(page, ".cm-content", "My own work");
+});
+
+test("files open and download", async () => {
+  const source = '(println "from a file")\n';
+  await page.setInputFiles("#file-picker", { name: "mine.chl", mimeType: "text/plain", buffer: Buffer.from(source) });
+  await shows(page, "#output", "from a file");
+  const [download] = await Promise.all([page.waitForEvent("download"), page.click("#download")]);
+  assert.deepEqual([download.suggestedFilename(), readFileSync(await download.path(), "utf-8")], ["mine.chl", source]);
+});
+
+test("the tour refuses each starter, and accepts each solution", async () => {
+  const lessons = parseTutorial(readFileSync("../docs/tutorial.md", "utf-8"));
+  assert.ok(lessons.length > 1);
+  for (const { slug, title, exercise } of lessons) {
+    if (!exercise) continue;
+    await open(`lesson=${slug}`);
+    await shows(page, "#lesson h1", title);
+    await page.click("#check");
+    await page.locator(".verdict.failed").waitFor();
+    await write(page, exercise.solution);
+    await page.click("#check");
+    await page.locator(".verdict.solved").waitFor();
+  }
+});
+
+test("it fits a phone", async () => {
+  await page.setViewportSize({ width: 360, height: 700 });
+  for (const tab of ["steps", "memory", "code", "output"]) {
+    await open("example=tree.cin", tab);
+    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
+  }
+});
+
+test("work survives a reload, with no network", async () => {
+  await open("file=main.cin");
+  await write(page, inMain('println("still here")'));
+  await page.waitForFunction(() => navigator.serviceWorker.controller);
+  site.goOffline();
+  await page.reload();
+  await shows(page, "#output", "still here");
+});
+
+test("it has asked nothing of another host, and has thrown nothing", () => {
+  const foreign = requested.filter(
+    (url) => new URL(url).origin !== new URL(site.url).origin && !url.startsWith("data:"),
+  );
+  assert.deepEqual([foreign, pageErrors], [[], []]);
+});
