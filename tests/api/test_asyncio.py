@@ -349,7 +349,9 @@ async def test_a_vm_is_freed_when_it_is_dropped(new_vm):
         await vm.acall("relay", 1)
         reference = weakref.ref(vm)
         del vm
-        assert reference() is None
+        async with asyncio.timeout(10):  # Without the GIL, the worker may still be letting go of it.
+            while reference() is not None:
+                await asyncio.sleep(0.001)
     finally:
         gc.enable()
 

@@ -61,7 +61,8 @@ def test_every_verdict(command, tmp_path, tests):
     assert [test["name"] for test in reports["AC.cin"]["tests"]] == ["1", "2", "10"]
     assert reports["WA.cin"]["message"] == "line 1: got 5, expected 6"
     _, last = reports["WA.cin"]["tests"]
-    assert all(last[key] for key in ("name", "verdict", "seconds", "instructions", "resident_bytes"))
+    assert all(last[key] for key in ("name", "verdict", "instructions", "resident_bytes"))
+    assert last["seconds"] > 0 or os.name == "nt"  # Its clock moves in steps of 16 ms.
     assert (reports["WA.cin"]["student"], reports["WA.cin"]["score"], reports["WA.cin"]["max_score"]) == ("WA", 1, 3)
 
 

@@ -31,7 +31,7 @@ function forever(int n) -> int { return forever(n + 1) + 1 }
 """
 
 
-@pytest.fixture(scope="module", params=[2, pytest.param(3, marks=needs.native_code)], ids="level {}".format)
+@pytest.fixture(scope="module", params=[2, pytest.param(3, marks=needs.native_code)], ids="level{}".format)
 def program(request):
     return cinbox.compile(SOURCE, optimize=request.param, lazy=True)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from urllib.parse import quote
 
 from lsprotocol import types
 from pygls.uris import from_fs_path, to_fs_path
@@ -45,7 +46,10 @@ _SYMBOL_KINDS = {
 def name_of(uri: str) -> str:
     """What the workspace calls a document: the path of a file, or else the URI itself."""
     path = to_fs_path(uri)
-    return path if path and "\0" not in path else uri
+    if not path or "\0" in path:
+        return uri
+    drive, rest = os.path.splitdrive(path)
+    return drive.upper() + rest if drive.endswith(":") else path  # As a real path on Windows has it.
 
 
 def position_of(position: types.Position) -> Position:
@@ -63,17 +67,19 @@ class Converter:
         self.encoding = "utf-16"  # What a column counts.
         self.takes_label_offsets = False
         self.uris: dict[str, str] = {}  # Of the open texts, by name, as the client spells them.
-        self.folders: list[str] = []  # Of the workspace, as the client spells them.
+        self.folders: dict[str, str] = {}  # The same, of the workspace's folders.
 
     def uri(self, name: str) -> str:
         """A closed file's name is its real path, but the client may have reached its folder through a link."""
         if name in self.uris:
             return self.uris[name]
-        for folder in (*self.folders, *(os.path.dirname(each) for each in self.uris if os.path.isabs(each))):
+        open_files = {each: uri for each, uri in self.uris.items() if os.path.isabs(each)}
+        around_them = {os.path.dirname(each): uri.rpartition("/")[0] for each, uri in open_files.items()}
+        for folder, folder_uri in (*self.folders.items(), *around_them.items()):
             real = os.path.join(os.path.realpath(folder), "")
             if name.startswith(real):
-                name = os.path.join(folder, name.removeprefix(real))
-                break
+                below = name.removeprefix(real).replace(os.sep, "/")
+                return f"{folder_uri.removesuffix('/')}/{quote(os.fsencode(below))}"
         return from_fs_path(name) or name
 
     def range(self, place: Place) -> types.Range:

@@ -95,7 +95,8 @@ class Server(LanguageServer):
         return self.editor, text, text.offset(position_of(params.position), self.convert.encoding)
 
     def set_folders(self, uris: Iterable[str]) -> None:
-        self.editor.folders = self.convert.folders = [name for name in map(name_of, uris) if os.path.isabs(name)]
+        self.convert.folders = {name: uri for uri in uris if os.path.isabs(name := name_of(uri))}
+        self.editor.folders = [*self.convert.folders]
         self.editor.files_changed()
 
     def change(self, params: types.DidChangeTextDocumentParams) -> None:
