@@ -1,8 +1,9 @@
 import subprocess
 import sys
 
-import fuzzing
 import pytest
+
+fuzzing = pytest.importorskip("fuzzing", reason="needs the limits and timers of POSIX")
 
 
 @pytest.mark.parametrize("target", fuzzing.TARGETS)

@@ -28,6 +28,7 @@ def java_version():
 
 @pytest.fixture(autouse=True)
 def linker():
+    require(sys.platform == "linux", "Linux")
     require(not MISSING and shutil.which("cc"), MISSING or "cc")
 
 

@@ -187,7 +187,8 @@ def test_a_column_passes(kind, column, expected):
 
 
 def test_two_relations_of_one_connection():
-    table = duckdb.connect().sql("select nullif('n' || i, 'n1') as name, sum(i) as n from range(3) t(i) group by i")
+    connection = duckdb.connect()
+    table = connection.sql("select nullif('n' || i, 'n1') as name, sum(i) as n from range(3) t(i) group by i")
     table = table.order("n")
     assert mapped("label", table.select("name"), table.select("n")).tolist() == ["n0:0", None, "n2:2"]
 

@@ -9,6 +9,7 @@ import sys
 from ctypes import CFUNCTYPE, POINTER, byref, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
 from pathlib import Path
 
+import needs
 import pytest
 from msgspec import Raw
 from msgspec.msgpack import Ext, decode, encode
@@ -17,9 +18,8 @@ import cinbox
 from cinbox.abi import c_library as abi
 from cinbox.abi.layout import ORIGIN, WORD
 from cinbox.compiler.c_names import bare_name, distinct, identifier, library_name
-from cinbox.machine.native import MISSING
 
-pytestmark = pytest.mark.skipif(bool(MISSING) or not shutil.which("cc"), reason="it needs Linux, llvmlite and cc")
+pytestmark = [needs.linux, needs.executables, pytest.mark.skipif(not shutil.which("cc"), reason="needs cc")]
 
 SOURCES = Path(__file__).parent / "c_library"
 

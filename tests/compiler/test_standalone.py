@@ -5,10 +5,12 @@ import shutil
 import subprocess
 import sys
 
+import needs
 import pytest
 import wasmtime
 
 import cinbox
+from cinbox.machine.native import MISSING
 
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")
 
@@ -53,7 +55,7 @@ process.exitCode = wasi.start(new WebAssembly.Instance(module, wasi.getImportObj
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("standalone")
     (folder / "p.cin").write_text(SOURCE)
-    for action in (["--emit", "wasm"], ["--build-exe"]):
+    for action in [["--emit", "wasm"]] if MISSING else [["--emit", "wasm"], ["--build-exe"]]:
         subprocess.run([sys.executable, "-m", "cinbox", "--seed", "5", *action, "p.cin"], cwd=folder, check=True)
     return folder
 
@@ -102,7 +104,9 @@ def as_executable(built, arguments, stdin):
     return process([built / "p", *arguments], stdin)
 
 
-@pytest.mark.parametrize("run", [on_wasmtime, pytest.param(on_node, marks=needs_node), as_executable])
+@pytest.mark.parametrize(
+    "run", [on_wasmtime, pytest.param(on_node, marks=needs_node), pytest.param(as_executable, marks=needs.executables)]
+)
 def test_it_runs_as_under_cinbox(built, run):
     for number, stdin in RUNS:
         arguments = [str(number), "wörld" * (9000 if number == 0 else 1)]
@@ -147,6 +151,7 @@ def test_output_is_kept_when_the_engine_runs_out_of_stack(built, number):
     assert lines == list(map(str, range(len(lines)))) and (len(lines) > 3000) == (number == "12")
 
 
+@needs.executables
 def test_an_executable_recurses_deeply_and_then_stops_cleanly(built):
     assert process([built / "p", "9"])[1].endswith(b"1000000\n")
     status, output, errors = process([built / "p", "10"])
@@ -154,6 +159,7 @@ def test_an_executable_recurses_deeply_and_then_stops_cleanly(built):
     assert output.startswith(b"hello")
 
 
+@needs.executables
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 def test_an_executable_reports_a_full_disk(built):
     with open("/dev/full", "wb") as full:
@@ -207,12 +213,15 @@ REFUSALS = [
 
 @pytest.mark.parametrize(("source", "flags", "status", "phrase"), REFUSALS)
 def test_refusals_write_nothing(command, tmp_path, source, flags, status, phrase):
+    if MISSING and "--build-exe" in flags:
+        pytest.skip(f"needs {MISSING}")
     (tmp_path / "p.cin").write_text(source)
     done = command("p.cin", *flags)
     assert done.returncode == status and phrase in done.stderr.decode()
     assert os.listdir(tmp_path) == ["p.cin"]
 
 
+@needs.executables
 @pytest.mark.parametrize(("linker", "phrase"), [("no-such-cc", "Cannot run 'no-such-cc'"), ("false", "could not link")])
 def test_without_a_working_linker(monkeypatch, linker, phrase):
     monkeypatch.setenv("CC", linker)

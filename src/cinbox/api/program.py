@@ -7,6 +7,7 @@ executables.py). Nothing here imports the engine before then, so checking and tr
 from __future__ import annotations
 
 import os
+import sys
 
 from ..abi.compiled import CPUS, LANGUAGES, MAIN, Sources, Variant, language_of
 from ..abi.layout import DEFAULT_MEM_SIZE
@@ -152,6 +153,8 @@ class Program:
         from ..compiler.standalone import library
         from .c_library import CLibrary
 
+        if sys.platform != "linux":  # Its code relies on how Linux clears pages.
+            raise Error("Cannot build a library without Linux")
         _check_native(cpu, "a C library")
         chosen = _standalone_options(options, max_instructions=max_instructions)
         prefix = library_name(name or os.path.splitext(os.path.basename(self.name))[0])

@@ -23,7 +23,8 @@ def outcome(language, source, use):
 
 
 limit = sys.getrecursionlimit()
-threading.stack_size(1 << 16)
+# Python 3.14 keeps 32 KiB of a stack in reserve, and then cannot import nested modules in what is left of 64.
+threading.stack_size(1 << 17 if sys.version_info >= (3, 14) else 1 << 16)
 with ThreadPoolExecutor(2) as pool:
     for language, nested in NESTED:
         for use in USES:
