@@ -90,7 +90,7 @@ def machine(host=(), **options):
 @pytest.fixture(params=["quick", "careful"])
 def way(request, monkeypatch):
     if request.param == "careful":
-        monkeypatch.setattr(TreeEncoder, "encode", lambda self, value: None)
+        monkeypatch.setattr(TreeEncoder, "encode", lambda self, value, route: None)
 
 
 def dataclass(frozen=False, **fields):

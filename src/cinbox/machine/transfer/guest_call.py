@@ -50,7 +50,7 @@ class GuestCall:
     def cross(self, arguments: tuple[Any, ...]) -> Any:
         """The work of one call: runs the function, and returns its result."""
         instance, prepared = self._instance, self._prepared
-        message = self._encoder.encode(arguments) if prepared.takes_tree else None
+        message = self._encoder.encode(arguments, self._encoder.route) if prepared.takes_tree else None
         if message is None or (prepared.positions_of_maps and not self._has_maps_in_order(arguments)):
             return self._cross_carefully(arguments)
         for argument in arguments:  # To search inside every dynamic value as well would double the time of a call.
@@ -70,6 +70,8 @@ class GuestCall:
 
         if status & (_DOUBTS | t.STATUS_MISFIT):
             words[_STACK_POINTER] = stack_pointer
+            if status & t.STATUS_MISFIT and self._encoder.learn_routes(arguments, prepared.arguments):
+                return self.cross(arguments)
             return self._cross_carefully(arguments)
 
         written = instance.bytes[OUTPUT_BUFFER : OUTPUT_BUFFER + words[address // WORD + t.TRANSFER_WRITTEN]]
@@ -100,7 +102,9 @@ class GuestCall:
         def copy_arguments() -> None:
             instance.before_host_function = None
             found = shallow_copies(arguments)
-            if self._encoder.encode(arguments) == message:  # Or else another thread has been quicker.
+            if (
+                self._encoder.encode(arguments, self._encoder.route) == message
+            ):  # Or else another thread has been quicker.
                 copies.update(found)
 
         instance.before_host_function = copy_arguments

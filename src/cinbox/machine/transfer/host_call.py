@@ -115,13 +115,16 @@ class HostCall:
         self._instance.bytes[_MAILBOX : _MAILBOX + shape.size] = transfer.values(t.TRANSFER_RESULT, shape.size)
 
     def _give_tree(self, transfer: Transfer, result: Any) -> bool:
-        message = self._encoder.encode(result) if self._prepared.gives_tree else None
+        message = self._encoder.encode(result, self._encoder.route) if self._prepared.gives_tree else None
         may_lose_order = self._prepared.gives_map or type(result) is OrderedDict
         if message is None or (may_lose_order and not are_doubts_groundless([result])):
             return False
         transfer.give(message)
         status = transfer.step(t.STEP_READ, t.OPTION_RESULT)
-        return status == t.STATUS_DONE or (status != t.STATUS_MISFIT and are_doubts_groundless([result], status))
+        if status == t.STATUS_MISFIT:
+            self._encoder.learn_routes(result, self._prepared.result)  # For the next call.
+            return False
+        return status == t.STATUS_DONE or are_doubts_groundless([result], status)
 
     def _receive_into(self, transfer: Transfer) -> None:
         shape = self._prepared.parameters[0]

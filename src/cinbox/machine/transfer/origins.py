@@ -22,6 +22,7 @@ from .trees import decode_tree
 
 if TYPE_CHECKING:
     from .containers import Copies
+    from .routes import Route
     from .steps import Pieces, Transfer
     from .trees import TreeEncoder
 
@@ -38,7 +39,7 @@ class Origins:
         self._arguments = arguments
         self._message = message
         self._copies = copies
-        self._are_untouched = encoder.encode(arguments) == message
+        self._are_untouched = encoder.encode(arguments, encoder.route) == message
         self._rows: dict[int, tuple[Any, list[Any]]] = {}  # By id: a container, and its items or values as passed.
         self._keys: dict[int, list[Any]] = {}  # By the id of a dict that has changed.
 
@@ -93,7 +94,7 @@ class Origins:
     def _follow(self, path: list[Any]) -> Any:
         value: Any = self._arguments
         for step in path:
-            if self._copies:
+            if self._copies and not isinstance(value, tuple):  # The copy of a named tuple has no names.
                 value = self._as_passed(value)
             if type(step) is str:
                 value = value if value is MISSING else field_of(value, step)
@@ -117,8 +118,9 @@ class Origins:
     def nodes(self, transfer: Transfer, passed: Pieces) -> list[Node]:
         """All the nodes of the arguments. The value of one that is no longer among them is MISSING."""
         if not self._are_untouched and not self._copies:
-            for argument, as_passed in zip(self._arguments, _decode_plainly(self._message), strict=True):
-                self._realign(argument, as_passed)
+            route = self._encoder.route
+            for position, as_passed in enumerate(_decode_plainly(self._message)):
+                self._realign(self._arguments[position], as_passed, route and route.after(position))
         nodes = []
         for number, offset, path in map(decode_content, passed.get(t.ENTRY_PATH, ())):
             transfer.crossing.count_work(len(path))
@@ -136,28 +138,30 @@ class Origins:
                     node.items = node.items[:count] + [MISSING] * (count - len(node.items))
         return nodes
 
-    def _realign(self, value: Any, as_passed: Any) -> None:
+    def _realign(self, value: Any, as_passed: Any, route: Route | None) -> None:
         """Finds the rows of each dict, and of each list of containers, in a value that has changed."""
         if isinstance(as_passed, dict) and value is not MISSING:
             spellings = [key for key in as_passed if isinstance(value, Mapping) or isinstance(key, str)]
             own_keys = self._keys_by_spelling(value) if isinstance(value, Mapping) else {}
             keys = self._keys[id(value)] = [own_keys.get(key, key) for key in spellings]
             rows, parts = [field_of(value, key) for key in keys], [as_passed[key] for key in spellings]
+            routes = [route and route.after(key) for key in keys]
         elif isinstance(value, list | tuple) and isinstance(as_passed, list) and _holds_containers(as_passed):
             is_same_length = len(value) == len(as_passed)
-            current = [encode_content(self._as_decoded(item)) for item in value]
+            routes = [route and route.rows] * len(as_passed)
+            current = [encode_content(self._as_decoded(item, routes[0])) for item in value]
             sources = match_rows(current, list(map(encode_content, as_passed)), may_stay=is_same_length)
             keep_changed_rows(sources, len(value) if is_same_length else 0)
             rows, parts = [MISSING if source is None else value[source] for source in sources], as_passed
         else:
             return
         self._rows[id(value)] = value, rows
-        for row, part in zip(rows, parts, strict=True):
-            self._realign(row, part)
+        for row, part, inner in zip(rows, parts, routes, strict=True):
+            self._realign(row, part, inner)
 
-    def _as_decoded(self, value: Any) -> Any:
+    def _as_decoded(self, value: Any, route: Route | None = None) -> Any:
         """The value as a message gives it, or None if it cannot be in a tree."""
-        message = self._encoder.encode(value)
+        message = self._encoder.encode(value, route)
         return _decode_plainly(message) if message else None
 
     def _keys_by_spelling(self, mapping: Mapping[Any, Any]) -> dict[Any, Any]:

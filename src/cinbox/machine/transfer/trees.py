@@ -15,11 +15,13 @@ from msgspec.msgpack import Decoder, Encoder, Ext
 
 from ...abi import transfer as t
 from ..opaque import Handle, Symbol
-from ..scalars import converted, is_of
+from ..scalars import as_text, converted, is_of
 from .extensions import decimal_extension, handle_extension, rational_extension, simple_extension, symbol_extension
 
 if TYPE_CHECKING:
+    from ...abi.shapes import Shape
     from ..instance import Instance
+    from .routes import Route
 
 _LEAST_BYTES, _MOST_BYTES = 1 << 10, 1 << 28
 _GROWTH = 8
@@ -39,11 +41,31 @@ class TreeEncoder:
         self._is_dynamic = is_dynamic
         self._most_bytes = min(instance.map.mem_size // 8, _MOST_BYTES)
         self._room = _LEAST_BYTES
+        self.route: Route | None = None  # From the root of a message.
         decimal_format = rational_extension if is_dynamic else decimal_extension
         self._encode_into = Encoder(enc_hook=self._stand_in, decimal_format=decimal_format).encode_into
 
-    def encode(self, value: object) -> bytearray | None:
+    def learn_routes(self, value: object, shape: Shape) -> bool:
+        """Searches a value whose tree the guest has declined. Returns whether another try may now succeed."""
+        from .routes import Route, Search
+
+        route = self.route or Route()
+        search = Search(self._limits.check_time, route)
+        try:
+            search.visit(value, shape)
+        except OverflowError:
+            return False
+        if search.has_found_more:
+            self.route = route
+        return search.has_found_more
+
+    def encode(self, value: object, route: Route | None) -> bytearray | None:
         """The message, or None if only the careful way can pass the value or say what is wrong with it."""
+        if route:
+            try:
+                value = route.rewritten(value, self._limits.check_time)
+            except (TypeError, ValueError, OverflowError):
+                return None
         room = self._room
         while True:
             message = bytearray(room)
@@ -76,5 +98,7 @@ class TreeEncoder:
             return rational_extension(value)
         if is_of(value, "numpy", "integer", "bool_") and not is_of(value, "numpy", "timedelta64"):
             return value.item()
+        if is_of(value, "datetime", "date"):  # A subclass, such as pandas' Timestamp.
+            return as_text(value)
         other = converted(value, self.convert)
         return _UNKNOWN if other is value else other
