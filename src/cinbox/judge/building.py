@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..abi.compiled import language_of
 from ..api.program import Program, compile
@@ -14,6 +14,9 @@ from ..base.errors import CompileError, Error, Location
 from ..base.source import decode, encode
 from .projects import reached, stem
 from .records import Project
+
+if TYPE_CHECKING:
+    from .cin_drivers import CinDriver
 
 # By the driver's language: those of the files that it can import, and its text with that import.
 _IMPORTS = {
@@ -82,11 +85,22 @@ def under_driver(project: Project, drivers: tuple[Project, ...]) -> Project:
     return Project(main, files | {main: encode(template.format(file=file, stem=stem(file), driver=text))})
 
 
+def prepare_drivers(drivers: Iterable[Project]) -> None:
+    """Analyses those in CIN now, so that no submission's time to compile pays for it."""
+    for driver in drivers:
+        if language_of(driver.main) == "cin":
+            _analysis(driver)
+
+
+def _analysis(driver: Project) -> CinDriver:
+    from .cin_drivers import analysed  # Only this needs the editor's modules.
+
+    return analysed(driver.main, tuple(driver.files.items()))
+
+
 def _kept_apart(driver: Project, project: Project) -> Project:
     """A driver in CIN, with its own names private. Raises a CompileError if it would never call the project."""
-    from .cin_drivers import analysed  # Only this needs the editor's analysis.
-
-    analysis = analysed(driver.main, tuple(driver.files.items()))
+    analysis = _analysis(driver)
     beside = driver.files.keys() - {driver.main}
     if analysis.is_complete and posixpath.basename(project.main) not in beside:
         hint = "in the driver, declare the student's functions extern, and do not define or import them"

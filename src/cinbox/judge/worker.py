@@ -22,7 +22,7 @@ from typing import IO, Any
 from ..api.program import compile
 from ..base import errors
 from ..base.process_trees import kill_tree
-from .building import compile_project, importable_name, missing_definitions, under_driver
+from .building import compile_project, importable_name, missing_definitions, prepare_drivers, under_driver
 from .records import Compilation, Diagnostic, Outcome, Project, Rules, Test
 from .running import Runner, describe, diagnostic, run_options
 
@@ -44,6 +44,7 @@ class Worker:
         with suppress(errors.RunError):  # What is imported on first use is not to count as a submission's time.
             program = compile("function main() { assert(false) }", optimize=0, cache=rules.cache, lazy=True)
             program.run(mem_size=1 << 16, cpu_timeout=rules.compile_timeout)
+        prepare_drivers(rules.drivers)
         gc.freeze()
 
     def compile(self, project: Project, is_draft: bool) -> Compilation:
