@@ -52,6 +52,7 @@ class Build:
 
         # What passes have found out. An archive keeps it for its members' callers.
         self.collecting: set[object] = set()
+        self.constant_numbers: dict[Function, int] = {}  # In the place of `reach.numbered`, once every call is direct.
         self.costs: Costs | None = None
         self.depth_plan: DepthPlan | None = None
         self.profile: Profile | None = None

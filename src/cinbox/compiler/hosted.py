@@ -71,7 +71,7 @@ def _describe(build: Build) -> None:
     if build.state:
         if compiled.stores_anywhere or translation.unit.program.is_ucpu:
             build.state.refusal = "CMS and assembly keep their state in raw memory, which has no types"
-        compiled.state = marshal.dumps(build.state.to_plain(build.reach.numbered))
+        compiled.state = marshal.dumps(build.state.to_plain(build.constant_numbers or build.reach.numbered))
         compiled.collector_data = {key: (datum.address, datum.size) for key, datum in build.collector_data.items()}
     if build.profile:
         compiled.profile = build.profile.table().to_plain()

@@ -158,10 +158,12 @@ def optimise_hot_functions(build: Build) -> None:
         return not variant.native or (variant.counted and not header.few_trips)
 
     level, for_wasmtime = variant.optimize, variant.optimize >= 2 and not variant.native
-    forges = build.translation.can_forge_references()
+    forges, numbers = build.translation.can_forge_references(), dict(build.reach.numbered)
     optimise.optimise(
         build.reach, build.module.data, build.called_often, level, build.after_pass, vectorises, for_wasmtime, forges
     )
+    if not build.reach.numbered:
+        build.constant_numbers = numbers
     build.retrace(*helpers_of_later_passes(build))
 
 

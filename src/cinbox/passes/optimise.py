@@ -36,6 +36,11 @@ def optimise(
     whether to vectorise a loop. `for_wasmtime` adds the passes that LLVM would not need. `forges` says that the
     program can make up the number of a function.
     """
+    if reach.numbered and not forges:
+        from .optimiser.devirtualise import devirtualise
+
+        for function in devirtualise(reach, called_often):
+            after_pass(function, "devirtualise")
     groups = list(components(reach.functions, callees))
     heat = Heat(groups, [*called_often, *reach.numbered])
     if all(peak == 1 for peak in heat.peak.values()):
@@ -44,15 +49,6 @@ def optimise(
     from .optimiser.schedule import FOR_WASMTIME, FROM_SSA
 
     hottest_first = choose_functions(heat.peak, level)
-    if reach.numbered and not forges:
-        from .optimiser.devirtualise import devirtualise
-
-        if changed := devirtualise(hottest_first, reach.numbered, heat):
-            for function in changed:
-                after_pass(function, "devirtualise")
-            groups = list(components(reach.functions, callees))
-            heat = Heat(groups, [*called_often, *reach.numbered])
-            hottest_first = choose_functions(heat.peak, level)
     schedule = _optimise(reach, groups, heat, hottest_first, exposed, level, after_pass, vectors)
     reached = set(Reach(reach.roots).functions) if for_wasmtime else ()
     for function in hottest_first:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from ...abi.layout import WORD
 from ...ir import ops
-from ...ir.model import Callee, Const, Datum, FunctionRef, Instr, Operand, integer
+from ...ir.model import Callee, Const, Datum, Instr, Operand, integer
 from ...ir.types import BOOL, I64, wrap64
 from .dead_code import DIVISIONS
 from .ranges import COMPARISONS, EQUAL
@@ -105,8 +105,6 @@ def _compare(s: Simplifier, instr: Instr) -> Operand | None:
         return Const(BOOL, int(known))
     left, right = instr.args
     kind, _, negated = COMPARISONS[instr.op]
-    if kind == EQUAL and type(left) is FunctionRef and type(right) is FunctionRef:
-        return Const(BOOL, int((left.function is right.function) != negated))
     if kind != EQUAL or _constant(right) != 0:
         return None
     if flag := s.made_by(left, ops.BOOL_TO_INT):

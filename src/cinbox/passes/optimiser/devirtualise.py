@@ -1,6 +1,6 @@
-"""Turns a hot call by number into direct calls, if the program has only a few functions that it could reach.
+"""Turns a call by number into direct calls, if the program has only a few functions that it could reach.
 
-                                      if %code == &double:
+                                      if %code == 1:
     %y = cms#call %code, %f, %x   →       %y = double %f, %x
                                       else:
                                           %y = square %f, %x
@@ -9,50 +9,95 @@ wasmtime's indirect call is a chain of dependent loads, and the passes must assu
 and recurses. A direct call has none of that, and may be inlined. A program that cannot forge a number only ever calls a
 function of the call's own type, so the last candidate needs no test.
 
+Most programs have so few such calls that all of them are rewritten. The numbers are then plain constants, so a function
+is optimised only if its calls are hot, and is dropped once all are inlined. Otherwise only hot calls are rewritten.
+
 This runs before SSA form and before the call graph is ordered, since it adds edges to that.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-
+from ...abi.layout import WORD
 from ...ir import ops
 from ...ir.builder import Builder
 from ...ir.flow import Flow
-from ...ir.model import Block, Function, FunctionRef, Instr
+from ...ir.graphs import Reach, callees, components
+from ...ir.model import Block, Function, FunctionRef, Instr, Operand, integer
 from ...ir.types import VOID, Type
 from .heat import Heat
 
-_MOST_CANDIDATES = 12  # A longer run of tests costs as much as the indirect call.
-_MOST_DIRECT_CALLS = 400  # In the whole program. The hottest functions are served first.
+_MOST_CANDIDATES = 24  # A longer run of tests costs as much as the indirect call.
+_MOST_DIRECT_CALLS = 400  # In the whole program.
 
 
-def devirtualise(hottest_first: list[Function], numbered: Iterable[Function], heat: Heat) -> list[Function]:
-    """Rewrites the hot calls by number in these functions, and returns those that it changed."""
+class _Site:
+    """A call by number, and the functions that it may reach."""
+
+    def __init__(self, function: Function, block: Block, position: int, candidates: list[Function]) -> None:
+        self.function = function
+        self.block = block
+        self.position = position
+        self.candidates = candidates
+
+
+def devirtualise(reach: Reach, called_often: list[Function]) -> list[Function]:
+    """Rewrites calls by number, and returns the functions that had them. It may empty `reach.numbered`."""
+    sites = _find_sites(reach)
+    counts = [len(site.candidates) for site in sites]
+    rewrites_all = max(counts, default=0) <= _MOST_CANDIDATES and sum(counts) <= _MOST_DIRECT_CALLS
+    if not rewrites_all:
+        heat = Heat(list(components(reach.functions, callees)), [*called_often, *reach.numbered])
+        sites = _hottest(sites, heat)
+    for site in sorted(sites, key=lambda site: -site.position):  # Splitting a block leaves the earlier positions.
+        _call_directly(site.function, site.block, site.position, site.candidates)
+    if rewrites_all:
+        _make_numbers_constant(reach)
+    return list(dict.fromkeys(site.function for site in sites))
+
+
+def _find_sites(reach: Reach) -> list[_Site]:
+    """A call without candidates is left out: its function value can only be null, so it is never reached."""
     by_type: dict[tuple[Type, ...], list[Function]] = {}
-    for function in numbered:
+    for function in reach.numbered:
         by_type.setdefault((*function.parameter_types, function.result), []).append(function)
-
-    changed: dict[Function, None] = {}
-    room = _MOST_DIRECT_CALLS
-    for function in hottest_first:
-        for block, position in list(_hot_calls(function, heat)):
-            candidates = by_type.get(_type_of(block.instrs[position]), [])
-            if 0 < len(candidates) <= min(_MOST_CANDIDATES, room):
-                _call_directly(function, block, position, candidates)
-                room -= len(candidates)
-                changed[function] = None
-    return list(changed)
+    return [
+        _Site(function, block, position, candidates)
+        for function in reach.functions
+        for block in function.blocks
+        for position, instr in enumerate(block.instrs)
+        if instr.op is ops.CALL and (candidates := by_type.get(_type_of(instr)))
+    ]
 
 
-def _hot_calls(function: Function, heat: Heat) -> Iterator[tuple[Block, int]]:
-    """Each block's come last first, so that splitting it at one leaves the positions of the rest."""
-    for block in function.blocks:
-        positions = [position for position, instr in enumerate(block.instrs) if instr.op is ops.CALL]
-        if not positions or block.cold or block in heat.seldom:
-            continue
-        if heat.calls[function] > 1 or block in Flow.of(function).loop_of:
-            yield from ((block, position) for position in reversed(positions))
+def _hottest(sites: list[_Site], heat: Heat) -> list[_Site]:
+    """The hot sites that the budget allows."""
+    chosen, room = [], _MOST_DIRECT_CALLS
+    for site in sorted(sites, key=lambda site: -heat.peak[site.function]):
+        repeats = heat.calls[site.function] > 1 or site.block in Flow.of(site.function).loop_of
+        is_hot = repeats and not site.block.cold and site.block not in heat.seldom
+        if is_hot and len(site.candidates) <= min(_MOST_CANDIDATES, room):
+            chosen.append(site)
+            room -= len(site.candidates)
+    return chosen
+
+
+def _make_numbers_constant(reach: Reach) -> None:
+    def constant(operand: Operand) -> Operand:
+        return integer(reach.numbered[operand.function]) if type(operand) is FunctionRef else operand
+
+    for function in reach.functions:
+        for block in function.blocks:
+            for instr in block.instrs:
+                if FunctionRef in map(type, instr.args):
+                    instr.args = [*map(constant, instr.args)]
+            block.value = block.value and constant(block.value)
+    for datum in reach.data:
+        for offset, (target, addend) in list(datum.links.items()):
+            if type(target) is FunctionRef:
+                number = (reach.numbered[target.function] + addend).to_bytes(WORD, "little")
+                datum.content[offset] = number + datum.content.get(offset, b"")[WORD:]
+                del datum.links[offset]
+    reach.numbered.clear()
 
 
 def _type_of(call: Instr) -> tuple[Type, ...]:

@@ -27,7 +27,6 @@ from ...ir.model import (
     Datum,
     Exit,
     Function,
-    FunctionRef,
     Instr,
     Operand,
     Phi,
@@ -245,8 +244,8 @@ class Simplifier:
         if dst and (known := self._loads.get((op, *args))):
             self._same[dst] = known[0]
             return
-        if dst and dst.type is I64 and op.width == WORD and (number := _constant_function_at(*args[:2])):
-            self._same[dst] = number
+        if dst and op.access and op.access.kind == "int_field" and (constant := _constant_field(*args)):
+            self._same[dst] = self._same[constant]
             return
         region = self._aliasing.region(instr, self.definitions)
         if dst:
@@ -311,12 +310,12 @@ def _fold(op: Intrinsic, args: Sequence[Operand]) -> Const | None:
     return None if folded is None else Const(op.result, folded if op.result is F64 else int(folded))
 
 
-def _constant_function_at(base: Operand, offset: Operand) -> FunctionRef | None:
-    """The function whose number a word of read-only data holds, as that of a closure without captures does."""
-    if type(base) is not Datum or base.writable or type(offset) is not Const:
+def _constant_field(base: Operand, offset: Operand) -> Const | None:
+    """The value of an int field in read-only data, such as the code of a closure without captures."""
+    if type(base) is not Datum or base.writable or type(offset) is not Const or offset.value in base.links:
         return None
-    target, _ = base.links.get(int(offset.value), (None, 0))
-    return target if type(target) is FunctionRef else None
+    content = base.content.get(int(offset.value), b"")
+    return integer(int.from_bytes(content, "little", signed=True)) if len(content) == WORD else None
 
 
 def _are_apart(one: Sequence[object], other: Sequence[object]) -> bool:
