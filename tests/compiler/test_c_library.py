@@ -239,6 +239,8 @@ def test_the_header_describes_the_program(folder, host, instances):
     assert "int shop_call_price(shop_vm *vm, int64_t cents, const char *country, double *result);" in shop
     assert "shop_call_pick(shop_vm *vm, const int64_t *items, size_t items_count," in shop
     assert "shop_call_scale(shop_vm *vm, double *items, size_t items_count," in shop
+    assert "int (*rate)(void *context, const char *country, bool is_retail, double *result);" in shop
+    assert "const void *int_, size_t int_size, const void *class_," in (folder / "odd_names.h").read_text()
     assert "Item { string sku; float price; int[2] pair; list<int> counts }" in values
     assert "such as a function value: apply." in values
 

@@ -158,7 +158,7 @@ class CBoundary(Unhosted):
                 if value.is_written:
                     written.append([integer(slot), *words])
                 slot += each.form.incoming_slots
-        b.call(self._system("set_last_result"), Const(REF, 0))
+        earlier_result = b.call(self._system("set_last_result"), Const(REF, 0))
         returned = self._call(b, function, arguments, result)
         if result:
             with self._converting(b, [result]):
@@ -166,6 +166,7 @@ class CBoundary(Unhosted):
         b.call(self._system("end_call"))
         for words in written:
             b.call(self._system("put_back"), *words)
+            b.call(ops.KEEP, earlier_result)  # The host may have passed that as the array.
         if result and (given := self._give(b, result.form, returned, RESULT_SLOT)):
             b.call(self._system("set_last_result"), given)
         b.ret()
@@ -227,7 +228,8 @@ class CBoundary(Unhosted):
         key = (name, None if takes_any else imported.signature)
         if key not in self._callback_numbers:
             self._callback_numbers[key] = len(self.interface.callbacks)
-            values = [self._value("", each, is_written=each.form.is_array) for each in parameters]
+            names = imported.parameter_names or [""] * len(parameters)
+            values = [self._value(own, each, each.form.is_array) for own, each in zip(names, parameters, strict=True)]
             if takes_any:
                 values = [Value("arguments", Form.MESSAGE, "any[]")]
             self.interface.callbacks.append(Prototype(name, values, result and self._value("", result)))

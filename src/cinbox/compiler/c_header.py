@@ -96,7 +96,7 @@ size_t {name}_length(const char *text);
 """
 
 _HOST = """
-/* The program's externs. A call of one that is NULL is a {NAME}_HOST_ERROR. A callback may write to an array. */
+/* The program's externs. Calling one that is NULL gives {NAME}_HOST_ERROR. A callback may write to an array. */
 typedef struct {name}_host {{
 {externs}
 }} {name}_host;

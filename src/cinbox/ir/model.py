@@ -151,11 +151,12 @@ class Callee:
 class Import(Callee):
     """A function of the host: `system#NAME`, `host#NAME` for a host builtin, or `extern#NAME`."""
 
-    __slots__ = ("is_extern", "is_system", "signature")
+    __slots__ = ("is_extern", "is_system", "parameter_names", "signature")
 
     def __init__(self, name: str, signature: Signature) -> None:
         super().__init__(name, *machine_signature(signature), ANYTHING)
         self.signature = signature
+        self.parameter_names: Sequence[str] = ()  # If it is declared with any.
         self.is_system = name.startswith("system#")  # It serves the runtime, and never calls back.
         self.is_extern = name.startswith("extern#")  # The embedder serves it, and may call back.
 

@@ -2,8 +2,10 @@
 ;
 ; library.py fills in each name that follows a dollar sign. There, `at(WORD)` is an instruction that gives the address of
 ; a private word, an option or a control word of %memory.
+;
+; A library may have any name. So no symbol of our own may end as an exported one does, nor hold `_call_`.
 
-@no_error = private constant [1 x i8] zeroinitializer
+@empty_text = private constant [1 x i8] zeroinitializer
 @no_instance = private constant $no_instance
 @in_a_call = private constant $in_a_call
 @no_room = private constant $no_room
@@ -285,7 +287,7 @@ define internal i32 @run_guest(ptr %memory, i64 %number, ptr %frame) alwaysinlin
   br i1 %has_failed, label %failed, label %succeeded
 succeeded:
   %error.at = $at(error)
-  store ptr @no_error, ptr %error.at
+  store ptr @empty_text, ptr %error.at
   ret i32 0
 failed:
   store i64 %frames, ptr %frames.at
@@ -392,9 +394,9 @@ define internal void @cinbox_give_bytes(ptr %memory, i64 %slot, ptr %bytes, i64 
 }
 
 ; The length of a string that may be NULL.
-define internal i64 @text_length(ptr %text) nounwind {
+define internal i64 @strlen_or_zero(ptr %text) nounwind {
   %is_null = icmp eq ptr %text, null
-  %chosen = select i1 %is_null, ptr @no_error, ptr %text
+  %chosen = select i1 %is_null, ptr @empty_text, ptr %text
   %length = call i64 @strlen(ptr %chosen)
   ret i64 %length
 }
@@ -412,7 +414,7 @@ define internal i32 @run_on_host(ptr %memory, ptr %function, ptr %argument) alwa
 }
 
 ; Returns the callback's status. If that is the code of its own last call, the guest fails with that call's error.
-define internal i64 @cinbox_call_host(ptr %memory, i64 %number) $attributes {
+define internal i64 @cinbox_callback(ptr %memory, i64 %number) $attributes {
   %callbacks = $at(callbacks)
   %callback.at = getelementptr ptr, ptr %callbacks, i64 %number
   %callback = load ptr, ptr %callback.at

@@ -182,7 +182,7 @@ def _c_function(symbol: str, number: int, function: Prototype) -> str:
         words = [f"{type} %in{slot + position}" for position, type in enumerate(_c_types(value.form))]
         parameters += words
         if value.form is Form.STRING:
-            lines.append(f"%length{slot} = call i64 @text_length({words[0]})")
+            lines.append(f"%length{slot} = call i64 @strlen_or_zero({words[0]})")
             words.append(f"i64 %length{slot}")
         elif value.form is Form.BOOL:
             lines.append(f"%wide{slot} = zext {words[0]} to i64")
@@ -240,7 +240,7 @@ def _adapter(number: int, callback: Prototype) -> str:
             "%has_succeeded = icmp eq i32 %status, 0",
             "%given = load ptr, ptr %result0",
             "%text = select i1 %has_succeeded, ptr %given, ptr null",
-            "%length = call i64 @text_length(ptr %text)",
+            "%length = call i64 @strlen_or_zero(ptr %text)",
             "store i64 %length, ptr %result1",
         ]
     body = "\n".join([*lines, "ret i32 %status"])

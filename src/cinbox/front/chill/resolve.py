@@ -92,6 +92,7 @@ class Resolver(Calls):
             function.itself = declarer.variable(name.name, name.span)
             function.itself.values, function.itself.is_assigned = [None], True
         function.locals = declarer.variables
+        function.parameter_names = [variable.name for variable in variables]
         steps += self.start_statics(declarer, variables)
         for form, variable, type in zip(parameters, variables, types, strict=True):
             value = self.parameter()

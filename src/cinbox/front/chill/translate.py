@@ -48,6 +48,8 @@ def _exported(lowering: Lowering, function: Function) -> model.Function:
         arguments = [registers(k.FROM_HOST) for _ in function.parameters]
         exported = lowering.glue(function.name, arguments, k.ANY, lambda e: e.call_function(function, None, arguments))
     exported.signature = signatures.dynamic_signature(len(function.parameters))
+    for tag, name in zip(exported.parameters[::2], function.parameter_names, strict=False):
+        tag.name = name  # For the header of a C library.
     # Without a loop, the call from the host takes far longer than optimising could save.
     exported.cold = not (function.may_repeat or function.is_hot)
     return exported

@@ -74,6 +74,7 @@ class Function:
         self.span = span
         self.parent = parent
         self.parameters: list[Variable] = []
+        self.parameter_names: list[str] = []  # As the source has them. The variables above are hidden ones.
         self.itself: Variable | None = None  # Holds the closure, if the body names it.
         self.locals: list[Variable] = []
         self.captures: dict[Variable, int] = {}  # Each with its position in the closure.

@@ -96,6 +96,7 @@ class Lowering:
     def _import(self, function: Function) -> Import:
         name = f"{'system' if function.home.owner == RUNTIME else 'extern'}#{function.name}"
         imported = self.unit.share(Import(name, host_signature(self.unit, *function_types(function))))
+        imported.parameter_names = [parameter.name for parameter in function.parameters]
         imported.parameter_types = tuple(word for parameter in function.parameters for word in parameter.type.words)
         if in_memory(function.result):
             imported.parameter_types = (ir.REF, *imported.parameter_types)
