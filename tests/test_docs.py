@@ -13,12 +13,13 @@ import pytest
 from conformance import Case
 
 ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SUFFIXES = {"cin": ".cin", "cms": ".cms", "chill": ".chl", "asm": ".asm", "python": ".py"}
-FENCE = re.compile(r"^```([\w ]*)\n(.*?)^```\n(?:\s*^```output\n(.*?)^```\n)?", re.M | re.S)
+FENCE = re.compile(r"^```([\w -]*)\n(.*?)^```\n(?:\s*^```output\n(.*?)^```\n)?", re.M | re.S)
 
 
 def examples():
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
+    for page in PAGES:
         text = page.read_text("utf-8")
         for block in FENCE.finditer(text):
             if block[1] in SUFFIXES:
@@ -41,3 +42,27 @@ def test_example(language, source, output, quick_command, tmp_path):
     if output is not None:
         printed = done.stdout + (done.stderr if case.status else b"")
         assert printed.decode().splitlines() == output.splitlines()
+
+
+STAGES = (ROOT / "docs/stages.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize(("words", "listing"), re.findall(r"^```ir (.*)\n([^`]*)```", STAGES, re.M))
+def test_a_stage_is_shown_as_the_compiler_leaves_it(words, listing, tmp_path):
+    program = tmp_path / "total.cin"
+    program.write_text(FENCE.search(STAGES)[2], "utf-8")
+    command = [sys.executable, "-m", "cinbox", "--dump-after", *words.split(), program]
+    assert listing in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def test_each_link_leads_to_a_page_and_a_heading():
+    broken = []
+    for page in PAGES:
+        prose = FENCE.sub("", page.read_text("utf-8"))
+        for name, anchor in re.findall(r"\]\((?!\w+:)([^#)\s]*)#?([^)\s]*)\)", re.sub("`[^`\n]*`", "", prose)):
+            target = page.parent / name if name else page
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M) if anchor and target.exists() else []
+            anchors = [re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            if not target.exists() or (anchor and anchor not in anchors):
+                broken.append(f"{page.name}: {name}#{anchor}")
+    assert broken == []
