@@ -93,6 +93,10 @@ def labels(answer):
         ("sub‸str(s, 1, 2)", "substr(text s, int start, int n) -> string\n```\n\n`start` is clamped"),
         ("file_r‸ead(s)", "Needs: files"),
         ("Fr‸ac f", "Programs may read and write both fields."),
+        ("Colour c‸ = RED", "Colour c"),
+        ("map<Colour, int[]> c‸[SIZE][2]", "map<Colour, int[]>[3][2] c"),
+        ("print(GR‸EEN)", "const Colour GREEN = 1"),
+        ("print(box.it‸em)", "T Box.item\n```\n\nHere `T` is `Point`."),
         ("print(unknown, p.‸y)", "int Point.y"),
         ("if (p.‸y > ", "int Point.y"),
         ("for (var each : unknown) print(‸SIZE)", "const int SIZE"),
@@ -124,6 +128,8 @@ def test_hover(client, statements, shown):
         ("for (Point q : ps) print(q)\n    ‸", "p", "q"),
         ("switch (p.x) { case RED: int k = ‸ }", "p GREEN", "x"),
         ("ps.sort(function(Point a, Point b) -> bool { return a.‸ })", "x", "a"),
+        ("var q = new ‸", "Box list int", "p SIZE println while"),
+        ("switch (p.x) { case ‸ }", "RED SIZE", "p println Point"),
         ("Point q = \n    q.‸", "x", "q"),
     ],
 )
@@ -146,6 +152,10 @@ def test_nothing_is_offered(client, statements):
         ("struct P { int x }\nfunction f(Unknown u, P p) { p.‸ }", "x"),
         ("class C { int n; function f(int k) -> Unknown { ‸ } }", "n k this"),
         ("function f(int n) {\n" + "var g = 1 + function() { " * 30 + "‸" + "}" * 31, "n"),
+        ("function f(int a, int, string c) {\n    int local\n    ‸\n}", "a c local"),
+        ("function f<T>(map<T, int> seen) int {\n    seen.‸\n}", "has"),
+        ('function f(string s {\n    print(f"{s.‸\n}', "split"),
+        ("class C {\n    int n\n    function f(int k, j) -> { ‸ }\n}", "n k this"),
         ("function f<T>(T one) { ‸ }", "T one"),
         ("function f(int n) {\n    int m\n\n    ‸", "n m"),
         ('import "‸', "frac.cin"),
@@ -214,6 +224,8 @@ def test_every_builtin_has_the_manuals_text(client):
         ("function f(int a) { a == 1 }", "{ a = 1 }"),
         ('function f(int a) { print("{a}") }', 'print(f"{a}")'),
         ("function f() { print(1，2) }", "print(1,2)"),
+        ("function f() { print(“你好”) }", 'print("你好")'),
+        ("function f(list<int> xs) { xs.append(1) }", "xs.push(1)"),
         ('import "fracc.cin"', 'import "frac.cin"'),
         ("// About.\r\n\r\n// f.\r\nfunction f(Frac a) {}", '// About.\r\n\r\nimport "frac.cin"\r\n\r\n// f.'),
         ('import "bigint.cin"\nfunction f(Frac a) {}', 'import "frac.cin"\nimport "bigint.cin"\n'),
@@ -414,3 +426,21 @@ from cinbox.cli.main import run_command
 print(run_command(["lsp"]))"""
     done = subprocess.run([sys.executable, "-c", absent + script], capture_output=True, text=True)
     assert done.stdout.split() == ["error", "1"] and "cinbox[editor]" in done.stderr, done.stderr
+
+
+def test_an_enum_shows_in_a_signature_and_a_field(client):
+    text = "enum Suit { CLUBS }\nstruct Card { Suit suit }\nfunction next(Suit s) -> Suit { return s }\n"
+    assert "next(Suit s) -> Suit" in ask(client, "hover", text + "function f() { ne‸xt(CLUBS) }")["contents"]["value"]
+    assert "Suit Card.suit" in ask(client, "hover", text + "function f(Card c) { c.su‸it++ }")["contents"]["value"]
+
+
+def test_an_editor_that_goes_away_leaves_no_traceback():
+    client = Client()
+    client.process.stdout.close()
+    client.show(UNSAVED, "function main() {}")
+    client.send({"id": 1, "method": "workspace/symbol", "params": {"query": ""}})
+    client.process.stdin.close()
+    client.process.wait(timeout=60)
+    with client.log:
+        client.log.seek(0)
+        assert b"Traceback" not in client.log.read()

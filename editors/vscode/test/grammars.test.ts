@@ -53,6 +53,7 @@ const CASES: Record<string, Record<string, Record<string, string>>> = {
       text: "string.interpolated",
       after: "source",
     },
+    'r"\\d\\"x" + after': { "\\d": "string.quoted.raw", x: "string.quoted.raw", after: "source" },
     "/* one\ntwo */ after": { two: "comment.block", after: "source" },
     'import "a\\"\nafter': { import: "keyword.control.import", after: "source" },
   },
@@ -72,6 +73,7 @@ const CASES: Record<string, Record<string, Record<string, string>>> = {
       ":key": "constant.other.symbol",
       b: "string.quoted.double",
     },
+    '(f #"\\d\\"x" 12)': { "\\d": "string.quoted.raw", x: "string.quoted.raw", "12": "constant.numeric" },
     "(printer Integer)": { printer: "entity.name.function", Integer: "support.type" },
   },
   cms: {

@@ -8,13 +8,14 @@ from typing import NamedTuple
 from ..base.source import span_start
 from ..front.cin.bundled import library_modules
 from ..front.cin.index import Symbol
-from ..front.cin.lexer import NEWLINE, RESERVED
+from ..front.cin.lexer import NAME, NEWLINE, RESERVED, Token
 from .cursor import Cursor, cursor_at
 from .descriptions import describe
 from .text import Place, Text
 from .workspace import Workspace
 
 KEYWORDS = RESERVED | {"assert", "class", "const", "enum", "extern", "import", "new", "null", "var"}
+_KIND_AFTER = {"new": "type", "->": "type", "case": "constant"}
 
 
 class Completion(NamedTuple):
@@ -51,8 +52,20 @@ def complete(workspace: Workspace, text: Text, offset: int) -> Completions:
         return Completions(typed, _offer(cursor, index.members(owner) if owner else []))
     # A block that is still open ends with the last token of the file.
     last = cursor.program.base_of(cursor.text) + len(cursor.text.content.rstrip())
-    names = _offer(cursor, index.visible_at(min(cursor.offset, last)))
-    return Completions(typed, names + [Completion(keyword, "keyword") for keyword in sorted(KEYWORDS)])
+    visible = index.visible_at(min(cursor.offset, last))
+    if kind := _wanted_kind(before):
+        offered = _offer(cursor, [symbol for symbol in visible if symbol.kind == kind])
+        return Completions(typed, offered + [Completion("function", "keyword")] * (kind == "type"))
+    return Completions(
+        typed, _offer(cursor, visible) + [Completion(keyword, "keyword") for keyword in sorted(KEYWORDS)]
+    )
+
+
+def _wanted_kind(before: list[Token]) -> str | None:
+    """The only kind of symbol that can follow these tokens, if there is one."""
+    if not before:
+        return None
+    return _KIND_AFTER.get(before[-1].value if before[-1].kind == NAME else before[-1].kind)
 
 
 def _is_declared_at(cursor: Cursor, word: Place) -> bool:

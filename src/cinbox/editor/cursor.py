@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from ..base.source import Source, span_end, span_start
 from ..front.cin.lexer import BROKEN, COMMENT, FORMATTED, NUMBER, STRING, Token, every_token
 from ..front.cin.parse_interpolation import ScannedField
+from ..front.cin.tolerant import mended_header
 from .program import Program
 from .text import Text
 from .workspace import Workspace
@@ -69,8 +70,13 @@ def _written(source: Source, token: Token) -> str:
 
 
 def cursor_at(workspace: Workspace, text: Text, offset: int) -> Cursor:
-    """The cursor at an offset. In a field of a formatted string that is not yet closed, it is in a mended text."""
+    """The cursor at an offset. Where an error would hide the names in sight, it is in a mended text.
+
+    That is so in a function with a broken header, and in a field of a formatted string that is not yet closed.
+    """
     program = workspace.program_at(text, offset)
+    if mended := _with_mended_header(program, text, offset):
+        text, program = mended, workspace.program_at(mended, offset)
     cursor = Cursor(program, text, offset)
     broken = next((token for token in reversed(cursor.tokens) if token.kind == BROKEN), None)
     if not broken:
@@ -85,3 +91,25 @@ def cursor_at(workspace: Workspace, text: Text, offset: int) -> Cursor:
     content = f'{text.content[:offset]}{name}{closers}}}"{text.content[line_end:] if line_end >= 0 else ""}'
     mended = Text(text.name, text.path, content)
     return Cursor(workspace.program_at(mended, offset), mended, offset)
+
+
+def _with_mended_header(program: Program, text: Text, offset: int) -> Text | None:
+    """If a broken header has cost the parser the body around the offset: a text as long, with a good header."""
+    source = program.source_of(text)
+    assert source
+    cursor = source.base + offset
+    if program.index.scoped_at(cursor):  # A body that lacks only its closing brace is noted as lost too.
+        return None
+    for start, stop in program.index.lost:
+        start_in_text = start - source.base
+        if not (source.base <= start < cursor <= stop and text.content.startswith("function ", start_in_text)):
+            continue
+        brace = next((token for token in every_token(source, start_in_text, offset) if token.kind == "{"), None)
+        if not brace:
+            continue
+        end = span_start(brace.span) - source.base
+        header = mended_header(program.unit, source, start_in_text, end)
+        if header and len(header) <= end - start_in_text:
+            content = text.content[:start_in_text] + header.ljust(end - start_in_text) + text.content[end:]
+            return Text(text.name, text.path, content)
+    return None

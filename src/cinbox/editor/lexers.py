@@ -76,6 +76,7 @@ class CinLexer(RegexLexer):
             (rf"(struct|class|enum)(\s++)({_CIN_NAME})", bygroups(Keyword.Declaration, Whitespace, Name.Class)),
             (r"""(import)([ \t]*+)("[^"\n]*+"|'[^'\n]*+')""", bygroups(Keyword, Whitespace, String)),
             (r'f"', String, "formatted"),
+            (r'r(?=")', String.Affix),  # A raw string ends where a plain one would.
             (rf"{_CIN_NAME}(?=\s*+\()", _look_up(_cin_callees)),
             (rf"{_CIN_NAME}(?=\s*+<)", _look_up(_cin_generics)),
             (_CIN_NAME, _look_up(_cin_words)),
@@ -127,14 +128,14 @@ class ChillLexer(RegexLexer):
             (r";[^\n]*", Comment.Single),
             (r"\(", Punctuation, "head"),
             (r"[)\[\]{}]", Punctuation),
-            (r'"(?:[^"\\]|\\[\s\S])*+"?', String),
+            (r'#?"(?:[^"\\]|\\[\s\S])*+"?', String),
             (rf"(?=[+-]?\d){_CHILL_ATOM}", Number),
             (_CHILL_ATOM, _look_up(_chill_words)),
         ],
         "head": [
             (r"\s+", Whitespace),
             (rf"(defunc?)(\s++)({_CHILL_ATOM})", bygroups(Keyword.Declaration, Whitespace, Name.Function), "#pop"),
-            (rf"(?![+-]?\d){_CHILL_ATOM}", _look_up(_chill_callees), "#pop"),
+            (rf'(?![+-]?\d|#"){_CHILL_ATOM}', _look_up(_chill_callees), "#pop"),
             default("#pop"),
         ],
     }

@@ -9,6 +9,7 @@ from ..abi.compiled import Sources
 from ..base.files import read_import
 from ..base.source import Source, Span, make_span, span_end, span_start
 from ..compiler.analysis import analyse_for_editor, check_for_editor
+from ..front.cin.analysis import Analysis
 from ..front.cin.index import Index, Symbol
 from .text import Place, Text
 
@@ -16,7 +17,13 @@ _Import = tuple[str, bytes] | None  # The real path and the content, if there is
 
 
 class Program:
-    """The analysis of `main`. An import is read from `open_texts`, which are by their paths, or else from the disk."""
+    """The analysis of `main`. An import is read from `open_texts`, which are by their paths, or else from the disk.
+
+    Its `index` lasts only as long as it does. Each keystroke makes a program, and Python's collector would take longer
+    to free one than the analysis took.
+    """
+
+    _analysis: Analysis | None = None
 
     def __init__(
         self, main: Text, open_texts: Mapping[str, Text], packages: tuple[str, ...], sketch: str | None = None
@@ -31,12 +38,19 @@ class Program:
         if main.language == "cin":
             analysis = analyse_for_editor(sources)
             self.unit, self.index = analysis.unit, analysis.index
+            self._analysis = analysis
+            for problem in (*self.unit.problems, *self.index.unknown.values()):
+                problem.__traceback__ = problem.__context__ = None  # Their frames lead back to this program.
         else:
             self.unit = check_for_editor(sources)
             self.index = Index(self.unit)  # It stays empty.
         first, *others = self.unit.sources.sources
         self._texts = {source: open_texts[source.path] for source in others if source.path in open_texts}
         self._texts[first] = main
+
+    def __del__(self) -> None:
+        if self._analysis:
+            self._analysis.release()
 
     def is_current(self, main: Text, open_texts: Mapping[str, Text]) -> bool:
         """Whether analysing again would give the same, with places in the same texts."""

@@ -9,8 +9,10 @@ from __future__ import annotations
 import asyncio
 import gc
 
-_IDLE_SECONDS = 0.02
-_FEWEST_OBJECTS, _MOST_OBJECTS = 10_000, 1_000_000  # New since the last collection.
+# Counts of the objects that are new since the last collection.
+_FEWEST_OBJECTS, _MOST_OBJECTS = 10_000, 500_000
+_MOST_BETWEEN_KEYSTROKES = 25_000  # Collecting more takes longer than a typist leaves, so it waits for a real pause.
+_GAP_SECONDS, _PAUSE_SECONDS = 0.02, 1.0
 
 
 class IdleCollector:
@@ -32,4 +34,5 @@ class IdleCollector:
         if new_objects > _MOST_OBJECTS:
             gc.collect()
         elif new_objects > _FEWEST_OBJECTS:
-            self._timer = asyncio.get_running_loop().call_later(_IDLE_SECONDS, gc.collect)
+            seconds = _GAP_SECONDS if new_objects <= _MOST_BETWEEN_KEYSTROKES else _PAUSE_SECONDS
+            self._timer = asyncio.get_running_loop().call_later(seconds, gc.collect)

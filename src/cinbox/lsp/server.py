@@ -138,14 +138,15 @@ def serve() -> int:
     log = logging.StreamHandler()
     log.addFilter(_is_fault)
     logging.basicConfig(level=logging.ERROR, handlers=[log])
-    with open(sys.stdout.fileno(), "wb", closefd=False) as output:  # pygls closes the stream that it is given.
+    # pygls closes the stream that it is given.
+    with suppress(ConnectionError), open(sys.stdout.fileno(), "wb", closefd=False) as output:
         server.start_io(stdout=output)
     return 0 if server.is_shut_down else 1
 
 
 def _is_fault(record: logging.LogRecord) -> bool:
-    """pygls also logs a traceback for a refusal, which the client is told of in the answer."""
-    return not (record.exc_info and isinstance(record.exc_info[1], JsonRpcException))
+    """pygls also logs a traceback for a refusal, which the client is told of in the answer, and when it has gone."""
+    return not (record.exc_info and isinstance(record.exc_info[1], JsonRpcException | ConnectionError))
 
 
 @server.feature(types.INITIALIZE)

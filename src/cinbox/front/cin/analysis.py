@@ -48,6 +48,15 @@ class Analysis:
         assert self.program.shared.index
         return self.program.shared.index
 
+    def release(self) -> None:
+        """Breaks the largest cycles, which frees most of the memory at once. The analysis is then of no use."""
+        shared = self.program.shared
+        for function in (*self.functions, *shared.whole_functions):
+            function.body, function.source = [], None
+        shared.waiting_warners.clear()
+        if shared.index:
+            vars(shared.index).clear()
+
     def tokens(self, source: Source | None = None) -> list[Token]:
         """Every token, comment and newline of a file, by default the main one. Only blanks lie between them."""
         return list(every_token(source or self.source))

@@ -138,6 +138,8 @@ def declared_type(home: Namespace, lookup: Lookup, declarator: syntax.Declarator
     type = named_type(home, declarator.type)
     if declarator.type.is_char and home.owner == USER:
         home.shared.characters.add(declarator.span)
+    if home.shared.index and home.owner == USER:
+        home.shared.index.note_declarator(declarator)
     if home.shared.enums and home.owner == USER:
         home.shared.written_types[declarator.span] = declarator.type
     for dimension in reversed(declarator.dimensions):

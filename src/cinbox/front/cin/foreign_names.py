@@ -238,6 +238,8 @@ def member_hint(name: str, noun: str, members: Iterable[str], kind: str = "") ->
         hint = did_you_mean(name, members)
     else:
         hint = _METHODS.get(kind, {}).get(name) or _OF_ANY_VALUE.get(name) or did_you_mean(name, members)
+    if hint and (advised := re.fullmatch(r"write (\w+)\([\w, ]*\)", hint)) and advised[1] in members:
+        return Hint(hint, old=name, new=advised[1])
     if members and not hint:
         return f"its {noun} are: {', '.join(members[:_MOST_LISTED])}"
     return hint

@@ -10,7 +10,8 @@ An ordinary compilation has no index, and never imports these modules.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ from . import builtins, check_collections, syntax, text
 from .extents import Extent, end_of
 from .generics import Template
 from .lexer import NAME, every_token
-from .parse import parse_file
+from .parse import LOST, parse_file
 from .symbols import BUILTIN_CONSTANTS, Constant, Function, GenericFunction, Global, Local, Namespace
 from .tolerant import EditorParser
 from .types import COLLECTION_NOUNS, NAMED, STRING, Collection, Field, FunctionType, Record, Sequence, Type
@@ -72,9 +73,11 @@ class Index:
         self.unknown: dict[Span, Problem] = {}  # The names that nothing declares.
         self.top_level: list[Symbol] = []  # The program's, the imported and the built-in, less those that are hidden.
         self.imported_functions: set[str] = set()  # Even those that the program replaces.
+        self.lost: list[tuple[int, int]] = []  # Where each part starts and stops that a syntax error has cut out.
         self.salvaged: set[syntax.Node] = set()
         self.shows_open_types = False  # While it is set, the type of a local replaces what an instance gave it.
         self._symbols: dict[Span | tuple[str, str, str], Symbol] = {}
+        self._declarators: dict[Span, syntax.Declarator] = {}
         self._scoped: list[Symbol] = []
         self._scope_ends: list[int] = []  # Of the scopes that the checker has open.
         self._receivers: dict[Extent, Local] = {}  # The `this` of each method's body.
@@ -126,6 +129,7 @@ class Index:
     def parse(self, source: Source) -> list[syntax.Node]:
         """Parses one of the user's files, and keeps its tree."""
         nodes = self.trees[source] = parse_file(self._unit, source, EditorParser)
+        self.lost = self._unit.shared[LOST]
         for node in nodes:
             for each in (node, *node.methods) if isinstance(node, syntax.Struct) else (node,):
                 if isinstance(each, (syntax.Struct, syntax.Function)) and each.type_parameters:
@@ -154,6 +158,10 @@ class Index:
         if self.shows_open_types or not symbol.type:
             symbol.type, symbol.signature = str(entity.type), _signature_of_value(name, entity.type)
         return self._in_scope(symbol)
+
+    def note_declarator(self, declarator: syntax.Declarator) -> None:
+        """Keeps how the type of a variable or a field is written."""
+        self._declarators[declarator.span] = declarator
 
     def declare_without_type(self, declarator: syntax.Declarator) -> None:
         """Enters a local whose declaration has an error."""
@@ -252,6 +260,23 @@ class Index:
         top += [self.declare(name, value) for name, value in BUILTIN_CONSTANTS.items() if name not in program.values]
         top += [self._declare_builtin(name) for name in builtins.names() if name not in program.functions]
         top += [self._builtin_type(name) for name in (*NAMED, *COLLECTION_NOUNS) if name not in program.types]
+        if program.shared.enums:
+            self._show_enums(program.shared.enums)
+
+    def _show_enums(self, enums: Container[str]) -> None:
+        """To the checker an enum is an int. This gives the symbols their types as those are written."""
+        for span, declarator in self._declarators.items():
+            if (symbol := self._symbols.get(span)) and _names_any(declarator.type, enums):
+                symbol.type = _written(declarator.type) + _sizes(symbol.type, len(declarator.dimensions))
+        for node in (node for tree in self.trees.values() for node in tree):
+            if isinstance(node, syntax.Enum):
+                for name, _ in node.members:
+                    if symbol := self._symbols.get(name.span):
+                        symbol.type = node.name
+            for each in node.methods if isinstance(node, syntax.Struct) else (node,):
+                if isinstance(each, syntax.Function) and (symbol := self._symbols.get(each.span)):
+                    symbol.signature = written_signature(each)
+                    symbol.type = str(symbol.signature)
 
     # Symbols, each made once.
 
@@ -324,6 +349,16 @@ _KINDS = {Local: "local", Constant: "constant", Global: "global", Field: "field"
 def _span_of_name(written: syntax.TypeName) -> Span:
     start = span_start(written.span)
     return make_span(start, start + len(written.name))
+
+
+def _names_any(written: syntax.TypeName, names: Container[str]) -> bool:
+    return written.name in names or any(_names_any(each, names) for each in written.arguments)
+
+
+def _sizes(type: str, count: int) -> str:
+    """The first `count` dimensions at the end of a type's text, such as `[3][]`."""
+    dimensions = re.findall(r"\[\d*\](?=[\[\]\d]*$)", type)
+    return "".join(dimensions[:count])
 
 
 def _builtin_member_names(type: Type) -> list[str]:

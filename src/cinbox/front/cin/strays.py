@@ -6,7 +6,7 @@ import re
 
 from ...base.source import make_span
 from ..characters import ascii_meant, unexpected_character
-from ..unit import Problem
+from ..unit import Hint, Problem
 from . import habits
 
 # How much of the text one error covers.
@@ -58,7 +58,11 @@ def _explain(word: str, offset: int) -> Problem:
     if word.startswith("#"):
         return misplaced_hash(word, offset)
     if not word.startswith("'"):
-        return unexpected_character(word[0], make_span(offset, offset + 1))
+        problem = unexpected_character(word[0], make_span(offset, offset + 1))
+        quote = ascii_meant(word[0])
+        if len(word) > 1 and quote in ("'", '"') and problem.hint:
+            problem.hint = Hint(problem.hint, old=word, new=quote + word[1:-1] + quote, within=span)
+        return problem
     if foreign := re.search("[\udc80-\udcff]", word):
         return unexpected_character(foreign[0], span)
     return Problem(span, "Unterminated char literal", "it holds one character; a string takes double quotes")

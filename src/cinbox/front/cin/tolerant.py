@@ -6,8 +6,10 @@ name that is empty. So `if (total > point.` still yields a tree, whose names the
 
 from __future__ import annotations
 
-from ...base.source import Span, make_span, span_end, span_start
-from ..unit import Problem
+from contextlib import suppress
+
+from ...base.source import Source, Span, make_span, span_end, span_start
+from ..unit import Problem, Unit
 from . import syntax
 from .lexer import END, NAME, RESERVED, Token, tokens
 from .parse import Parser
@@ -26,6 +28,34 @@ class EditorParser(Parser):
             parser.end, parser.depth = self.token.span, self.depth
             lost.statements = parser.statements()
         return [lost]
+
+
+def mended_header(unit: Unit, source: Source, start: int, stop: int) -> str | None:
+    """For the text of a named function up to its `{`: a header with those of its parameters that are well formed.
+
+    The offsets are the source's. None if the text has an error before its parameters.
+    """
+
+    def since(first: Span) -> str:
+        return (source.text or "")[span_start(first) - source.base : span_end(parser.last_span) - source.base]
+
+    with unit.without_reports():
+        parser = Parser(unit, tokens(unit, source, start, stop, one_line_strings=True))
+        keyword = parser.take().span
+        try:
+            parser.name()
+            parser._type_parameters()
+        except Problem:
+            return None
+        opening, parameters = since(keyword), []
+        while parser.accept("(") or parser.accept(","):
+            first = parser.token.span
+            with suppress(Problem):
+                parser._parameter()
+                parameters.append(since(first))
+            while parser.token.kind not in (",", ")", END):
+                parser.take()
+    return f"{opening}({','.join(parameters)})"
 
 
 class _TolerantParser(Parser):
