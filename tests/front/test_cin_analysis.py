@@ -54,7 +54,7 @@ def whole():
     ("at", "kind", "type", "file", "uses"),
     [
         ("SIZE] =", "constant", "int", "a.cin", 3),
-        ("RED:", "constant", "int", "a.cin", 1),
+        ("RED:", "constant", "Colour", "a.cin", 1),
         ("Colour colour", "type", "enum", "a.cin", 1),
         ("table[0]", "global", "int[2]", "a.cin", 1),
         ("Node{", "type", "class", "a.cin", 3),
@@ -63,7 +63,7 @@ def whole():
         ("key++", "field", "int", "a.cin", 3),
         ("size():", "method", "size() -> int", "a.cin", 2),
         ("larger<int>", "function", "larger<T>(T a, T b) -> T", "a.cin", 1),
-        ("colour) { case", "parameter", "int", "a.cin", 1),
+        ("colour) { case", "parameter", "Colour", "a.cin", 1),
         ("n }", "parameter", "int", "a.cin", 1),
         ("twice(", "local", "function(int) -> int", "a.cin", 1),
         ("places :", "local", "list<int>", "a.cin", 1),

@@ -13,6 +13,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from operator import attrgetter
+from typing import BinaryIO, cast
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
@@ -32,8 +33,10 @@ from ..editor.text import Text
 from ..editor.workspace import Workspace
 from .collector import IdleCollector
 from .conversions import Converter, name_of, position_of
+from .input import WatchedInput
 
 _QUIET_SECONDS = 0.003  # Long enough to read a message that is already on its way.
+_MOST_POSTPONEMENTS = 20  # So a client that never pauses still gets diagnostics.
 # By a client's name for a language, for a document whose name has no suffix that we know.
 _LANGUAGES = {"cin": "cin", "chill": "chill", "cms": "cms", "ucpu": "asm", "asm": "asm"}
 _LABEL_OFFSET_SUPPORT = attrgetter(
@@ -76,6 +79,7 @@ class Server(LanguageServer):
         self.editor = Workspace(packages=filter(None, os.environ.get("CIN_PATH", "").split(os.pathsep)))
         self.convert = Converter()
         self.collector = IdleCollector()
+        self.input = WatchedInput(sys.stdin.buffer)
         self.versions: dict[str, int] = {}  # Of the open texts, by name.
         self.is_shut_down = False
         self._published: dict[str, types.PublishDiagnosticsParams] = {}
@@ -118,7 +122,14 @@ class Server(LanguageServer):
             self._published.pop(changed, None)
         if self._timer:
             self._timer.cancel()
-        self._timer = asyncio.get_running_loop().call_later(_QUIET_SECONDS, self._publish)
+        self._timer = asyncio.get_running_loop().call_later(_QUIET_SECONDS, self._publish_if_quiet, 0)
+
+    def _publish_if_quiet(self, postponements: int) -> None:
+        remaining = _QUIET_SECONDS - self.input.quiet_seconds
+        if remaining > 0 and postponements < _MOST_POSTPONEMENTS:
+            self._timer = asyncio.get_running_loop().call_later(remaining, self._publish_if_quiet, postponements + 1)
+        else:
+            self._publish()
 
     def _publish(self) -> None:
         for name in sorted(self.editor.texts, key=lambda name: name in self._published):
@@ -140,7 +151,7 @@ def serve() -> int:
     logging.basicConfig(level=logging.ERROR, handlers=[log])
     # pygls closes the stream that it is given.
     with suppress(ConnectionError), open(sys.stdout.fileno(), "wb", closefd=False) as output:
-        server.start_io(stdout=output)
+        server.start_io(cast(BinaryIO, server.input), output)
     return 0 if server.is_shut_down else 1
 
 
