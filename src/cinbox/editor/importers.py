@@ -17,42 +17,61 @@ _MOST_FOLDERS = 20_000  # Under one folder of the workspace, which may be a user
 _FOREIGN_FOLDERS = ("node_modules", "__pycache__", "site-packages")
 
 
-def importing_files(workspace: Workspace, imported: Text) -> Iterator[Text]:
-    """The CIN files that have `import`, and the name of this file or of its package."""
-    if not imported.path:
-        return
-    path = PurePath(imported.path)
-    packages = [path.relative_to(folder).parts[0] for folder in workspace.packages if path.is_relative_to(folder)]
-    names = [path.name, *packages]
-    for text in cin_files(workspace, near=imported.path):
-        if "import" in text.given and any(name in text.given for name in names):
-            yield text
+class ImporterSearch:
+    """Serves one request. It reads each file once, however many files' importers are asked for."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._texts = {text.name: text for text in cin_files(workspace)}
+        self._near_folders: set[str] = set()
+
+    def candidates(self, imported: Text) -> list[Text]:
+        """The CIN files that have `import`, and the name of this file or of its package."""
+        if not imported.path:
+            return []
+        self._read_near(imported.path)
+        path, folders = PurePath(imported.path), self._workspace.packages
+        packages = [path.relative_to(folder).parts[0] for folder in folders if path.is_relative_to(folder)]
+        naming = [text for name in (path.name, *packages) for text in self._texts.values() if name in text.given]
+        return [text for text in naming if "import" in text.given]
+
+    def _read_near(self, path: str) -> None:
+        """An editor may have no folder open, so the file's folder and the one above it are searched too."""
+        folder = os.path.dirname(path)
+        unread = {folder, os.path.dirname(folder)} - self._near_folders
+        self._near_folders |= unread
+        for text in _closed_texts(self._workspace, _files_in(unread)):
+            self._texts.setdefault(text.name, text)
 
 
-def chill_files_beside(workspace: Workspace, module: Text) -> list[Text]:
-    """The Chill files that may load a CIN file as a module: they are in its folder, and have its name."""
-    if not module.path:
-        return []
-    path = PurePath(module.path)
-    on_disk = map(str, Path(path.parent).glob("*.chl"))
-    opened = [each for each in workspace.open_files if PurePath(each).parent == path.parent]
-    texts = filter(None, map(workspace.file, sorted({*on_disk, *opened})))
-    return [text for text in texts if text.language == "chill" and path.stem in text.given]
+def chill_files_beside(workspace: Workspace, modules: set[Path]) -> list[Text]:
+    """The Chill files that may load one of these CIN files as a module: they are in its folder, and have its name."""
+    found = []
+    for folder in sorted({module.parent for module in modules}):
+        stems = [module.stem for module in modules if module.parent == folder]
+        opened = [path for path in workspace.open_files if Path(path).parent == folder]
+        texts = filter(None, map(workspace.file, sorted({*map(str, folder.glob("*.chl")), *opened})))
+        found += [text for text in texts if text.language == "chill" and any(stem in text.given for stem in stems)]
+    return found
 
 
-def cin_files(workspace: Workspace, near: str | None = None) -> list[Text]:
-    """The CIN texts that are open, under the workspace's folders, or beside an open file.
+def cin_files(workspace: Workspace) -> list[Text]:
+    """The CIN texts that are open, under the workspace's folders, or beside an open file."""
+    under = [path for top in workspace.folders for paths in islice(_walk(top), _MOST_FOLDERS) for path in paths]
+    beside = _files_in({os.path.dirname(path) for path in workspace.open_files})
+    opened = [text for text in workspace.texts.values() if text.language == "cin"]
+    return opened + _closed_texts(workspace, under + beside)
 
-    An editor may have no folder open, so the folder of `near` and the one above it are searched too.
-    """
-    walks = [step for folder in workspace.folders for step in islice(_walk(folder), _MOST_FOLDERS)]
-    beside = {os.path.dirname(path) for path in workspace.open_files}
-    if near:
-        beside |= {os.path.dirname(near), os.path.dirname(os.path.dirname(near))}
-    walks += [step for folder in beside for step in islice(_walk(folder), 1)]
-    paths = {os.path.realpath(path) for step in walks for path in step} - workspace.open_files.keys()
-    texts = [*workspace.texts.values(), *filter(None, map(workspace.file, sorted(paths)))]
-    return [text for text in texts if text.language == "cin"]
+
+def _closed_texts(workspace: Workspace, paths: list[str]) -> list[Text]:
+    """The CIN texts at those of the paths that are not open."""
+    closed = set(map(os.path.realpath, paths)) - workspace.open_files.keys()
+    return [text for text in map(workspace.file, sorted(closed)) if text and text.language == "cin"]
+
+
+def _files_in(folders: set[str]) -> list[str]:
+    """The `.cin` files that lie directly in these folders."""
+    return [path for folder in folders for path in next(_walk(folder), [])]
 
 
 def _walk(top: str) -> Iterator[list[str]]:

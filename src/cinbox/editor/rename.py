@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import Counter
+from pathlib import Path
 
 from ..base.errors import Error
 from ..base.source import USER, Source, span_start
@@ -60,8 +61,8 @@ def rename(workspace: Workspace, text: Text, offset: int, new: str) -> list[Edit
 
 def _chill_importers(workspace: Workspace, programs: list[Program]) -> list[Text]:
     """Chill may call CIN's functions. Its files have no index, so they are not edited, but only checked."""
-    modules = [program.text_of(source) for program in programs for source in program.index.trees]
-    return [*{text.name: text for module in modules for text in chill_files_beside(workspace, module)}.values()]
+    modules = {Path(source.path) for program in programs for source in program.index.trees if source.path}
+    return chill_files_beside(workspace, modules)
 
 
 def _symbol_to_rename(program: Program, name: Place) -> Symbol | None:

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 
 from ..abi.compiled import language_of
 from ..base.files import read_import
-from .importers import importing_files
+from .importers import ImporterSearch
 from .program import Program
 from .sketch import sketch
 from .text import Text
@@ -111,30 +111,32 @@ class Workspace:
         files = self.open_files | {text.path: text for text in changed.values() if text.path}
         return Program(changed.get(program.main.name, program.main), files, self.packages)
 
-    def importers(self, text: Text) -> list[Program]:
-        """The programs of all the CIN files that import a text, directly or not, open or not."""
+    def importers(self, *texts: Text) -> list[Program]:
+        """The programs of all the other CIN files that import any of these texts, directly or not, open or not."""
+        search = ImporterSearch(self)
+        paths = {text.path for text in texts if text.path}
         found: dict[str, Program] = {}
-        waiting = [text]
+        waiting = [*texts]
         while waiting:
             imported = waiting.pop()
-            for candidate in importing_files(self, imported):
-                if candidate.name not in found and candidate.path != text.path:
+            for candidate in search.candidates(imported):
+                if candidate.name not in found and candidate.path not in paths:
                     program = self.analyse(candidate)
-                    if program.source_of(text):
+                    if program.source_of(imported):
                         found[candidate.name] = program
                         waiting.append(candidate)
         return [*found.values()]
 
     def whole_programs(self, texts: Iterable[Text]) -> list[Program]:
         """The programs that hold any of these texts, without those that are only a part of another."""
-        programs: list[Program] = []
-        for text in {text.name: text for text in texts}.values():
-            own = [self.analyse(text)] if text.language == "cin" else []
-            programs += [*own, *self.importers(text)]
+        distinct = {text.name: text for text in texts}.values()
+        programs = [self.analyse(text) for text in distinct if text.language == "cin"] + self.importers(*distinct)
         whole: list[Program] = []
+        held: set[str] = set()  # The paths of their files.
         for program in sorted(programs, key=lambda program: len(program.index.trees), reverse=True):
-            if not any(larger.source_of(program.main) for larger in whole):
+            if program.main.path not in held:
                 whole.append(program)
+                held.update(source.path for source in program.unit.sources.sources if source.path)
         return whole
 
 
