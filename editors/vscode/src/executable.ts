@@ -20,5 +20,9 @@ export function findExecutable(configured: string, folders: readonly string[]): 
 }
 
 function isFile(path: string): boolean {
-  return statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
+  try {
+    return statSync(path).isFile();
+  } catch {
+    return false; // It may be missing or unreadable, and some tools make `.venv` a file.
+  }
 }

@@ -9,7 +9,8 @@ const root = mkdtempSync(join(tmpdir(), "cinbox-"));
 const [empty, project] = [join(root, "empty"), join(root, "project")];
 const inEnvironment = join(project, ".venv", process.platform === "win32" ? "Scripts/cinbox.exe" : "bin/cinbox");
 const inTools = join(project, "tools", "cinbox");
-for (const path of [inEnvironment, inTools]) {
+const withPointer = join(root, "pointer");
+for (const path of [inEnvironment, inTools, join(withPointer, ".venv")]) {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, "");
 }
@@ -23,6 +24,7 @@ const CASES = [
     folders: [empty, project],
     found: inEnvironment,
   },
+  { title: "a file called .venv is no environment", configured: "", folders: [withPointer], found: "cinbox" },
   { title: "the setting comes first", configured: inTools, folders: [project], found: inTools },
   { title: "it may be relative to a folder", configured: "tools/cinbox", folders: [project], found: inTools },
   { title: "a folder is no command", configured: "tools", folders: [project], found: "tools" },
