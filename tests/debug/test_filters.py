@@ -51,6 +51,7 @@ CONDITIONS = {
         'node != null && node.next.name == "x" && odd && i / 8 > 4.5',
         "i == 3 && node.next.next.key || !node.key",
         'words[i] == "a long 中文 word" || words[i].length == 0 && i == 5',
+        "words[i] == null && i > 10 && i < 15",
         "text[i] == '#' || strlen(text) == 30",
         "grid[1][i >> 4] == 35 * 35",
         "100 % (i - 9) == 22",

@@ -134,7 +134,7 @@ class Ring {
         seen.remove(2)
         map<string, list<int>> lists
         lists["a\\n"].push(5)
-        string text = ""
+        string text = "", unset, empty = "", odd = "a\\xff\\\\"
         { int gone = 0 }
         for (int i = 0; i < 3; i++) {
             int hidden = 2
@@ -169,6 +169,10 @@ CIN_WATCHES = {
     "max(abs(-LIMIT), 2.5) + min(i, 9) + idiv(-7, 2)": "3",
     'lists["a\\n"].last() + lists["a\\n"].first()': "10",
     'view.contains(2) && text.contains("ba")': "true",
+    "unset": "null",
+    'unset == null && !unset && unset == "" && unset + "a" == "a"': "true",
+    "empty != null && empty && empty == unset": "true",
+    "odd": r'"a\xff\\"',
     "gone": "No variable gone is in sight here",
     "view[2]": "Index out of range: the index is 2, and the length is 2",
     'lists["b"]': 'Key not found: "b"',
@@ -207,6 +211,7 @@ CHILL_WATCHES = {
     "later": "nil",
     "M.inner": "5",
     "(mod -1 (size top))": "1",
+    "(* 4611686018427387904 x)": "Integer overflow",
     "(push top 1)": "The debugger evaluates",
     "(at top": "Syntax error",
 }

@@ -118,7 +118,7 @@ class Picture:
     def _cell(self, owner: str, label: str, value: Value) -> Json:
         cell = self._cells[f"{owner}/{label}"] = {"label": _shortened(label), "type": value.type_name}
         if isinstance(value, Scalar):
-            cell |= {"text": _shortened(value.text), "isNull": value.plain is None}
+            cell |= {"text": _shortened(value.text), "isNull": value.is_null}
             if isinstance(value.plain, Opaque) and value.plain.number in self._heap:  # A closure, with its variables.
                 self._is_whole = False
             return cell

@@ -24,6 +24,7 @@ from .machine import Machine, read_word
 from .values import Compound, Notation, Opaque, Plain, Scalar, Value, entries_in_use, float_of, quoted, string_at
 
 _SEQUENCE, _SET, _MAP = Notation("[", "]", ", "), Notation("{", "}", ", "), Notation("{", "}", ", ", ": ")
+_NULL_STRING = Scalar("string", b"", "null", is_null_string=True)
 
 
 def scalar(plain: Plain) -> Scalar:
@@ -54,7 +55,7 @@ class CinReader:
         """The value that these registers hold."""
         word = words[0]
         if type is STRING:
-            return scalar(string_at(self._machine, *words))
+            return scalar(string_at(self._machine, *words)) if word else _NULL_STRING
         if not type.words[0].traced:
             return scalar(float_of(word) if type is FLOAT else bool(word) if type is BOOL else word)
         if not word:

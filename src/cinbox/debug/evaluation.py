@@ -84,7 +84,9 @@ class Evaluator:
         value = self.value(condition)
         if self._is_chill and value.type_name != "Boolean":
             raise ExpressionError(f"A condition must be T or F, not {value.type_name}")
-        return isinstance(value, Compound) or bool(value.plain)
+        if isinstance(value, Scalar) and isinstance(value.plain, int | float):
+            return bool(value.plain)
+        return not _is_null(value)
 
     def _named(self, name: str) -> Value:
         in_sight = self._frame.site.variables if self._frame else ()
@@ -108,6 +110,8 @@ class Evaluator:
 
     def _apply(self, name: str, operands: list[Value]) -> Value:
         match name, operands:
+            case "==" | "!=", [Scalar(plain=None), other] | [other, Scalar(plain=None)]:
+                return self._scalar(_is_null(other) == (name == "=="))
             case "==" | "!=", [left, right]:
                 return self._scalar(self._same(left, right) == (name == "=="))
             case "size", [Compound(shape="sequence" | "map" | "set") as compound]:
@@ -155,7 +159,9 @@ class Evaluator:
             raise ExpressionError("Division by zero") from None
         except (TypeError, OverflowError):  # A float in an operation on bits.
             return None
-        return wrap64(result) if type(result) is int and not self._is_chill else result
+        if self._is_chill and _overflows(result):
+            raise ExpressionError("Integer overflow")
+        return wrap64(result) if type(result) is int else result
 
     def _find(self, table: Compound, wanted: Value) -> Value | None:
         for position in range(table.length):
@@ -192,6 +198,14 @@ class Evaluator:
                         return False
                     waiting.append((value, others[label]))
         return True
+
+
+def _is_null(value: Value) -> bool:
+    return isinstance(value, Scalar) and value.is_null
+
+
+def _overflows(number: Plain) -> bool:
+    return isinstance(number, int | Fraction) and any(part != wrap64(part) for part in number.as_integer_ratio())
 
 
 def _checked(index: int, length: int) -> int:

@@ -6,6 +6,7 @@ program moves.
 
 from __future__ import annotations
 
+import codecs
 import struct
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ _LONGEST_STRING = 1000  # In bytes. The text of a longer one is cut short.
 _LONGEST_SUMMARY, _DEEPEST_SUMMARY = 100, 3
 _ESCAPES = {ord(raw): f"\\{letter}" for raw, letter in zip('\n\t\r"\\', 'ntr"\\', strict=True)}
 _ESCAPES = {code: f"\\x{code:02x}" for code in (*range(32), 127)} | _ESCAPES
+_ESCAPES |= {0xDC00 + byte: f"\\x{byte:02x}" for byte in range(128, 256)}  # Bytes that are not UTF-8.
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,12 @@ class Scalar:
     type_name: str
     plain: Plain
     text: str  # As the language writes it.
+    is_null_string: bool = False  # CIN's acts as "", except that it equals null and is false.
+
+    @property
+    def is_null(self) -> bool:
+        """Whether it is null, or nil."""
+        return self.plain is None or self.is_null_string
 
 
 @dataclass(frozen=True)
@@ -111,8 +119,9 @@ def _label(key: Value | str | int) -> str:
 
 def quoted(content: bytes) -> str:
     """A string as a literal."""
-    text = content[:_LONGEST_STRING].decode(errors="backslashreplace" if len(content) <= _LONGEST_STRING else "ignore")
-    return '"' + text.translate(_ESCAPES) + ('"' if len(content) <= _LONGEST_STRING else f'..." ({len(content)} bytes)')
+    is_whole = len(content) <= _LONGEST_STRING
+    text = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(content[:_LONGEST_STRING], final=is_whole)
+    return '"' + text.translate(_ESCAPES) + ('"' if is_whole else f'..." ({len(content)} bytes)')
 
 
 def float_of(word: int) -> float:
