@@ -6,7 +6,7 @@ import sys
 import pytest
 from debugged import Debugged
 
-from cinbox.debug import checkpoints, timeline
+from cinbox.debug import checkpoints, journal, timeline
 from cinbox.debug.expressions import ExpressionError
 from cinbox.debug.stack import Frame
 from cinbox.debug.timeline import Outcome
@@ -356,6 +356,29 @@ def test_checkpoints_are_thinned_and_every_step_stays_in_reach(debug, monkeypatc
     for step in reversed(states):
         debugged.timeline.seek(step)
         assert debugged.state() == states[step]
+
+
+def test_a_program_that_keeps_reading_forgets_its_distant_past(debug, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(timeline, "_CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(timeline, "_RUNNING_PER_COPYING", 0)
+    monkeypatch.setattr(timeline, "_LONGEST_SLICE", 64)
+    monkeypatch.setattr(journal, "_MOST_BYTES", 1 << 19)
+    text = """function main() {
+        int total = 0
+        for (int i = 0; i < 1000; i++) {
+            file_append("log", "xxxx")
+            total += strlen(file_read("log"))
+        }
+        return // stop
+    }"""
+    debugged = debug(text)
+    last = debugged.state()
+    assert debugged.timeline.journal.size <= 1 << 19
+    assert debugged.reverse() is Outcome.STEP and debugged.timeline.step == debugged.timeline.first_step > 1
+    assert debugged.step_back() is Outcome.STEP and debugged.timeline.step == debugged.timeline.first_step
+    assert debugged.resume() is Outcome.BREAKPOINT and debugged.state() == last
+    assert (tmp_path / "log").stat().st_size == 4000
 
 
 def test_a_function_with_many_variables(debug):

@@ -72,15 +72,24 @@ class Checkpoints:
         self._count(checkpoint, 1)
         allowed = max(_BYTES_ALLOWED, _LEAST_COPIES_ALLOWED * sum(map(len, checkpoint.chunks.values())))
         while len(self._kept) > _MOST_CHECKPOINTS or (self.size > allowed and len(self._kept) > 2):
-            dropped = self._kept.pop(self._least_missed(checkpoint))
-            self._long_statements.pop(dropped, None)
-            self._count(dropped, -1)
+            self._drop(self._least_missed(checkpoint))
+
+    def drop_earliest(self) -> Checkpoint:
+        """Gives up the earliest copy, and returns the one that takes its place. There must be one."""
+        self._drop(0)
+        self._long_statements.pop(self._kept[0], None)  # The earliest stays without that favour.
+        return self._kept[0]
 
     def note_statement(self, started: int, step: int) -> None:
         """Learns that a statement which started at one step is still running at another."""
         base = self.latest(started)
         if base and base is not self.latest(step) and base is not self._kept[0]:
             self._long_statements[base] = max(step - started, self._long_statements.get(base, 0))
+
+    def _drop(self, position: int) -> None:
+        dropped = self._kept.pop(position)
+        self._long_statements.pop(dropped, None)
+        self._count(dropped, -1)
 
     def _least_missed(self, present: Checkpoint) -> int:
         """The position of the copy whose loss leaves the smallest gap, for its distance from the present."""

@@ -93,7 +93,8 @@ class Debugger:
         """Undoes the user's last step. Without one, goes to the statement before, in this call or else in a caller."""
         step, frame = self._stepped_from.pop() if self._stepped_from else _Position(self._previous_statement())
         outcome = self.timeline.seek(step)
-        return self.timeline.run(frame=frame) if frame and outcome is Outcome.STEP else outcome
+        has_arrived = outcome is Outcome.STEP and self.timeline.step == step  # It may lie in the forgotten past.
+        return self.timeline.run(frame=frame) if frame and has_arrived else outcome
 
     def reverse(self) -> Outcome:
         """Goes back to the last breakpoint that was passed, or else to the first step."""

@@ -2,12 +2,15 @@
 
 A host call is made once. Its result and what it wrote to memory are kept, and a replay gets those instead, so it
 repeats no effect. Output is not kept but counted: only bytes beyond the most that were ever written are passed on.
+
+The record would grow with all that the program ever reads, so the timeline has its oldest part forgotten.
 """
 
 from __future__ import annotations
 
 from array import array
 from collections.abc import Callable
+from itertools import takewhile
 from typing import NamedTuple
 
 from ..abi.layout import CONTROL, MAILBOX, OUTPUT_BUFFER, WORD
@@ -18,6 +21,8 @@ from .machine import Machine, control_word, read_word, write_word
 
 # These depend on nothing outside the instance, so a replay makes them again.
 _REPEATED = frozenset({"system#discard", "system#expect_filled", "system#measure_depth"})
+_MOST_BYTES = 1 << 28
+_BYTES_PER_WRITE = 256  # What Python takes to hold one, beside its data.
 
 
 class Mark(NamedTuple):
@@ -33,10 +38,12 @@ class Journal:
     def __init__(self, machine: Machine, on_output: Callable[[bytes], None]) -> None:
         self._machine = machine
         self._on_output = on_output
-        self._results = array("q")  # Of each call.
+        self._forgotten = 0  # How many calls came before those that are still on record.
+        self._results = array("q")  # Of each of those.
         self._writes: dict[int, list[tuple[int, bytes]]] = {}  # Addresses and bytes, by the call's number.
         self._failures: dict[int, RunError] = {}
         self._calls = self._output = self._shown = 0
+        self.size = 0  # About how many bytes the record takes.
 
     @property
     def mark(self) -> Mark:
@@ -47,9 +54,23 @@ class Journal:
         """How many bytes the program has printed up to the present step."""
         return self._output + control_word(self._machine, "output_used")
 
+    @property
+    def is_full(self) -> bool:
+        """Whether the record is too large, and no replay is still reading it."""
+        return self.size > _MOST_BYTES and self._calls == self._forgotten + len(self._results)
+
     def return_to(self, mark: Mark) -> None:
         """Goes with restoring the memory as it was at the mark."""
         self._calls, self._output = mark
+
+    def forget_before(self, mark: Mark) -> None:
+        """Drops the record of the calls up to a mark. No replay may then start before it."""
+        for call in [*takewhile(lambda call: call < mark.calls, self._writes)]:
+            self.size -= _size_of(self._writes.pop(call))
+        count = mark.calls - self._forgotten
+        del self._results[:count]
+        self._forgotten = mark.calls
+        self.size -= count * WORD
 
     def serve(self, number: int, imported: HostImport) -> None:
         """Answers the import whose arguments are in the mailbox. Raises a RunError if the call fails, or once did."""
@@ -65,12 +86,13 @@ class Journal:
             write_word(machine, CONTROL["output_used"] * WORD, 0)
         if self._calls in self._failures:
             raise self._failures[self._calls]
-        if self._calls == len(self._results):
+        position = self._calls - self._forgotten
+        if position == len(self._results):
             self._record(number, imported)
         else:
             for address, data in self._writes.get(self._calls, ()):
                 machine.write(address, data)
-            write_word(machine, MAILBOX * WORD, self._results[self._calls])
+            write_word(machine, MAILBOX * WORD, self._results[position])
         self._calls += 1
 
     def show_buffered_output(self) -> None:
@@ -107,6 +129,7 @@ class Journal:
         if writes:
             self._writes[self._calls] = writes
         self._results.append(result)
+        self.size += WORD + _size_of(writes)
 
     def _buffers(self, imported: HostImport) -> list[tuple[int, bytes]]:
         """The address and the content of each argument that a host builtin may write to."""
@@ -117,3 +140,7 @@ class Journal:
                 buffers.append((address, self._machine.read(address, self._argument(position + 1))))
             position += len(KIND_WORDS[kind.name])
         return buffers
+
+
+def _size_of(writes: list[tuple[int, bytes]]) -> int:
+    return sum(_BYTES_PER_WRITE + len(data) for _, data in writes)

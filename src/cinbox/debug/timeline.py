@@ -95,6 +95,7 @@ class Timeline:
         self.machine = machine
         self.stack = Stack(machine, info)
         self.journal = Journal(machine, on_output)
+        self.first_step = 1  # The earliest that can still be reached.
         self.outcome: Outcome | None = None  # Of the last run.
         self.failure: RunError | None = None  # With the outcome FAILURE.
         self.status = 0  # With the outcome END.
@@ -143,8 +144,11 @@ class Timeline:
         return outcome
 
     def seek(self, step: int) -> Outcome:
-        """Goes to a step, earlier or later. The outcome is STEP, unless the program fails or ends before that."""
-        step = max(step, 1)
+        """Goes to a step, earlier or later. The outcome is STEP, unless the program fails or ends before that.
+
+        A step before `first_step` means that one.
+        """
+        step = max(step, self.first_step)
         base = self.checkpoints.latest(step)
         if self.outcome and not base:  # It has failed or ended without a step.
             return self.outcome
@@ -225,11 +229,15 @@ class Timeline:
             self._at_step()
         else:
             self.journal.serve(number, imported)
+            if self.journal.is_full:
+                self.interrupt()
 
     def _at_step(self) -> None:
         step, watcher = self._state(CLOCK), self._watcher
         if not self._base:
             self._take_checkpoint()
+        if self.journal.is_full:
+            self._forget_distant_past()
         if watcher and watcher.sites:
             frame = control_word(self.machine, "stack_pointer")
             site = self.info.sites[read_word(self.machine, frame + FRAME_SITE) & 0xFFFFFFFF]
@@ -280,6 +288,15 @@ class Timeline:
             self.checkpoints.note_statement(self.stack.started(frame), self.step)
         self.checkpoints.keep(self._base)
         self._copying_seconds, self._replay_seconds = perf_counter() - began, 0.0
+
+    def _forget_distant_past(self) -> None:
+        """Halves the journal, by giving up the earliest checkpoints."""
+        self._take_checkpoint()
+        wanted = self.journal.size // 2
+        while self.journal.size > wanted:
+            earliest = self.checkpoints.drop_earliest()
+            self.journal.forget_before(earliest.mark)
+            self.first_step = earliest.step
 
     def _compile_filter(self) -> None:
         """Changes the code under the stopped program for code with the watcher's filter."""
