@@ -149,6 +149,8 @@ def test_wrong_requests_are_refused_and_the_session_goes_on(client, write, tmp_p
         ("launch", {"program": str(wrong), "args": [1]}, "list of strings"),
         ("launch", {"program": str(wrong), "cwd": str(wrong)}, "must be a folder"),
         ("setBreakpoints", {"source": {"path": "a"}, "breakpoints": [{"line": "1"}]}, "must be an integer"),
+        ("setBreakpoints", {"source": {"path": "\ud800"}}, "path must be valid Unicode"),
+        ("launch", {"program": str(wrong), "args": ["\ud800"]}, "args must be valid Unicode"),
         ("next", {"threadId": 1}, "notStopped"),
         ("disassemble", {}, "no request disassemble"),
     ]
@@ -190,3 +192,8 @@ def test_a_broken_message_ends_the_session_with_an_error():
     done = subprocess.run([sys.executable, "-m", "cinbox", "dap"], input=b"hello\r\n\r\n", capture_output=True)
     assert (done.returncode, done.stdout) == (1, b"")
     assert b"no valid Content-Length" in done.stderr and b"Traceback" not in done.stderr
+
+
+def test_a_malformed_uri_is_refused():
+    with Client(pathFormat="uri") as client:
+        assert "URI of a file" in client.request("setBreakpoints", source={"path": "file://["})["message"]

@@ -33,7 +33,10 @@ class Conventions:
         if self._uses_uris and name.startswith("file:"):
             from urllib.request import url2pathname  # It takes 30 ms to import.
 
-            path = url2pathname(urlparse(name).path)
+            try:
+                path = url2pathname(urlparse(name).path)
+            except (ValueError, OSError):
+                raise RequestError("path must be the URI of a file") from None
         if "\0" in path:
             raise RequestError("path must be the path of a file")
         real = os.path.realpath(path)

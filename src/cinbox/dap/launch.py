@@ -19,7 +19,7 @@ from ..compiler.debugging import compile_for_debugging
 from ..debug.debugger import Debugger
 from ..machine.system import Console
 from .engine import WasmtimeMachine
-from .wire import Json, RequestError, Writer, optional, required
+from .wire import Json, RequestError, Writer, bytes_of, optional, required
 
 _MOST_WAITING_BYTES = 1 << 16
 _LANGUAGES = ("cin", "chill")
@@ -34,7 +34,7 @@ class Launch:
         words = optional(arguments, "args", list, [])
         if not all(isinstance(word, str) for word in words):
             raise RequestError("args must be a list of strings")
-        stdin = io.BytesIO(_bytes_of(optional(arguments, "stdin", str, "")))
+        stdin = io.BytesIO(encode(optional(arguments, "stdin", str, "")))
         self.stops_on_entry = optional(arguments, "stopOnEntry", bool, False)
         self.is_debugged = not optional(arguments, "noDebug", bool, False)
         if "\0" in path:
@@ -50,7 +50,7 @@ class Launch:
         self._console = Console(
             lambda buffer, limits: stdin.readinto(buffer),
             self._stdout.write,
-            [*map(_bytes_of, words)],
+            [bytes_of(word, "args") for word in words],
             write_error=self._write_error,
         )
 
@@ -78,13 +78,6 @@ class Launch:
         """The program as an ordinary run has it, but with its output unbuffered, as for a terminal."""
         self._console.unbuffered = True
         return Process(self._program, console=self._console, **_OPTIONS)
-
-
-def _bytes_of(text: str) -> bytes:
-    try:
-        return encode(text)
-    except UnicodeEncodeError:
-        raise RequestError("args and stdin must be valid Unicode") from None
 
 
 class Output:

@@ -9,6 +9,7 @@ from threading import Lock
 from typing import Any, BinaryIO, TypeVar
 
 from ..base.errors import Error
+from ..base.source import encode
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -34,7 +35,17 @@ def optional(arguments: object, name: str, expected: type[T], default: T) -> T:
         return default
     if not isinstance(value, expected):
         raise RequestError(f"{name} must be {_TYPE_NAMES[expected]}")
+    if isinstance(value, str):
+        bytes_of(value, name)
     return value
+
+
+def bytes_of(text: str, name: str) -> bytes:
+    """The bytes of the argument `name`. Raises a RequestError for half of a surrogate pair, which JSON can hold."""
+    try:
+        return encode(text)
+    except UnicodeEncodeError:
+        raise RequestError(f"{name} must be valid Unicode") from None
 
 
 def required(arguments: object, name: str, expected: type[T]) -> T:
