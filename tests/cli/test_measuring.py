@@ -130,6 +130,13 @@ def test_functions_and_imports_are_covered_but_not_the_library(quick_command, tm
     }
 
 
+@pytest.mark.skipif(os.name == "nt", reason="No name holds a line feed there")
+def test_a_line_feed_in_a_path_starts_no_line_of_the_tracefile(quick_command, tmp_path):
+    (tmp_path / "a\nDA:9,9.cin").write_text("function main() { }")
+    assert quick_command("--coverage", "out.info", "a\nDA:9,9.cin").returncode == 0
+    assert records(tmp_path / "out.info") == {"a?DA:9,9.cin": ({1: 1}, {"main": 1})}
+
+
 def test_a_long_program_has_more_counters_than_fit_beside_the_runtime(quick_command, tmp_path):
     (tmp_path / "long.cin").write_text(
         "function unused() {\nwhile (true) {\n" + "break\n" * 50_000 + "}}\nfunction main() { }"

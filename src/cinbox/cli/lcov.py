@@ -7,10 +7,12 @@ from collections.abc import Iterator
 
 from ..api.measures import FileCoverage
 
+_LINE_ENDS = str.maketrans("\r\n", "??")  # A path may hold them, and the format has no escapes.
+
 
 def as_lcov(files: list[FileCoverage]) -> str:
     """A record for each file, with its functions and lines."""
-    return "".join(f"{line}\n" for file in files for line in _record(file))
+    return "".join(f"{line.translate(_LINE_ENDS)}\n" for file in files for line in _record(file))
 
 
 def _record(coverage: FileCoverage) -> Iterator[str]:
