@@ -1,5 +1,6 @@
 """Limits, threads, signals, forks and lifetimes: the promises of docs/sandbox.md."""
 
+import _thread
 import contextlib
 import gc
 import io
@@ -314,9 +315,13 @@ def test_python_runs_while_a_guest_does_and_closing_stops_the_guest(new_vm):
 @pytest.mark.parametrize("way", ["call", "deep call", "run"])
 @pytest.mark.usefixtures("ctrl_c_works")
 def test_ctrl_c_stops_the_guest(program, new_vm, way):
+    def interrupt():
+        time.sleep(0.01)
+        os.kill(os.getpid(), signal.SIGINT)
+
     def back(n):
         if not calls:
-            threading.Timer(0.01, os.kill, (os.getpid(), signal.SIGINT)).start()
+            _thread.start_new_thread(interrupt, ())  # `Thread.start` waits on a lock, which the signal could spoil.
         calls.append(n)
         return 0
 
