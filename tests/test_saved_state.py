@@ -68,6 +68,14 @@ def test_the_format_numbers_types_as_chill_does():
 
 
 ZOO = "(let zoo []) (defunc change [] (push zoo {}) (push zoo {}) nil) (defunc show [] zoo)"
+TABLES = """(define n {0}) (define minutes (* n 60)) (define rates {{:fr {0} :exempt []}})
+(define by-n {{n minutes}}) (define rules [(function [] {0})])
+(defunc show [] [minutes rates by-n ((at rules 0))])"""
+CHANGED_TABLES = """(define deep {{:all [{0}]}})
+(define by-value [{0}]) (define by-name [{0}]) (define record {{:n {0}}})
+(let base {0}) (define derived (* base 1)) (defunc add [xs] (push xs 9))
+(defunc change [] (add (at deep :all)) (foreach push [by-value] [9]) (push by-name 9) (set record :n 9))
+(defunc show [] [deep by-value by-name record derived])"""
 
 # The program that saves after `change`, the one that loads, and what `show` then gives.
 EDITS = {
@@ -183,6 +191,21 @@ EDITS = {
         "enum E { A, C, B = C }\nE e\nfunction show() -> bool { return e == C }",
         True,
     ),
+    "computed constants and unchanged tables are the new program's": (
+        TABLES.format(1),
+        TABLES.format(2),
+        [120, {"fr": 2, "exempt": []}, {2: 120}, 2],
+    ),
+    "a defined table that the program changes is saved": (
+        CHANGED_TABLES.format(1),
+        CHANGED_TABLES.format(2),
+        [{"all": [1, 9]}, [1, 9], [1, 9], {"n": 9}, 1],
+    ),
+    "a defined map that is now never filled": (
+        "(define seen {}) (defunc change [] (set seen 1 2))",
+        "(define seen {}) (defunc show [] seen)",
+        {1: 2},
+    ),
     "a literal Chill constant is the new program's": (
         "(define rate 1) (let n 2)",
         "(define rate 5) (let n 0) (defunc show [] (* rate n))",
@@ -196,6 +219,15 @@ def test_an_edited_program_takes_the_state(before, after, expected):
     vm = vm_of(after)
     vm.load(saved_after_change(before))
     assert vm.call("show") == expected
+
+
+def test_a_table_that_was_once_changed_stays_in_the_state():
+    data = saved_after_change("(define totals {:n 0}) (defunc change [] (set totals :n 7))")
+    for _ in range(2):
+        vm = vm_of("(define totals {:n 0}) (defunc show [] (at totals :n))")
+        vm.load(data)
+        assert vm.call("show") == 7
+        data = vm.save()
 
 
 ORDERED = """

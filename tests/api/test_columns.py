@@ -302,6 +302,7 @@ REFUSED = [
     ("same_int", pa.chunked_array([[1], [2**63]], pa.uint64()), OverflowError, "row 1"),
     ("same_int", pa.array([Decimal("1.5")]), TypeError, "Decimal"),
     ("same_int", pa.array([1.0]), TypeError, "column of int, not of float64"),
+    ("same_int", pd.Series([1, None]), TypeError, "nulls in pandas, use astype"),
     ("same_int", pa.array(["1"]), TypeError, "not of string"),
     ("same_int", pa.array([DAY]), TypeError, "dates"),
     ("same_int", pa.array(pd.period_range("2020", periods=1, freq="D")), TypeError, "extension"),

@@ -6,6 +6,7 @@ for it. machine/state/description.py names the fields of each row.
 
 from __future__ import annotations
 
+from ..abi.layout import WORD
 from .model import Datum, Function
 
 TYPE_CHECKING = False
@@ -22,6 +23,7 @@ class State:
     def __init__(self) -> None:
         self.types: list[Row] = []
         self.globals: dict[str, tuple[int, Datum]] = {}  # By name: the type, and where it lies.
+        self.tables: dict[str, Datum] = {}  # The globals that no code changes, each with a word that a load sets.
         self.kept: list[Datum] = []  # What a load may need, even if no code reaches it.
         self.functions: list[tuple[Function, Row, Datum | None]] = []  # CIN's: each with its only closure, if any.
         self.chill_functions: list[tuple[Row, Datum | None]] = []  # By number.
@@ -38,6 +40,11 @@ class State:
         """Notes a global, which then gets its memory whether or not code reaches it."""
         self.globals[name] = type, datum
         self.kept.append(datum)
+
+    def add_table(self, name: str) -> None:
+        """Notes that a global is a constant table. It is saved only once a load has given it another value."""
+        self.tables[name] = Datum(f"{name}#loaded", WORD, private=False)
+        self.kept.append(self.tables[name])
 
     @property
     def needs_heap(self) -> bool:
@@ -56,6 +63,7 @@ class State:
             "types": self.types,
             "globals": {name: type for name, (type, _) in self.globals.items()},
             "addresses": [datum.address for _, datum in self.globals.values()],
+            "tables": {name: datum.address for name, datum in self.tables.items()},
             "functions": functions,
             "first_chill_function": first_chill,
             "chill": self.chill,

@@ -182,10 +182,16 @@ class Calls(Names):
             return self._literal(span, "map", map_literal, items)
         steps: list[Node] = []
         operands = self.operands(items, steps)
-        made = self.temporary(self.make_map(span, []), steps)
+        made = self._new_literal(self.make_map(span, []), steps)
         pairs = zip(operands[::2], operands[1::2], strict=True)
         steps += [self.apply(span, "%set", made, key, value, label="map") for key, value in pairs]
         return Sequence(span, [*steps, made])
+
+    def _new_literal(self, empty: Node, steps: list[Node]) -> Node:
+        made = self.temporary(empty, steps)
+        assert isinstance(made, Read)
+        made.variable.holds_new_literal = True
+        return made
 
     def make_list(self, span: Span, items: list[Node]) -> Node:
         """A new list. Any item may be a `Spread`."""
@@ -193,7 +199,7 @@ class Calls(Names):
         if is_short or all(isinstance(item, Literal) for item in items):
             return self._literal(span, "list", list_literal, items)
         steps: list[Node] = []
-        made = self.temporary(self.make_list(span, []), steps)
+        made = self._new_literal(self.make_list(span, []), steps)
         for item in items:
             if isinstance(item, Spread):
                 steps.append(self.apply(item.span, "%extend", made, item.items, label="disp"))

@@ -135,6 +135,12 @@ def _may_have_effect(call: Node) -> bool:
     return False
 
 
+def is_pure(builtin: Builtin) -> bool:
+    """Whether applying it only computes a value from its arguments."""
+    is_literal = builtin.name in ("list", "map") and type(builtin) is Builtin  # Not the host's of that name.
+    return builtin in _PURE or builtin in _PURE_STEPS or is_literal
+
+
 def _is_effect(node: Node, entered: set[Function]) -> bool:
     """Judges the node without its children. The variables of the `entered` functions do not outlast the call."""
     match node:
@@ -143,8 +149,7 @@ def _is_effect(node: Node, entered: set[Function]) -> bool:
         case tree.Apply(builtin=builtin, arguments=arguments) if builtin in _HIGHER_ORDER:
             return not isinstance(arguments[0], tree.Closure)
         case tree.Apply(builtin=builtin):
-            is_literal = builtin.name in ("list", "map") and type(builtin) is Builtin  # Not the host's of that name.
-            return not (builtin in _PURE or builtin in _PURE_STEPS or is_literal)
+            return not is_pure(builtin)
         case tree.Closure(target=Builtin() as builtin):
             return builtin not in _PURE
         case tree.Call(head=head):

@@ -51,6 +51,7 @@ class Inference:
         self.library = library
         self.sites: defaultdict[Kinds, Site] = defaultdict(Site)  # By the bit of a list or a map.
         self.stored: Kinds = 0  # All that the program puts into any list or map.
+        self.changed: Kinds = 0  # The lists and maps that may change once they have been made.
         self.stores: set[tuple[Kinds, Kinds, Kinds, Field | None]] = set()  # Those that are noted already.
         self.untyped_calls: set[tuple[int, bool]] = (
             set()
@@ -204,14 +205,20 @@ class _Pass(Contents):
         return self._held(maps, lambda site: site.keys)
 
     def store(self, containers: Kinds, values: Kinds, keys: Kinds = 0) -> None:
+        self._note_change(containers)
         self._store(containers, values, keys, None)
 
     def store_element(self, containers: Kinds, values: Kinds, keys: Kinds) -> None:
+        self._note_change(containers)
         self._store(containers, values, keys, self._field())
+
+    def _note_change(self, containers: Kinds) -> None:
+        if not (self._applying and self._applying.builds_literal):
+            self.inference.changed |= containers
 
     def new(self, whole: Kinds, values: Kinds, keys: Kinds = 0) -> Kinds:
         bit = self._new_bit(whole)
-        self.store(bit, values, keys)
+        self._store(bit, values, keys, None)
         return bit
 
     def literal(self, whole: Kinds, arguments: Sequence[Kinds]) -> Kinds:

@@ -19,6 +19,7 @@ from ...ir.state import State, text_digest
 from . import kinds as k
 from . import tree
 from .cases import Builtin, Field
+from .constants import ProgramConstants
 from .dispatch import Lowering
 from .infer import Inference
 from .kinds import Kinds
@@ -55,9 +56,12 @@ class SavedGlobals:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._variables: dict[str, Variable] = {}
+        self._defined: list[Variable] = []
+        self._tables: set[Variable] = set()
         self._unread: set[Variable] = set()
         self._names: dict[Function | Builtin, str] = {}  # Of the functions that a name of the top level stands for.
         for prefix, scope in _named_scopes(program):
+            self._defined += [each for each in scope.names.values() if isinstance(each, Variable)]
             for name, symbol in scope.names.items():
                 if isinstance(symbol, Function | Builtin):
                     self._names.setdefault(symbol, prefix + name)
@@ -77,10 +81,19 @@ class SavedGlobals:
         return copy
 
     def relax(self, inference: Inference) -> None:
-        """Widens what inference has found until the functions that read it have all been passed over again."""
+        """Widens what inference has found until the functions that read it have all been passed over again.
+
+        Then finds the constants that belong to the program. One with a list or a map may still be loaded, since
+        another version may have changed it.
+        """
+        constants = ProgramConstants(inference, self._defined)
         read = [variable for variable in self._variables.values() if variable not in self._unread]
         while _relax(inference, read):
             inference.run([])
+        found = constants.found()
+        self._tables = {variable for variable in found if variable.stored.kinds & (k.LIST | k.MAP)}
+        simple = found - self._tables
+        self._variables = {name: each for name, each in self._variables.items() if each not in simple}
 
     def describe(self, lowering: Lowering, state: State) -> None:
         """Adds the globals, and all that they may hold."""
@@ -95,6 +108,8 @@ class SavedGlobals:
         for name, variable in self._variables.items():
             datum, _ = lowering.home(variable)
             state.add_global(name, dynamic, datum)
+            if variable in self._tables:
+                state.add_table(name)
             slot = describer.slot(variable.stored.kinds | (0 if variable.is_assigned else k.NIL))
             slots[name] = slot
             if variable in self._unread:

@@ -47,6 +47,7 @@ class Variable:
         self.since = 0  # The first entry of a REPL session that sees it.
 
         self.is_shared = False  # More than one function uses it.
+        self.holds_new_literal = False  # A temporary for a list or a map that is being filled with its items.
         self.may_be_loaded = False  # `VM.load` may assign it too.
         self.is_assigned = False  # Certain to have been assigned, by the point that resolving has reached.
         self.is_read_early = False  # By another function, before it is settled.
@@ -305,6 +306,12 @@ class Apply(Node):
         self.builtin, self.arguments, self.label = builtin, arguments, label
         self.arguments_assign = False  # Whether evaluating them may change a variable in registers.
         self.site = 0  # Numbers the places that make lists and maps, or need a prelude of their own.
+
+    @property
+    def builds_literal(self) -> bool:
+        """Whether it adds an item to a literal that is not yet complete."""
+        target = self.arguments[0] if self.arguments else None
+        return isinstance(target, Read) and target.variable.holds_new_literal
 
     def children(self) -> list[Node]:
         return self.arguments

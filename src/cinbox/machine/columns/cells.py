@@ -78,6 +78,8 @@ def number_cells(numbers: Array, request: Request) -> Cells:
     """The cells of NumPy's bools, integers or floats. Nothing is written back, so exact integers pass for floats."""
     name, dtype_kind = request.parameter.name, numbers.dtype.kind
     if name not in ("float", "dynamic") and dtype_kind not in NUMPY_KINDS.get(name, ""):
+        if name == "int" and dtype_kind == "f" and np.isnan(numbers).any():
+            raise request.wrong_type(f'{numbers.dtype.name} (for integers with nulls in pandas, use astype("Int64"))')
         raise request.wrong_type(numbers.dtype.name)
     if dtype_kind != "f":
         try:

@@ -86,6 +86,7 @@ class Description(Struct):
     types: list[ProgramType]
     globals: dict[str, int]
     addresses: list[int]  # Of the globals, in order.
+    tables: dict[str, int]  # The globals that no code changes, each with the address of a word that a load sets.
     functions: list[ProgramFunction | None]  # The first is always None.
     first_chill_function: int
     chill: Chill | None

@@ -6,7 +6,7 @@ from itertools import chain
 
 from ...abi import state as s
 from ...abi import transfer as t
-from ...abi.layout import CONTROL
+from ...abi.layout import CONTROL, WORD
 from ...base.errors import StateError
 from ..instance import Instance
 from .description import Description, description_of, shapes_of
@@ -28,6 +28,8 @@ def load_state(vm: Instance, mover_code: MoverCode, data: bytes) -> None:
             for type, start in zip(description.globals.values(), description.addresses, strict=True):
                 end = start + description.types[type].size
                 vm.bytes[start:end] = mover.instance.bytes[start:end]
+    for name in description.tables.keys() & document.globals.keys():
+        vm.words[description.tables[name] // WORD] = 1
     vm.words[CONTROL["random_state"]] = document.random
     vm.words[CONTROL["random_seeded"]] = 1
 

@@ -23,8 +23,17 @@ _ARRAY_HEAD = struct.Struct(">BI")
 def save_state(vm: Instance, mover_code: MoverCode) -> bytes:
     """The saved state of an instance that is at rest."""
     description = description_of(vm, "save")
+    _leave_out_tables(vm, description)
     with beside(vm, mover_code) as mover:
         return pack(mover.instance.call(_write, vm, description, mover))
+
+
+def _leave_out_tables(vm: Instance, description: Description) -> None:
+    """A constant table is the program's own, unless it was loaded from a version that changed it."""
+    own = {name for name, flag in description.tables.items() if not vm.words[flag // WORD]}
+    places = zip(description.globals, description.addresses, strict=True)
+    description.addresses = [address for name, address in places if name not in own]
+    description.globals = {name: type for name, type in description.globals.items() if name not in own}
 
 
 def _as_array(count: int, items: bytes | memoryview) -> bytes:
