@@ -19,7 +19,7 @@ from .variables import Context
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .state import SavedGlobals
+    from collections.abc import Callable
 
 _FORMS_PER_PART = 500  # The time to compile one function grows faster than its length.
 
@@ -85,13 +85,18 @@ class Program:
         named = {prefix + name: each for prefix, scope in scopes.items() for name, each in scope.names.items()}
         return {name: each for name, each in named.items() if isinstance(each, Function)}
 
-    def infer(self, parts: list[Function], exports: list[Function], saved: SavedGlobals | None = None) -> LazyLowering:
-        """Infers all that the top level, `main` and the exports reach. The host may pass an export any values."""
+    def infer(
+        self, parts: list[Function], exports: list[Function], relax: Callable[[Inference], None] | None = None
+    ) -> LazyLowering:
+        """Infers all that the top level, `main` and the exports reach. The host may pass an export any values.
+
+        `relax` may widen the findings before any code counts on them.
+        """
         entry = self._entry()
         self._mark_used_results(exports)
         self._inference.run([*parts, entry, *exports])
-        if saved:
-            saved.relax(self._inference)
+        if relax:
+            relax(self._inference)
         lowering = LazyLowering(self._inference)
         self.unit.module.main = lowering.function(entry)
         return lowering

@@ -29,7 +29,7 @@ def translate(unit: Unit, source: Source, is_main: bool) -> dict[str, model.Func
         from .state import SavedGlobals
 
         saved = SavedGlobals(program)
-    lowering = program.infer(parts, list(exports.values()), saved)
+    lowering = program.infer(parts, list(exports.values()), saved.relax if saved else None)
     if saved and unit.state:
         saved.describe(lowering, unit.state)
     if unit.debug:
