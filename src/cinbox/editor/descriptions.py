@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from functools import lru_cache
 from textwrap import dedent
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from ..front.cin.lexer import COMMENT, every_token
 from ..front.cin.symbols import Constant
 from . import manual
 from .program import Program
-from .text import Place, Text
+from .text import Text
 
 _LONGEST_VALUE = 80
 
@@ -67,7 +68,12 @@ def _doc_comment(program: Program, symbol: Symbol) -> str:
     line = place.text.line_of(place.start)
     before = place.text.content[place.text.content.rfind("\n", 0, place.start) + 1 : place.start]
     is_nested = "{" in before or before.count("(") > before.count(")") or before.count("<") > before.count(">")
-    return "" if is_nested else _comment_above(place.text, line) or _comment_after(place)
+    return "" if is_nested else _comment_of_line(place.text, line)
+
+
+@lru_cache(maxsize=1)  # Completion asks for each name of a line in turn, and a generated line may have thousands.
+def _comment_of_line(text: Text, line: int) -> str:
+    return _comment_above(text, line) or _comment_after(text.line(line))
 
 
 def _comment_above(text: Text, line: int) -> str:
@@ -83,8 +89,7 @@ def _comment_above(text: Text, line: int) -> str:
     return _prose([text.line(number) for number in range(first, line)])
 
 
-def _comment_after(name: Place) -> str:
-    line = name.text.line(name.text.line_of(name.start))
+def _comment_after(line: str) -> str:
     if "//" not in line and "/*" not in line:
         return ""
     *_, last = every_token(Source("", "", USER, 1, line))

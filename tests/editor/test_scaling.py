@@ -1,7 +1,9 @@
-"""The search of a workspace for the files that import a file."""
+"""The editor's services do no piece of work once for every other."""
 
 from collections import Counter
 
+from cinbox.editor import descriptions
+from cinbox.editor.completion import complete
 from cinbox.editor.rename import rename
 from cinbox.editor.workspace import Workspace
 
@@ -17,3 +19,14 @@ def test_a_rename_reads_each_file_a_few_times_however_many_there_are(tmp_path, m
     edits = rename(workspace, workspace.open(str(tmp_path / "module.cin"), module), module.index("helper"), "aid")
     assert len(edits) == 21
     assert max(reads.values()) <= 4
+
+
+def test_completion_scans_a_line_of_many_names_once(monkeypatch):
+    scans, scan = [], descriptions.every_token
+    monkeypatch.setattr(descriptions, "every_token", lambda source: scans.append(source.text) or scan(source))
+    line = "".join(f"int g{number}; " for number in range(50)) + "// Counters."
+    workspace = Workspace()
+    text = workspace.open("unsaved", line + "\nfunction main() { g }")
+    items = complete(workspace, text, len(text.content) - 2).items
+    assert sum(item.documentation == "Counters." for item in items) == 50
+    assert scans.count(line) == 1
