@@ -61,6 +61,11 @@ def test_every_option_is_in_the_help_and_the_manual(command):
         assert names <= set(re.findall(r"--?[\w-]+", text))
 
 
+@pytest.mark.parametrize("name", ["judge", "fmt", "repl", "dap"])
+def test_each_command_has_its_own_help(name, command):
+    assert command(name, "--help").stdout.decode().startswith(f"usage: cinbox {name}")
+
+
 def test_the_log_file_has_everything(command, tmp_path):
     for _ in range(2):
         assert b"DEBUG" not in command("--log-file", "logs/日志.log", "fails.cin").stderr

@@ -11,11 +11,12 @@ _USAGE = f"""\
 usage: cinbox [options] PROGRAM [options and arguments] [-- arguments]
        cinbox judge SUBMISSION... --tests FOLDER
        cinbox fmt [--check] FILE_OR_FOLDER...
-       cinbox lsp
        cinbox repl
+       cinbox lsp
        cinbox dap
 
 Compiles PROGRAM to native code and runs it. Its suffix chooses the language: {" ".join(LANGUAGES)}
+judge grades a class, fmt formats CIN, and repl runs Chill as you type it. An editor starts lsp, and dap to debug.
 """
 _ENDING = """
 Examples:
@@ -24,7 +25,8 @@ Examples:
   cinbox --sandbox --timeout 2 --mem-size 64M untrusted.cin
   cinbox --stats --gc arena batch.cin
 
-Exit status: the program's own; 1 after an error, 2 for a wrong command line, 130 after Ctrl-C."""
+Exit status: the program's own; 1 after an error, 2 for a wrong command line, 130 after Ctrl-C,
+141 if the reader of the output has gone."""
 
 
 def describe(groups: dict[str, list[Option]]) -> str:

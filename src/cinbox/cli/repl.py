@@ -17,6 +17,11 @@ from .command import Command
 from .render import show
 from .streams import process_console, wait_for_input
 
+_USAGE = """\
+usage: cinbox repl [options]
+
+Runs Chill as you type it, and shows the value of each form.
+It takes the limits that `cinbox --help` lists, and they apply to each entry."""
 _PROMPTS = ("chill> ", "  ...> ")
 _END_OF_INPUT = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
 
@@ -24,6 +29,9 @@ _END_OF_INPUT = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
 def repl(words: list[str]) -> int:
     """Runs the REPL with these options until its input ends, and returns the exit status."""
     command = Command(words)
+    if "help" in command.values:
+        print(_USAGE)
+        return 0
     if command.positional or "gc" in command.values:
         raise UsageError("repl takes no program and no --gc; use (import NAME) to load NAME.chl")
     is_terminal = sys.stdin.isatty()
