@@ -71,6 +71,7 @@ export class Workbench {
 /** The ending of a request that the worker did not survive. */
 export function crashed(error: unknown): Ending {
   const message = "The playground could not finish this program, and has started its compiler again.";
-  const hint = error instanceof Error ? error.message : null;
+  const cause = error instanceof Error ? error.message : null;
+  const hint = cause?.includes("call stack") ? "an expression is too long, or nests too deeply, for a browser" : cause;
   return { kind: "error", problems: [{ file: "", line: 0, message, hint, excerpt: "", stack: [] }] };
 }

@@ -106,6 +106,25 @@ test("a million calls fit", async () => {
   await shows(page, "#output", "500000500000");
 });
 
+test("a worker that does not survive a program is replaced", async () => {
+  await run(inMain(`int a = rand()\nprintln(${"a + ".repeat(10_000)}1)`));
+  await shows(page, "#ending", "started its compiler again");
+  await run(inMain('println("back")'));
+  await shows(page, "#output", "back");
+});
+
+test("a recording asks for input at its last step, and goes on", async () => {
+  await write(page, inMain("int n = read_int()\nprintln(2 * n)"));
+  await page.keyboard.press("ControlOrMeta+Shift+Enter");
+  await shows(page, "#position", "Step 1 of 1");
+  await page.keyboard.press("End");
+  await page.fill("#step-console input", "21");
+  await page.keyboard.press("Enter");
+  await shows(page, "#position", "Step 2 of 2");
+  await page.keyboard.press("ArrowRight");
+  await shows(page, "#step-console", "42");
+});
+
 test("a list is a row that keeps still, and its garbage is marked", async () => {
   await open("example=list.cin", "steps");
   await shows(page, "#position", "Step 1 of");

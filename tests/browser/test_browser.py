@@ -154,6 +154,13 @@ def test_the_stack_nears_its_guard(page):
     assert regions["heap"]["start"] == 1 << 15
 
 
+def test_the_memory_of_assembly_is_as_its_run_left_it(page):
+    page.ask("run", name="main.asm", source="main: push 7\n push 8\n mov x0, 64\n sys 20\n sd x0, [0x5000]\n halt\n")
+    regions = {each["kind"]: each for each in page.ask("memory")["regions"]}
+    assert [regions[kind]["end"] - regions[kind]["start"] for kind in ("stack", "heap")] == [16, 64]
+    assert (regions["stack"]["pagesInUse"], regions["unused"]["pages"]) == (1, [{"start": 0x5000, "end": 0x6000}])
+
+
 def test_chill_can_be_stepped_through(page):
     last = record(page, "(let xs [1 [2]])\n(println xs)\n", name="main.chl")[-1]
     assert ([each["length"] for each in last["objects"]], last["output"]) == ([2, 1], "[1 [2]]\n")

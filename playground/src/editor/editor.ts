@@ -1,6 +1,12 @@
 /** The program's text, on CodeMirror. */
 
-import { acceptCompletion, closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
+import {
+  acceptCompletion,
+  closeBrackets,
+  closeBracketsKeymap,
+  moveCompletionSelection,
+  selectedCompletionIndex,
+} from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirror/commands";
 import { bracketMatching, indentOnInput } from "@codemirror/language";
 import { lintKeymap } from "@codemirror/lint";
@@ -16,7 +22,7 @@ import { format, tools } from "./tools";
 
 const KEYS = [
   { key: "Mod-Enter", run: () => true }, // The page runs the program.
-  { key: "Tab", run: acceptCompletion },
+  { key: "Tab", run: acceptBestCompletion },
   ...closeBracketsKeymap,
   ...defaultKeymap,
   ...searchKeymap,
@@ -24,6 +30,11 @@ const KEYS = [
   ...lintKeymap,
   indentWithTab,
 ];
+
+function acceptBestCompletion(view: EditorView): boolean {
+  if (selectedCompletionIndex(view.state) === null) moveCompletionSelection(true)(view);
+  return acceptCompletion(view);
+}
 
 export class Editor {
   onChange = () => {};

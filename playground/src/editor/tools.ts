@@ -20,6 +20,7 @@ export function tools(python: Python, text: Text): Extension {
   const completion = autocompletion({
     override: [completions(python, text)],
     icons: false,
+    selectOnOpen: false, // Many lines end in a name, and Enter must then start the next.
     activateOnTypingDelay: COMPLETION_DELAY_MS,
   });
   return [diagnostics(python, text), hover(python, text), completion];

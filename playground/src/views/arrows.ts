@@ -1,18 +1,14 @@
 /** The path of an arrow from a reference to the box that it leads to. */
 
-import type { Point, Size } from "./layout";
-
-export type Box = Point & Size;
+import type { Box, Point } from "./layout";
 
 const HEAD_ROOM = 3;
 const TITLE_MIDDLE = 12;
 
-/** `leavesDown` is for a reference that has nothing below it, as a tree's branch and a sequence's element have. */
-export function arrowPath(from: Point, to: Box, leavesDown: boolean): string {
-  const isBelow = to.y > from.y + 8;
+/** A tree's branch leaves its box downwards, and any other reference to the right. */
+export function arrowPath(from: Point, to: Box, isBranch: boolean): string {
+  if (isBranch && to.y > from.y) return intoTop(from, to);
   const distance = to.x - from.x;
-  if (leavesDown && isBelow && distance < 20) return intoTop(from, to);
-  if (leavesDown && isBelow) return curve(from, { x: from.x, y: to.y + TITLE_MIDDLE }, -12, 0, leftOf(to));
   if (distance > 12) {
     const reach = Math.min(distance / 2, 60);
     return curve(from, { x: from.x + reach, y: from.y }, -reach, 0, leftOf(to));
@@ -39,7 +35,13 @@ export function overheadPath(from: Point, to: Box, laneX: number): string {
 function intoTop(from: Point, to: Box): string {
   const end = { x: to.x + to.width / 2, y: to.y - HEAD_ROOM };
   const drop = end.y - from.y;
-  return curve(from, { x: from.x, y: from.y + drop / 2 }, (from.x - end.x) / 6, -drop / 2, end);
+  return curve(
+    from,
+    { x: from.x, y: from.y + drop / 2 },
+    Math.max(-16, Math.min((from.x - end.x) / 6, 16)),
+    -drop / 2,
+    end,
+  );
 }
 
 function leftOf(box: Box): Point {

@@ -7,7 +7,7 @@ import type { Cell, Compound, Frame, HeapObject } from "../protocol";
 export interface Reference {
   dot: HTMLElement;
   cell: Cell;
-  leavesDown: boolean;
+  isBranch: boolean;
 }
 
 /** Makes the boxes of one picture, and collects what its arrows need. */
@@ -37,7 +37,7 @@ export class Boxes {
     const isFlat = (shape === "sequence" || shape === "set") && !shown.some((cell) => cell.inPlace || cell.target);
     const parts = isFlat ? this.columns(shown, shape) : this.rows(shown);
     const hidden = length - cells.length;
-    const more = hidden > 0 && this.unfoldButton(id, `${hidden.toLocaleString("en")} more`);
+    const more = hidden > 0 && this.unfoldButton(id, `${hidden.toLocaleString("en")} more`, "Show more items");
     return element("div.parts", {}, parts, more);
   }
 
@@ -52,7 +52,7 @@ export class Boxes {
     return element(`div.columns.${kind}`, {}, ...cells.map(column));
   }
 
-  private value(cell: Cell, leavesDown: boolean): HTMLElement {
+  private value(cell: Cell, isBranch: boolean): HTMLElement {
     const value = element("span.value", { title: cell.type }, cell.text);
     value.classList.toggle("changed", Boolean(cell.isChanged));
     value.classList.toggle("null", Boolean(cell.isNull));
@@ -61,16 +61,16 @@ export class Boxes {
       value.append(this.parts(cell.inPlace, cell.inPlace.cells));
       this.inPlace.set(cell.inPlace.id, value);
     } else if (cell.unfolds) {
-      value.append(this.unfoldButton(cell.unfolds, "more"));
+      value.append(this.unfoldButton(cell.unfolds, "", "Show more objects"));
     } else if (cell.target) {
       const dot = element("span.dot", { role: "img", "aria-label": `refers to a ${cell.type}` });
       value.append(dot);
-      this.references.push({ dot, cell, leavesDown });
+      this.references.push({ dot, cell, isBranch });
     }
     return value;
   }
 
-  private unfoldButton(id: string, text: string): HTMLElement {
-    return element("button.link.unfold", { onclick: () => this.onUnfold(id) }, `… ${text}`);
+  private unfoldButton(id: string, text: string, title: string): HTMLElement {
+    return element("button.link.unfold", { title, onclick: () => this.onUnfold(id) }, `… ${text}`.trim());
   }
 }

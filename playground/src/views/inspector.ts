@@ -97,7 +97,7 @@ export class Inspector {
   }
 
   private select(chosen: Tab): void {
-    if (chosen !== "output" && this.busy.has(this.output)) this.output.stop(); // The worker does one thing at a time.
+    if (chosen !== "output" && this.busy.has(this.output)) this.releaseRun(); // The worker does one thing at a time.
     this.tab = chosen;
     for (const tab of TABS) {
       byId(`${tab}-tab`).ariaSelected = String(tab === chosen);

@@ -28,9 +28,11 @@ interface Node {
   age: number; // Of the oldest object from here down.
 }
 
-/** A part of the picture, with positions from its own corner. */
+export type Box = Point & Size;
+
+/** A part of the picture, with its objects' boxes from its own corner. */
 interface Block extends Size {
-  positions: Map<string, Point>;
+  boxes: Map<string, Box>;
   rootMiddle: number;
 }
 
@@ -105,7 +107,7 @@ export class Forest {
     const size = sizeOf(id);
     const branches = this.branches(node.object);
 
-    const head: Block = { ...size, positions: new Map([[id, { x: 0, y: 0 }]]), rootMiddle: size.width / 2 };
+    const head = singleBlock(id, size);
     let y = 0;
     for (const [cell, child] of node.children) {
       if (branches.includes(cell)) continue;
@@ -117,14 +119,16 @@ export class Forest {
     if (!children.some(Boolean)) return head;
 
     // A missing child keeps some room, so that a left child stands to the left.
-    const missing = { ...emptyBlock(), width: GAP.missingChild, rootMiddle: GAP.missingChild / 2 };
-    const level = emptyBlock();
-    const middles = children.map((child) => {
-      const block = child ? this.block(child, sizeOf) : missing;
-      const x = level.width && level.width + GAP.betweenSiblings;
-      place(level, block, x, 0);
-      return x + block.rootMiddle;
-    });
+    const missing = { width: GAP.missingChild, height: 1 };
+    let level = emptyBlock();
+    let middles: number[] = [];
+    for (const [index, child] of children.entries()) {
+      const block = child ? this.block(child, sizeOf) : singleBlock(`${id} has no ${index}`, missing);
+      const x = nearestFit(level, block);
+      const overhang = Math.max(-x, 0); // A deep subtree may reach out beneath its left sibling.
+      level = place(place(emptyBlock(), level, overhang, 0), block, x + overhang, 0);
+      middles = [...middles, x + block.rootMiddle].map((middle) => middle + overhang);
+    }
     const shift = (Math.min(...middles) + Math.max(...middles)) / 2 - head.rootMiddle;
     const tree = { ...emptyBlock(), rootMiddle: Math.max(shift, 0) + head.rootMiddle };
     place(tree, head, Math.max(shift, 0), 0);
@@ -142,12 +146,32 @@ function arrowsOf({ cells }: Compound): Cell[] {
   return cells.flatMap((cell) => (cell.inPlace ? arrowsOf(cell.inPlace) : cell.target ? [cell] : []));
 }
 
-function emptyBlock(): Block {
-  return { width: 0, height: 0, positions: new Map(), rootMiddle: 0 };
+function singleBlock(id: string, size: Size): Block {
+  return { ...size, boxes: new Map([[id, { x: 0, y: 0, ...size }]]), rootMiddle: size.width / 2 };
 }
 
-function place(whole: Block, part: Block, x: number, y: number): void {
-  for (const [id, point] of part.positions) whole.positions.set(id, { x: x + point.x, y: y + point.y });
+function emptyBlock(): Block {
+  return { width: 0, height: 0, boxes: new Map(), rootMiddle: 0 };
+}
+
+/** Adds a part to a block, and returns that block. */
+function place(whole: Block, part: Block, x: number, y: number): Block {
+  for (const [id, box] of part.boxes) whole.boxes.set(id, { ...box, x: x + box.x, y: y + box.y });
   whole.width = Math.max(whole.width, x + part.width);
   whole.height = Math.max(whole.height, y + part.height);
+  return whole;
+}
+
+/** How far right the second block must move, for each of its boxes to be past the first's at the same height. */
+function nearestFit(first: Block, second: Block): number {
+  const shifts = [...first.boxes.values()].flatMap((left) =>
+    [...second.boxes.values()]
+      .filter((right) => sharesHeight(left, right))
+      .map((right) => left.x + left.width + GAP.betweenSiblings - right.x),
+  );
+  return shifts.length ? Math.max(...shifts) : 0;
+}
+
+export function sharesHeight(first: Box, second: Box): boolean {
+  return first.y < second.y + second.height && second.y < first.y + first.height;
 }

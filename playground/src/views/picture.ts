@@ -2,9 +2,9 @@
 
 import { byId, element } from "../dom";
 import type { Step } from "../protocol";
-import { arrowPath, type Box, overheadPath } from "./arrows";
+import { arrowPath, overheadPath } from "./arrows";
 import { Boxes, type Reference } from "./boxes";
-import { Forest, type Point } from "./layout";
+import { type Box, Forest, sharesHeight } from "./layout";
 
 const MARGIN = 24;
 const LEAST_ZOOM = 0.7;
@@ -18,7 +18,7 @@ export class Picture {
   private readonly arrows = byId("arrows");
   private readonly objects = new Map<string, HTMLElement>();
   private readonly ages = new Map<string, number>();
-  private positions = new Map<string, Point>();
+  private positions = new Map<string, Box>();
 
   constructor(private readonly onUnfold: (id: string) => void) {}
 
@@ -52,7 +52,7 @@ export class Picture {
 
     // The column of frames never narrows, or the heap would jump at each return.
     this.frames.style.minWidth = `${this.frames.offsetWidth}px`;
-    const { positions, width, height } = forest.arrange((id) => sizeOf(this.objects.get(id)));
+    const { boxes: positions, width, height } = forest.arrange((id) => sizeOf(this.objects.get(id)));
     this.positions = positions;
     this.heap.style.width = `${width + MARGIN}px`;
     this.heap.style.height = `${height + MARGIN}px`;
@@ -73,7 +73,7 @@ export class Picture {
   private showInnermostCall(): void {
     const call = this.frames.lastElementChild?.getBoundingClientRect();
     const { top, bottom } = this.panel.getBoundingClientRect();
-    if (call && call.top > bottom - MARGIN) this.panel.scrollBy(0, Math.min(call.bottom - bottom + 8, call.top - top));
+    if (call && call.bottom > bottom) this.panel.scrollBy(0, Math.min(call.bottom - bottom + 8, call.top - top));
   }
 
   private move(id: string, x: number, y: number): void {
@@ -83,7 +83,7 @@ export class Picture {
     box.style.translate = `${x}px ${y}px`;
   }
 
-  private arrow({ dot, cell, leavesDown }: Reference, boxes: Boxes, placed: Box[]): SVGElement[] {
+  private arrow({ dot, cell, isBranch }: Reference, boxes: Boxes, placed: Box[]): SVGElement[] {
     const target = this.objects.get(cell.target ?? "") ?? boxes.inPlace.get(cell.target ?? "");
     if (!target) return [];
     const start = this.boxOf(dot);
@@ -94,7 +94,7 @@ export class Picture {
     const isBehindOthers = isVariable && placed.some((other) => hides(other, to));
 
     const path = document.createElementNS("http://www.w3.org/2000/svg", "path");
-    path.setAttribute("d", isBehindOthers ? overheadPath(from, to, heapX) : arrowPath(from, to, leavesDown));
+    path.setAttribute("d", isBehindOthers ? overheadPath(from, to, heapX) : arrowPath(from, to, isBranch));
     path.classList.toggle("variable", isVariable);
     path.classList.toggle("changed", Boolean(cell.isChanged));
     path.classList.toggle("garbage", dot.closest(".garbage") !== null);
@@ -120,5 +120,5 @@ function sizeOf(box: HTMLElement | undefined) {
 
 /** Whether one box stands in the way from the left to another. */
 function hides(first: Box, second: Box): boolean {
-  return first.x + first.width < second.x && first.y < second.y + second.height && second.y < first.y + first.height;
+  return first.x + first.width < second.x && sharesHeight(first, second);
 }

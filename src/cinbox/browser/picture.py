@@ -27,7 +27,7 @@ Json = dict[str, Any]
 MORE_OBJECTS = "objects"  # The key of `unfolded` that raises the number of objects.
 
 _FOLDED_PARTS = 16
-_MOST_OBJECTS = 48
+_MOST_OBJECTS = 32
 _MOST_CELLS = 400  # Past this many, only what the user has unfolded shows all its parts.
 _OUTER_FRAMES, _INNER_FRAMES = 2, 6
 _MOST_FRAMES_COUNTED = 500

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..abi.layout import CONTROL, DIRTY_UNIT_BITS, GUARD_BYTES, ORIGIN
 from ..abi.pages import PAGE_SIZE
+from ..abi.registers import GUARD_LINE, REGISTER_FILE, STACK_REGISTER
 from ..debug.machine import Range
 from .instance import BrowserInstance
 from .picture import Place
@@ -24,8 +25,10 @@ def describe_memory(instance: BrowserInstance, places: Sequence[Place] = ()) -> 
 
     heap_start = min(where.heap_base, where.mem_size)
     data_end = min(where.data_end, heap_start)
-    heap_end = max(address("heap_end"), heap_start)
-    stack_start = max(address("stack_pointer"), heap_end)
+    heap_pointer, stack_pointer = _pointers(instance)
+    heap_end = max(heap_start, min(heap_pointer, where.mem_size))
+    stack_end = max(heap_end, where.sp_init)
+    stack_start = max(heap_end, min(stack_pointer, stack_end))
     guard_end = min(heap_end + GUARD_BYTES, stack_start)
     extents = {
         "data": (0, data_end),
@@ -33,7 +36,7 @@ def describe_memory(instance: BrowserInstance, places: Sequence[Place] = ()) -> 
         "heap": (heap_start, heap_end),
         "guard": (heap_end, guard_end),
         "free": (guard_end, stack_start),
-        "stack": (stack_start, where.mem_size),
+        "stack": (stack_start, stack_end),
     }
     touched = [(0, data_end), (heap_start, address("heap_high")), extents["heap"], *_raw_stores(instance)]
     touched.append((min(address("stack_low"), stack_start), where.mem_size))
@@ -46,6 +49,14 @@ def describe_memory(instance: BrowserInstance, places: Sequence[Place] = ()) -> 
         "collections": instance.words[CONTROL["collections"]],
         "regions": [_region(kind, extent, pages, places) for kind, extent in extents.items()],
     }
+
+
+def _pointers(instance: BrowserInstance) -> tuple[int, int]:
+    """The heap's end and the stack pointer, as the program's addresses. Assembly keeps them with its registers."""
+    if not instance.executable.sources.is_ucpu:
+        return instance.words[CONTROL["heap_end"]] - ORIGIN, instance.words[CONTROL["stack_pointer"]] - ORIGIN
+    registers = memoryview(instance.guest_memory.read(REGISTER_FILE, ORIGIN - REGISTER_FILE)).cast("q")
+    return registers[GUARD_LINE] - GUARD_BYTES, registers[STACK_REGISTER]
 
 
 def _raw_stores(instance: BrowserInstance) -> list[Range]:
