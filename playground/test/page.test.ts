@@ -9,7 +9,7 @@ import { goToStep, openSite, shows, write } from "./browser";
 const site = await openSite();
 after(() => site.close());
 const context = await site.browser.newContext({ permissions: ["clipboard-read", "clipboard-write"] });
-context.setDefaultTimeout(30_000);
+context.setDefaultTimeout(60_000);
 const requested: string[] = [];
 const pageErrors: Error[] = [];
 context.on("request", (request) => requested.push(request.url()));

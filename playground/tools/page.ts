@@ -5,6 +5,7 @@ import { copyFileSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import { type BuildOptions, build } from "esbuild";
 import type { Example } from "../src/content";
+import { writeLicences } from "./licences";
 import { readLanguages } from "./python";
 import { parseTutorial } from "./tutorial";
 
@@ -38,6 +39,7 @@ export async function bundlePage(downloadBytes: number): Promise<void> {
     external: ["node:*", "ws"], // Pyodide imports these only under Node.
   });
   for (const name of ["index.html", "icon.svg"]) copyFileSync(`src/${name}`, `dist/${name}`);
+  writeLicences();
   await bundleServiceWorker();
 }
 

@@ -16,14 +16,15 @@ const COMPLETION_DELAY_MS = 200;
 
 /** The tools for a text as it was opened. A request that fails or is outdated shows nothing. */
 export function tools(python: Python, text: Text): Extension {
-  if (!languageOf(text.name).hasTools) return diagnostics(python, text);
+  const { hasTools } = languageOf(text.name);
+  // It is there for every language, because a timer of its own can outlive the text that started it.
   const completion = autocompletion({
-    override: [completions(python, text)],
+    override: hasTools ? [completions(python, text)] : [],
     icons: false,
     selectOnOpen: false, // Many lines end in a name, and Enter must then start the next.
     activateOnTypingDelay: COMPLETION_DELAY_MS,
   });
-  return [diagnostics(python, text), hover(python, text), completion];
+  return [diagnostics(python, text), hasTools ? hover(python, text) : [], completion];
 }
 
 export async function format(python: Python, text: Text, view: EditorView): Promise<void> {

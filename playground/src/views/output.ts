@@ -8,7 +8,7 @@ import { endingView } from "./ending";
 import { Transcript } from "./transcript";
 
 /** A run that the user has not asked for must not keep the editor's tools waiting. */
-const UNASKED_RUN_SECONDS = 2;
+const UNASKED_RUN_SECONDS = 3;
 const STOPPED: Ending = { kind: "stopped", problems: [] };
 
 export class OutputView {

@@ -87,6 +87,7 @@ export class Stepper {
 
   private unfold(id: string): void {
     this.unfolded[id] = (this.unfolded[id] ?? 0) + UNFOLDED_AT_ONCE;
+    this.slider.focus(); // The button that had the focus is about to be replaced.
     this.seek(this.wanted);
   }
 

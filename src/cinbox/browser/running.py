@@ -25,7 +25,7 @@ from .replay import Replay
 
 STEPPED_LANGUAGES = ("cin", "chill")
 
-_MOST_FRAME_BYTES = 1 << 27  # A recursion that needs more is taken to be endless.
+_MOST_FRAME_BYTES = 1 << 26  # A recursion that needs more is taken to be endless.
 _STEPS_BETWEEN_POLLS = 1 << 16
 
 
