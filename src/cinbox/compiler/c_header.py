@@ -85,7 +85,8 @@ void {name}_close({name}_vm *vm);
 /* Why the last call failed, as "FILE:LINE: message", or "" if it did not. */
 const char *{name}_error({name}_vm *vm);
 
-/* The length of a string that is a result or a callback's argument. Unlike strlen, it counts past any zero byte. */
+/* The length of a string that is a result, an error or a callback's argument; or 0 for NULL. Unlike strlen, it counts
+ * past any zero byte. */
 size_t {name}_length(const char *text);
 {functions}
 #ifdef __cplusplus

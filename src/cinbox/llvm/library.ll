@@ -5,11 +5,8 @@
 ;
 ; A library may have any name. So no symbol of our own may end as an exported one does, nor hold `_call_`.
 
-@empty_text = private constant [1 x i8] zeroinitializer
-@no_instance = private constant $no_instance
-@in_a_call = private constant $in_a_call
-@no_room = private constant $no_room
-@wrong_size = private constant $wrong_size
+; @empty_text, and the errors that need no guest.
+$fixed_texts
 @newline = private constant [1 x i8] c"\0A"
 @no_options = private constant [$option_bytes x i8] zeroinitializer
 @stdout = external global ptr
@@ -89,7 +86,8 @@ initialise:
 done:
   ret ptr %memory
 abandon:
-  call void @explain(ptr %options, ptr %pages)
+  %error = call ptr @error_text(ptr %memory)
+  call void @explain(ptr %options, ptr %error)
   call i32 @munmap(ptr %pages, i64 %mapped)
   ret ptr null
 refuse:
@@ -129,9 +127,27 @@ refuse:
 }
 
 define i64 @${name}_length(ptr %text) $attributes {
-  %length.at = getelementptr i64, ptr %text, i64 -1
+  %is_null = icmp eq ptr %text, null
+  %chosen = select i1 %is_null, ptr @empty_text, ptr %text
+  %length.at = getelementptr i64, ptr %chosen, i64 -1
   %length = load i64, ptr %length.at
   ret i64 %length
+}
+
+; The text of the latest failure. Its length is the first word of the mapping.
+define internal ptr @error_text(ptr %memory) nounwind {
+  %pages.at = $at(pages)
+  %pages = load ptr, ptr %pages.at
+  %text = getelementptr i64, ptr %pages, i64 1
+  ret ptr %text
+}
+
+define internal void @end_error_text(ptr %text, i64 %length) nounwind {
+  %length.at = getelementptr i64, ptr %text, i64 -1
+  store i64 %length, ptr %length.at
+  %end = getelementptr i8, ptr %text, i64 %length
+  store i8 0, ptr %end
+  ret void
 }
 
 define internal i64 @option(ptr %options, i64 %number, i64 %default) nounwind {
@@ -304,8 +320,9 @@ define internal i32 @run(ptr %memory) $attributes {
 define internal void @after_failure(ptr %memory, i32 %code) cold noinline nounwind {
   %pages.at = $at(pages)
   %pages = load ptr, ptr %pages.at
+  %text = call ptr @error_text(ptr %memory)
   %error.at = $at(error)
-  store ptr %pages, ptr %error.at
+  store ptr %text, ptr %error.at
   %nesting.at = $at(nesting)
   %nesting = load i64, ptr %nesting.at
   %is_outermost = icmp eq i64 %nesting, 0
@@ -456,21 +473,19 @@ define internal void @cinbox_write(ptr %memory, i64 %file, ptr %bytes, i64 %coun
   %is_empty = icmp eq i64 %count, 0
   br i1 %is_empty, label %done, label %look
 look:
-  %end.at = $at(captured_end)
-  %end = load ptr, ptr %end.at
-  %is_captured = icmp ne ptr %end, null
+  %captured.at = $at(is_captured)
+  %is_captured = load i1, ptr %captured.at
   br i1 %is_captured, label %capture, label %write
 capture:
-  %pages.at = $at(pages)
-  %text = load i64, ptr %pages.at
-  %last = add i64 %text, $longest_error
-  %position = ptrtoint ptr %end to i64
-  %room = sub i64 %last, %position
+  %text = call ptr @error_text(ptr %memory)
+  %length.at = getelementptr i64, ptr %text, i64 -1
+  %length = load i64, ptr %length.at
+  %end = getelementptr i8, ptr %text, i64 %length
+  %room = sub i64 $longest_error, %length
   %taken = call i64 @llvm.umin(i64 %count, i64 %room)
   call void @llvm.memcpy(ptr %end, ptr %bytes, i64 %taken, i1 false)
-  %new_end = getelementptr i8, ptr %end, i64 %taken
-  store i8 0, ptr %new_end
-  store ptr %new_end, ptr %end.at
+  %new_length = add i64 %length, %taken
+  call void @end_error_text(ptr %text, i64 %new_length)
   br label %done
 write:
   %options = $at(mem_size)
@@ -578,9 +593,8 @@ begin:
   %not_zero = call i64 @llvm.umax(i64 %code, i64 1)  ; A wild store must not make a failure look like success.
   %known_code = call i64 @llvm.umin(i64 %not_zero, i64 $misuse)
   store i64 %known_code, ptr %code.at
-  %pages.at = $at(pages)
-  %text = load ptr, ptr %pages.at
-  store i8 0, ptr %text
+  %text = call ptr @error_text(ptr %memory)
+  call void @end_error_text(ptr %text, i64 0)
   call void @fill_for_report(ptr %memory)
   call i1 @cinbox_resume(ptr %memory)
   %fuel.at = $at(fuel)
@@ -602,18 +616,16 @@ give_up:
 
 ; What is written from now on is the text of the error.
 define internal void @cinbox_capture(ptr %memory) nounwind {
-  %pages.at = $at(pages)
-  %text = load ptr, ptr %pages.at
-  %end.at = $at(captured_end)
-  store ptr %text, ptr %end.at
+  %captured.at = $at(is_captured)
+  store i1 true, ptr %captured.at
   ret void
 }
 
 ; Returns from the host's innermost call, with the code of the report.
 define internal void @cinbox_escape(ptr %memory) noreturn nounwind {
   call i1 @cinbox_resume(ptr %memory)
-  %end.at = $at(captured_end)
-  store ptr null, ptr %end.at
+  %captured.at = $at(is_captured)
+  store i1 false, ptr %captured.at
   %code.at = $at(code)
   %code = load i64, ptr %code.at
   store i64 0, ptr %code.at

@@ -31,7 +31,7 @@ _OWN_WORDS = (
     "guest_stack",  # Where the frames of the next call start.
     "error",  # What NAME_error returns.
     "code",  # Of the failure that is being reported.
-    "captured_end",  # Where the text of the error goes on, while it is being written.
+    "is_captured",  # What the guest writes goes to the text of the error.
     "inner_code",  # Of the last call that the current callback has made.
     "nesting",
     "host_stack_low",
@@ -68,7 +68,7 @@ _CONSTANTS = {
     "most_default_stack": abi.MOST_DEFAULT_STACK_BYTES,
     "margin": MARGIN_BYTES,
     "error_bytes": _ERROR_BYTES,
-    "longest_error": _ERROR_BYTES - 1,
+    "longest_error": _ERROR_BYTES - WORD - 1,
     "below_stack": _ERROR_BYTES + SPARE_STACK_BYTES,
     "besides_stack": _ERROR_BYTES + SPARE_STACK_BYTES + _PAGE_OFFSET,
     "margins": 2 * MARGIN_BYTES - _PAGE_OFFSET,
@@ -130,10 +130,11 @@ def _filled_in(text: str, name: str, interface: Interface, defaults: Defaults, f
         "no_room": "Cannot reserve address space for the instance's memory",
         "wrong_size": f"mem_size must be {needed}",
     }
+    texts = {"empty_text": "", **{error: f"{file}: {message}" for error, message in errors.items()}}
     values = {
         **_CONSTANTS,
         **_memory_layout(defaults),
-        **{error: constant(encode(f"{file}: {message}\0")) for error, message in errors.items()},
+        "fixed_texts": "\n".join(_fixed_text(symbol, encode(content)) for symbol, content in texts.items()),
         "name": name,
         "option_bytes": option_bytes,
         "outgoing": outgoing,
@@ -147,6 +148,15 @@ def _filled_in(text: str, name: str, interface: Interface, defaults: Defaults, f
     }
     text = re.sub(r"\$at\((\w+)\)", lambda found: f"getelementptr i8, ptr %memory, i64 {offsets[found[1]]}", text)
     return Template(text).substitute(values)
+
+
+def _fixed_text(symbol: str, content: bytes) -> str:
+    """Defines a string as the host gets them all: its length is in the word before it, and a zero byte follows it."""
+    whole = len(content).to_bytes(WORD, "little") + content + b"\0"
+    return (
+        f"@{symbol}.whole = private constant {constant(whole)}, align {WORD}\n"
+        f"@{symbol} = private alias i8, getelementptr (i8, ptr @{symbol}.whole, i64 {WORD})"
+    )
 
 
 def _memory_layout(defaults: Defaults) -> dict[str, object]:

@@ -65,7 +65,8 @@ static shop_vm *open_for(Host *host, uint64_t mem_size, uint64_t max_instruction
 static void expect(shop_vm *vm, int code, int expected) {
     assert(code == expected);
     puts(shop_error(vm));
-    assert(shop_call_count(vm, NULL) == SHOP_OK && !*shop_error(vm));
+    assert(shop_length(shop_error(vm)) == strlen(shop_error(vm)));
+    assert(shop_call_count(vm, NULL) == SHOP_OK && !*shop_error(vm) && shop_length(shop_error(vm)) == 0);
 }
 
 static void values(void) {
@@ -123,6 +124,7 @@ static void errors(void) {
     expect(vm, shop_call_price(vm, 1, "DE", NULL), SHOP_HOST_ERROR);
     shop_close(vm);
     assert(shop_call_count(NULL, NULL) == SHOP_MISUSE && *shop_error(NULL));
+    assert(shop_length(shop_error(NULL)) == strlen(shop_error(NULL)) && shop_length(NULL) == 0);
     shop_close(NULL);
     assert(!shop_open(&(shop_options){.mem_size = 1, .output = output, .error_output = output, .context = &(Host){0}}));
 }
