@@ -72,7 +72,7 @@ def test_errors_read_as_pythons(host):
     assert [line.partition(", free")[0] for line in found] == [line.partition(", free")[0] for line in expected]
 
 
-@pytest.mark.parametrize("scenario", ["collections", "threads", "cycles"])
+@pytest.mark.parametrize("scenario", ["collections", "threads", "cycles", "signals"])
 def test_the_hosts_own_assertions_hold(host, scenario):
     assert host(scenario) == []
 

@@ -3,9 +3,12 @@
 #define _GNU_SOURCE
 #include <assert.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
+#include <time.h>
 
 #include "shop.h"
 
@@ -193,10 +196,29 @@ static void cycles(void) {
     assert(mapped_pages() - before < 1000);
 }
 
+static void ignore(int signal) {}
+
+static double milliseconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
+}
+
+/* The host's own signals do not cut a sleep short. */
+static void signals(void) {
+    shop_vm *vm = shop_open(NULL);
+    struct timeval often = {.tv_usec = 5000};
+    signal(SIGALRM, ignore);
+    setitimer(ITIMER_REAL, &(struct itimerval){often, often}, NULL);
+    double start = milliseconds_now();
+    assert(!shop_call_doze(vm, 100) && milliseconds_now() - start >= 100);
+    shop_close(vm);
+}
+
 int main(int count, char **words) {
-    const char *names[] = {"values", "errors", "collections", "threads", "cycles"};
-    void (*scenarios[])(void) = {values, errors, collections, threads, cycles};
-    for (int i = 0; i < 5; i++) {
+    const char *names[] = {"values", "errors", "collections", "threads", "cycles", "signals"};
+    void (*scenarios[])(void) = {values, errors, collections, threads, cycles, signals};
+    for (int i = 0; i < 6; i++) {
         if (strcmp(words[1], names[i])) continue;
         scenarios[i]();
         return 0;
