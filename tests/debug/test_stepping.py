@@ -172,6 +172,7 @@ CIN_WATCHES = {
     "unset": "null",
     'unset == null && !unset && unset == "" && unset + "a" == "a"': "true",
     "empty != null && empty && empty == unset": "true",
+    "unset == 0 && empty != 0 && view != 0": "true",
     "odd": r'"a\xff\\"',
     "gone": "No variable gone is in sight here",
     "view[2]": "Index out of range: the index is 2, and the length is 2",

@@ -84,9 +84,7 @@ class Evaluator:
         value = self.value(condition)
         if self._is_chill and value.type_name != "Boolean":
             raise ExpressionError(f"A condition must be T or F, not {value.type_name}")
-        if isinstance(value, Scalar) and isinstance(value.plain, int | float):
-            return bool(value.plain)
-        return not _is_null(value)
+        return bool(value.plain) if isinstance(value, Scalar) and _is_number(value) else not _is_null(value)
 
     def _named(self, name: str) -> Value:
         in_sight = self._frame.site.variables if self._frame else ()
@@ -110,10 +108,8 @@ class Evaluator:
 
     def _apply(self, name: str, operands: list[Value]) -> Value:
         match name, operands:
-            case "==" | "!=", [Scalar(plain=None), other] | [other, Scalar(plain=None)]:
-                return self._scalar(_is_null(other) == (name == "=="))
             case "==" | "!=", [left, right]:
-                return self._scalar(self._same(left, right) == (name == "=="))
+                return self._scalar(self._equal(left, right) == (name == "=="))
             case "size", [Compound(shape="sequence" | "map" | "set") as compound]:
                 return self._scalar(compound.length)
             case "size", [Scalar(plain=bytes() as text)]:
@@ -170,6 +166,15 @@ class Evaluator:
                 return value
         return None
 
+    def _equal(self, left: Value, right: Value) -> bool:
+        """A comparison with null asks whether the other is null. In CIN, so does that of a reference with 0."""
+        for one, other in ((left, right), (right, left)):
+            if isinstance(one, Scalar):
+                stands_for_null = one.plain == 0 and not self._is_chill and not _is_number(other)
+                if one.plain is None or stands_for_null:
+                    return _is_null(other)
+        return self._same(left, right)
+
     def _same(self, left: Value, right: Value) -> bool:
         """Objects are compared by identity, and all else by value."""
         waiting, compared = [(left, right)], set()
@@ -198,6 +203,10 @@ class Evaluator:
                         return False
                     waiting.append((value, others[label]))
         return True
+
+
+def _is_number(value: Value) -> bool:
+    return isinstance(value, Scalar) and isinstance(value.plain, _NUMBERS)
 
 
 def _is_null(value: Value) -> bool:
