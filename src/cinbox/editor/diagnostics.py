@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import NamedTuple
 
 from ..base.errors import abridged
 from ..base.source import Source
+from ..front.cin import syntax
 from ..front.unit import GUEST, Problem
 from .fixes import Fix, fix_for
 from .program import Program
@@ -57,7 +59,7 @@ def _import_of(program: Program, importer: Text, imported: Text) -> Place | None
     start, goal = program.source_of(importer), program.source_of(imported)
     for (source, name), opened in program.unit.opened.items():
         if source is start and goal in _reached_from(program, opened):
-            return _line_naming(importer, os.path.splitext(os.path.basename(name))[0])
+            return _line_importing(program, source, name)
     return Place(importer, 0, 0) if importer is program.main else None
 
 
@@ -69,10 +71,22 @@ def _reached_from(program: Program, start: Source) -> list[Source]:
     return reached
 
 
+def _line_importing(program: Program, source: Source, name: str) -> Place:
+    """CIN's tree says where its imports lie. The other languages leave none, so their text is searched."""
+    text = program.text_of(source)
+    for node in program.index.trees.get(source, ()):
+        if isinstance(node, syntax.Import) and node.path == name:
+            path = program.place(node.span)
+            start = text.content.rfind("\n", 0, path.start) + 1
+            return Place(text, start, start + len(text.content[start:].partition("\n")[0]))
+    return _line_naming(text, os.path.splitext(os.path.basename(name))[0])
+
+
 def _line_naming(text: Text, stem: str) -> Place:
     start = 0
     for line in text.content.split("\n"):
-        if stem in line and ("import" in line.lower() or "include" in line.lower()):
+        code = line.partition(";")[0]
+        if re.search("import|include", code, re.IGNORECASE) and re.search(rf"(?<!\w){re.escape(stem)}(?!\w)", code):
             return Place(text, start, start + len(line))
         start += len(line) + 1
     return Place(text, 0, 0)
