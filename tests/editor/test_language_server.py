@@ -90,7 +90,7 @@ def labels(answer):
         ("var q‸ = ps[0].moved(1, 2)", "Point q"),
         ('print("😀词", f"{‸SIZE}")', "const int SIZE = 3"),
         ("ps.p‸op()", "function list<Point>.pop() -> Point\n```\n\nAdd and remove at the end"),
-        ("sub‸str(s, 1, 2)", "substr(text s, int start, int n) -> string\n```\n\n`start` is clamped"),
+        ("sub‸str(s, 1, 2)", "substr(text s, int start, int n) -> string\n```\n\nThe `n` bytes"),
         ("file_r‸ead(s)", "Needs: files"),
         ("Fr‸ac f", "Programs may read and write both fields."),
         ("Colour c‸ = RED", "Colour c"),
