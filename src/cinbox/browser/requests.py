@@ -32,6 +32,10 @@ if TYPE_CHECKING:
 Json = dict[str, Any]
 
 _MOST_OUTPUT_BYTES = 1 << 24
+_INSTEAD_OF_OPTIONS = {
+    "--allow": "a program in the playground cannot reach anything outside it",
+    "--mem-size": "the Memory view sets the size of the memory",
+}
 
 
 class Playground:
@@ -171,13 +175,18 @@ def _failure(error: Error) -> Json:
 def _problem(error: Error) -> Json:
     place = error.location or Location("")
     stack = error.stack if isinstance(error, RunError) else ()
-    lacks_capability = "--allow" in (error.hint or "")
     return _place(place) | {
         "message": error.message,
-        "hint": "a program in the playground cannot reach anything outside it" if lacks_capability else error.hint,
+        "hint": _hint(error),
         "excerpt": place.text,
         "stack": [{"function": call.function} | _place(call.location or Location("")) for call in stack],
     }
+
+
+def _hint(error: Error) -> str | None:
+    """Where an error advises an option of the command, this says what the page has instead."""
+    advice = f"{error.message} {error.hint}" if isinstance(error, RunError) else ""
+    return next((hint for option, hint in _INSTEAD_OF_OPTIONS.items() if option in advice), error.hint)
 
 
 def _place(place: Location) -> Json:
