@@ -208,6 +208,9 @@ REFUSALS = [
     ("int a[999]\nfunction main() { print(a[1]) }", ["--emit", "wasm", "--mem-size", "1K"], 1, "a larger --mem-size"),
     ("function main() {}", ["--emit", "wasm", "--timeout", "1"], 2, "--timeout cannot go with --emit wasm"),
     ("function main() {}", ["--emit", "wasm", "-o", "p.cin"], 1, "it is the program itself"),
+    ("function main() {}", ["--build-lib", "--max-instrucions", "9"], 2, "did you mean --max-instructions?"),
+    ("function main() {}", ["--emit", "wasm", "q.cin"], 2, "takes one program, and nothing such as 'q.cin'"),
+    ("function main() {}", ["--build-lib", "-o", "libmy-rules.so"], 2, "try libmy_rules.so"),
 ]
 
 

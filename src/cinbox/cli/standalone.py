@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .arguments import UsageError
+from .arguments import CommandLine, UsageError
 from .command import Command
 
 TYPE_CHECKING = False
@@ -32,6 +32,8 @@ def build_executable(command: Command) -> int:
 
 def build_library(command: Command) -> int:
     """The files go beside the program. -o names a folder for them, or the library itself."""
+    from ..compiler.c_names import library_name
+
     options = _options(command, "--build-lib", (*_BUILT_IN, "max-instructions"))
     output = command.values.get("output")
     if not output:
@@ -41,8 +43,10 @@ def build_library(command: Command) -> int:
     else:
         folder, file = os.path.split(output)
         name = file.removeprefix("lib").removesuffix(".so")
-        if file != f"lib{name}.so":
+        if not name or file != f"lib{name}.so":
             raise UsageError(f"with --build-lib, -o names a folder that exists or a file libNAME.so, not '{output}'")
+        if (allowed := library_name(name)) != name:
+            raise UsageError(f"'{name}' cannot start the names of a C library; try lib{allowed}.so")
     library = command.program.to_library(name, command.values.get("cpu", "baseline"), **options)
     for file, content in library.files.items():
         command.write(os.path.join(folder, file), [content])
@@ -51,6 +55,10 @@ def build_library(command: Command) -> int:
 
 
 def _options(command: Command, action: str, built_in: tuple[str, ...] = _BUILT_IN) -> dict[str, Any]:
+    if command.stray:
+        CommandLine(command.stray)  # No program runs to take it, so this refuses it.
+    if surplus := command.positional[1:]:
+        raise UsageError(f"{action} takes one program, and nothing such as '{surplus[0]}' after it")
     for name in _DONE_BY_PYTHON:
         if name in command.values and name not in built_in:
             raise UsageError(f"--{name} cannot go with {action}: it needs cinbox at run time")
