@@ -63,8 +63,9 @@ def test_errors_read_as_pythons(host):
         "shop.cin:13: The host function rate() failed with status 42",
         "shop.cin:16: pick() argument 1: the pointer is NULL, but the size is not 0",
         "shop.cin:32: instruction limit reached (50000000 steps)",
-        "shop.cin:36: Stack overflow (collides with heap)",
+        "shop.cin:36: Stack overflow: calls through host functions nest too deeply",
         "shop.cin:13: Undefined label: rate (the host does not define it)",
+        "shop.cin:50: Unknown channel: out (the host's channels.close is NULL)",
         "output: shop.cin: mem_size must be at least",
     ]
     found = host("errors")[: len(expected)]

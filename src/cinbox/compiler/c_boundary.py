@@ -127,7 +127,8 @@ class CBoundary(Unhosted):
             b.call(function)
             b.ret()
         b.block = too_deep
-        b.fail("depth")
+        b.call(self._system("refuse_nesting"))
+        b.ret()
         return entry
 
     def _wrapper(self, name: str, function: Function) -> Function | None:

@@ -125,6 +125,7 @@ static void errors(void) {
 
     vm = shop_open(NULL);
     expect(vm, shop_call_price(vm, 1, "DE", NULL), SHOP_HOST_ERROR);
+    expect(vm, shop_call_hang_up(vm), SHOP_HOST_ERROR);
     shop_close(vm);
     assert(shop_call_count(NULL, NULL) == SHOP_MISUSE && *shop_error(NULL));
     assert(shop_length(shop_error(NULL)) == strlen(shop_error(NULL)) && shop_length(NULL) == 0);
