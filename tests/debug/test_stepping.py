@@ -382,6 +382,21 @@ def test_a_program_that_keeps_reading_forgets_its_distant_past(debug, tmp_path, 
     assert (tmp_path / "log").stat().st_size == 4000
 
 
+def test_a_variable_whose_declaration_a_switch_has_passed_has_its_default(debug):
+    text = """function main() {
+        for (int i = 0; i < 2; i++) {
+            switch (i) {
+                case 0:
+                    int n = 7
+                    break
+                default:
+                    println(i) // stop
+            }
+        }
+    }"""
+    assert debug(text).shown() == {"i": "1", "n": "0"}
+
+
 def test_a_function_with_many_variables(debug):
     lines = [f' int v{n} = v{n - 1} + 1; string s{n} = "s" + v{n}' for n in range(1, 40)]
     loop = " for (int i = 0; i < 3; i++) {\n  v1 += v2 // stop\n }\n println(v1, s39)\n}\nfunction main() { many(0) }"

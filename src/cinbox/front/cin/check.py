@@ -391,8 +391,8 @@ class Checker(ExpressionChecker):
                 self.warner.of_earlier_groups.update(variables)
         if self.warner:
             self.warner.switch(node, switch, self)
-        # A jump may pass the declaration of a variable that a later group uses.
-        passed = [variable for variable, uses in declared if variable.uses > uses]
+        # A jump may pass the declaration of a variable that a later group uses, or that a debugger shows there.
+        passed = [variable for variable, uses in declared if variable.uses > uses or self.unit.debug]
         for variable in passed:
             variable.is_assigned = True
         return [*(_default(node, variable) for variable in passed), switch]
