@@ -269,6 +269,7 @@ def test_names_become_identifiers():
     names = ["a-b", "a_b", "a.b", "a_b_2", "+"]
     assert distinct(names, list(map(identifier, names))) == ["a_b_3", "a_b", "a_b_4", "a_b_2", "x2b"]
     assert list(map(library_name, ["my rules", "2048", "sem", "_x"])) == ["my_rules", "cin_2048", "cin_sem", "cin_x"]
+    assert library_name("sched") == "cin_sched"
     assert list(map(bare_name, ["new", "EOF", "size_t", "_1"])) == ["new_", "EOF_", "size_t_", "x1"]
 
 

@@ -17,9 +17,10 @@ _MACROS = "complex errno i386 imaginary linux math_errhandling noreturn stderr s
 _RESERVED = frozenset((_KEYWORDS + _MACROS).split())
 
 # A library of such a name would hide a part of the C library: a file, or a function such as `sem_open`.
+# The last group are headers that others include, as pthread.h does sched.h.
 _PARTS_OF_LIBC = """
     c dl m pthread rt  iconv mq sem shm  assert ctype errno features limits math signal stdarg stdbool stddef stdint
-    stdio stdlib string strings time unistd
+    stdio stdlib string strings time unistd  alloca endian libintl locale sched syscall wchar wctype
 """
 
 
