@@ -20,7 +20,7 @@ _RESERVED = frozenset((_KEYWORDS + _MACROS).split())
 # The last group are headers that others include, as pthread.h does sched.h.
 _PARTS_OF_LIBC = """
     c dl m pthread rt  iconv mq sem shm  assert ctype errno features limits math signal stdarg stdbool stddef stdint
-    stdio stdlib string strings time unistd  alloca endian libintl locale sched syscall wchar wctype
+    stdio stdlib string strings time unistd  alloca endian locale sched semaphore syscall wchar wctype
 """
 
 
