@@ -6,7 +6,7 @@ import socket
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 
@@ -108,7 +108,8 @@ def test_a_sockets_own_timeout_holds():
 
 def test_the_timeout_holds_on_a_file_that_hides_its_socket():
     near, far = socket.socketpair()
-    with near, far, near.makefile("rwb") as both:
+    with near, far:
+        both = near.makefile("rwb")
         vm = cinbox.VM(PROGRAM, stdin=both, timeout=0.1)
         with pytest.raises(cinbox.TimeLimitError):
             vm.call("line")
@@ -117,6 +118,8 @@ def test_the_timeout_holds_on_a_file_that_hides_its_socket():
         with pytest.raises(cinbox.TimeLimitError):
             cinbox.VM(PROGRAM, stdout=both, timeout=0.1).call("count", 10**9)
         far.close()
+        with suppress(BrokenPipeError):  # Newer Pythons report what is left in its buffer.
+            both.close()
 
 
 @pytest.mark.parametrize("mode", ["w+", "w+b"])

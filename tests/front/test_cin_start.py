@@ -19,7 +19,7 @@ def test_a_first_run_imports_nothing_heavy(tmp_path, quick_command):
     (tmp_path / "main.cin").write_text(SOURCE)
     assert quick_command("--no-cache", "main.cin").returncode == 0  # This rebuilds a checkout's stale archive.
     script = """
-import sys
+import ctypes, sys  # From Python 3.13, ctypes itself imports threading.
 at_start = set(sys.modules)
 from cinbox.cli.main import run_command
 assert run_command(["--no-cache", sys.argv[1]]) == 0
