@@ -1,6 +1,7 @@
 """Writes the tables of docs/assembly.md from the code: `python tests/front/ucpu/assembly_reference.py`."""
 
 import re
+import textwrap
 from pathlib import Path
 
 from cinbox.abi.host_calls import HOST_CALLS, NOT_PROVIDED
@@ -34,7 +35,7 @@ def system():
 def host():
     rows = sorted((call.number, f"`{call.sys_name}`", f"`{call.declaration}`") for call in HOST_CALLS.values())
     absent = ", ".join(str(number) for number, _ in sorted(NOT_PROVIDED.values()))
-    return table(("No.", "Name", "Builtin"), rows) + f"\nNot provided: {absent}.\n"
+    return table(("No.", "Name", "Builtin"), rows) + "\n" + textwrap.fill(f"Not provided: {absent}.", 120) + "\n"
 
 
 def current_page():
