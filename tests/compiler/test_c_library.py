@@ -18,6 +18,7 @@ import cinbox
 from cinbox.abi import c_library as abi
 from cinbox.abi.layout import ORIGIN, WORD
 from cinbox.compiler.c_names import bare_name, distinct, identifier, library_name
+from cinbox.ir.types import wrap64
 
 pytestmark = [needs.linux, needs.executables, pytest.mark.skipif(not shutil.which("cc"), reason="needs cc")]
 
@@ -91,7 +92,7 @@ class Failed(Exception):
 class Instance:
     """An instance of a library whose values are all messages, and which has one extern."""
 
-    def __init__(self, folder, name, extern):
+    def __init__(self, folder, name, extern, **options):
         self.library, self.name = ctypes.CDLL(str(folder / f"lib{name}.so")), name
         self.incoming, self.outgoing = [], []
         self.callbacks = [
@@ -101,7 +102,8 @@ class Instance:
             GIVE(lambda _, value, size, *to: self.give(extern(decode(ctypes.string_at(value, size))), *to)),
         ]
         closed = abi.ERROR_CHANNEL_CLOSED
-        words = [0] * len(abi.OPTIONS) + [ctypes.cast(each, c_void_p).value for each in self.callbacks]
+        words = [options.get(option, 0) for option in abi.OPTIONS]
+        words += [ctypes.cast(each, c_void_p).value for each in self.callbacks]
         self.vm = c_void_p(self.function("open", c_void_p)((c_uint64 * len(words))(*words)))
 
     def function(self, name, result=c_int):
@@ -215,6 +217,47 @@ def test_damaged_messages_fit_or_are_refused(instances):
         except Failed as failure:
             codes.add(failure.args[0])
     assert codes == {abi.ERROR_BAD_VALUE}
+
+
+@pytest.fixture(scope="module")
+def greedy_library(folder):
+    build(folder, "greedy.cin")
+
+
+@pytest.fixture
+def limited(folder, greedy_library):
+    instance = Instance(folder, "greedy", lambda texts: [], mem_size=1 << 24, max_instructions=1_000_000)
+    yield instance
+    instance.function("close")(instance.vm)
+
+
+def failure_of(instance, name, *arguments):
+    with pytest.raises(Failed) as raised:
+        instance.call(name, *arguments)
+    return raised.value.args
+
+
+def test_a_result_that_fills_the_heap_is_let_go(limited):
+    assert failure_of(limited, "tree", [60])[0] == abi.ERROR_HEAP_EXHAUSTED
+    assert limited.call("filled", [700_000]) == encode({"row": 1, "column": 700_000})
+
+
+@pytest.mark.parametrize("count", [1, 2], ids=["extern", "channel"])
+def test_a_callbacks_arguments_take_steps(limited, count):
+    assert failure_of(limited, "flood", ["x" * 100_000] * count)[0] == abi.ERROR_INSTRUCTION_LIMIT
+
+
+def test_only_a_message_whose_keys_collide_takes_steps(limited):
+    rows, golden = range(30_000), 0x9E3779B97F4A7C15  # Of hashing.cin.
+    assert limited.call("cells", [[row, row] for row in rows]) == encode({"row": len(rows), "column": 0})
+    colliding = [[row, wrap64(-row * golden)] for row in rows]
+    assert failure_of(limited, "cells", colliding)[0] == abi.ERROR_INSTRUCTION_LIMIT
+
+
+def test_a_deep_misfit_is_found_in_one_pass(limited):
+    message = Raw(b"\x82\xa7numbers\x90\xa4left" * 900 + encode({"numbers": [0] * 200_000 + [None]}))
+    _, text = failure_of(limited, "root", message)
+    assert text.endswith('["left"]["numbers"][200000]: expected int, not nil')
 
 
 def test_channels_are_callbacks(instances):

@@ -236,8 +236,7 @@ class CBoundary(Unhosted):
             self.interface.callbacks.append(Prototype(name, values, result and self._value("", result)))
 
         b = Builder(stub)
-        with self._converting(b, parameters):
-            prepared = [self._prepared(b, each, words) for each, words in zip(parameters, arguments, strict=True)]
+        prepared = [self._prepared(b, each, words) for each, words in zip(parameters, arguments, strict=True)]
         given, slot = [], 0
         for each, words in zip(parameters, prepared, strict=True):
             given.append(self._give(b, each.form, words, slot))
@@ -261,8 +260,7 @@ class CBoundary(Unhosted):
         returned: list[Operand] = []
         match verb, [each.kind.name for each in parameters], result:
             case "send", ["string", _], None:
-                with self._uncounted(b):
-                    message = self._written(b, parameters[1], arguments[1])
+                message = self._written(b, parameters[1], arguments[1])
                 b.call(self._system("send"), *arguments[0], message)
             case "receive", ["string"], _Passed() as received:
                 message = b.call(self._system("receive_message"), *arguments[0])
@@ -309,7 +307,11 @@ class CBoundary(Unhosted):
 
     @contextmanager
     def _uncounted(self, b: Builder) -> Iterator[None]:
-        """What is built inside takes no steps, as converting takes none under Python."""
+        """What is built inside takes no steps, as converting takes none under Python.
+
+        It is not for a callback's arguments. The program chooses how large and how many those are, and a library has
+        no time limit to stop it.
+        """
         if not self._counts_conversions:
             b.call(self._system("pause_counting"))
         yield

@@ -533,7 +533,23 @@ define internal void @cinbox_pause(ptr %memory) nounwind {
   ret void
 }
 
-; Returns whether they were set aside.
+; While they are set aside, gives this many more than those in the place of endless ones.
+define internal void @cinbox_ration(ptr %memory, i64 %steps) nounwind {
+  %paused.at = $at(is_paused)
+  %is_paused = load i1, ptr %paused.at
+  br i1 %is_paused, label %ration, label %done
+ration:
+  %aside.at = $at(fuel_aside)
+  %aside = load i64, ptr %aside.at
+  %fuel = add i64 %aside, %steps
+  %fuel.at = $at(fuel)
+  store i64 %fuel, ptr %fuel.at
+  br label %done
+done:
+  ret void
+}
+
+; Returns whether they were set aside. It gives back no more than are left of a ration.
 define internal i1 @cinbox_resume(ptr %memory) nounwind {
   %paused.at = $at(is_paused)
   %is_paused = load i1, ptr %paused.at
@@ -541,8 +557,10 @@ define internal i1 @cinbox_resume(ptr %memory) nounwind {
 resume:
   store i1 false, ptr %paused.at
   %aside.at = $at(fuel_aside)
-  %fuel = load i64, ptr %aside.at
+  %aside = load i64, ptr %aside.at
   %fuel.at = $at(fuel)
+  %left = load i64, ptr %fuel.at
+  %fuel = call i64 @llvm.smin(i64 %aside, i64 %left)
   store i64 %fuel, ptr %fuel.at
   br label %done
 done:
@@ -623,6 +641,8 @@ define internal void @cinbox_capture(ptr %memory) nounwind {
 
 ; Returns from the host's innermost call, with the code of the report.
 define internal void @cinbox_escape(ptr %memory) noreturn nounwind {
+  %fuel.at = $at(fuel)
+  store i64 $endless, ptr %fuel.at  ; The report's steps are not a ration.
   call i1 @cinbox_resume(ptr %memory)
   %captured.at = $at(is_captured)
   store i1 false, ptr %captured.at
