@@ -5,7 +5,8 @@
  * |---|---|
  * | `python.ts`, `protocol.ts`, `worker/` | Asking Python, and giving it the browser's engine. |
  * | `workbench.ts`, `editor/` | The open program. |
- * | `documents.ts`, `storage.ts`, `toolbar.ts`, `offline.ts` | Keeping and sharing programs, and the page itself. |
+ * | `documents.ts`, `storage.ts`, `toolbar.ts` | Keeping and sharing programs. |
+ * | `offline.ts`, `updates.ts` | Keeping the page itself. |
  * | `views/` | Output, steps, memory, code, and the tour. |
  */
 
@@ -15,6 +16,7 @@ import { byId, element, notify } from "./dom";
 import { Python, type Status } from "./python";
 import { recall, remember } from "./storage";
 import { Toolbar } from "./toolbar";
+import { followUpdates, keepForOffline } from "./updates";
 import { Inspector } from "./views/inspector";
 import { byteSize } from "./views/memory";
 import { routeOfLesson, Tour } from "./views/tour";
@@ -37,8 +39,7 @@ function showStatus(status: Status): void {
     byId("loading-text").textContent =
       `The compiler could not start. Reload the page to try again. (${status.message})`;
   } else {
-    // Only now, so that it does not download the same files at the same time.
-    navigator.serviceWorker?.register("offline.js").catch(console.warn);
+    keepForOffline(); // Only now, so that it does not download the same files at the same time.
   }
 }
 
@@ -92,3 +93,4 @@ byId("memory-size").append(...MEMORY_SIZES.map((size) => element("option", { val
 addEventListener("hashchange", openRoute);
 addEventListener("keydown", pressShortcut);
 openRoute();
+followUpdates().catch(console.warn);

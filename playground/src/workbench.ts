@@ -1,7 +1,7 @@
 /** What every view works on: the open program, its editor, and Python. */
 
 import { type Language, languageOf } from "./content";
-import { filesBeside, keep, type Program } from "./documents";
+import { filesBeside, keep, type Program, programAt } from "./documents";
 import { byId } from "./dom";
 import { Editor } from "./editor/editor";
 import type { Ending, Launch } from "./protocol";
@@ -15,21 +15,26 @@ export class Workbench {
   readonly editor: Editor;
   private readonly input = byId<HTMLTextAreaElement>("input");
   private readonly memory = byId<HTMLSelectElement>("memory-size");
+  private lastKept = ""; // The open program in JSON, as this tab last read or wrote it.
 
   constructor(readonly python: Python) {
     const edited = () => {
       keep(this.route, this.program);
+      this.lastKept = JSON.stringify(this.program);
       this.onEdit();
     };
     this.editor = new Editor(byId("editor"), python);
     this.editor.onChange = edited;
     this.input.oninput = edited;
     this.memory.onchange = edited;
+    addEventListener("storage", () => this.followOtherTabs());
+    addEventListener("pageshow", () => this.followOtherTabs());
   }
 
   open(route: string, program: Program): void {
     this.route = route;
     this.name = program.name;
+    this.lastKept = JSON.stringify(program);
     this.editor.open({ name: program.name, source: program.source, files: filesBeside(route) });
     this.showSettings(program);
     byId<HTMLDetailsElement>("input-box").open = program.input !== "";
@@ -60,6 +65,14 @@ export class Workbench {
   errorLine(ending: Ending | undefined): number {
     const problem = ending?.kind === "error" ? ending.problems[0] : undefined;
     return problem?.file === this.name ? problem.line : 0;
+  }
+
+  /** Shows what another tab has made of the open program. The next edit here would otherwise overwrite that. */
+  private followOtherTabs(): void {
+    const kept = programAt(this.route);
+    if (!kept || JSON.stringify(kept) === this.lastKept) return;
+    this.open(this.route, kept);
+    this.onEdit();
   }
 
   private showSettings({ input, memory }: Program): void {

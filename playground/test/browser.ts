@@ -13,6 +13,8 @@ const FOLDER = "/some/folder/"; // The playground need not be at a host's root.
 export interface Site {
   browser: Browser;
   url: string;
+  /** Scripts that are served in the place of dist's, by name. */
+  updates: Map<string, string>;
   /** Stops serving, and leaves the browser open. */
   goOffline(): void;
   close(): Promise<void>;
@@ -20,9 +22,12 @@ export interface Site {
 
 export async function openSite(): Promise<Site> {
   const files = sirv("dist", { etag: true });
+  const updates = new Map<string, string>();
   const server = createServer((request, response) => {
     request.url = request.url?.replace(FOLDER, "/");
-    files(request, response);
+    const script = updates.get(request.url?.slice(1) ?? "");
+    if (script) response.writeHead(200, { "content-type": "text/javascript" }).end(script);
+    else files(request, response);
   });
   await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
   const browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-quic"] });
@@ -30,6 +35,7 @@ export async function openSite(): Promise<Site> {
   return {
     browser,
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}${FOLDER}`,
+    updates,
     goOffline,
     async close() {
       await browser.close();

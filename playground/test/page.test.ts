@@ -224,6 +224,29 @@ test("it fits a phone", async () => {
   }
 });
 
+test("a second tab follows the first, and so does not overwrite its work", async () => {
+  await open("file=main.cin");
+  const other = await context.newPage();
+  await other.goto(page.url());
+  await write(page, "// From the first tab\n");
+  await shows(other, ".cm-content", "From the first tab");
+  await other.locator(".cm-content").pressSequentially("// From the second ");
+  await shows(page, ".cm-content", "From the second");
+  await shows(page, ".cm-content", "From the first tab");
+  await other.close();
+});
+
+test("a new version is announced, and a reload starts it", async () => {
+  await page.waitForFunction(() => navigator.serviceWorker.controller);
+  for (const name of ["offline.js", "page.js"]) {
+    site.updates.set(name, `${readFileSync(`dist/${name}`, "utf-8")};globalThis.isNew = true;`);
+  }
+  await page.reload();
+  await shows(page, "#notice", "new version");
+  await page.reload({ waitUntil: "commit" });
+  await page.waitForFunction("globalThis.isNew");
+});
+
 test("work survives a reload, with no network", async () => {
   await open("file=main.cin");
   await write(page, inMain('println("still here")'));
