@@ -1,7 +1,7 @@
 /** What every view works on: the open program, its editor, and Python. */
 
 import { type Language, languageOf } from "./content";
-import { filesBeside, keep, type Program, programAt } from "./documents";
+import { filesBeside, keep, lessonAt, type Program, programAt } from "./documents";
 import { byId } from "./dom";
 import { Editor } from "./editor/editor";
 import type { Ending, Launch } from "./protocol";
@@ -54,11 +54,15 @@ export class Workbench {
     return { name: this.name, source: this.editor.source, input: this.input.value, memory: Number(this.memory.value) };
   }
 
-  /** The request to run or record the program. The input box holds whole lines, and more may be asked for. */
+  /**
+   * The request to run or record the program. The input box holds whole lines, and more may be asked for.
+   * In a lesson, a box that is not empty is all of the input, so that a run does what the exercise's check does.
+   */
   launch(timeout?: number): Launch {
     const { input, memory } = this.program;
     const lines = input === "" || input.endsWith("\n") ? input : `${input}\n`;
-    return { ...this.editor.text, input: lines, isLastInput: false, options: { mem_size: memory, timeout } };
+    const isLastInput = input !== "" && lessonAt(this.route) !== undefined;
+    return { ...this.editor.text, input: lines, isLastInput, options: { mem_size: memory, timeout } };
   }
 
   /** The line of the open program at which a run has failed, or 0. */

@@ -216,6 +216,12 @@ test("the tour refuses each starter, and accepts each solution", async () => {
   }
 });
 
+test("in the tour, the box is all of the input", async () => {
+  await open("lesson=objects-that-link-up");
+  await run(inMain('string last = ""\nwhile (!at_eof()) last = read_word()\nprintln("last: ", last)'));
+  await shows(page, "#output", "last: sand");
+});
+
 test("it fits a phone", async () => {
   await page.setViewportSize({ width: 360, height: 700 });
   for (const tab of ["steps", "memory", "code", "output"]) {
