@@ -73,6 +73,24 @@ test("the editor has errors with fixes, hover, completion and formatting", async
   await shows(page, ".cm-content", "println(1 + 2)");
 });
 
+test("a program that is typed key by key has no bracket too many", async () => {
+  const lines = ["function main() {", "if (1 > 2) {", 'println("{")', "} else {", 'println("typed")', "}", "}"];
+  await write(page, " ");
+  await page.keyboard.type(lines.join("\n"));
+  const typed = await page.locator(".cm-line").allTextContents();
+  assert.deepEqual(
+    typed.map((line) => line.trim()),
+    lines,
+  );
+});
+
+test("a closing bracket that is missing can be typed", async () => {
+  await write(page, 'function main() {\nif (true) {\nprintln("closed")\n\n}');
+  await page.keyboard.press("ArrowUp");
+  await page.keyboard.type("}");
+  await shows(page, "#output", "closed");
+});
+
 test("a program reads the box, and then asks for more", async () => {
   await page.click("#input-box summary");
   await page.fill("#input", "1");

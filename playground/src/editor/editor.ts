@@ -2,7 +2,6 @@
 
 import {
   acceptCompletion,
-  closeBrackets,
   closeBracketsKeymap,
   moveCompletionSelection,
   selectedCompletionIndex,
@@ -16,6 +15,7 @@ import { drawSelection, EditorView, highlightActiveLineGutter, highlightSpecialC
 import { languageOf } from "../content";
 import type { Text } from "../protocol";
 import type { Python } from "../python";
+import { automaticBrackets } from "./brackets";
 import { languageSupport } from "./highlight";
 import { breakpointLines, type LineMarks, marks, setLineMarks } from "./marks";
 import { format, tools } from "./tools";
@@ -52,6 +52,7 @@ export class Editor {
   /** Shows another file, with a history and breakpoints of its own. */
   open(text: Text): void {
     this.opened = text;
+    const language = languageOf(text.name);
     const extensions = [
       marks,
       history(),
@@ -60,9 +61,9 @@ export class Editor {
       highlightActiveLineGutter(),
       indentOnInput(),
       bracketMatching(),
-      closeBrackets(),
+      automaticBrackets(language),
       keymap.of(KEYS),
-      languageSupport(languageOf(text.name)),
+      languageSupport(language),
       tools(this.python, text),
       EditorView.contentAttributes.of({ "aria-label": "Program. To leave it, press Escape and then Tab." }),
       EditorView.updateListener.of((update) => {

@@ -67,6 +67,16 @@ export function languageSupport(language: Language): Extension {
   return [parser, syntaxHighlighting(STYLE), indentUnit.of(" ".repeat(language.indent))];
 }
 
+/** Whether a text leaves a bracket open. Those in strings and comments do not count. */
+export function hasOpenBracket(language: Language, lines: Iterable<string>): boolean {
+  const scan = scannerFor(language);
+  const state = { isInComment: false, depth: 0 };
+  for (const line of lines) {
+    for (let position = 0; position < line.length; ) position = scan(line, position, state).end;
+  }
+  return state.depth > 0;
+}
+
 /** The nodes for a piece of code. */
 export function highlighted(language: Language, text: string): DocumentFragment {
   const scan = scannerFor(language);
