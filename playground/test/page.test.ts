@@ -234,6 +234,14 @@ test("the tour refuses each starter, and accepts each solution", async () => {
   }
 });
 
+test("a wrong answer's first wrong line is marked", async () => {
+  await open("lesson=your-first-program");
+  await write(page, inMain('println("Ready ")\nprintln("steady")\nprintln("Go")'));
+  await page.click("#check");
+  await shows(page, ".verdict.failed", "line 2 of the output");
+  assert.deepEqual(await page.locator(".verdict mark").allTextContents(), ["Steady\n", "steady\n"]);
+});
+
 test("in the tour, the box is all of the input", async () => {
   await open("lesson=objects-that-link-up");
   await run(inMain('string last = ""\nwhile (!at_eof()) last = read_word()\nprintln("last: ", last)'));

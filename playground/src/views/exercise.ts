@@ -15,20 +15,23 @@ export async function firstFailure(bench: Workbench, exercise: Exercise): Promis
   for (const check of exercise.checks) {
     const { ending, printed } = await run(bench, check);
     if (ending.kind === "invalid") return failure("Your program has an error.", problemsView(bench, ending.problems));
-    if (ending.kind === "timeout") return failure("Your program did not end. Does a loop go on for ever?");
     const input = sample("With this input", check.input);
+    if (ending.kind === "timeout") return failure("Your program did not end. Does a loop go on for ever?", input);
     if (ending.kind === "error") return failure("Your program failed.", input, problemsView(bench, ending.problems));
-    if (withoutTrailingBlanks(printed) !== withoutTrailingBlanks(check.output)) {
-      const actual = sample("Your program printed", printed.slice(0, MOST_SHOWN) || "(nothing)");
-      return failure("Not quite yet.", input, sample("It should print", check.output), actual);
-    }
+    const line = firstDifference(printed, check.output);
+    if (line === undefined) continue;
+    const expected = sample("It should print", check.output, line);
+    if (printed.trim() === "") return failure("Not quite yet. Your program printed nothing.", input, expected);
+    const actual = sample("Your program printed", printed.slice(0, MOST_SHOWN), line);
+    return failure(`Not quite yet. Look at line ${line + 1} of the output.`, input, expected, actual);
   }
   return undefined;
 }
 
-/** A labelled piece of input or output, or nothing if that is empty. */
-export function sample(label: string, text: string): HTMLElement | false {
-  return text !== "" && element("div.sample", {}, element("span.caption", {}, label), element("pre", {}, text));
+/** A labelled piece of input or output, or nothing if that is empty. `marked` is the index of a line to mark. */
+export function sample(label: string, text: string, marked?: number): HTMLElement | false {
+  const lines = text.split(/(?<=\n)/).map((line, index) => (index === marked ? element("mark", {}, line) : line));
+  return text !== "" && element("div.sample", {}, element("span.caption", {}, label), element("pre", {}, ...lines));
 }
 
 async function run(bench: Workbench, { input }: Check): Promise<{ ending: Ending; printed: string }> {
@@ -42,10 +45,13 @@ async function run(bench: Workbench, { input }: Check): Promise<{ ending: Ending
   return { ending, printed };
 }
 
-/** A learner cannot see them. */
-function withoutTrailingBlanks(text: string): string {
-  const lines = text.trimEnd().split("\n");
-  return lines.map((line) => line.trimEnd()).join("\n");
+/** The index of the first line that differs, if one does. Trailing blanks do not count: a learner cannot see them. */
+function firstDifference(printed: string, expected: string): number | undefined {
+  const [ours, theirs] = [printed.trimEnd().split("\n"), expected.trimEnd().split("\n")];
+  for (let index = 0; index < Math.max(ours.length, theirs.length); index++) {
+    if (ours[index]?.trimEnd() !== theirs[index]?.trimEnd()) return index;
+  }
+  return undefined;
 }
 
 function failure(message: string, ...details: (HTMLElement | false)[]): HTMLElement {
