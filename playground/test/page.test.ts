@@ -112,7 +112,7 @@ test("an endless loop streams its output, and stops", async () => {
 test("endless output, recursion and allocation end in errors", async () => {
   await run(inMain('while (true) println("again and again and again")'));
   await shows(page, "#ending", "output limit reached");
-  await shows(page, "#output", "This is the end of the output");
+  await shows(page, "#output", "Only the last part is shown");
   await run(`function f(int n) -> int { return f(n + 1) + 1 }\n${inMain("f(0)")}`);
   await shows(page, "#ending", "Stack overflow");
   await run(inMain("list<int[]> all\nwhile (true) all.push(new int[1000000])"));

@@ -18,7 +18,7 @@ export function endingView(bench: Workbench, ending: Ending, onInput: (input: In
     case "stopped":
       return note(ending.problems[0]?.line ? `Stopped at line ${ending.problems[0].line}.` : "Stopped.");
     case "timeout":
-      return note("This program takes a while. Press Run to let it finish.");
+      return note("This program takes a while, or never ends. Press Run to give it more time.");
     case "input":
       return prompt(onInput);
     default:
@@ -34,7 +34,7 @@ export function problemsView(bench: Workbench, problems: Problem[]): HTMLElement
 
 function prompt(onInput: (input: Input) => void): HTMLElement {
   const line = element("input", {
-    placeholder: "Type a line",
+    placeholder: "The program waits for a line",
     autocapitalize: "off",
     autocomplete: "off",
     "aria-label": "A line of input",

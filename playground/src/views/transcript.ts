@@ -38,7 +38,7 @@ export class Transcript {
     const spans = this.pieces.map(({ kind, text }) => element("span", { className: kind }, text));
     this.target.replaceChildren(...spans);
     if (this.isCut)
-      this.target.append(element("button.link.cut", { onclick }, "This is the end of the output. Download all of it."));
+      this.target.append(element("button.link.cut", { onclick }, "Only the last part is shown. Download all of it."));
     this.target.parentElement?.scrollTo(0, this.target.scrollHeight);
   }
 
