@@ -279,6 +279,14 @@ test("a new version is announced, and a reload starts it", async () => {
   await page.waitForFunction("globalThis.isNew");
 });
 
+test("on a phone, Try it brings the editor into sight", async () => {
+  await open("lesson=your-first-program");
+  await page.getByText("Try it").press("Enter");
+  await shows(page, "#output", "This is my first program.");
+  const run = await page.locator("#run:focus").boundingBox();
+  assert.ok(run && run.y >= 0 && run.y < 350);
+});
+
 test("work survives a reload, with no network", async () => {
   await open("file=main.cin");
   await write(page, inMain('println("still here")'));

@@ -79,7 +79,7 @@ export class Tour {
         "div.actions",
         {},
         element("button.primary", { id: "check", onclick }, icon(Check), "Check my program"),
-        element("a.open", { href: `#${routeOfLesson(lesson)}` }, "Back to my program"),
+        element("a.open", { href: `#${routeOfLesson(lesson)}`, onclick: showProgram }, "Back to my program"),
       ),
       verdict,
       element(
@@ -119,7 +119,7 @@ function isSolved({ slug }: Lesson): boolean {
 /** An example that has a route can be opened in the editor. The HTML is the build's, from our own tutorial. */
 function partView(part: LessonPart, route?: string): HTMLElement {
   if (part.kind === "text") return element("div.prose", { innerHTML: part.html });
-  const link = route && element("a.open", { href: `#${route}` }, "Try it");
+  const link = route && element("a.open", { href: `#${route}`, onclick: showProgram }, "Try it");
   return element(
     "div.example",
     {},
@@ -128,6 +128,12 @@ function partView(part: LessonPart, route?: string): HTMLElement {
     sample("Input", part.input),
     sample("Output", part.output),
   );
+}
+
+/** On a phone, the editor is below the lesson. And the link that had the focus is about to be hidden. */
+function showProgram(): void {
+  byId("program").scrollIntoView();
+  byId("run").focus({ preventScroll: true });
 }
 
 function codeView(source: string): HTMLElement {
