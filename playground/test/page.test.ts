@@ -167,6 +167,20 @@ test("a tree's children stand below it, on their sides", async () => {
   assert.ok(left.x < root.x && root.x < right.x && root.y < left.y && left.y === right.y);
 });
 
+test("the objects stay in sight beside a tall stack, and the arrows follow", async () => {
+  const dive = "function dive(list<int> xs, int n) {\nint a = n\nint b = n\nif (n > 0) dive(xs, n - 1)\n}\n";
+  await open("file=main.cin", "steps");
+  await write(page, dive + inMain("list<int> xs = {7}\ndive(xs, 7)"));
+  await shows(page, "#position", "of 26");
+  await goToStep(page, 26);
+  const panel = await page.locator("#steps-panel").boundingBox();
+  assert.ok(await page.locator("#steps-panel").evaluate(({ scrollTop }) => scrollTop > 100));
+  assert.ok(panel && (await box(/list<int>/)).y >= panel.y);
+  const arrow = await page.locator("#arrows path").last().getAttribute("d");
+  await page.locator("#steps-panel").evaluate((scrolled) => scrolled.scrollTo(0, 0));
+  await page.locator(`#arrows path:last-child:not([d="${arrow}"])`).waitFor({ state: "attached" });
+});
+
 test("a long run can be scrubbed, and a large collection folds", async () => {
   await open("file=main.cin", "steps");
   await write(page, inMain("list<int> xs\nwhile (xs.length < 50000) {\nxs.push(xs.length)\n}"));

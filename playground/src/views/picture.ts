@@ -19,8 +19,12 @@ export class Picture {
   private readonly objects = new Map<string, HTMLElement>();
   private readonly ages = new Map<string, number>();
   private positions = new Map<string, Box>();
+  private boxes?: Boxes; // Of the step that is shown.
 
-  constructor(private readonly onUnfold: (id: string) => void) {}
+  constructor(private readonly onUnfold: (id: string) => void) {
+    // The heap stays in sight while a tall stack scrolls past it, so the arrows between them move.
+    this.panel.onscroll = () => this.drawArrows();
+  }
 
   /** Forgets the run before. */
   reset(): void {
@@ -59,6 +63,13 @@ export class Picture {
     for (const [id, { x, y }] of positions) this.move(id, x, y);
     this.shrinkToFit();
     this.showInnermostCall();
+    this.boxes = boxes;
+    this.drawArrows();
+  }
+
+  private drawArrows(): void {
+    const { boxes } = this;
+    if (!boxes) return;
     const placed = [...this.objects.values()].map((box) => this.boxOf(box));
     this.arrows.replaceChildren(...boxes.references.flatMap((reference) => this.arrow(reference, boxes, placed)));
   }
