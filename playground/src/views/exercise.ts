@@ -16,7 +16,8 @@ export async function firstFailure(bench: Workbench, exercise: Exercise): Promis
     const { ending, printed } = await run(bench, check);
     if (ending.kind === "invalid") return failure("Your program has an error.", problemsView(bench, ending.problems));
     const input = sample("With this input", check.input);
-    if (ending.kind === "timeout") return failure("Your program did not end. Does a loop go on for ever?", input);
+    if (ending.kind === "timeout")
+      return failure("Your program did not end. Does a loop or a recursion go on for ever?", input);
     if (ending.kind === "error") return failure("Your program failed.", input, problemsView(bench, ending.problems));
     const line = firstDifference(printed, check.output);
     if (line === undefined) continue;
