@@ -414,6 +414,15 @@ class ExpressionChecker:
             raise Problem(node.span, f"Type mismatch: '?:' cannot choose between {first.type} and {second.type}")
         return typed.Choice(node.span, type, test, convert(first, type), convert(second, type))
 
+    def _printed(self, argument: syntax.Node) -> Expression:
+        """An argument of print or println, where an unknown name may be text without its quotes."""
+        try:
+            return self.expression(argument)
+        except Problem as problem:
+            if isinstance(argument, syntax.Name) and not problem.hint:
+                problem.hint = f'to print the word itself, put it in double quotes: "{argument.name}"'
+            raise
+
     def _refuse_undeclared(self, target: syntax.Name, is_statement: bool) -> None:
         """Raises for `name = value`, unless the name is that of a function, which has an error of its own."""
         name = target.name
@@ -540,7 +549,8 @@ class ExpressionChecker:
             self.index.use_builtin(node.function)
         if node.type_arguments:
             raise Problem(name_span, f"{name} is not generic, and takes no type arguments")
-        arguments = [self.expression(argument) for argument in node.arguments]
+        check = self._printed if name in ("print", "println") else self.expression
+        arguments = [check(argument) for argument in node.arguments]
         if name == "channel_receive_into" and len(arguments) == 2 and isinstance(arguments[1].type, Class):
             arguments[1] = self._target(node.arguments[1], is_statement=False)
         if self.home.owner == RUNTIME and self.home.is_generic:

@@ -77,6 +77,7 @@ _AT_THE_TOKEN = {
     r'\bf".*\{\w+=‸\}': 'write the name out: f"x={x}"',
     r'\bf".*\{[^{}]*‸![rsa]': "CIN has no conversions after '!': leave it out",
     r"^(else )?(print|println) ‸": "a call needs brackets: println(x)",
+    r'\b(print|println)\([\w ,"]*[\w"] ?‸[\w!"]': "text goes in double quotes, with commas between values",
 }
 
 
