@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import suppress
 
+import needs
 import psutil
 import pytest
 from judge_files import ADD_ONE, pairs, write
@@ -129,6 +130,8 @@ TALKERS = {
     ids=["sandboxed", "host"],
 )
 def test_an_interactor(grade, tests):
+    if needs.IS_WINE and "problem.yaml" in tests:
+        pytest.skip("Wine gives the caller's processor time for any process, so no validator seems idle")
     reports = grade(TALKERS, tests, timeout=0.1)
     verdicts_follow_names(reports)
     assert "deadlock" in reports["TLE-deadlock"].message

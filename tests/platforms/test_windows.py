@@ -1,6 +1,5 @@
 """What only Windows has: commit charges, a console of text, drives, and a shell that expands no wildcards."""
 
-import ctypes
 import json
 import mmap
 import os
@@ -58,9 +57,8 @@ def test_memory_is_committed_when_touched_and_given_back(program, mem_size):
         assert committed_bytes() - before < 16 * MIB
 
 
+@pytest.mark.skipif(needs.IS_WINE, reason="Wine marks all of any stack as committed")
 def test_a_deep_stack_is_only_reserved(program):
-    if hasattr(ctypes.CDLL("ntdll"), "wine_get_version"):
-        pytest.skip("Wine marks all of any stack as committed")
     before, seen = committed_bytes(), []
     program.run(host={"look": lambda: seen.append(committed_bytes()) or 0})
     assert seen[0] - before < 64 * MIB
