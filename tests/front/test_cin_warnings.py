@@ -24,7 +24,12 @@ def test_warning(row):
     "path", [path for path in PROGRAMS if path.name != DOES_NOT_COMPILE], ids=lambda path: path.name
 )
 def test_the_projects_programs_have_none(path):
-    assert [str(warning) for warning in cinbox.load(path, folders=None, cache=False).warnings] == []
+    imports = path.parent / "imports"
+    if imports.is_dir():  # A service compiles it as text, with this folder.
+        program = cinbox.compile(path.read_text("utf-8"), folders=[imports], cache=False)
+    else:
+        program = cinbox.load(path, folders=None, cache=False)
+    assert [str(warning) for warning in program.warnings] == []
 
 
 def test_the_manuals_programs_have_none_unless_they_say_so():
