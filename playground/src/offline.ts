@@ -9,9 +9,7 @@ interface Lifetime {
 }
 declare const self: {
   registration: { scope: string };
-  clients: { claim(): Promise<void>; matchAll(options: object): Promise<{ url: string }[]> };
-  skipWaiting(): Promise<void>;
-  onmessage(event: Lifetime): void;
+  clients: { claim(): Promise<void> };
   oninstall(event: Lifetime): void;
   onactivate(event: Lifetime): void;
   onfetch(event: { request: Request; respondWith(response: Promise<Response>): void }): void;
@@ -23,12 +21,6 @@ const CACHE = PREFIX + VERSION;
 async function fillCache(): Promise<void> {
   const cache = await caches.open(CACHE);
   await cache.addAll(["./", ...FILES].map((name) => new Request(name, { cache: "no-cache" })));
-}
-
-/** A page that has only just opened asks for this. Any other tab would have files of two versions, or lose its run. */
-async function stopWaitingIfAlone(): Promise<void> {
-  const tabs = await self.clients.matchAll({ type: "window", includeUncontrolled: true });
-  if (tabs.filter(({ url }) => url.startsWith(self.registration.scope)).length === 1) await self.skipWaiting();
 }
 
 async function takeOver(): Promise<void> {
@@ -44,7 +36,6 @@ async function respond(request: Request): Promise<Response> {
 }
 
 self.oninstall = (event) => event.waitUntil(fillCache());
-self.onmessage = (event) => event.waitUntil(stopWaitingIfAlone());
 self.onactivate = (event) => event.waitUntil(takeOver());
 self.onfetch = (event) => event.respondWith(respond(event.request));
 

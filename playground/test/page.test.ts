@@ -282,15 +282,24 @@ test("a second tab follows the first, and so does not overwrite its work", async
   await other.close();
 });
 
-test("a new version is announced, and a reload starts it", async () => {
+test("a new version is announced, and starts once the playground has been left", async () => {
   await page.waitForFunction(() => navigator.serviceWorker.controller);
   for (const name of ["offline.js", "page.js"]) {
     site.updates.set(name, `${readFileSync(`dist/${name}`, "utf-8")};globalThis.isNew = true;`);
   }
   await page.reload();
   await shows(page, "#notice", "new version");
-  await page.reload({ waitUntil: "commit" });
-  await page.waitForFunction("globalThis.isNew");
+  await page.goto(new URL("/icon.svg", site.url).href);
+  await page.evaluate(async (scope) => {
+    const registration = await navigator.serviceWorker.getRegistration(scope);
+    while (registration?.waiting || registration?.active?.state === "activating") {
+      await new Promise((resolve) => setTimeout(resolve, 50));
+    }
+  }, site.url);
+  await open("file=main.cin");
+  assert.equal(await page.evaluate("globalThis.isNew"), true);
+  await run(inMain('println("updated")'));
+  await shows(page, "#output", "updated");
 });
 
 test("on a phone, Try it brings the editor into sight", async () => {
