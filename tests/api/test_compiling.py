@@ -11,6 +11,7 @@ import pytest
 
 import cinbox
 from cinbox.api import interruption
+from cinbox.base.stacks import can_read_other_stacks
 from cinbox.compiler.interpreter_settings import compiling
 from cinbox.machine.engine import Code
 
@@ -116,6 +117,7 @@ def test_what_the_application_sets_meanwhile_stands():
     assert settings() == (3456, False, (123, 4, 5))
 
 
+@pytest.mark.skipif(not can_read_other_stacks(), reason="the depth of another thread is unknown without the GIL")
 def test_the_limit_is_not_lowered_under_a_thread_that_has_passed_it():
     limit, is_deep, may_return = sys.getrecursionlimit(), threading.Event(), threading.Event()
 

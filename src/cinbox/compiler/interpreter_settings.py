@@ -16,6 +16,7 @@ from contextlib import AbstractContextManager, nullcontext
 from types import FrameType
 
 from ..base.source import MAX_NESTING
+from ..base.stacks import can_read_other_stacks
 
 _FRAMES_PER_LEVEL = 64
 _RAISED_LIMIT = _FRAMES_PER_LEVEL * MAX_NESTING + 2003
@@ -55,7 +56,7 @@ class _Settings:
     def _restore(self) -> None:
         is_limit_unused = self._compilations == 0 and sys.getrecursionlimit() == _RAISED_LIMIT
         # Python may abort if a thread is far past the limit. If one has gone there, the next compilation lowers it.
-        if is_limit_unused and max(map(_depth, sys._current_frames().values())) < self._usual_limit:
+        if is_limit_unused and _deepest_stack() < self._usual_limit:
             sys.setrecursionlimit(self._usual_limit)
         if gc.get_threshold()[0] == _RAISED_THRESHOLD:
             gc.set_threshold(self._usual_threshold)
@@ -69,6 +70,11 @@ def _new_lock() -> AbstractContextManager[object]:
         return nullcontext()
     lock: AbstractContextManager[object] = native_threads.RLock()
     return lock
+
+
+def _deepest_stack() -> int:
+    """How many calls deep any thread is, as far as that can be known."""
+    return max(map(_depth, sys._current_frames().values() if can_read_other_stacks() else [sys._getframe()]))
 
 
 def _depth(frame: FrameType | None) -> int:
