@@ -222,6 +222,11 @@ class Signature(Record):
         """The parameters, and then the result."""
         return (*self.parameters, self.result)
 
+    @property
+    def has_parts(self) -> bool:
+        """Whether any of its values may be more than a number or a string, and so needs a transfer."""
+        return any(kind.name not in (*NUMBER_NAMES, STRING.name, VOID.name) for kind in self.kinds)
+
     def to_plain(self) -> Plain:
         parameters = tuple([kind.to_plain() for kind in self.parameters])
         return parameters, self.result.to_plain(), *[kind.to_plain() for kind in self.definitions]

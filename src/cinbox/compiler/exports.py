@@ -9,7 +9,7 @@ from __future__ import annotations
 from ..abi import signatures
 from ..abi.columns import SHARED_ROWS, has_rows, rows_export
 from ..abi.compiled import MAIN, START, Compiled, Variant, texts_export
-from ..abi.signatures import NO_VALUES, NUMBER_NAMES, STRING, Signature
+from ..abi.signatures import NO_VALUES, STRING, Signature
 from ..abi.tables import Export, Exports, SourceFile
 from ..ir.builder import Builder
 from ..ir.model import Function, Module
@@ -71,17 +71,13 @@ def state_exports(translation: Translation) -> dict[str, Function]:
 
 def _takes_objects(function: Function) -> bool:
     signature = function.signature or NO_VALUES
-    return _has_parts(signature) or STRING in signature.parameters
-
-
-def _has_parts(signature: Signature) -> bool:
-    return any(kind.name not in (*NUMBER_NAMES, "string", "void") for kind in signature.kinds)
+    return signature.has_parts or STRING in signature.parameters
 
 
 def transfer_hooks(translation: Translation, exports: dict[str, Function]) -> TransferHooks | None:
     """The code that converts values with parts, unless no function of the program or of the embedder has any."""
     declared = (function.signature or NO_VALUES for name, function in exports.items() if not name.startswith("<"))
-    if not (translation.unit.needs_host_objects or any(map(_has_parts, declared))):
+    if not (translation.unit.needs_host_objects or any(signature.has_parts for signature in declared)):
         return None
     return TransferHooks(*(translation.runtime_function(f"transfer#steps#{name}") for name in ("begin", "finish")))
 

@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..abi.compiled import texts_export
 from ..abi.dynamic import INTEGER
 from ..abi.layout import CONTROL, MAILBOX, WORD, text_slots
-from ..abi.signatures import NUMBER_NAMES
 from .dispatch import check_recursion
 from .instance import Instance
 from .plain_calls import call_plain
@@ -54,7 +53,7 @@ def guest_function(instance: Instance, name: str) -> Callable[..., Any]:
     exports = instance.executable.compiled.exports
     export, signature = exports[name].number, exports[name].signature
     general: Work
-    if all(kind.name in (*NUMBER_NAMES, "string", "void") for kind in signature.kinds):
+    if not signature.has_parts:
         general = partial(call_plain, instance, name, export, signature)
     elif is_plain(signature):
         general = _when_needed(partial(_transferring, instance, name, export, signature))

@@ -73,10 +73,15 @@ def _holds_map(root: Shape) -> bool:
     return any(shape.kind == t.SHAPE_MAP for shape in reached_from(root))
 
 
+def _room_for(length: int) -> int:
+    """The whole words that hold a message of that many bytes, with at least one byte to spare."""
+    return (length + WORD) & -WORD
+
+
 def push_transfer(instance: Instance, records: bytes, message: bytes | bytearray) -> int:
     """Puts a transfer on the guest's stack with a message behind it, and returns its address."""
     length = len(message)
-    room = length + WORD & -WORD
+    room = _room_for(length)
     start = reserve(instance, len(records) + WORD + room)
     middle = start + len(records)
     memory = instance.bytes
@@ -127,7 +132,7 @@ class Transfer:
 
     def give(self, message: bytes | bytearray) -> None:
         """Leaves a message for the next step to read."""
-        start = self.crossing.push(len(message) + WORD & -WORD, traced=False)
+        start = self.crossing.push(_room_for(len(message)), traced=False)
         self._instance.bytes[start : start + len(message)] = message
         self.words[t.TRANSFER_MESSAGE] = start - self.address
 
